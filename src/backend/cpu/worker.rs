@@ -1,0 +1,108 @@
+//! Feeding the kernel with each tile's rows, and handing its changes on.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use fearless_simd::Simd;
+
+use super::kernel::{Kernel, Operands, Prefetch};
+use super::matrix::{Matrix, Row};
+use crate::batch::{Batch, NEGATIVE, Side, TILE, inputs_of};
+use crate::simd::Aligned;
+
+/// Takes the changes that a tile computes.
+pub trait Sink {
+    /// Whether the kernel may add to a 32-bit C itself, in which case `add` sees only inputs.
+    const IN_PLACE: bool;
+
+    /// Takes the change for a place in the batch's inputs or outputs.
+    fn add(&mut self, side: Side, place: usize, change: &[f32]);
+
+    /// Hears of a place that `add` will soon be given.
+    fn expect(&mut self, _side: Side, _place: usize, _prefetch: &mut Prefetch) {}
+}
+
+/// One thread's scratch space for running tiles.
+#[derive(Default)]
+pub struct Worker {
+    kernel: Kernel,
+    /// Rows of a 16-bit matrix, widened.
+    staged: Aligned,
+    changes: Aligned,
+}
+
+impl Worker {
+    /// Runs tiles in order with their changes multiplied by `factor`, and returns the summed loss.
+    #[inline(always)]
+    pub fn run<S: Simd, K: Sink>(&mut self, simd: S, matrices: &[Matrix; 2], batch: &Batch, tiles: Range<usize>, factor: f32, sink: &mut K) -> f64 {
+        let [w, c] = matrices;
+        let stride = w.stride();
+        let direct = K::IN_PLACE && !c.is_half();
+        let mut rows = Vec::new();
+        let mut loss = 0.0;
+        for tile in tiles.clone() {
+            if tile + 1 < tiles.end {
+                self.expect(matrices, batch, tile + 1, sink);
+            }
+            let [noise, band] = batch.columns(tile);
+            let width = noise.len() + band.len();
+            let mut held: Vec<Row> = recycle(rows);
+
+            let mut staged = self.staged.take::<f32>(if w.is_half() { (TILE + width) * stride } else { 0 });
+            for (matrix, ids) in [(w, &batch.inputs[inputs_of(tile)]), (c, &batch.outputs[noise.clone()]), (c, &batch.outputs[band.clone()])] {
+                for id in ids {
+                    let row = (id & !NEGATIVE) as usize;
+                    held.push(match staged.split_off_mut(..stride) {
+                        Some(values) => {
+                            matrix.read(row, values);
+                            Cell::from_mut(values).as_slice_of_cells()
+                        }
+                        None => matrix.row(row),
+                    });
+                }
+            }
+
+            let changes = self.changes.take::<f32>((TILE + if direct { 0 } else { width }) * stride);
+            let (input_changes, output_changes) = changes.split_at_mut(TILE * stride);
+            output_changes.fill(0.0);
+            held.extend(Cell::from_mut(output_changes).as_slice_of_cells().chunks_exact(stride));
+            let (inputs, outputs) = held.split_first_chunk().expect("a tile has its inputs");
+            let operands = Operands { inputs, outputs: &outputs[..width], output_changes: &outputs[outputs.len() - width..], input_changes };
+            loss += f64::from(self.kernel.run(simd, batch, tile, factor, operands));
+            rows = recycle(held);
+
+            for (place, change) in inputs_of(tile).zip(input_changes.chunks_exact(stride)) {
+                if batch.windows[place].len() > 0 {
+                    sink.add(Side::Input, place, change);
+                }
+            }
+            for (place, change) in noise.chain(band).zip(output_changes.chunks_exact(stride)) {
+                sink.add(Side::Output, place, change);
+            }
+        }
+        loss
+    }
+
+    /// Queues the rows of `tile` that the tile before it does not have.
+    #[inline(always)]
+    fn expect(&mut self, [w, c]: &[Matrix; 2], batch: &Batch, tile: usize, sink: &mut impl Sink) {
+        let prefetch = &mut self.kernel.prefetch;
+        let [noise, band] = batch.columns(tile);
+        let fresh = batch.columns(tile - 1)[1].end.clamp(band.start, band.end)..band.end;
+        for place in noise.chain(fresh) {
+            prefetch.push(c.lines((batch.outputs[place] & !NEGATIVE) as usize));
+            sink.expect(Side::Output, place, prefetch);
+        }
+        for place in inputs_of(tile) {
+            prefetch.push(w.lines(batch.inputs[place] as usize));
+            sink.expect(Side::Input, place, prefetch);
+        }
+    }
+}
+
+/// An emptied list that keeps its memory but no longer borrows anything.
+#[inline(always)]
+fn recycle<'a>(mut rows: Vec<Row>) -> Vec<Row<'a>> {
+    rows.clear();
+    rows.into_iter().map(|_| -> Row<'a> { &[] }).collect()
+}

@@ -1,0 +1,187 @@
+//! Keeping the device busy. Builder threads fill, upload and record whole steps, so that all that
+//! is left for one thread is to submit them in order and to collect their losses, some steps behind.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Mutex, PoisonError};
+
+use wgpu::{BufferUsages, MapMode};
+
+use super::Gpu;
+use super::context::Mapping;
+use super::memory::{Needs, sections};
+use super::record::{self, Clock, MAX_STAMPS, Parcel};
+use super::shaders::{Shader, tune};
+use crate::Result;
+use crate::backend::{Observer, Outcome};
+use crate::batch::{Batch, Filler, Plan, Slots, Slotter};
+
+/// More builders than this only hold more memory: they already outrun any card.
+const MAX_BUILDERS: usize = 32;
+
+/// Where the device's time went, by its own clock.
+#[derive(Debug, Default)]
+pub struct Timeline {
+    steps: u32,
+    /// Seconds in the upload, then in each shader.
+    busy: [f64; 1 + Shader::ALL.len()],
+    /// The first and last timestamps, in seconds.
+    span: Option<(f64, f64)>,
+}
+
+impl Timeline {
+    fn add(&mut self, stamps: &[u64], shaders: &[Shader], tick: f64) {
+        let stages = std::iter::once(0).chain(shaders.iter().map(|&shader| 1 + shader as usize));
+        for (stage, pair) in stages.zip(stamps.windows(2)) {
+            self.busy[stage] += pair[1].saturating_sub(pair[0]) as f64 * tick;
+        }
+        let start = self.span.map_or(stamps[0] as f64 * tick, |(start, _)| start);
+        self.span = Some((start, stamps[shaders.len() + 1] as f64 * tick));
+        self.steps += 1;
+    }
+
+    /// Each stage's name and its seconds in a step. Empty where the device has no clock.
+    pub fn stages(&self) -> Vec<(String, f64)> {
+        let names = std::iter::once("upload".to_owned()).chain(Shader::ALL.map(Shader::name));
+        names.zip(self.busy).filter(|&(_, busy)| busy > 0.0).map(|(name, busy)| (name, busy / f64::from(self.steps))).collect()
+    }
+
+    /// The share of the time that lay between steps.
+    pub fn idle(&self) -> Option<f64> {
+        self.span.map(|(start, end)| 1.0 - self.busy.iter().sum::<f64>() / (end - start))
+    }
+}
+
+/// A recorded step, less its commands.
+struct Step {
+    parcel: Parcel,
+    shaders: Vec<Shader>,
+    tiles: usize,
+    outcome: Outcome,
+}
+
+/// Steps in one submission.
+struct Flight {
+    submission: wgpu::SubmissionIndex,
+    mappings: Vec<Mapping>,
+    steps: Vec<Step>,
+}
+
+type Built = Result<(wgpu::CommandBuffer, Step)>;
+
+struct Feeder<'a> {
+    gpu: &'a Gpu,
+    timed: bool,
+    /// Parcels that the device is done with, mapped for writing.
+    spare: Mutex<Vec<Parcel>>,
+}
+
+pub fn run(gpu: &Gpu, plan: &Plan, steps: Range<u64>, observe: &mut Observer, timeline: Option<&mut Timeline>) -> Result<()> {
+    let timed = timeline.is_some() && gpu.context.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+    let feeder = &Feeder { gpu, timed, spare: Mutex::default() };
+    let builders = rayon::current_num_threads().min(MAX_BUILDERS);
+    std::thread::scope(|scope| {
+        let start_builder = |offset: usize| {
+            let (sender, receiver) = mpsc::sync_channel(1);
+            let own = steps.clone().skip(offset).step_by(builders);
+            scope.spawn(move || {
+                let (mut filler, mut slotter) = (Filler::default(), Slotter::new(gpu.layout.shape.rows));
+                let (mut batch, mut slots) = (Batch::default(), Slots::default());
+                for step in own {
+                    filler.step(plan, step, &mut batch);
+                    slotter.assign(&batch, &mut slots);
+                    if sender.send(feeder.build(&batch, &slots)).is_err() {
+                        return;
+                    }
+                }
+            });
+            receiver
+        };
+        feeder.submit_all((0..builders).map(start_builder).collect(), observe, timeline)
+    })
+}
+
+impl Feeder<'_> {
+    fn build(&self, batch: &Batch, slots: &Slots) -> Built {
+        let context = &self.gpu.context;
+        let needs = Needs::of(batch, slots);
+        let space = self.gpu.workspace(needs);
+        let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let fits = |parcel: &Parcel| parcel.upload.size() >= needs.batch_bytes as u64 && parcel.losses.size() >= 4 * needs.tiles as u64;
+        let parcel = spare.filter(fits).unwrap_or_else(|| self.parcel(&space.room));
+        context.check()?;
+
+        let mut view = parcel.upload.get_mapped_range_mut(..).map_err(|error| context.failed(error))?;
+        let mut at = 0;
+        for section in sections(batch, slots) {
+            view.slice(at..at + section.len()).copy_from_slice(section);
+            at += section.len();
+        }
+        drop(view);
+        parcel.upload.unmap();
+        let recording = record::step(self.gpu, &space, batch, slots, &parcel);
+        context.check()?;
+        Ok((recording.commands, Step { parcel, shaders: recording.shaders, tiles: needs.tiles, outcome: Outcome::of(batch, 0.0) }))
+    }
+
+    fn parcel(&self, room: &Needs) -> Parcel {
+        let context = &self.gpu.context;
+        let clock = || Clock {
+            queries: context.device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: MAX_STAMPS }),
+            resolved: context.buffer("timestamps", 8 * u64::from(MAX_STAMPS), BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC),
+            readback: context.readback(8 * u64::from(MAX_STAMPS)),
+        };
+        let upload = wgpu::BufferDescriptor {
+            label: Some("upload"),
+            size: room.batch_bytes as u64,
+            usage: BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
+            mapped_at_creation: true,
+        };
+        Parcel { upload: context.device.create_buffer(&upload), losses: context.readback(4 * room.tiles as u64), clock: self.timed.then(clock) }
+    }
+
+    /// Takes steps from the builders in turn until they run out or `observe` asks to stop.
+    fn submit_all(&self, builders: Vec<Receiver<Built>>, observe: &mut Observer, mut timeline: Option<&mut Timeline>) -> Result<()> {
+        let mut built = builders.iter().cycle().map_while(|builder| builder.recv().ok()).fuse();
+        let mut flights = VecDeque::new();
+        let mut stop = false;
+        let (per, most) = (tune("T_PER", 4), tune("T_FLIGHTS", 3));
+        loop {
+            while !stop && flights.len() < most {
+                let (commands, steps): (Vec<_>, Vec<_>) = built.by_ref().take(per).collect::<Result<_>>()?;
+                stop = steps.is_empty();
+                flights.push_back(self.submit(commands, steps)?);
+            }
+            let Some(Flight { submission, mappings, steps }) = flights.pop_front() else { return Ok(()) };
+            self.gpu.context.wait(submission, mappings)?;
+            for step in steps {
+                stop |= observe(self.collect(step, timeline.as_deref_mut())?).is_break();
+            }
+        }
+    }
+
+    fn submit(&self, commands: Vec<wgpu::CommandBuffer>, steps: Vec<Step>) -> Result<Flight> {
+        let context = &self.gpu.context;
+        let submission = context.submit(commands)?;
+        let mut mappings = Vec::new();
+        for Step { parcel, .. } in &steps {
+            mappings.push(context.map(&parcel.upload, MapMode::Write));
+            mappings.push(context.map(&parcel.losses, MapMode::Read));
+            mappings.extend(parcel.clock.as_ref().map(|clock| context.map(&clock.readback, MapMode::Read)));
+        }
+        Ok(Flight { submission, mappings, steps })
+    }
+
+    fn collect(&self, step: Step, timeline: Option<&mut Timeline>) -> Result<Outcome> {
+        let context = &self.gpu.context;
+        let sum = |bytes: &[u8]| bytemuck::cast_slice::<_, f32>(bytes)[..step.tiles].iter().copied().map(f64::from).sum();
+        let loss = context.take(&step.parcel.losses, sum)?;
+        if let (Some(clock), Some(timeline)) = (&step.parcel.clock, timeline) {
+            let tick = f64::from(context.queue.get_timestamp_period()) * 1e-9;
+            context.take(&clock.readback, |bytes| timeline.add(bytemuck::cast_slice(bytes), &step.shaders, tick))?;
+        }
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(step.parcel);
+        Ok(Outcome { loss, ..step.outcome })
+    }
+}

@@ -1,0 +1,188 @@
+//! The commands of one step.
+//!
+//! Shards and pages are how a step fits a device's bindings; they never change the batch. Rows
+//! move between each shard and the pages that hold its slots, and tiles run once for each pair
+//! of an input page and an output page. On most cards there is one page for each matrix.
+
+use std::ops::Range;
+
+use wgpu::{Buffer, ComputePass};
+
+use super::Gpu;
+use super::memory::{Page, Part, Workspace, overlap, sections};
+use super::shaders::{RowPass, Shader, TilePass};
+use crate::backend::{MEAN_ROWS, split};
+use crate::batch::{Batch, Side, Slots};
+
+/// The most timestamps in a step.
+pub const MAX_STAMPS: u32 = 1024;
+
+/// The buffers that carry one step to the device and its results back.
+pub struct Parcel {
+    pub upload: Buffer,
+    /// Each tile's loss.
+    pub losses: Buffer,
+    pub clock: Option<Clock>,
+}
+
+/// Timestamps: one before the upload, one after it, and one after each shader.
+pub struct Clock {
+    pub queries: wgpu::QuerySet,
+    pub resolved: Buffer,
+    pub readback: Buffer,
+}
+
+pub struct Recording {
+    pub commands: wgpu::CommandBuffer,
+    /// The shaders in the order run.
+    pub shaders: Vec<Shader>,
+}
+
+struct Recorder<'a> {
+    gpu: &'a Gpu,
+    space: &'a Workspace,
+    batch: &'a Batch,
+    slots: &'a Slots,
+    /// Where each section of the batch starts, in words.
+    offsets: [u32; 8],
+    clock: Option<&'a Clock>,
+    encoder: wgpu::CommandEncoder,
+    shaders: Vec<Shader>,
+}
+
+/// Records a step whose batch is already in `parcel`.
+pub fn step(gpu: &Gpu, space: &Workspace, batch: &Batch, slots: &Slots, parcel: &Parcel) -> Recording {
+    let mut bytes = 0;
+    let offsets = sections(batch, slots).map(|section| {
+        bytes += section.len();
+        ((bytes - section.len()) / 4) as u32
+    });
+    let clock = parcel.clock.as_ref();
+    let mut recorder = Recorder { gpu, space, batch, slots, offsets, clock, encoder: gpu.context.encoder(), shaders: Vec::new() };
+    recorder.stamp(0);
+    recorder.encoder.copy_buffer_to_buffer(&parcel.upload, 0, &space.batch, 0, bytes as u64);
+    recorder.encoder.clear_buffer(&space.peaks, 0, None);
+    recorder.stamp(1);
+    recorder.row_passes(Shader::Gather);
+    recorder.means();
+    recorder.tile_passes();
+    recorder.row_passes(Shader::Apply);
+
+    let Recorder { mut encoder, mut shaders, .. } = recorder;
+    encoder.copy_buffer_to_buffer(&space.losses, 0, &parcel.losses, 0, 4 * batch.tiles.len() as u64);
+    shaders.truncate(MAX_STAMPS as usize - 2);
+    if let Some(clock) = clock {
+        let stamps = shaders.len() as u32 + 2;
+        encoder.resolve_query_set(&clock.queries, 0..stamps, &clock.resolved, 0);
+        encoder.copy_buffer_to_buffer(&clock.resolved, 0, &clock.readback, 0, 8 * u64::from(stamps));
+    }
+    Recording { commands: encoder.finish(), shaders }
+}
+
+impl Recorder<'_> {
+    /// A pass that writes timestamp `stamp` when it ends, if the step is timed.
+    fn pass(&mut self, stamp: u32) -> ComputePass<'_> {
+        let timestamp_writes = self.clock.filter(|_| stamp < MAX_STAMPS).map(|clock| wgpu::ComputePassTimestampWrites {
+            query_set: &clock.queries,
+            beginning_of_pass_write_index: None,
+            end_of_pass_write_index: Some(stamp),
+        });
+        self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes })
+    }
+
+    fn stamp(&mut self, stamp: u32) {
+        if self.clock.is_some() {
+            self.pass(stamp);
+        }
+    }
+
+    fn dispatch(&mut self, shader: Shader, buffers: &[&Buffer], job: &impl bytemuck::Pod, [x, y]: [usize; 2]) {
+        let pipeline = &self.gpu.pipelines[shader as usize];
+        let entries: Vec<_> = (0..).zip(buffers).map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }).collect();
+        let group = self.gpu.context.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries });
+        self.shaders.push(shader);
+        let mut pass = self.pass(self.shaders.len() as u32 + 1);
+        pass.set_pipeline(&pipeline.pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.set_immediates(0, bytemuck::bytes_of(job));
+        pass.dispatch_workgroups(x as u32, y as u32, 1);
+    }
+
+    /// Gathers or applies, for each shard and each page that holds some of its rows.
+    fn row_passes(&mut self, shader: Shader) {
+        let (gpu, space) = (self.gpu, self.space);
+        for side in Side::BOTH {
+            let rows = &self.slots[side].rows;
+            for Part { range, buffer: shard } in &gpu.shards[side as usize] {
+                let [start, end] = [range.start, range.end].map(|edge| rows.partition_point(|&row| (row as usize) < edge));
+                for page in &space.pages[side as usize] {
+                    let Some(slots) = overlap(&(start..end), &page.slots) else { continue };
+                    let job = RowPass {
+                        rows_at: self.offsets[4 + side as usize],
+                        weights_at: self.offsets[6 + side as usize],
+                        first_slot: slots.start as u32,
+                        slots: slots.len() as u32,
+                        shard_start: range.start as u32,
+                        page_start: page.slots.start as u32,
+                        side: side as u32,
+                        rate: self.batch.rate,
+                        rounding: self.batch.rounding.bits() as u32,
+                    };
+                    let buffers = match shader {
+                        Shader::Gather => [&space.batch, shard, &page.working, &page.sums, &space.peaks],
+                        _ => [&space.batch, shard, &page.sums, &space.peaks, &space.means],
+                    };
+                    self.dispatch(shader, &buffers, &job, [slots.len().div_ceil(gpu.layout.geometry.rows_per_workgroup()), 1]);
+                }
+            }
+        }
+    }
+
+    fn means(&mut self) {
+        let (gpu, space) = (self.gpu, self.space);
+        for side in Side::BOTH {
+            for shard in &gpu.shards[side as usize] {
+                let Some(rows) = overlap(&shard.range, &(0..MEAN_ROWS)) else { break };
+                let job = RowPass { slots: rows.len() as u32, shard_start: rows.start as u32, side: side as u32, ..RowPass::default() };
+                self.dispatch(Shader::Mean, &[&shard.buffer, &space.means], &job, [gpu.layout.geometry.stride / 8, 1]);
+            }
+        }
+    }
+
+    fn tile_passes(&mut self) {
+        let (space, slots) = (self.space, self.slots);
+        let used = |side: Side| space.pages[side as usize].iter().take_while(move |page| page.slots.start < slots[side].rows.len());
+        let pitch = self.batch.widest().max(1);
+        for tiles in split(0..self.batch.tiles.len(), self.gpu.layout.tiles_at_once(pitch)) {
+            for x in used(Side::Input) {
+                for y in used(Side::Output) {
+                    self.tile_pass(tiles.clone(), pitch, x, y);
+                }
+            }
+        }
+    }
+
+    fn tile_pass(&mut self, tiles: Range<usize>, pitch: usize, x: &Page, y: &Page) {
+        let space = self.space;
+        let [tiles_at, windows_at, inputs_at, outputs_at, _, _, input_weights_at, output_weights_at] = self.offsets;
+        let job = TilePass {
+            tiles_at,
+            inputs_at,
+            windows_at,
+            outputs_at,
+            input_weights_at,
+            output_weights_at,
+            first_tile: tiles.start as u32,
+            pitch: pitch as u32,
+            noise_len: self.batch.noise_len as u32,
+            noise_weight: self.batch.noise_weight,
+            input_start: x.slots.start as u32,
+            input_count: x.slots.len() as u32,
+            output_start: y.slots.start as u32,
+            output_count: y.slots.len() as u32,
+        };
+        self.dispatch(Shader::Score, &[&space.batch, &x.working, &y.working, &space.gradients, &space.losses], &job, [tiles.len(), 1]);
+        let buffers = [&space.batch, &x.working, &y.working, &space.gradients, &space.peaks, &x.sums, &y.sums];
+        self.dispatch(Shader::Accumulate, &buffers, &job, [tiles.len(), self.gpu.layout.geometry.workgroups_per_tile()]);
+    }
+}

@@ -1,0 +1,215 @@
+//! The shaders, specialised for a model's shape, and the parameters that they take.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::context::Context;
+use crate::backend::{ACROSS_LIMIT, ALONG_LIMIT, FIXED_RANGE, MEAN_ROWS, SMALLEST_BOUND, Shape};
+use crate::batch::{NEGATIVE, TILE, Window};
+use crate::settings::Precision;
+
+/// `RowPass` in `row_pass.wgsl`.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct RowPass {
+    pub rows_at: u32,
+    pub weights_at: u32,
+    pub first_slot: u32,
+    pub slots: u32,
+    pub shard_start: u32,
+    pub page_start: u32,
+    pub side: u32,
+    pub rate: f32,
+    pub rounding: u32,
+}
+
+/// `TilePass` in `tile_pass.wgsl`.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct TilePass {
+    pub tiles_at: u32,
+    pub inputs_at: u32,
+    pub windows_at: u32,
+    pub outputs_at: u32,
+    pub input_weights_at: u32,
+    pub output_weights_at: u32,
+    pub first_tile: u32,
+    pub pitch: u32,
+    pub noise_len: u32,
+    pub noise_weight: f32,
+    pub input_start: u32,
+    pub input_count: u32,
+    pub output_start: u32,
+    pub output_count: u32,
+}
+
+/// The shaders, in the order in which a step runs them.
+#[derive(Clone, Copy, Debug)]
+pub enum Shader {
+    Gather,
+    Mean,
+    Score,
+    Accumulate,
+    Apply,
+}
+
+impl Shader {
+    pub const ALL: [Self; 5] = [Self::Gather, Self::Mean, Self::Score, Self::Accumulate, Self::Apply];
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    fn source(self, shape: &Shape) -> String {
+        let storage = match shape.precision {
+            Precision::F32 => include_str!("../../../shaders/storage_f32.wgsl"),
+            Precision::F16 => include_str!("../../../shaders/storage_f16.wgsl"),
+        };
+        let (rows, tiles) = (include_str!("../../../shaders/row_pass.wgsl"), include_str!("../../../shaders/tile_pass.wgsl"));
+        let own = match self {
+            Self::Gather => [storage, rows, include_str!("../../../shaders/gather.wgsl")],
+            Self::Mean => [storage, rows, include_str!("../../../shaders/mean.wgsl")],
+            Self::Score => ["", tiles, include_str!("../../../shaders/score.wgsl")],
+            Self::Accumulate => ["", tiles, include_str!("../../../shaders/accumulate.wgsl")],
+            Self::Apply => [storage, rows, include_str!("../../../shaders/apply.wgsl")],
+        };
+        // TUNE
+        let mut own = own.map(String::from);
+        if let Ok(text) = std::fs::read_to_string(format!("{}/{}.wgsl", std::env::var("T_DIR").unwrap_or_default(), self.name())) { own[2] = text; }
+        Geometry::new(shape.dim).constants() + include_str!("../../../shaders/common.wgsl") + &own.concat()
+    }
+}
+
+// TUNE
+pub fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+/// How threads are laid over a row.
+#[derive(Clone, Copy)]
+pub struct Geometry {
+    /// Values in a row on the device: whole 32-byte sectors.
+    pub stride: usize,
+    /// Threads in a workgroup of a row pass, and how many of them share a row.
+    row_threads: usize,
+    row_lanes: usize,
+    /// Dims for each thread of `accumulate`, and its threads in a workgroup.
+    thread_dims: usize,
+    tile_threads: usize,
+}
+
+impl Geometry {
+    pub fn new(dim: usize) -> Self {
+        let stride = dim.next_multiple_of(8);
+        let thread_dims = tune("T_DIMS", 2);
+        let across = stride / thread_dims;
+        Self {
+            stride,
+            row_threads: tune("T_ROWT", 256),
+            row_lanes: (stride / 4).div_ceil(tune("T_PARTS", 5)).next_power_of_two().max(8),
+            thread_dims,
+            tile_threads: across.div_ceil(across.div_ceil(tune("T_TT", 256))).next_multiple_of(32),
+        }
+    }
+
+    pub fn rows_per_workgroup(&self) -> usize {
+        self.row_threads / self.row_lanes
+    }
+
+    /// Workgroups of `accumulate` for each tile.
+    pub fn workgroups_per_tile(&self) -> usize {
+        (self.stride / self.thread_dims).div_ceil(self.tile_threads)
+    }
+
+    fn constants(&self) -> String {
+        let whole = [
+            ("TILE", TILE),
+            ("NEGATIVE", NEGATIVE as usize),
+            ("CENTRE_BITS", Window::CENTRE_BITS as usize),
+            ("MEAN_ROWS", MEAN_ROWS),
+            ("STRIDE", self.stride),
+            ("ROW_THREADS", self.row_threads),
+            ("ROW_LANES", self.row_lanes),
+            ("ROW_PARTS", (self.stride / 4).div_ceil(self.row_lanes)),
+            ("THREAD_DIMS", self.thread_dims),
+            ("TILE_THREADS", self.tile_threads),
+        ];
+        let real = [("FIXED_RANGE", FIXED_RANGE), ("SMALLEST_BOUND", SMALLEST_BOUND), ("ALONG_LIMIT", ALONG_LIMIT), ("ACROSS_LIMIT", ACROSS_LIMIT)];
+        let whole = whole.map(|(name, value)| format!("const {name} = {value}u;\n"));
+        let real = real.map(|(name, value)| format!("const {name} = {value:e}f;\n"));
+        format!("{}{}alias Dims = vec{}f;\n", whole.concat(), real.concat(), self.thread_dims)
+    }
+}
+
+pub struct Pipeline {
+    pub pipeline: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+}
+
+impl Pipeline {
+    pub fn new(context: &Context, shader: Shader, shape: &Shape) -> Self {
+        let name = shader.name();
+        let source = wgpu::ShaderModuleDescriptor { label: Some(&name), source: wgpu::ShaderSource::Wgsl(shader.source(shape).into()) };
+        // SAFETY: these shaders index only by slots and offsets that the host built and sized the
+        // buffers for, and every loop has a counted bound. The injected checks stop loops from
+        // unrolling, which moves the register tiles out to memory.
+        let module = unsafe { context.device.create_shader_module_trusted(source, if tune("T_CHECK", 0) == 1 { wgpu::ShaderRuntimeChecks::checked() } else { wgpu::ShaderRuntimeChecks::unchecked() }) };
+        let pipeline = context.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(&name),
+            layout: None,
+            module: &module,
+            entry_point: None,
+            compilation_options: wgpu::PipelineCompilationOptions { constants: &[], zero_initialize_workgroup_memory: false },
+            cache: None,
+        });
+        Self { layout: pipeline.get_bind_group_layout(0), pipeline }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use wgpu::naga;
+
+    use super::*;
+
+    fn parse(shader: Shader, dim: usize, precision: Precision) -> naga::Module {
+        let source = shader.source(&Shape { rows: [1, 1], dim, precision });
+        naga::front::wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)))
+    }
+
+    #[test]
+    fn every_variant_is_valid_and_within_the_limits_that_all_cards_offer() {
+        use naga::valid::{Capabilities, ValidationFlags, Validator};
+        for shader in Shader::ALL {
+            for dim in [1, 8, 100, 129, 300, 513, 1025, 2048] {
+                for precision in [Precision::F32, Precision::F16] {
+                    let module = parse(shader, dim, precision);
+                    let needs = Capabilities::IMMEDIATES | Capabilities::SHADER_FLOAT16_IN_FLOAT32;
+                    Validator::new(ValidationFlags::all(), needs).validate(&module).unwrap();
+                    let shared = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
+                    let bytes: u32 = shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx())).sum();
+                    assert!(bytes <= 16 << 10, "{shader:?} at dim {dim}");
+                    assert!(module.entry_points[0].workgroup_size[0] <= 256);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn parameters_have_the_same_layout_in_rust_and_wgsl() {
+        macro_rules! check {
+            ($shader:expr, $kind:ident: $($field:ident),*) => {
+                let module = parse($shader, 100, Precision::F32);
+                let (_, found) = module.types.iter().find(|(_, kind)| kind.name.as_deref() == Some(stringify!($kind))).unwrap();
+                let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("not a struct") };
+                let offsets: Vec<_> = members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
+                assert_eq!(offsets, [$((stringify!($field), offset_of!($kind, $field))),*]);
+                assert_eq!(*span as usize, size_of::<$kind>());
+            };
+        }
+        check!(Shader::Apply, RowPass: rows_at, weights_at, first_slot, slots, shard_start, page_start, side, rate, rounding);
+        check!(Shader::Score, TilePass: tiles_at, inputs_at, windows_at, outputs_at, input_weights_at, output_weights_at, first_tile,
+            pitch, noise_len, noise_weight, input_start, input_count, output_start, output_count);
+    }
+}

@@ -1,0 +1,96 @@
+//! Filling tiles from chunks of the corpus.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
+use super::{Batch, Plan, TILE, Tile, Window};
+use crate::corpus::LINE_START;
+use crate::random::{Key, Purpose};
+
+/// One thread's scratch space for building batches.
+#[derive(Default)]
+pub struct Filler {
+    kept: Vec<u32>,
+}
+
+impl Filler {
+    /// Replaces `batch` with a whole step.
+    pub fn step(&mut self, plan: &Plan, step: u64, batch: &mut Batch) {
+        self.visits(plan, step, plan.visits(step), batch);
+    }
+
+    /// Replaces `batch` with a part of a step.
+    pub fn visits(&mut self, plan: &Plan, step: u64, visits: Range<u64>, batch: &mut Batch) {
+        batch.tiles.clear();
+        batch.inputs.clear();
+        batch.windows.clear();
+        batch.outputs.clear();
+        batch.noise_len = plan.settings.noise_per_tile();
+        batch.noise_weight = plan.settings.negatives as f32 / batch.noise_len as f32;
+        batch.rate = plan.rate(step);
+        batch.rounding = plan.key(Purpose::Rounding).with(visits.start);
+        (batch.pairs, batch.words) = (0, 0);
+        dispatch!(Level::new(), _ => {
+            for visit in visits {
+                self.add_chunk(plan, visit, batch);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn add_chunk(&mut self, plan: &Plan, visit: u64, batch: &mut Batch) {
+        let chunk = plan.chunk(visit);
+        batch.words += chunk.tokens.len() as u64;
+        let thinning = plan.key(Purpose::Subsample).with(chunk.epoch);
+        let own = plan.subsampler.keep(plan.tokens, thinning, chunk.tokens, plan.settings.window, &mut self.kept);
+        if own.is_empty() {
+            return;
+        }
+        let key = plan.key(Purpose::Chunk).with(visit);
+        let (first_input, first_output) = (batch.inputs.len(), batch.outputs.len());
+        batch.outputs.extend(self.kept.iter().map(|token| token & !LINE_START));
+        batch.inputs.extend_from_slice(&batch.outputs[first_output..][own.clone()]);
+        batch.windows.resize(batch.inputs.len(), Window::default());
+        draw_windows(&self.kept, own, first_output as u32, plan.settings.window as u32, key.with(0), &mut batch.windows[first_input..]);
+        batch.pairs += u64::from(batch.windows[first_input..].iter().map(|window| window.len()).sum::<u32>());
+        close_tiles(plan, key.with(1), batch);
+    }
+}
+
+/// Gives each token of `own` a window of random radius within its line. `base` is the place of `kept` in the outputs.
+#[inline(always)]
+fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, widest: u32, key: Key, windows: &mut [Window]) {
+    let mut start = 0;
+    while start < own.end {
+        let end = kept[start + 1..].iter().position(|token| token & LINE_START != 0).map_or(kept.len(), |found| start + 1 + found);
+        let line = start.max(own.start)..end.clamp(own.start, own.end);
+        for (offset, window) in windows[line.start - own.start..line.end - own.start].iter_mut().enumerate() {
+            let at = (line.start + offset) as u32;
+            let radius = 1 + (((key.at(at) >> 12) * widest) >> 20);
+            *window = Window::new(base + at, radius.min(at - start as u32), 1, radius.min(end as u32 - 1 - at));
+        }
+        start = end;
+    }
+}
+
+/// Pads the newest inputs to whole tiles, and gives each tile its noise.
+#[inline(always)]
+fn close_tiles(plan: &Plan, key: Key, batch: &mut Batch) {
+    let (last, padded) = (batch.inputs.len() - 1, batch.inputs.len().next_multiple_of(TILE));
+    batch.inputs.resize(padded, batch.inputs[last]);
+    batch.windows.resize(padded, Window::new(batch.windows[last].centre(), 0, 0, 0));
+
+    let first_noise = batch.outputs.len();
+    let mut noise = first_noise;
+    for windows in batch.windows[batch.tiles.len() * TILE..].as_chunks::<TILE>().0 {
+        let band = Window::span(windows);
+        batch.tiles.push(Tile { noise: noise as u32, band: band.start, band_len: band.end - band.start });
+        noise += batch.noise_len;
+    }
+    batch.outputs.resize(noise, 0);
+    let mut generator = key.generator();
+    for output in &mut batch.outputs[first_noise..] {
+        *output = plan.noise.draw(&mut generator);
+    }
+}

@@ -1,0 +1,164 @@
+//! Token ids turned into tiles of work. From here on there are only rows, not words.
+//!
+//! A tile scores [`TILE`] input rows X against some output rows Y:
+//!
+//! ```text
+//! S = X·Yᵀ    G = weight ⊙ (label − σ(S))    ΔX = G·Y    ΔY = Gᵀ·X
+//! ```
+//!
+//! An output inside an input's [`Window`] has weight 1 and label 1. A noise row, which the whole
+//! tile shares, has label 0 and weight k·n/N for an input with n contexts, so that the expected
+//! gradient is that of k noise words for each pair. It has weight 0 for its own word.
+
+mod fill;
+mod noise;
+mod plan;
+mod slots;
+mod subsample;
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+pub use fill::Filler;
+pub use plan::Plan;
+pub use slots::{Slots, Slotter};
+
+use crate::random::Key;
+
+/// Inputs in a tile.
+pub const TILE: usize = 16;
+
+/// Set on an output in a window whose label is 0.
+pub const NEGATIVE: u32 = 1 << 31;
+
+/// One of the two matrices.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Side {
+    /// W, the target vectors.
+    Input,
+    /// C, the context vectors.
+    Output,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Input, Self::Output];
+
+    pub fn other(self) -> Self {
+        Self::BOTH[1 - self as usize]
+    }
+}
+
+/// The outputs that one input predicts: some before a centre, and some after a gap that starts there.
+/// The output at the centre is the input's own word.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Window {
+    /// The centre in the low 26 bits, and the gap above.
+    place: u32,
+    /// The number before in the low half, and the number after in the high half.
+    reach: u32,
+}
+
+impl Window {
+    pub const CENTRE_BITS: u32 = 26;
+
+    #[inline(always)]
+    pub fn new(centre: u32, before: u32, gap: u32, after: u32) -> Self {
+        Self { place: centre | gap << Self::CENTRE_BITS, reach: before | after << 16 }
+    }
+
+    #[inline(always)]
+    pub fn centre(self) -> u32 {
+        self.place & ((1 << Self::CENTRE_BITS) - 1)
+    }
+
+    #[inline(always)]
+    pub fn before(self) -> Range<u32> {
+        self.centre() - (self.reach & 0xffff)..self.centre()
+    }
+
+    #[inline(always)]
+    pub fn after(self) -> Range<u32> {
+        let start = self.centre() + (self.place >> Self::CENTRE_BITS);
+        start..start + (self.reach >> 16)
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> u32 {
+        (self.reach & 0xffff) + (self.reach >> 16)
+    }
+
+    /// The shortest range of outputs that holds all of `windows`.
+    #[inline(always)]
+    pub fn span(windows: &[Self]) -> Range<u32> {
+        let (mut start, mut end) = (u32::MAX, 0);
+        for window in windows {
+            start = start.min(window.before().start);
+            end = end.max(window.after().end);
+        }
+        start..end
+    }
+}
+
+/// Where a tile's output rows are in [`Batch::outputs`].
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Tile {
+    /// The start of its noise rows.
+    pub noise: u32,
+    /// The start of the band that its windows cover.
+    pub band: u32,
+    pub band_len: u32,
+}
+
+/// Tiles, and what a step needs to know about them.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub tiles: Vec<Tile>,
+    /// Rows of W, [`TILE`] for each tile. A tile is filled up with inputs whose windows are empty.
+    pub inputs: Vec<u32>,
+    /// One for each input.
+    pub windows: Vec<Window>,
+    /// Rows of C, perhaps with [`NEGATIVE`].
+    pub outputs: Vec<u32>,
+    /// N, the noise rows of each tile.
+    pub noise_len: usize,
+    /// k/N.
+    pub noise_weight: f32,
+    pub rate: f32,
+    /// The key for rounding to 16 bits.
+    pub rounding: Key,
+    /// Positive pairs, which the loss is a mean over.
+    pub pairs: u64,
+    /// Corpus tokens covered, before subsampling.
+    pub words: u64,
+}
+
+impl Batch {
+    /// The places in `outputs` of a tile's columns: its noise, then its band.
+    #[inline(always)]
+    pub fn columns(&self, tile: usize) -> [Range<usize>; 2] {
+        let Tile { noise, band, band_len } = self.tiles[tile];
+        [noise as usize..noise as usize + self.noise_len, band as usize..(band + band_len) as usize]
+    }
+
+    /// The most columns that any tile has.
+    pub fn widest(&self) -> usize {
+        self.noise_len + self.tiles.iter().map(|tile| tile.band_len as usize).max().unwrap_or(0)
+    }
+
+    /// An input's total weight for each output in its window: the pair and its share of the noise.
+    pub fn weight_per_pair(&self) -> f32 {
+        1.0 + self.noise_weight * self.noise_len as f32
+    }
+}
+
+/// The places in [`Batch::inputs`] of a tile's inputs.
+#[inline(always)]
+pub fn inputs_of(tile: usize) -> Range<usize> {
+    tile * TILE..(tile + 1) * TILE
+}
+
+#[cfg(test)]
+mod tests;

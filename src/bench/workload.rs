@@ -1,0 +1,79 @@
+//! A generated corpus, and each host stage as a function that does one round of its work.
+
+use crate::backend::Shape;
+use crate::backend::cpu::Cpu;
+use crate::batch::{Batch, Filler, Plan, Slots, Slotter};
+use crate::corpus::{Corpus, Encoder};
+use crate::settings::{Config, RunOptions};
+use crate::train::randomise;
+use crate::{Error, Result, simd, synthetic};
+
+pub struct Workload {
+    pub(super) config: Config,
+    pub(super) shape: Shape,
+    text: Vec<u8>,
+    corpus: Corpus,
+}
+
+impl Workload {
+    pub fn new(config: &Config, vocabulary: u64, tokens: u64) -> Result<Self> {
+        let mut config = config.clone();
+        config.settings.min_count = 1;
+        // As long a run as may be, so that no stage runs out of steps and batches have their full size.
+        config.settings.epochs = 100_000;
+        let mut text = Vec::new();
+        synthetic::zipf(&mut text, vocabulary, tokens, config.settings.seed).map_err(|error| Error::Data(error.to_string()))?;
+        let corpus = tokenise(&config, &text)?;
+        let shape = Shape { rows: [corpus.vocabulary.len(); 2], dim: config.settings.dim, precision: config.settings.precision };
+        Ok(Self { config, shape, text, corpus })
+    }
+
+    pub(super) fn plan(&self) -> Plan<'_> {
+        Plan::new(&self.config.settings, self.corpus.tokens(), &self.corpus.vocabulary.counts)
+    }
+
+    pub(super) fn cpu(&self, synchronous: bool) -> Result<Cpu> {
+        let mut cpu = Cpu::new(self.shape, simd::level(self.config.run.simd)?, synchronous)?;
+        randomise(&mut cpu, &self.shape, self.config.settings.seed)?;
+        Ok(cpu)
+    }
+
+    /// Counts and tokenises the text on one thread, and returns its bytes.
+    pub fn tokeniser(&self) -> Result<impl FnMut() -> Result<u64>> {
+        let pool = RunOptions { threads: Some(1), ..RunOptions::default() }.thread_pool()?;
+        Ok(move || pool.install(|| tokenise(&self.config, &self.text)).map(|_| self.text.len() as u64))
+    }
+
+    /// Builds the next batch for the GPU, and returns its corpus words.
+    pub fn builder(&self) -> impl FnMut() -> Result<u64> {
+        let (plan, mut filler, mut slotter) = (self.plan(), Filler::default(), Slotter::new(self.shape.rows));
+        let (mut batch, mut slots, mut step) = (Batch::default(), Slots::default(), 0);
+        move || {
+            step = (step + 1) % plan.steps();
+            filler.step(&plan, step, &mut batch);
+            slotter.assign(&batch, &mut slots);
+            Ok(batch.words)
+        }
+    }
+
+    /// Runs one batch's tiles in place on one thread, and returns its corpus words.
+    pub fn kernel(&self) -> Result<impl FnMut() -> Result<u64>> {
+        let (mut cpu, mut batch) = (self.cpu(false)?, Batch::default());
+        Filler::default().step(&self.plan(), 0, &mut batch);
+        Ok(move || {
+            std::hint::black_box(cpu.tiles_in_place(&batch));
+            Ok(batch.words)
+        })
+    }
+}
+
+fn tokenise(config: &Config, mut text: &[u8]) -> Result<Corpus> {
+    let mut blocks = Vec::new();
+    while !text.is_empty() {
+        let len = text.iter().skip(1 << 20).position(u8::is_ascii_whitespace).map_or(text.len(), |found| (1 << 20) + found);
+        blocks.extend(text.split_off(..len));
+    }
+    let mut encoder = Encoder::new(&config.run.temp_folder())?;
+    encoder.add(&blocks)?;
+    encoder.finish(&config.settings)
+}

@@ -1,0 +1,123 @@
+//! Results on standard output, and logs on standard error.
+
+use std::io::{self, IsTerminal, Write};
+
+use clap::{ArgAction, Args};
+use firth::{Error, Result};
+use indicatif::MultiProgress;
+use serde::Serialize;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, format};
+use tracing_subscriber::registry::LookupSpan;
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Options {
+    /// Print the result as one JSON document
+    #[arg(long, global = true)]
+    json: bool,
+
+    /// Log nothing but warnings and errors
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+
+    /// Log more; twice to include the graphics stack
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
+}
+
+pub struct Console {
+    json: bool,
+    /// Where bars are drawn, if standard error is a terminal and they are wanted.
+    pub bars: Option<MultiProgress>,
+}
+
+impl Console {
+    pub fn start(options: Options) -> Self {
+        let level = match (options.quiet, options.verbose) {
+            (true, _) => "firth=warn",
+            (_, 0) => "firth=info",
+            (_, 1) => "firth=debug",
+            _ => "debug",
+        };
+        let bars = (!options.quiet && io::stderr().is_terminal()).then(MultiProgress::new);
+        let above = bars.clone();
+        tracing_subscriber::fmt()
+            .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level)))
+            .with_writer(move || AboveBars(above.clone()))
+            .event_format(Plain)
+            .init();
+        Self { json: options.json, bars }
+    }
+
+    /// Prints a command's result: `value` under `--json`, else `text`.
+    pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        let write = || {
+            let text = if self.json { serde_json::to_string_pretty(value)? + "\n" } else { text() };
+            let mut out = io::stdout().lock();
+            out.write_all(text.as_bytes())?;
+            out.flush()
+        };
+        match write() {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Data(format!("cannot print the result: {error}"))),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn fail(&self, error: &Error) {
+        let _ = AboveBars(self.bars.clone()).write_all(format!("error: {error}\n").as_bytes());
+    }
+}
+
+/// Lines whose cells are padded into columns. Control characters in them are shown as escapes.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let escape = |cell: String| cell.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect();
+    let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(escape)).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// A large number in three or four figures.
+pub fn compact(value: f64) -> String {
+    match value {
+        1e9.. => format!("{:.2}G", value / 1e9),
+        1e6.. => format!("{:.1}M", value / 1e6),
+        1e3.. => format!("{:.1}k", value / 1e3),
+        _ => format!("{value:.0}"),
+    }
+}
+
+/// Writes to standard error without tearing a bar. A closed standard error is no reason to stop.
+struct AboveBars(Option<MultiProgress>);
+
+impl Write for AboveBars {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let write = || drop(io::stderr().write_all(bytes));
+        self.0.as_ref().map_or_else(write, |bars| bars.suspend(write));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A message by itself, named only where it is not routine.
+struct Plain;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
+    fn format_event(&self, context: &FmtContext<'_, S, N>, mut out: format::Writer<'_>, event: &Event<'_>) -> std::fmt::Result {
+        match *event.metadata().level() {
+            Level::INFO => {}
+            Level::WARN => write!(out, "warning: ")?,
+            other => write!(out, "{}: ", other.as_str().to_lowercase())?,
+        }
+        context.format_fields(out.by_ref(), event)?;
+        writeln!(out)
+    }
+}

@@ -1,0 +1,97 @@
+//! `firth export`, `info` and `devices`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use firth::{Error, Format, Matrix, Model, Result, Vectors};
+use serde_json::{Value, json};
+
+use crate::console::{Console, table};
+
+#[derive(Args)]
+pub struct Export {
+    /// A firth model, or a word2vec or GloVe file
+    model: PathBuf,
+
+    /// Where to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Format,
+
+    /// Which of a firth model's vectors to write [default: target]
+    #[arg(long, value_enum, ignore_case = true)]
+    matrix: Option<Matrix>,
+}
+
+impl Export {
+    pub fn run(self, console: &Console) -> Result<()> {
+        if self.output.canonicalize().is_ok_and(|output| self.model.canonicalize().is_ok_and(|model| model == output)) {
+            return Err(Error::Setting(format!("the output {} is the model itself; choose another name", self.output.display())));
+        }
+        let vectors = match self.matrix {
+            Some(matrix) if Model::recognises(&self.model)? => Vectors::of(&Model::open(&self.model)?, matrix)?,
+            None | Some(Matrix::Target) => Vectors::open(&self.model)?,
+            Some(_) => return Err(Error::Setting(format!("{} has no context vectors; only a firth model keeps them", self.model.display()))),
+        };
+        vectors.export(&self.output, self.format)?;
+        tracing::info!("wrote {} words × {} dims to {}", vectors.len(), vectors.dim(), self.output.display());
+        console.print(&json!({ "output": self.output.display().to_string(), "vocabulary": vectors.len(), "dim": vectors.dim() }), String::new)
+    }
+}
+
+#[derive(Args)]
+pub struct Info {
+    /// A firth model, or a word2vec or GloVe file
+    model: PathBuf,
+}
+
+impl Info {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let facts = if Model::recognises(&self.model)? {
+            let model = Model::open(&self.model)?;
+            model.verify()?;
+            json!({
+                "format": "firth",
+                "format_version": model.format_version(),
+                "vocabulary": model.counts()?.len(),
+                "dim": model.settings().dim,
+                "settings": model.settings(),
+                "training": model.training(),
+            })
+        } else {
+            let vectors = Vectors::open(&self.model)?;
+            json!({ "format": "vectors", "vocabulary": vectors.len(), "dim": vectors.dim() })
+        };
+        console.print(&facts, || table(describe(&facts, "")))
+    }
+}
+
+/// A row for each fact that is set, plain ones first, and those of a group indented under its name.
+fn describe(facts: &Value, indent: &str) -> Vec<[String; 2]> {
+    let (mut rows, mut groups) = (Vec::new(), Vec::new());
+    for (key, value) in facts.as_object().into_iter().flatten() {
+        let name = format!("{indent}{}", key.replace('_', " "));
+        match value {
+            Value::Null => {}
+            Value::Object(_) => groups.extend([[name, String::new()]].into_iter().chain(describe(value, "  "))),
+            Value::Array(losses) => rows.push([name, losses.iter().filter_map(Value::as_f64).map(|loss| format!("{loss:.4} ")).collect()]),
+            Value::String(text) => rows.push([name, text.clone()]),
+            other => rows.push([name, other.to_string()]),
+        }
+    }
+    [rows, groups].concat()
+}
+
+pub fn devices(console: &Console) -> Result<()> {
+    let adapters = firth::devices();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let auto = adapters.iter().find(|adapter| adapter.kind != "software").map_or("cpu".into(), |adapter| adapter.index.to_string());
+    console.print(&json!({ "adapters": adapters, "cpu_threads": threads, "auto": auto }), || {
+        let head = ["device", "name", "kind", "driver"].map(String::from);
+        let rows = adapters.iter().map(|adapter| [adapter.index.to_string(), adapter.name.clone(), adapter.kind.into(), format!("{}: {}", adapter.api, adapter.driver)]);
+        let cpu = ["cpu".into(), format!("{threads} threads"), "cpu".into(), String::new()];
+        format!("{}\n--device auto takes {auto}.\n", table([head].into_iter().chain(rows).chain([cpu])))
+    })
+}

@@ -1,0 +1,80 @@
+//! The command line: it parses arguments, calls the library and prints.
+
+mod bench;
+mod console;
+mod demo;
+mod inspect;
+mod progress;
+mod query;
+mod train;
+
+use std::process::ExitCode;
+
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use console::Console;
+use firth::{Error, Result};
+
+/// Fast, repeatable word embeddings on any GPU or CPU.
+#[derive(Parser)]
+#[command(name = "firth", version, after_help = "New here? Try `firth demo`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    console: console::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a model on a corpus
+    Train(Box<train::Train>),
+    /// List the words nearest to a word
+    Similar(query::Similar),
+    /// A is to B as C is to what?
+    Analogy(query::Analogy),
+    /// Score a model on word-pair and analogy sets
+    Eval(query::Eval),
+    /// Write a model's vectors for other tools
+    Export(inspect::Export),
+    /// Describe a model, and check it for damage
+    Info(inspect::Info),
+    /// List the devices that can train
+    Devices,
+    /// Train on a generated corpus for a few seconds; needs no file and no network
+    Demo(demo::Demo),
+    /// Time each stage of training on this machine; needs no file
+    Bench(Box<bench::Bench>),
+}
+
+fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> {
+    match command {
+        Command::Train(train) => train.run(matches, console),
+        Command::Similar(similar) => similar.run(console),
+        Command::Analogy(analogy) => analogy.run(console),
+        Command::Eval(eval) => eval.run(console),
+        Command::Export(export) => export.run(console),
+        Command::Info(info) => info.run(console),
+        Command::Devices => inspect::devices(console),
+        Command::Demo(demo) => demo.run(console),
+        Command::Bench(bench) => bench.run(console),
+    }
+}
+
+fn main() -> ExitCode {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let console = Console::start(cli.console);
+    match run(cli.command, matches.subcommand().map_or(&matches, |(_, matches)| matches), &console) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Error::Io { source, .. }) if source.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            console.fail(&error);
+            ExitCode::from(match error {
+                Error::Setting(_) => 2,
+                Error::Interrupted(_) => 130,
+                _ => 1,
+            })
+        }
+    }
+}

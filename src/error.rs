@@ -1,0 +1,93 @@
+//! The one error type.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// A result whose error is [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Everything that can go wrong. Each message is one sentence that names its cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused to read or write a file.
+    #[error("cannot {action} {}: {source}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// What was being done, as a verb.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// A file does not hold what it should.
+    #[error("{}{}: {problem}", path.display(), line.map(|n| format!(", line {n}")).unwrap_or_default())]
+    #[non_exhaustive]
+    Format {
+        /// The file.
+        path: PathBuf,
+        /// The line, counted from 1, where the file has lines.
+        line: Option<u64>,
+        /// What is wrong, and what would be accepted.
+        problem: String,
+    },
+    /// A setting or argument is unknown, out of range, or at odds with another.
+    #[error("{0}")]
+    Setting(String),
+    /// The data is well formed, but the job cannot be done with it.
+    #[error("{0}")]
+    Data(String),
+    /// A query names a word that the model lacks.
+    #[error("{word:?} is not in the vocabulary{}", did_you_mean(near))]
+    #[non_exhaustive]
+    UnknownWord {
+        /// The word asked for.
+        word: String,
+        /// Known words with a similar spelling.
+        near: Vec<String>,
+    },
+    /// There is no such device, or it failed.
+    #[error("{0}")]
+    Device(String),
+    /// The model does not fit in the device's memory.
+    #[error("{0}")]
+    TooBig(String),
+    /// The loss ran away, so training stopped and no model was saved.
+    #[error("{0}")]
+    Diverged(String),
+    /// The progress callback asked to stop.
+    #[error("{0}")]
+    Interrupted(String),
+}
+
+impl Error {
+    /// For `map_err`: names the action and the path of a failed system call.
+    pub(crate) fn io<'a>(action: &'static str, path: &'a Path) -> impl Fn(io::Error) -> Self + Copy + 'a {
+        move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+
+    pub(crate) fn format(path: &Path, problem: impl Into<String>) -> Self {
+        Self::Format { path: path.to_owned(), line: None, problem: problem.into() }
+    }
+
+    pub(crate) fn at_line(path: &Path, line: u64, problem: impl Into<String>) -> Self {
+        Self::Format { path: path.to_owned(), line: Some(line), problem: problem.into() }
+    }
+}
+
+fn did_you_mean(near: &[String]) -> String {
+    if near.is_empty() {
+        return String::new();
+    }
+    let quoted: Vec<String> = near.iter().map(|word| format!("{word:?}")).collect();
+    format!("; did you mean {}?", quoted.join(", "))
+}
+
+/// A user's bytes, quoted and cut short, for a message.
+pub(crate) fn quote(text: impl AsRef<[u8]>) -> String {
+    const SHOWN: usize = 60;
+    let text = text.as_ref();
+    let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]);
+    format!("{shown:?}{}", if text.len() > SHOWN { "..." } else { "" })
+}

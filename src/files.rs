@@ -1,0 +1,93 @@
+//! Mapping files, and replacing them atomically.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+use memmap2::{Mmap, MmapMut};
+
+use crate::{Error, Result};
+
+/// Opens a file to read it, refusing a folder by name.
+pub fn open(path: &Path) -> Result<File> {
+    if path.is_dir() {
+        return Err(Error::io("read", path)(io::ErrorKind::IsADirectory.into()));
+    }
+    File::open(path).map_err(Error::io("read", path))
+}
+
+/// Maps a whole file for reading.
+pub fn map(path: &Path) -> Result<Mmap> {
+    let file = open(path)?;
+    // SAFETY: unsound only if another process rewrites the file in place meanwhile, which no
+    // reader can prevent. Firth itself replaces files by renaming.
+    unsafe { Mmap::map(&file) }.map_err(Error::io("map", path))
+}
+
+/// Maps a temporary file that has no name.
+pub fn map_temporary(file: &File) -> io::Result<MmapMut> {
+    // SAFETY: the file has no name, so nothing else can change it.
+    unsafe { MmapMut::map_mut(file) }
+}
+
+/// Gives the pages of a part of a read-only map back, so that they stop counting as resident.
+pub fn release(map: &Mmap, range: std::ops::Range<usize>) {
+    // SAFETY: the map is read-only and backed by a file, so dropped pages read back the same.
+    #[cfg(unix)]
+    let _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, range.start, range.len()) };
+    #[cfg(not(unix))]
+    let _ = (map, range);
+}
+
+/// Fails now if `path` could not be replaced later.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let fail = Error::io("write", path);
+    match destination(path).map_err(fail)? {
+        Destination::File(file) => AtomicWriteFile::open(file).and_then(AtomicWriteFile::discard).map_err(fail),
+        Destination::Stream => Ok(()),
+    }
+}
+
+/// Writes `path` whole or not at all.
+pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let fail = Error::io("write", path);
+    let fill = |file: &mut dyn Write| {
+        let mut out = BufWriter::with_capacity(1 << 20, file);
+        write(&mut out)?;
+        out.flush().map_err(fail)
+    };
+    match destination(path).map_err(fail)? {
+        Destination::File(file) => {
+            let mut file = AtomicWriteFile::open(file).map_err(fail)?;
+            fill(&mut file)?;
+            file.commit().map_err(fail)
+        }
+        Destination::Stream => fill(&mut File::create(path).map_err(fail)?),
+    }
+}
+
+/// Whether two paths name one existing file.
+pub fn same(a: &Path, b: &Path) -> bool {
+    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}
+
+enum Destination {
+    /// The file itself, past any links, since a rename would replace the link.
+    File(PathBuf),
+    /// A pipe or a device such as /dev/null, which a rename would destroy.
+    Stream,
+}
+
+fn destination(path: &Path) -> io::Result<Destination> {
+    let names_folder = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+    match fs::metadata(path) {
+        Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        Ok(found) if !found.is_file() => Ok(Destination::Stream),
+        Ok(found) if found.permissions().readonly() => Err(io::Error::other("the file is read-only")),
+        Ok(_) => path.canonicalize().map(Destination::File),
+        Err(_) if names_folder => Err(io::Error::other("the name is a folder's, not a file's")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Destination::File(path.to_owned())),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,165 @@
+//! A safetensors file whose last tensor holds a CRC-32 of each block before it.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+use rayon::prelude::*;
+use safetensors::tensor::Metadata;
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
+use serde_json::json;
+
+use crate::{Error, Result, files};
+
+const BLOCK: usize = 1 << 20;
+const CHECKSUMS: &str = "checksums";
+/// The header is padded to this, so that tensors can be mapped.
+const ALIGNMENT: usize = 64;
+
+/// Whether bytes start as a safetensors file does: a length that no text could spell, then JSON.
+pub fn is_container(bytes: &[u8]) -> bool {
+    matches!(bytes, [_, _, _, _, 0, 0, 0, 0, b'{', ..])
+}
+
+pub struct Container {
+    path: PathBuf,
+    map: Mmap,
+    header: Metadata,
+    data_start: usize,
+}
+
+impl Container {
+    pub fn open(path: &Path) -> Result<Self> {
+        let map = files::map(path)?;
+        if !is_container(&map) {
+            return Err(Error::format(path, "this is not a firth model"));
+        }
+        let (header_len, header) = SafeTensors::read_metadata(&map).map_err(|error| match error {
+            SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => {
+                Error::format(path, format!("the model is truncated or damaged: its header does not match its {} bytes", map.len()))
+            }
+            other => Error::format(path, format!("the model's header is damaged ({other})")),
+        })?;
+        let file = Self { path: path.to_owned(), map, header, data_start: 8 + header_len };
+        if file.metadata("format") != Some("firth") {
+            return Err(Error::format(path, "this is a safetensors file, but not a firth model"));
+        }
+        Ok(file)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.map
+    }
+
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.header.metadata().as_ref()?.get(key).map(String::as_str)
+    }
+
+    fn locate(&self, name: &str, dtype: Dtype) -> Result<(&[usize], Range<usize>)> {
+        let info = self.header.info(name).filter(|info| info.dtype == dtype);
+        let info = info.ok_or_else(|| Error::format(&self.path, format!("the model is damaged: it has no {dtype} tensor named {name}")))?;
+        Ok((&info.shape, self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1))
+    }
+
+    /// A tensor's shape and its place in the file, aligned and checked.
+    pub fn tensor(&self, name: &str, dtype: Dtype) -> Result<(&[usize], Range<usize>)> {
+        let (shape, bytes) = self.locate(name, dtype)?;
+        if !bytes.start.is_multiple_of(dtype.bitsize() / 8) {
+            return Err(Error::format(&self.path, format!("the model is damaged: its {name} tensor is not aligned")));
+        }
+        self.verify(bytes.clone())?;
+        Ok((shape, bytes))
+    }
+
+    pub fn vector<T: bytemuck::Pod>(&self, name: &str, dtype: Dtype) -> Result<&[T]> {
+        Ok(bytemuck::cast_slice(&self.map[self.tensor(name, dtype)?.1]))
+    }
+
+    pub fn verify_header(&self) -> Result<()> {
+        self.verify(0..self.data_start)
+    }
+
+    pub fn verify_all(&self) -> Result<()> {
+        self.verify(0..self.locate(CHECKSUMS, Dtype::U32)?.1.start)
+    }
+
+    fn verify(&self, bytes: Range<usize>) -> Result<()> {
+        let (_, place) = self.locate(CHECKSUMS, Dtype::U32)?;
+        let (covered, sums) = (&self.map[..place.start], self.map[place].as_chunks::<4>().0);
+        let damaged = |&block: &usize| {
+            let actual = covered.chunks(BLOCK).nth(block).map(|bytes| crc32fast::hash(bytes).to_le_bytes());
+            actual.is_none() || actual.as_ref() != sums.get(block)
+        };
+        match (bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)).into_par_iter().find_first(damaged) {
+            Some(block) => Err(Error::format(&self.path, format!("the model is damaged: the megabyte from byte {} fails its checksum", block * BLOCK))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Streams a container out, so that no tensor has to be in memory whole.
+pub struct Writer<'a> {
+    out: &'a mut dyn Write,
+    sums: Vec<u32>,
+    hasher: crc32fast::Hasher,
+    written: usize,
+}
+
+impl<'a> Writer<'a> {
+    /// Writes the header. The tensors' bytes must follow in this order, widest type first.
+    pub fn new(out: &'a mut dyn Write, mut metadata: BTreeMap<&str, String>, tensors: &[(&str, Dtype, Vec<usize>)]) -> io::Result<Self> {
+        metadata.insert("format", "firth".into());
+        let header_for = |blocks: usize| {
+            let mut header = BTreeMap::from([("__metadata__", json!(metadata))]);
+            let mut end = 0;
+            for (name, dtype, shape) in tensors.iter().chain([&(CHECKSUMS, Dtype::U32, vec![blocks])]) {
+                let start = end;
+                end += shape.iter().product::<usize>() * dtype.bitsize() / 8;
+                header.insert(name, json!({ "dtype": dtype, "shape": shape, "data_offsets": [start, end] }));
+            }
+            let mut text = json!(header).to_string().into_bytes();
+            text.resize((8 + text.len()).next_multiple_of(ALIGNMENT) - 8, b' ');
+            let needed = (8 + text.len() + end - 4 * blocks).div_ceil(BLOCK);
+            (text, needed)
+        };
+        // The header states the number of blocks, and is itself in them.
+        let mut blocks = 0;
+        let header = loop {
+            match header_for(blocks) {
+                (header, needed) if needed == blocks => break header,
+                (_, needed) => blocks = needed,
+            }
+        };
+        let mut writer = Self { out, sums: Vec::new(), hasher: crc32fast::Hasher::new(), written: 0 };
+        writer.write(&(header.len() as u64).to_le_bytes())?;
+        writer.write(&header)?;
+        Ok(writer)
+    }
+
+    pub fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        self.out.write_all(bytes)?;
+        while !bytes.is_empty() {
+            let (part, rest) = bytes.split_at(bytes.len().min(BLOCK - self.written % BLOCK));
+            self.hasher.update(part);
+            self.written += part.len();
+            if self.written.is_multiple_of(BLOCK) {
+                self.sums.push(std::mem::take(&mut self.hasher).finalize());
+            }
+            bytes = rest;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        if !self.written.is_multiple_of(BLOCK) {
+            self.sums.push(self.hasher.finalize());
+        }
+        self.out.write_all(bytemuck::cast_slice(&self.sums))
+    }
+}

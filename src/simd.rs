@@ -1,0 +1,89 @@
+//! The choice of instruction set, and aligned memory to use it on.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::Level;
+
+use crate::settings::InstructionSet;
+use crate::{Error, Result};
+
+/// Values in a cache line. Rows on the CPU are padded to whole lines.
+pub const LINE: usize = 16;
+
+/// The level for a setting, if this processor has it.
+pub fn level(wanted: InstructionSet) -> Result<Level> {
+    let best = Level::new();
+    let found = match wanted {
+        InstructionSet::Auto => Some(best),
+        InstructionSet::Portable => Some(Level::baseline()),
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx512 => best.as_avx512().map(Level::Avx512),
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx2 => best.as_avx2().map(Level::Avx2),
+        #[cfg(target_arch = "aarch64")]
+        InstructionSet::Neon => Some(best),
+        _ => None,
+    };
+    found.ok_or_else(|| Error::Setting(format!("this processor lacks the instructions that simd asks for; its best are {}", name(best))))
+}
+
+pub fn name(level: Level) -> &'static str {
+    match level {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512(_) => "AVX-512",
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(_) => "AVX2",
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon(_) => "NEON",
+        _ => "portable",
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u32; LINE]);
+
+/// Scratch memory for 32-bit values that starts on a cache line and only grows.
+#[derive(Default)]
+pub struct Aligned(Vec<Line>);
+
+impl Aligned {
+    /// The first `len` values. Those that are new are zero.
+    #[inline]
+    pub fn take<T: Pod>(&mut self, len: usize) -> &mut [T] {
+        if self.0.len() * LINE < len {
+            self.0.resize(len.div_ceil(LINE), Line::zeroed());
+        }
+        &mut bytemuck::cast_slice_mut(&mut self.0)[..len]
+    }
+
+    #[inline]
+    pub fn values<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+/// A dot product in a fixed order of summation that vectorises.
+#[inline(always)]
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a_lines, a_rest), (b_lines, b_rest)) = (a.as_chunks::<LINE>(), b.as_chunks::<LINE>());
+    let mut sums = [0.0f32; LINE];
+    for (a, b) in a_lines.iter().zip(b_lines) {
+        for lane in 0..LINE {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            sums[lane] += sums[lane + half];
+        }
+    }
+    a_rest.iter().zip(b_rest).fold(sums[0], |sum, (a, b)| sum + a * b)
+}
+
+/// `sum += factor × values`.
+#[inline(always)]
+pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
+    for (sum, value) in sum.iter_mut().zip(values) {
+        *sum += factor * value;
+    }
+}

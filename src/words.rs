@@ -1,0 +1,78 @@
+//! A list of words as bytes, and its index.
+
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+/// Words laid end to end. They are bytes, since corpora and vector files hold broken UTF-8.
+#[derive(Clone, Debug, Default)]
+pub struct Words {
+    bytes: Vec<u8>,
+    ends: Vec<u64>,
+    index: OnceLock<(RandomState, HashTable<u32>)>,
+}
+
+impl Words {
+    /// `None` unless `ends` rises to the length of `bytes`.
+    pub fn from_parts(bytes: Vec<u8>, ends: Vec<u64>) -> Option<Self> {
+        let whole = ends.is_sorted() && ends.last().copied().unwrap_or(0) == bytes.len() as u64;
+        whole.then(|| Self { bytes, ends, index: OnceLock::new() })
+    }
+
+    pub fn parts(&self) -> (&[u8], &[u64]) {
+        (&self.bytes, &self.ends)
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    pub fn push(&mut self, word: &[u8]) {
+        self.bytes.extend_from_slice(word);
+        self.ends.push(self.bytes.len() as u64);
+        self.index.take();
+    }
+
+    #[inline]
+    pub fn get(&self, id: usize) -> &[u8] {
+        let start = if id == 0 { 0 } else { self.ends[id - 1] };
+        &self.bytes[start as usize..self.ends[id] as usize]
+    }
+
+    /// A word for display.
+    pub fn text(&self, id: usize) -> String {
+        String::from_utf8_lossy(self.get(id)).into_owned()
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        (0..self.len()).map(|id| self.get(id))
+    }
+
+    /// The first place of a word. The first call builds the index.
+    pub fn find(&self, word: &[u8]) -> Option<usize> {
+        let (hasher, table) = self.index.get_or_init(|| {
+            let hasher = RandomState::default();
+            let mut table = HashTable::with_capacity(self.len());
+            for (id, word) in self.iter().enumerate() {
+                let rehash = |&known: &u32| hasher.hash_one(self.get(known as usize));
+                table.entry(hasher.hash_one(word), |&known| self.get(known as usize) == word, rehash).or_insert(id as u32);
+            }
+            (hasher, table)
+        });
+        table.find(hasher.hash_one(word), |&known| self.get(known as usize) == word).map(|&id| id as usize)
+    }
+}
+
+impl<W: AsRef<[u8]>> FromIterator<W> for Words {
+    fn from_iter<I: IntoIterator<Item = W>>(iter: I) -> Self {
+        let mut words = Self::default();
+        iter.into_iter().for_each(|word| words.push(word.as_ref()));
+        words
+    }
+}
