@@ -42,6 +42,16 @@ impl Key {
         mix(mix(position ^ self.0 as u32).wrapping_add((self.0 >> 32) as u32))
     }
 
+    /// The stream's values from a position on.
+    #[inline(always)]
+    pub fn draws<const N: usize>(self, position: u32) -> [u32; N] {
+        let mut draws = [0; N];
+        for (offset, draw) in draws.iter_mut().enumerate() {
+            *draw = self.at(position.wrapping_add(offset as u32));
+        }
+        draws
+    }
+
     /// The stream as a sequence.
     pub fn generator(self) -> Xoshiro256PlusPlus {
         Xoshiro256PlusPlus::seed_from_u64(self.0)

@@ -87,3 +87,28 @@ pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
         *sum += factor * value;
     }
 }
+
+/// Asks for a cache line in order to write to it. Taking it from other cores now, and not at the
+/// store, is what lets threads on different dies share rows cheaply.
+#[inline(always)]
+pub fn prefetch_to_write(address: *const u8) {
+    // SAFETY: a prefetch reads nothing and cannot fault. Processors without this one ignore it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Asks for a cache line in order to read it.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::{Batch, Plan, TILE, Tile, Window};
 use crate::corpus::LINE_START;
 use crate::random::{Key, Purpose};
+use crate::simd::LINE;
 
 /// One thread's scratch space for building batches.
 #[derive(Default)]
@@ -31,19 +32,19 @@ impl Filler {
         batch.rate = plan.rate(step);
         batch.rounding = plan.key(Purpose::Rounding).with(visits.start);
         (batch.pairs, batch.words) = (0, 0);
-        dispatch!(Level::new(), _ => {
+        dispatch!(Level::new(), simd => {
             for visit in visits {
-                self.add_chunk(plan, visit, batch);
+                self.add_chunk(simd, plan, visit, batch);
             }
         });
     }
 
     #[inline(always)]
-    fn add_chunk(&mut self, plan: &Plan, visit: u64, batch: &mut Batch) {
+    fn add_chunk<S: Simd>(&mut self, simd: S, plan: &Plan, visit: u64, batch: &mut Batch) {
         let chunk = plan.chunk(visit);
         batch.words += chunk.tokens.len() as u64;
         let thinning = plan.key(Purpose::Subsample).with(chunk.epoch);
-        let own = plan.subsampler.keep(plan.tokens, thinning, chunk.tokens, plan.settings.window, &mut self.kept);
+        let own = plan.subsampler.keep(simd, plan.tokens, thinning, chunk.tokens, plan.settings.window, &mut self.kept);
         if own.is_empty() {
             return;
         }
@@ -63,7 +64,9 @@ impl Filler {
 fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, widest: u32, key: Key, windows: &mut [Window]) {
     let mut start = 0;
     while start < own.end {
-        let end = kept[start + 1..].iter().position(|token| token & LINE_START != 0).map_or(kept.len(), |found| start + 1 + found);
+        let rest = &kept[start + 1..];
+        let skipped = LINE * rest.as_chunks::<LINE>().0.iter().take_while(|run| run.iter().fold(0, |all, token| all | token) < LINE_START).count();
+        let end = start + 1 + skipped + rest[skipped..].iter().take_while(|&&token| token < LINE_START).count();
         let line = start.max(own.start)..end.clamp(own.start, own.end);
         for (offset, window) in windows[line.start - own.start..line.end - own.start].iter_mut().enumerate() {
             let at = (line.start + offset) as u32;
@@ -89,8 +92,5 @@ fn close_tiles(plan: &Plan, key: Key, batch: &mut Batch) {
         noise += batch.noise_len;
     }
     batch.outputs.resize(noise, 0);
-    let mut generator = key.generator();
-    for output in &mut batch.outputs[first_noise..] {
-        *output = plan.noise.draw(&mut generator);
-    }
+    plan.noise.draw(key, &mut batch.outputs[first_noise..]);
 }

@@ -43,10 +43,6 @@ pub enum Side {
 
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Input, Self::Output];
-
-    pub fn other(self) -> Self {
-        Self::BOTH[1 - self as usize]
-    }
 }
 
 /// The outputs that one input predicts: some before a centre, and some after a gap that starts there.

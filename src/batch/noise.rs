@@ -1,8 +1,6 @@
 //! Drawing noise words in proportion to a power of their counts.
 
-use rand::Rng;
-
-use crate::random::below;
+use crate::random::{Key, below};
 
 /// Consecutive words with equal counts.
 #[derive(Clone, Copy)]
@@ -46,13 +44,19 @@ impl Noise {
         Self(buckets)
     }
 
+    /// Fills `words` with independent draws.
     #[inline(always)]
-    pub fn draw(&self, generator: &mut impl Rng) -> u32 {
-        // What is left of the bits after choosing a bucket is still uniform, and is the coin.
-        let bits = generator.next_u64();
-        let scaled = (bits >> 32) * self.0.len() as u64;
-        let bucket = &self.0[(scaled >> 32) as usize];
-        let run = bucket.runs[usize::from(scaled as u32 >= bucket.threshold)];
-        run.first + below(bits as u32, run.len)
+    pub fn draw(&self, key: Key, words: &mut [u32]) {
+        const GROUP: usize = 32;
+        for (group, words) in words.chunks_mut(GROUP).enumerate() {
+            let bits: [u32; 2 * GROUP] = key.draws((2 * GROUP * group) as u32);
+            for (word, &[choice, within]) in words.iter_mut().zip(bits.as_chunks().0) {
+                // What is left of the bits after choosing a bucket is still uniform, and is the coin.
+                let scaled = u64::from(choice) * self.0.len() as u64;
+                let bucket = &self.0[(scaled >> 32) as usize];
+                let run = bucket.runs[usize::from(scaled as u32 >= bucket.threshold)];
+                *word = run.first + below(within, run.len);
+            }
+        }
     }
 }

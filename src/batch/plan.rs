@@ -43,7 +43,7 @@ impl<'a> Plan<'a> {
         let kept = subsampler.expected_kept.max(1.0);
         let default = (kept * f64::from(settings.epochs) / STEPS_WANTED) as usize;
         let batch_size = settings.batch_size.unwrap_or(default.clamp(TILE, LARGEST_DEFAULT_BATCH));
-        let chunks_per_step = batch_size.div_ceil(CHUNK) as u64;
+        let chunks_per_step = batch_size.div_ceil(crate::backend::gpu::tune("T_CHUNK", CHUNK)) as u64;
         let len = tokens.len() as f64;
         let chunk_len = (batch_size as f64 / chunks_per_step as f64 * len / kept).min(len).ceil() as u64;
         let chunks = (tokens.len() as u64).div_ceil(chunk_len);

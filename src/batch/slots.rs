@@ -1,9 +1,10 @@
 //! Numbering the rows that a batch touches, so that a synchronous step needs memory in
 //! proportion to the batch and not to the vocabulary.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, prelude::*, u8x64, u32x16};
 
 use super::{Batch, NEGATIVE, Side, TILE};
+use crate::simd::{Aligned, LINE};
 
 /// The rows of one matrix that a batch touches. A row's place in this list is its slot.
 #[derive(Default)]
@@ -28,38 +29,40 @@ impl std::ops::Index<Side> for Slots {
     }
 }
 
-/// 64 rows: which are touched, and how many touched rows come before them.
-#[derive(Clone, Copy, Default)]
-struct Marks {
-    bits: u64,
-    before: u32,
-}
+/// −0, which adding any weight changes, even a weight of 0.
+const UNTOUCHED: u32 = (-0.0f32).to_bits();
 
 /// One thread's scratch space for numbering rows.
 pub struct Slotter {
-    rows: [usize; 2],
-    marks: Vec<Marks>,
+    /// For each row: its total weight, then its slot, then [`UNTOUCHED`] again.
+    table: Aligned,
+    /// For each cache line of the table, whether it is in use, so that a huge vocabulary is not scanned.
+    used: Vec<u8>,
+    lines: Vec<usize>,
     weights: Vec<f32>,
     edges: Vec<i32>,
 }
 
 impl Slotter {
     /// For matrices with these numbers of rows.
-    pub fn new(rows: [usize; 2]) -> Self {
-        Self { rows, marks: Vec::new(), weights: Vec::new(), edges: Vec::new() }
+    pub fn new([inputs, outputs]: [usize; 2]) -> Self {
+        let lines = inputs.max(outputs).div_ceil(LINE).next_multiple_of(64);
+        let mut table = Aligned::default();
+        table.take(lines * LINE).fill(UNTOUCHED);
+        Self { table, used: vec![0; lines], lines: Vec::new(), weights: Vec::new(), edges: Vec::new() }
     }
 
     pub fn assign(&mut self, batch: &Batch, slots: &mut Slots) {
         let [inputs, outputs] = &mut slots.0;
-        dispatch!(Level::new(), _ => {
+        dispatch!(Level::new(), simd => {
             let per_pair = batch.weight_per_pair();
             self.weights.resize(batch.inputs.len(), 0.0);
             for (weight, window) in self.weights.iter_mut().zip(&batch.windows) {
                 *weight = window.len() as f32 * per_pair;
             }
-            self.number(Side::Input, &batch.inputs, inputs);
+            self.number(simd, &batch.inputs, inputs);
             self.weigh_outputs(batch);
-            self.number(Side::Output, &batch.outputs, outputs);
+            self.number(simd, &batch.outputs, outputs);
         });
     }
 
@@ -88,31 +91,46 @@ impl Slotter {
     }
 
     #[inline(always)]
-    fn number(&mut self, side: Side, uses: &[u32], touched: &mut Touched) {
-        self.marks.clear();
-        self.marks.resize(self.rows[side as usize].div_ceil(64), Marks::default());
-        let marks = &mut self.marks[..];
-        for row in uses {
-            marks[(row & !NEGATIVE) as usize / 64].bits |= 1 << (row % 64);
+    fn number<S: Simd>(&mut self, simd: S, uses: &[u32], touched: &mut Touched) {
+        let (table, used) = (self.table.take::<u32>(self.used.len() * LINE), &mut self.used[..]);
+        for (row, weight) in uses.iter().zip(&self.weights) {
+            let row = (row & !NEGATIVE) as usize;
+            table[row] = (f32::from_bits(table[row]) + weight).to_bits();
+            used[row / LINE] = 1;
         }
-        touched.rows.clear();
-        for (group, marks) in marks.iter_mut().enumerate() {
-            marks.before = touched.rows.len() as u32;
-            let mut bits = marks.bits;
+        self.lines.clear();
+        for (group, flags) in used.as_chunks_mut::<64>().0.iter_mut().enumerate() {
+            let mut bits = u8x64::from_slice(simd, flags).simd_ne(0).to_bitmask();
+            *flags = [0; 64];
             while bits != 0 {
-                touched.rows.push(group as u32 * 64 + bits.trailing_zeros());
+                self.lines.push(64 * group + bits.trailing_zeros() as usize);
                 bits &= bits - 1;
             }
         }
-        touched.weights.clear();
-        touched.weights.resize(touched.rows.len(), 0.0);
+
+        let room = uses.len().min(LINE * self.lines.len()) + LINE;
+        touched.rows.resize(room, 0);
+        touched.weights.resize(room, 0.0);
+        let (rows, weights): (&mut [u32], &mut [u32]) = (&mut touched.rows, bytemuck::cast_slice_mut(&mut touched.weights));
+        let lanes = u32x16::from_fn(simd, |lane| lane as u32);
+        let mut slots = 0;
+        for &line in &self.lines {
+            let entries = &mut table[line * LINE..][..LINE];
+            let totals = u32x16::from_slice(simd, entries);
+            let present = totals.simd_ne(UNTOUCHED);
+            totals.compress(present).store_slice(&mut weights[slots..slots + LINE]);
+            (lanes + (line * LINE) as u32).compress(present).store_slice(&mut rows[slots..slots + LINE]);
+            (lanes + slots as u32).expand(present).store_slice(entries);
+            slots += present.to_bitmask().count_ones() as usize;
+        }
+        touched.rows.truncate(slots);
+        touched.weights.truncate(slots);
         touched.uses.resize(uses.len(), 0);
-        let totals = &mut touched.weights[..];
-        for ((row, slotted), weight) in uses.iter().zip(&mut touched.uses).zip(&self.weights) {
-            let marks = marks[(row & !NEGATIVE) as usize / 64];
-            let slot = marks.before + (marks.bits & ((1 << (row % 64)) - 1)).count_ones();
-            *slotted = slot | row & NEGATIVE;
-            totals[slot as usize] += weight;
+        for (slot, row) in touched.uses.iter_mut().zip(uses) {
+            *slot = table[(row & !NEGATIVE) as usize] | row & NEGATIVE;
+        }
+        for &line in &self.lines {
+            table[line * LINE..][..LINE].fill(UNTOUCHED);
         }
     }
 }

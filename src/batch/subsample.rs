@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::{mask32x16, prelude::*, u32x16};
+
 use crate::corpus::{LEFT_OUT, LINE_START};
 use crate::random::Key;
+use crate::simd::LINE;
 
 /// Keeps a token with probability √(t/f) + t/f. The draw is keyed by the token's position,
 /// so two chunks agree on the tokens near their common edge.
@@ -36,7 +39,7 @@ impl Subsampler {
     /// each side. Returns where those of `range` are. A kept token inherits [`LINE_START`] from
     /// the dropped ones before it.
     #[inline(always)]
-    pub fn keep(&self, tokens: &[u32], key: Key, range: Range<usize>, reach: usize, kept: &mut Vec<u32>) -> Range<usize> {
+    pub fn keep<S: Simd>(&self, simd: S, tokens: &[u32], key: Key, range: Range<usize>, reach: usize, kept: &mut Vec<u32>) -> Range<usize> {
         kept.clear();
         let mut at = range.start;
         while kept.len() < reach && at > 0 && tokens[at] & LINE_START == 0 {
@@ -53,7 +56,7 @@ impl Subsampler {
         while at < range.end {
             // A group never crosses a multiple of 2³², where the key changes.
             let group = &tokens[at..range.end.min((at + 1).next_multiple_of(GROUP))];
-            self.keep_group(group, block_key(key, at), at as u32, &mut line_ended, kept);
+            self.keep_group(simd, group, block_key(key, at), at as u32, &mut line_ended, kept);
             at += group.len();
         }
 
@@ -67,36 +70,49 @@ impl Subsampler {
         first..last
     }
 
+    /// No branch here depends on a draw.
     #[inline(always)]
-    fn keep_group(&self, group: &[u32], key: Key, position: u32, line_ended: &mut bool, kept: &mut Vec<u32>) {
-        let mut draws = [0; GROUP];
-        for (offset, draw) in draws.iter_mut().enumerate() {
-            *draw = key.at(position.wrapping_add(offset as u32));
+    fn keep_group<S: Simd>(&self, simd: S, group: &[u32], key: Key, position: u32, line_ended: &mut bool, kept: &mut Vec<u32>) {
+        let tokens = group.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [LEFT_OUT; GROUP];
+            padded[..group.len()].copy_from_slice(group);
+            padded
+        });
+        let draws: [u32; GROUP] = key.draws(position);
+        let mut thresholds = [0; GROUP];
+        for (threshold, &token) in thresholds.iter_mut().zip(&tokens) {
+            *threshold = self.threshold(token);
         }
-        // Every token is written and only a kept one is passed, so no branch depends on a draw.
-        let (mut out, mut len) = ([0; GROUP], 0);
-        let mut flag = if *line_ended { LINE_START } else { 0 };
-        for (&token, &draw) in group.iter().zip(&draws) {
-            let keep = self.passes(token, draw);
-            out[len % GROUP] = token | flag;
-            len += usize::from(keep);
-            flag = (token | flag) & LINE_START & u32::from(keep).wrapping_sub(1);
+        let (mut keep, mut starts) = (0, 0);
+        for at in (0..GROUP).step_by(LINE) {
+            let part = u32x16::from_slice(simd, &tokens[at..at + LINE]);
+            let lucky = u32x16::from_slice(simd, &draws[at..at + LINE]).simd_le(u32x16::from_slice(simd, &thresholds[at..at + LINE]));
+            keep |= (lucky & (part & !LINE_START).simd_ne(LEFT_OUT)).to_bitmask() << at;
+            starts |= part.simd_ge(LINE_START).to_bitmask() << at;
         }
-        *line_ended = flag != 0;
-        let end = kept.len() + len;
-        kept.extend_from_slice(&out);
-        kept.truncate(end);
+        // A carry runs from a dropped line start through the dropped tokens to the next kept one.
+        let (carried, pending) = (!keep).carrying_add(starts & !keep, *line_ended);
+        *line_ended = pending;
+
+        let mut len = kept.len();
+        kept.extend_from_slice(&[0; GROUP]);
+        for at in (0..GROUP).step_by(LINE) {
+            let part = u32x16::from_slice(simd, &tokens[at..at + LINE]);
+            let flagged = mask32x16::from_bitmask(simd, carried >> at & 0xffff).select(part | LINE_START, part);
+            flagged.compress(mask32x16::from_bitmask(simd, keep >> at & 0xffff)).store_slice(&mut kept[len..len + LINE]);
+            len += ((keep >> at) as u16).count_ones() as usize;
+        }
+        kept.truncate(len);
     }
 
     #[inline(always)]
     fn keeps(&self, tokens: &[u32], key: Key, at: usize) -> bool {
-        self.passes(tokens[at], block_key(key, at).at(at as u32))
+        tokens[at] & !LINE_START != LEFT_OUT && block_key(key, at).at(at as u32) <= self.threshold(tokens[at])
     }
 
     #[inline(always)]
-    fn passes(&self, token: u32, draw: u32) -> bool {
-        let id = token & !LINE_START;
-        (id != LEFT_OUT) & (draw <= self.thresholds[(id as usize).min(self.thresholds.len() - 1)])
+    fn threshold(&self, token: u32) -> u32 {
+        self.thresholds[((token & !LINE_START) as usize).min(self.thresholds.len() - 1)]
     }
 }
 

@@ -1,0 +1,117 @@
+use rand::RngExt;
+
+use super::noise::Noise;
+use super::*;
+use crate::corpus::{LEFT_OUT, LINE_START};
+use crate::random::Purpose;
+use crate::settings::Settings;
+use crate::testing::{self, assert_near};
+
+fn settings(window: usize, sample: f64, batch_size: usize) -> Settings {
+    Settings { window, sample, batch_size: Some(batch_size), epochs: 2, ..Settings::default() }
+}
+
+/// Each input of an epoch that has contexts, with those before it and after it.
+fn contexts(plan: &Plan, epoch: u64) -> Vec<(u32, Vec<u32>, Vec<u32>)> {
+    let (mut batch, mut found, mut words) = (Batch::default(), Vec::new(), 0);
+    for step in epoch * plan.steps_per_epoch..(epoch + 1) * plan.steps_per_epoch {
+        Filler::default().step(plan, step, &mut batch);
+        let ids = |places: Range<u32>| places.map(|at| batch.outputs[at as usize]).collect();
+        let used = batch.inputs.iter().zip(&batch.windows).filter(|(_, window)| window.len() > 0);
+        found.extend(used.map(|(&input, window)| (input, ids(window.before()), ids(window.after()))));
+        assert_eq!(batch.pairs, batch.windows.iter().map(|window| u64::from(window.len())).sum::<u64>());
+        words += batch.words;
+    }
+    assert_eq!(words, plan.tokens.len() as u64);
+    found
+}
+
+#[track_caller]
+fn assert_frequency(seen: usize, draws: usize, probability: f64) {
+    let expected = draws as f64 * probability;
+    assert_near(seen as f64, expected, 5.0 * (expected * (1.0 - probability)).sqrt() + 1e-6);
+}
+
+#[test]
+fn windows_are_the_kept_neighbours_in_the_line_whatever_the_chunks() {
+    for seed in 0..24 {
+        // Each token is its own word, so an id is a position.
+        let mut generator = testing::generator(seed);
+        let line = [2, 9, 100_000][seed as usize % 3];
+        let mut token = |id| (if generator.random_ratio(1, 9) { LEFT_OUT } else { id }) | if id == 0 || generator.random_ratio(1, line) { LINE_START } else { 0 };
+        let tokens: Vec<u32> = (0..2000).map(&mut token).collect();
+        let (window, sample) = (1 + seed as usize % 7, [0.0, 5e-5][seed as usize % 2]);
+        let settings = settings(window, sample, 16 + 40 * seed as usize);
+        let mut found = contexts(&Plan::new(&settings, &tokens, &[1; 2000]), 0);
+        found.sort();
+
+        let line_of = |id: u32| tokens[..=id as usize].iter().filter(|&&token| token >= LINE_START).count();
+        let kept: Vec<u32> = found.iter().map(|&(id, ..)| id).collect();
+        assert!(kept.windows(2).all(|pair| pair[0] < pair[1]), "a token was trained twice");
+        for (at, (id, before, after)) in found.iter().enumerate() {
+            let radius = before.len().max(after.len());
+            let near = |ids: &[u32]| ids.iter().copied().filter(|&other| line_of(other) == line_of(*id)).collect::<Vec<_>>();
+            assert!(radius <= window);
+            assert_eq!(*before, near(&kept[at.saturating_sub(radius)..at]));
+            assert_eq!(*after, near(&kept[at + 1..kept.len().min(at + 1 + radius)]));
+        }
+        if sample == 0.0 {
+            let lines = tokens.chunk_by(|_, next| *next < LINE_START).map(|line| line.iter().filter(|&&token| token & LEFT_OUT != LEFT_OUT).count());
+            assert_eq!(kept.len(), lines.filter(|&len| len > 1).sum::<usize>(), "a token was not trained");
+        }
+    }
+}
+
+#[test]
+fn radii_are_uniform_and_epochs_are_shuffled_differently() {
+    let tokens: Vec<u32> = (0..50_000).collect();
+    let settings = settings(5, 0.0, 700);
+    let plan = Plan::new(&settings, &tokens, &vec![1; 50_000]);
+    let (first, second) = (contexts(&plan, 0), contexts(&plan, 1));
+    for radius in 1..=5 {
+        assert_frequency(first.iter().filter(|(_, before, after)| before.len().max(after.len()) == radius).count(), 50_000, 0.2);
+    }
+    assert!(!first.is_sorted() && !first.iter().map(|found| found.0).eq(second.iter().map(|found| found.0)));
+    assert_near(plan.rate(plan.steps() / 2).into(), settings.learning_rate / 2.0, 1e-7);
+}
+
+#[test]
+fn subsampling_keeps_each_word_with_word2vec_s_probability() {
+    let (tokens, counts) = testing::tokens(40, 200_000, u32::MAX, 3);
+    let settings = settings(2, 0.005, 5000);
+    let found = contexts(&Plan::new(&settings, &tokens, &counts), 1);
+    for (id, &count) in counts.iter().enumerate() {
+        let ratio = 0.005 / (count as f64 / 200_000.0);
+        assert_frequency(found.iter().filter(|found| found.0 == id as u32).count(), count as usize, (ratio.sqrt() + ratio).min(1.0));
+    }
+}
+
+#[test]
+fn noise_follows_a_power_of_the_counts() {
+    let counts = [5_000_000_000, 900_000_000, 900_000_000, 70_000_000, 0, 3_000_000, 3_000_000, 3_000_000, 800_000_000];
+    for exponent in [0.75, 0.0, -0.5] {
+        let mut words = vec![0; 400_000];
+        Noise::new(&counts, exponent).draw(Key::new(1, Purpose::Chunk), &mut words);
+        let masses = counts.map(|count| if count == 0 { 0.0 } else { (count as f64).powf(exponent) });
+        for (id, mass) in masses.iter().enumerate() {
+            assert_frequency(words.iter().filter(|&&word| word == id as u32).count(), words.len(), mass / masses.iter().sum::<f64>());
+        }
+    }
+}
+
+#[test]
+fn slots_name_each_touched_row_once_in_order() {
+    let (tokens, counts) = testing::tokens(5000, 9000, 3, 4);
+    let settings = settings(4, 0.0, 3000);
+    let (mut batch, mut slots, mut slotter) = (Batch::default(), Slots::default(), Slotter::new([5000; 2]));
+    for step in 0..3 {
+        Filler::default().step(&Plan::new(&settings, &tokens, &counts), step, &mut batch);
+        slotter.assign(&batch, &mut slots);
+        for (side, uses) in [(Side::Input, &batch.inputs), (Side::Output, &batch.outputs)] {
+            let touched = &slots[side];
+            assert!(touched.rows.iter().eq(uses.iter().collect::<std::collections::BTreeSet<_>>()));
+            assert!(touched.uses.iter().map(|&slot| &touched.rows[slot as usize]).eq(uses));
+            assert_near(touched.weights.iter().map(|&weight| f64::from(weight)).sum(), 6.0 * batch.pairs as f64, 0.1);
+        }
+    }
+}

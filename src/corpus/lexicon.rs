@@ -4,10 +4,10 @@ use std::hash::BuildHasher;
 
 use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
 use super::split::Splitter;
 use super::{LEFT_OUT, LINE_START};
+use crate::simd::prefetch;
 use crate::words::Words;
 use crate::{Error, Result};
 
@@ -17,16 +17,20 @@ pub const MAX_TOKEN: usize = 1024;
 /// Words up to this length are compared without leaving the table.
 const INLINE: usize = 15;
 
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
 struct Entry {
-    /// The first bytes, and the length in the last byte.
+    /// The first bytes, and the length in the last byte. Zero in a free entry.
     head: u128,
+    hash: u32,
     id: u32,
     count: u64,
 }
 
-#[derive(Default)]
 pub struct Lexicon {
-    table: HashTable<Entry>,
+    /// Open addressing, at most half full. A library table would not let entries be prefetched,
+    /// and waiting for rare words' entries is most of the cost of counting.
+    table: Vec<Entry>,
     hasher: RandomState,
     words: Words,
     ids: Vec<u32>,
@@ -40,6 +44,10 @@ pub struct Tally {
 }
 
 impl Lexicon {
+    pub fn new() -> Self {
+        Self { table: vec![Entry::default(); 1024], hasher: RandomState::default(), words: Words::default(), ids: Vec::new(), too_long: 0 }
+    }
+
     /// The private numbers of a text's tokens, and whether a line ends after the last.
     pub fn encode(&mut self, text: &[u8]) -> Result<(&mut [u32], bool)> {
         if self.words.len() + text.len() >= LEFT_OUT as usize {
@@ -47,18 +55,23 @@ impl Lexicon {
         }
         self.ids.clear();
         let mut splitter = Splitter::new(text);
-        let mut tokens = Vec::new();
+        let (mut tokens, mut keys) = (Vec::new(), Vec::new());
         let mut line_ended = false;
         dispatch!(Level::new(), simd => {
             while splitter.next_tokens(simd, &mut tokens) {
-                for token in &tokens {
-                    let len = (token.end - token.start) as usize;
+                keys.resize(tokens.len(), (0, 0));
+                for (token, key) in tokens.iter().zip(&mut keys) {
+                    *key = self.key(&text[token.start as usize..], (token.end - token.start) as usize);
+                    prefetch(self.table.as_ptr().wrapping_add(key.1 as usize & (self.table.len() - 1)).cast());
+                }
+                for (token, &(head, hash)) in tokens.iter().zip(&keys) {
+                    let word = &text[token.start as usize..token.end as usize];
                     line_ended |= token.starts_line;
-                    if len > MAX_TOKEN {
+                    if word.len() > MAX_TOKEN {
                         self.too_long += 1;
                         continue;
                     }
-                    let id = self.count(&text[token.start as usize..], len);
+                    let id = self.count(word, head, hash);
                     self.ids.push(id | if std::mem::take(&mut line_ended) { LINE_START } else { 0 });
                 }
             }
@@ -66,30 +79,51 @@ impl Lexicon {
         Ok((&mut self.ids, line_ended | splitter.line_ended))
     }
 
-    /// Counts the word in the first `len` bytes. The bytes after it allow one wide load.
+    /// The head and hash of the word in the first `len` bytes. The bytes after it allow one wide load.
     #[inline(always)]
-    fn count(&mut self, text: &[u8], len: usize) -> u32 {
-        let word = &text[..len];
-        let wide = text.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|i| text.get(i).copied().unwrap_or(0)));
-        let head = u128::from_le_bytes(wide) & ((1 << (8 * len.min(INLINE))) - 1) | (len.min(255) as u128) << 120;
-        let hash = hash(&self.hasher, head, word);
-        let words = &self.words;
-        let same = |entry: &Entry| entry.head == head && (len <= INLINE || words.get(entry.id as usize) == word);
-        match self.table.find_mut(hash, same) {
-            Some(entry) => {
+    fn key(&self, text: &[u8], len: usize) -> (u128, u32) {
+        let wide = match text.first_chunk() {
+            Some(&bytes) => u128::from_le_bytes(bytes),
+            None => text.iter().rev().fold(0, |wide, &byte| wide << 8 | u128::from(byte)),
+        };
+        let head = wide & ((1 << (8 * len.min(INLINE))) - 1) | (len.min(255) as u128) << 120;
+        (head, if len <= INLINE { self.hasher.hash_one(head) } else { self.hasher.hash_one(&text[..len]) } as u32)
+    }
+
+    #[inline(always)]
+    fn count(&mut self, word: &[u8], head: u128, hash: u32) -> u32 {
+        let mask = self.table.len() - 1;
+        let mut at = hash as usize & mask;
+        loop {
+            let entry = &mut self.table[at];
+            if entry.head == head && (word.len() <= INLINE || self.words.get(entry.id as usize) == word) {
                 entry.count += 1;
-                entry.id
+                return entry.id;
             }
-            None => self.insert(hash, head, word),
+            if entry.head == 0 {
+                return self.insert(at, word, head, hash);
+            }
+            at = (at + 1) & mask;
         }
     }
 
     #[cold]
-    fn insert(&mut self, hashed: u64, head: u128, word: &[u8]) -> u32 {
+    fn insert(&mut self, at: usize, word: &[u8], head: u128, hash: u32) -> u32 {
         let id = self.words.len() as u32;
         self.words.push(word);
-        let rehash = |entry: &Entry| hash(&self.hasher, entry.head, self.words.get(entry.id as usize));
-        self.table.insert_unique(hashed, Entry { head, id, count: 1 }, rehash);
+        self.table[at] = Entry { head, hash, id, count: 1 };
+        if 2 * self.words.len() > self.table.len() {
+            let mut larger = vec![Entry::default(); 2 * self.table.len()];
+            let mask = larger.len() - 1;
+            for entry in self.table.iter().filter(|entry| entry.head != 0) {
+                let mut at = entry.hash as usize & mask;
+                while larger[at].head != 0 {
+                    at = (at + 1) & mask;
+                }
+                larger[at] = *entry;
+            }
+            self.table = larger;
+        }
         id
     }
 
@@ -99,14 +133,9 @@ impl Lexicon {
 
     pub fn into_tally(self) -> Tally {
         let mut counts = vec![0; self.words.len()];
-        for entry in self.table {
+        for entry in self.table.iter().filter(|entry| entry.head != 0) {
             counts[entry.id as usize] = entry.count;
         }
         Tally { words: self.words, counts }
     }
-}
-
-#[inline(always)]
-fn hash(hasher: &RandomState, head: u128, word: &[u8]) -> u64 {
-    if (head >> 120) as usize <= INLINE { hasher.hash_one(head) } else { hasher.hash_one(word) }
 }

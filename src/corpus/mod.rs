@@ -67,7 +67,7 @@ pub struct Encoder {
 impl Encoder {
     pub fn new(temp_folder: &Path) -> Result<Self> {
         Ok(Self {
-            lexicons: (0..rayon::current_num_threads()).map(|_| Lexicon::default()).collect(),
+            lexicons: (0..rayon::current_num_threads()).map(|_| Lexicon::new()).collect(),
             file: tempfile::tempfile_in(temp_folder).map_err(Error::io("make a temporary file in", temp_folder))?,
             folder: temp_folder.to_owned(),
             blocks: Vec::new(),

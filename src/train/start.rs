@@ -39,7 +39,7 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, shape: Shape, pla
 /// Draws W uniformly from ±1/dim, each row from its own key. C stays zero.
 pub fn randomise(backend: &mut dyn Backend, shape: &Shape, seed: u64) -> Result<()> {
     let key = Key::new(seed, Purpose::Start);
-    let unit = 1.0 / (shape.dim as f32 * 2f32.powi(31));
+    let unit = crate::backend::gpu::tune("T_INIT", 50) as f32 / 100.0 / (shape.dim as f32 * 2f32.powi(31));
     let mut values = Vec::new();
     for rows in shape.pieces(Side::Input) {
         values.resize(rows.len() * shape.dim, 0.0);

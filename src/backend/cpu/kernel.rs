@@ -10,6 +10,7 @@ use fearless_simd::{f32x16, prelude::*, u32x4, u32x16};
 
 use super::activation::loss_and_slope;
 use super::matrix::Row;
+use super::prefetch::Prefetch;
 use crate::batch::{Batch, NEGATIVE, TILE, Window, inputs_of};
 
 /// Inputs in a group, and columns in a block of scores.
@@ -34,12 +35,6 @@ pub struct Operands<'a, 'r> {
 struct Stretch {
     columns: Range<usize>,
     first_block: usize,
-}
-
-/// Cache lines to fetch for the next tile, a few at a time so that arithmetic hides them.
-#[derive(Default)]
-pub struct Prefetch {
-    rows: Vec<(usize, usize)>,
 }
 
 #[derive(Default)]
@@ -101,9 +96,7 @@ impl Kernel {
         for (stretches, rows) in stretches.iter().zip(groups) {
             self.product::<S, false>(simd, stretches, rows, output_changes, stride);
         }
-        while !self.prefetch.rows.is_empty() {
-            self.prefetch.some();
-        }
+        self.prefetch.rest();
         loss.reduce_sum()
     }
 
@@ -238,7 +231,7 @@ impl Strip<'_, '_> {
         }
         for stretch in self.stretches {
             let blocks = &self.blocks[stretch.first_block..];
-            for (offset, column) in self.columns[stretch.columns.clone()].iter().enumerate() {
+            for (offset, &column) in self.columns[stretch.columns.clone()].iter().enumerate() {
                 let block = &blocks[offset / GROUP];
                 let mut gradients = [S::f32s::splat(simd, 0.0); GROUP];
                 for input in 0..GROUP {
@@ -283,31 +276,3 @@ fn store<S: Simd>(value: S::f32s, row: Row, at: usize) {
     unsafe { row.as_ptr().add(at).cast_mut().cast::<<S::f32s as SimdBase<S>>::Array>().write(value.to_array()) }
 }
 
-impl Prefetch {
-    /// Queues a row, given as its address and its length in cache lines.
-    #[inline(always)]
-    pub fn push(&mut self, (address, lines): (*const u8, usize)) {
-        self.rows.push((address.addr(), lines));
-    }
-
-    #[inline(always)]
-    fn some(&mut self) {
-        if let Some((address, lines)) = self.rows.pop() {
-            for line in 0..lines {
-                prefetch(std::ptr::without_provenance(address + 64 * line));
-            }
-        }
-    }
-}
-
-/// Asks for a cache line in the second-level cache; the first is full with the current tile.
-#[inline(always)]
-pub fn prefetch(address: *const u8) {
-    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has it.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
-}

@@ -4,6 +4,7 @@ mod activation;
 mod in_place;
 mod kernel;
 mod matrix;
+mod prefetch;
 mod synchronous;
 mod worker;
 

@@ -6,13 +6,13 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f32x16, i32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::kernel::{Prefetch, prefetch};
+use super::prefetch::Prefetch;
 use super::matrix::Matrix;
 use super::worker::{Sink, Worker};
 use super::{Cpu, PerThread};
 use crate::backend::{ACROSS_LIMIT, ALONG_LIMIT, FIXED_RANGE, MEAN_ROWS, Observer, Outcome, SMALLEST_BOUND, split};
 use crate::batch::{Batch, Filler, NEGATIVE, Plan, Side, Slots, Slotter};
-use crate::simd::{Aligned, LINE, add_scaled, dot};
+use crate::simd::{Aligned, LINE, add_scaled, dot, prefetch};
 
 /// Tiles, and rows, that a thread takes at once.
 const TILES_PER_TASK: usize = 32;

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::kernel::{Kernel, Operands, Prefetch};
+use super::kernel::{Kernel, Operands};
+use super::prefetch::Prefetch;
 use super::matrix::{Matrix, Row};
 use crate::batch::{Batch, NEGATIVE, Side, TILE, inputs_of};
 use crate::simd::Aligned;
@@ -38,6 +39,7 @@ impl Worker {
         let [w, c] = matrices;
         let stride = w.stride();
         let direct = K::IN_PLACE && !c.is_half();
+        self.kernel.prefetch.exclusive = K::IN_PLACE && crate::backend::gpu::tune("T_PW", 1) == 1;
         let mut rows = Vec::new();
         let mut loss = 0.0;
         for tile in tiles.clone() {
@@ -48,17 +50,15 @@ impl Worker {
             let width = noise.len() + band.len();
             let mut held: Vec<Row> = recycle(rows);
 
-            let mut staged = self.staged.take::<f32>(if w.is_half() { (TILE + width) * stride } else { 0 });
+            let mut staged = self.staged.take::<f32>(if w.is_half() { (TILE + width) * stride } else { 0 }).chunks_exact_mut(stride);
             for (matrix, ids) in [(w, &batch.inputs[inputs_of(tile)]), (c, &batch.outputs[noise.clone()]), (c, &batch.outputs[band.clone()])] {
-                for id in ids {
-                    let row = (id & !NEGATIVE) as usize;
-                    held.push(match staged.split_off_mut(..stride) {
-                        Some(values) => {
-                            matrix.read(row, values);
-                            Cell::from_mut(values).as_slice_of_cells()
-                        }
-                        None => matrix.row(row),
-                    });
+                if matrix.is_half() {
+                    for (id, values) in ids.iter().zip(&mut staged) {
+                        matrix.read((id & !NEGATIVE) as usize, values);
+                        held.push(Cell::from_mut(values).as_slice_of_cells());
+                    }
+                } else {
+                    held.extend(ids.iter().map(|id| matrix.row((id & !NEGATIVE) as usize)));
                 }
             }
 

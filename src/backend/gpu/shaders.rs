@@ -185,7 +185,7 @@ mod tests {
             for dim in [1, 8, 100, 129, 300, 513, 1025, 2048] {
                 for precision in [Precision::F32, Precision::F16] {
                     let module = parse(shader, dim, precision);
-                    let needs = Capabilities::IMMEDIATES | Capabilities::SHADER_FLOAT16_IN_FLOAT32;
+                    let needs = Capabilities::IMMEDIATES;
                     Validator::new(ValidationFlags::all(), needs).validate(&module).unwrap();
                     let shared = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
                     let bytes: u32 = shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx())).sum();

@@ -16,7 +16,7 @@ use firth::{Error, Result};
 
 /// Fast, repeatable word embeddings on any GPU or CPU.
 #[derive(Parser)]
-#[command(name = "firth", version, after_help = "New here? Try `firth demo`.")]
+#[command(name = "firth", version, args_override_self = true, after_help = "New here? Try `firth demo`.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
