@@ -25,6 +25,7 @@ struct Windows {
     centre: vec4u,
     resume: vec4u,
     end: vec4u,
+    // The word that is predicted, and so is no noise, where a window has no gap.
     own: vec4u,
     // 1 for an input on the bound page, else 0.
     present: vec4f,
@@ -41,7 +42,7 @@ fn load_windows(first: u32) -> Windows {
         windows.centre[a] = centre;
         windows.resume[a] = resume;
         windows.end[a] = resume + (reach >> 16u);
-        windows.own[a] = batch[job.outputs_at + centre];
+        windows.own[a] = select(~0u, batch[job.outputs_at + centre], resume == centre);
         windows.present[a] = f32(batch[job.inputs_at + first + a] - job.input_start < job.input_count);
     }
     return windows;

@@ -30,7 +30,7 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
     for tile in tiles {
         for place in inputs_of(tile) {
             let (input, window) = (batch.inputs[place] as usize, batch.windows[place]);
-            let own = batch.outputs[window.centre() as usize];
+            let own = batch.spared(window);
             let contexts = window.before().chain(window.after()).map(|at| batch.outputs[at as usize]).map(|id| (id & !NEGATIVE, id < NEGATIVE, 1.0, true));
             let share = f64::from(batch.noise_weight) * f64::from(window.len());
             let noise = batch.outputs[batch.columns(tile)[0].clone()].iter().map(|&id| (id, false, share, id != own));

@@ -8,7 +8,7 @@
 //!
 //! An output inside an input's [`Window`] has weight 1 and label 1. A noise row, which the whole
 //! tile shares, has label 0 and weight k·n/N for an input with n contexts, so that the expected
-//! gradient is that of k noise words for each pair. It has weight 0 for its own word.
+//! gradient is that of k noise words for each pair.
 
 mod fill;
 mod noise;
@@ -137,6 +137,15 @@ impl Batch {
     pub fn columns(&self, tile: usize) -> [Range<usize>; 2] {
         let Tile { noise, band, band_len } = self.tiles[tile];
         [noise as usize..noise as usize + self.noise_len, band as usize..(band + band_len) as usize]
+    }
+
+    /// The noise row that has no weight for an input: its own word, where that is what it predicts.
+    ///
+    /// A skip-gram input spares none, as in word2vec. A word often has itself as a context, and
+    /// without the matching noise term that score would grow without end and bend the vector.
+    #[inline(always)]
+    pub fn spared(&self, window: Window) -> u32 {
+        if window.after().start == window.centre() { self.outputs[window.centre() as usize] } else { u32::MAX }
     }
 
     /// The most columns that any tile has.

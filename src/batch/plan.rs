@@ -11,7 +11,7 @@ use crate::random::{self, Key, Purpose};
 use crate::settings::Settings;
 
 /// Kept tokens in a chunk: few enough to mix the corpus well, enough to hide the chunk's edges.
-const CHUNK: usize = 512;
+const CHUNK: usize = 256;
 /// With far fewer steps than this, the synchronous step loses quality.
 const STEPS_WANTED: f64 = 1000.0;
 /// Enough to fill a large card.
@@ -43,7 +43,7 @@ impl<'a> Plan<'a> {
         let kept = subsampler.expected_kept.max(1.0);
         let default = (kept * f64::from(settings.epochs) / STEPS_WANTED) as usize;
         let batch_size = settings.batch_size.unwrap_or(default.clamp(TILE, LARGEST_DEFAULT_BATCH));
-        let chunks_per_step = batch_size.div_ceil(crate::backend::gpu::tune("T_CHUNK", CHUNK)) as u64;
+        let chunks_per_step = batch_size.div_ceil(CHUNK) as u64;
         let len = tokens.len() as f64;
         let chunk_len = (batch_size as f64 / chunks_per_step as f64 * len / kept).min(len).ceil() as u64;
         let chunks = (tokens.len() as u64).div_ceil(chunk_len);
@@ -58,6 +58,13 @@ impl<'a> Plan<'a> {
     /// The share of the corpus that an epoch trains on, after subsampling.
     pub fn kept_share(&self) -> f64 {
         self.subsampler.expected_kept / self.tokens.len() as f64
+    }
+
+    /// The rate times the weight that the most frequent word has in a tile that holds it.
+    pub fn tile_heat(&self) -> f64 {
+        let Settings { learning_rate, window, negatives, .. } = *self.settings;
+        let copies = 1.0 + TILE as f64 * self.subsampler.expected_top / self.subsampler.expected_kept;
+        learning_rate * ((window + 1) * (negatives + 1)) as f64 * copies
     }
 
     pub fn rate(&self, step: u64) -> f32 {

@@ -11,7 +11,7 @@ use crate::simd::{Aligned, LINE};
 pub struct Touched {
     /// Ascending, so that the rows of a shard are a range of slots.
     pub rows: Vec<u32>,
-    /// Each row's total weight in the batch. A noise row counts in full even for its own word.
+    /// Each row's total weight in the batch. A noise row counts in full even where it is spared.
     pub weights: Vec<f32>,
     /// The batch's inputs or outputs, with slots in place of rows.
     pub uses: Vec<u32>,

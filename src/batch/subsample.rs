@@ -15,6 +15,8 @@ pub struct Subsampler {
     thresholds: Vec<u32>,
     /// Tokens that an epoch keeps, on average.
     pub expected_kept: f64,
+    /// Those of them that are the most frequent word.
+    pub expected_top: f64,
 }
 
 /// Tokens judged at once.
@@ -29,9 +31,11 @@ impl Subsampler {
         };
         let thinned = counts.iter().rposition(|&count| probability(count) < 1.0).map_or(0, |last| last + 1);
         let threshold = |&count: &u64| (probability(count) * f64::from(u32::MAX)) as u32;
+        let kept = counts.iter().map(|&count| count as f64 * probability(count));
         Self {
             thresholds: counts[..thinned].iter().map(threshold).chain([u32::MAX]).collect(),
-            expected_kept: counts.iter().map(|&count| count as f64 * probability(count)).sum(),
+            expected_kept: kept.clone().sum(),
+            expected_top: kept.fold(0.0, f64::max),
         }
     }
 

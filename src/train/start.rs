@@ -11,6 +11,9 @@ use crate::random::{Key, Purpose};
 use crate::settings::{Device, RunOptions};
 use crate::{Error, Result, simd};
 
+/// The in-place step adds a tile's sum undamped, and was seen to diverge from a heat of about 6.
+const IN_PLACE_HEAT: f64 = 3.5;
+
 pub struct Opened {
     pub backend: Box<dyn Backend>,
     pub device: String,
@@ -30,16 +33,21 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, shape: Shape, pla
         }
     }
     let level = simd::level(run.simd)?;
-    let cpu = Cpu::new(shape, level, run.reproducible)?;
-    let step = if run.reproducible { "reproducibly" } else { "in place" };
+    let too_hot = !run.reproducible && plan.tile_heat() > IN_PLACE_HEAT;
+    if too_hot {
+        tracing::info!("with this rate, window, negatives and sample, only the synchronous step is stable");
+    }
+    let synchronous = run.reproducible || too_hot;
+    let cpu = Cpu::new(shape, level, synchronous)?;
+    let step = if synchronous { "reproducibly" } else { "in place" };
     tracing::info!("training on the CPU {step} ({}, threads: {})", simd::name(level), rayon::current_num_threads());
-    Ok(Opened { backend: Box::new(cpu), device: "cpu".into(), synchronous: run.reproducible })
+    Ok(Opened { backend: Box::new(cpu), device: "cpu".into(), synchronous })
 }
 
 /// Draws W uniformly from ±1/dim, each row from its own key. C stays zero.
 pub fn randomise(backend: &mut dyn Backend, shape: &Shape, seed: u64) -> Result<()> {
     let key = Key::new(seed, Purpose::Start);
-    let unit = crate::backend::gpu::tune("T_INIT", 50) as f32 / 100.0 / (shape.dim as f32 * 2f32.powi(31));
+    let unit = 1.0 / (shape.dim as f32 * 2f32.powi(31));
     let mut values = Vec::new();
     for rows in shape.pieces(Side::Input) {
         values.resize(rows.len() * shape.dim, 0.0);

@@ -106,7 +106,7 @@ impl Kernel {
         let mut fields = [[0u32; GROUP * GROUP]; 6];
         for (input, window) in windows.iter().enumerate() {
             let (before, after) = (window.before(), window.after());
-            let own = batch.outputs[window.centre() as usize];
+            let own = batch.spared(*window);
             let weight = (window.len() as f32 * batch.noise_weight).to_bits();
             for (field, value) in fields.iter_mut().zip([before.start, before.end, after.start, after.end, own, weight]) {
                 field[input * GROUP..][..GROUP].fill(value);

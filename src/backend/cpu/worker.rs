@@ -39,7 +39,7 @@ impl Worker {
         let [w, c] = matrices;
         let stride = w.stride();
         let direct = K::IN_PLACE && !c.is_half();
-        self.kernel.prefetch.exclusive = K::IN_PLACE && crate::backend::gpu::tune("T_PW", 1) == 1;
+        self.kernel.prefetch.exclusive = K::IN_PLACE;
         let mut rows = Vec::new();
         let mut loss = 0.0;
         for tile in tiles.clone() {

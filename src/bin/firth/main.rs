@@ -62,6 +62,11 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
 }
 
 fn main() -> ExitCode {
+    // Without a desktop, Mesa's layer for ordering adapters prints "error: XDG_RUNTIME_DIR ...". Firth orders them itself.
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let console = Console::start(cli.console);

@@ -1,0 +1,107 @@
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+/// Settings that learn the planted corpus in well under a second.
+pub const QUICK: &str = "--dim 24 --sample 1e-3 --epochs 4 --device cpu";
+
+/// A folder to work in, holding `corpus.txt` with planted relations.
+pub struct Desk(tempfile::TempDir);
+
+impl Desk {
+    pub fn new() -> Self {
+        Self::with_lines(2000)
+    }
+
+    pub fn with_lines(lines: usize) -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        let mut text = Vec::new();
+        firth::synthetic::planted(&mut text, lines, 5).unwrap();
+        desk.write("corpus.txt", text);
+        desk
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_firth"));
+        command.args(line.split_whitespace()).current_dir(self.0.path()).env_remove("RUST_LOG");
+        command
+    }
+
+    /// Standard output and standard error of a command that must succeed.
+    #[track_caller]
+    pub fn run(&self, line: &str) -> (String, String) {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        let stderr = String::from_utf8_lossy(&stderr).into_owned();
+        assert!(status.success(), "firth {line}: {stderr}");
+        (String::from_utf8(stdout).unwrap(), stderr)
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{line} --json")).0).unwrap()
+    }
+
+    /// Trains reproducibly with these further arguments, and returns the model's bytes.
+    #[track_caller]
+    pub fn train(&self, arguments: &str) -> Vec<u8> {
+        self.run(&format!("train {QUICK} --reproducible -o model.firth {arguments}"));
+        self.read("model.firth")
+    }
+
+    #[track_caller]
+    pub fn fails(&self, line: &str, status: i32, cause: &str) {
+        assert_failure(&self.command(line).output().unwrap(), status, cause);
+    }
+
+    /// Whether there is an adapter. If not, says that the test is skipped, or fails under `FIRTH_REQUIRE_GPU`.
+    pub fn has_gpu(&self) -> bool {
+        let found = self.json("devices")["adapters"][0].is_object();
+        if !found {
+            assert!(std::env::var_os("FIRTH_REQUIRE_GPU").is_none(), "this test needs an adapter");
+            writeln!(std::io::stderr(), "SKIPPED {}: no adapter", std::thread::current().name().unwrap()).unwrap();
+        }
+        found
+    }
+
+    /// The accuracy of a model on every analogy among the planted words.
+    pub fn planted_score(&self, model: &str) -> f64 {
+        let countries = firth::synthetic::COUNTRIES;
+        let mut questions = String::from(": planted\n");
+        for (a, b) in countries.iter().flat_map(|a| countries.iter().filter(move |b| a != *b).map(move |b| (a, b))) {
+            questions.extend((1..4).map(|column| format!("{} {} {} {}\n", a[0], a[column], b[0], b[column])));
+        }
+        self.write("planted.txt", questions);
+        self.json(&format!("eval {model} planted.txt"))[0]["score"].as_f64().unwrap()
+    }
+}
+
+#[track_caller]
+pub fn assert_failure(output: &Output, status: i32, cause: &str) {
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(status), "{stderr}");
+    assert!(stderr.lines().any(|line| line.starts_with("error: ") && line.contains(cause)), "no {cause:?} in: {stderr}");
+    assert!(output.stdout.is_empty());
+}
+
+pub fn numbers(list: &Value) -> Vec<f64> {
+    list.as_array().unwrap().iter().map(|value| value.as_f64().unwrap()).collect()
+}
