@@ -16,6 +16,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let slot = job.first_slot + min(index, job.slots - 1u);
     let row = batch[job.rows_at + slot];
     let weight = bitcast<f32>(batch[job.weights_at + slot]);
+    // The sign bit marks a frozen row.
+    let moves = index < job.slots && bitcast<i32>(batch[job.weights_at + slot]) >= 0;
     let other = 1u - job.side;
     let unit = job.rate / fixed_scale(weight, peaks[other]);
     let start = (row - job.shard_start) * VECTORS;
@@ -25,7 +27,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     var partial = vec3f();
     for (var part = 0u; part < ROW_PARTS; part++) {
         let vector = part * ROW_LANES + lane;
-        if index < job.slots && vector < VECTORS {
+        if moves && vector < VECTORS {
             old[part] = shard[start + vector];
             change[part] = vec4f(sums[(slot - job.page_start) * VECTORS + vector]) * unit;
             let mean = means[other * VECTORS + vector];
@@ -48,7 +50,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let shrink = inverseSqrt(max(along * along * along_squared + across * across * (total.x - along_squared), 1.0));
     for (var part = 0u; part < ROW_PARTS; part++) {
         let vector = part * ROW_LANES + lane;
-        if index < job.slots && vector < VECTORS {
+        if moves && vector < VECTORS {
             let damped = across * change[part] + (along - across) * projection * means[other * VECTORS + vector];
             shard[start + vector] = narrow(widen(old[part]) + shrink * damped, job.rounding, row, vector);
         }

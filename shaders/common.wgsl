@@ -7,5 +7,5 @@ const VECTORS = STRIDE / 4u;
 // Units of fixed point per unit of a row's sum. The sum is at most the row's weight times the
 // largest entry of the other matrix, so it cannot overflow.
 fn fixed_scale(weight: f32, peak: f32) -> f32 {
-    return FIXED_RANGE / max(weight * peak, SMALLEST_BOUND);
+    return FIXED_RANGE / max(abs(weight) * peak, SMALLEST_BOUND);
 }

@@ -1,7 +1,7 @@
 //! Mapping files, and replacing them atomically.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
@@ -15,6 +15,31 @@ pub fn open(path: &Path) -> Result<File> {
         return Err(Error::io("read", path)(io::ErrorKind::IsADirectory.into()));
     }
     File::open(path).map_err(Error::io("read", path))
+}
+
+/// A text file of at most `mebibytes`, in UTF-8 or as its byte order mark says. `kind` names it in a refusal.
+pub fn read_text(path: &Path, kind: &str, mebibytes: u64) -> Result<String> {
+    String::from_utf8(read_decoded(path, kind, mebibytes)?).map_err(|error| {
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+        Error::at_line(path, line as u64, format!("this is not valid UTF-8, which {kind} must be; save it as UTF-8"))
+    })
+}
+
+/// As `read_text`, but bytes that are not UTF-8 are kept.
+pub fn read_decoded(path: &Path, kind: &str, mebibytes: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let decoder = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open(path)?);
+    decoder.take((mebibytes << 20) + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+    if bytes.len() as u64 > mebibytes << 20 {
+        return Err(Error::format(path, format!("it is larger than {kind} may be ({mebibytes} MiB)")));
+    }
+    Ok(bytes)
+}
+
+/// A file's length and time of change, which tell whether it was touched without reading it.
+pub fn stamp(path: &Path) -> Result<String> {
+    let found = path.metadata().and_then(|found| Ok((found.len(), found.modified()?))).map_err(Error::io("read", path))?;
+    Ok(format!("{}@{}", found.0, found.1.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos()))
 }
 
 /// Maps a whole file for reading.

@@ -35,6 +35,7 @@ mod backend;
 mod batch;
 #[doc(hidden)]
 pub mod bench;
+mod container;
 mod corpus;
 mod error;
 mod eval;
@@ -44,19 +45,23 @@ mod model;
 mod random;
 mod settings;
 mod simd;
+mod sweep;
 #[doc(hidden)]
 pub mod synthetic;
 #[cfg(test)]
 mod testing;
+mod text;
 mod train;
 mod vectors;
 mod words;
 
 pub use backend::gpu::{AdapterInfo, devices};
+pub use corpus::{Corpus, Phrase};
 pub use error::{Error, Result};
 pub use eval::{Benchmark, Evaluation, Kind, Protocol};
 pub use formats::Format;
 pub use model::{Matrix, Model, Training};
-pub use settings::{Config, Device, InstructionSet, Method, Precision, RunOptions, Settings, Size};
+pub use settings::{Config, Device, InstructionSet, Method, PhraseScore, Precision, RunOptions, Settings, Size, Tokenizer, WindowKind};
+pub use sweep::{Group, Ranking, Spread, Sweep, SweepRun};
 pub use train::{Progress, Report, train};
 pub use vectors::{Neighbour, Vectors};

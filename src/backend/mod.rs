@@ -58,7 +58,7 @@ pub fn split(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usi
 }
 
 /// What a step, or a part of one, saw.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Deserialize, serde::Serialize)]
 pub struct Outcome {
     /// The weighted loss, summed.
     pub loss: f64,

@@ -7,6 +7,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use super::{Batch, Plan, TILE, Tile, Window};
 use crate::corpus::LINE_START;
 use crate::random::{Key, Purpose};
+use crate::settings::WindowKind;
 use crate::simd::LINE;
 
 /// One thread's scratch space for building batches.
@@ -29,6 +30,7 @@ impl Filler {
         batch.outputs.clear();
         batch.noise_len = plan.settings.noise_per_tile();
         batch.noise_weight = plan.settings.negatives as f32 / batch.noise_len as f32;
+        batch.frozen.clone_from(&plan.frozen);
         batch.rate = plan.rate(step);
         batch.rounding = plan.key(Purpose::Rounding).with(visits.start);
         (batch.pairs, batch.words) = (0, 0);
@@ -44,7 +46,7 @@ impl Filler {
         let chunk = plan.chunk(visit);
         batch.words += chunk.tokens.len() as u64;
         let thinning = plan.key(Purpose::Subsample).with(chunk.epoch);
-        let own = plan.subsampler.keep(simd, plan.tokens, thinning, chunk.tokens, plan.settings.window, &mut self.kept);
+        let own = plan.subsampler.keep(simd, plan.tokens, thinning, chunk.tokens, plan.reach(), &mut self.kept);
         if own.is_empty() {
             return;
         }
@@ -53,15 +55,17 @@ impl Filler {
         batch.outputs.extend(self.kept.iter().map(|token| token & !LINE_START));
         batch.inputs.extend_from_slice(&batch.outputs[first_output..][own.clone()]);
         batch.windows.resize(batch.inputs.len(), Window::default());
-        draw_windows(&self.kept, own, first_output as u32, plan.settings.window as u32, key.with(0), &mut batch.windows[first_input..]);
+        draw_windows(&self.kept, own, first_output as u32, plan, key.with(0), &mut batch.windows[first_input..]);
         batch.pairs += u64::from(batch.windows[first_input..].iter().map(|window| window.len()).sum::<u32>());
         close_tiles(plan, key.with(1), batch);
     }
 }
 
-/// Gives each token of `own` a window of random radius within its line. `base` is the place of `kept` in the outputs.
+/// Gives each token of `own` a window within its line. `base` is the place of `kept` in the outputs.
 #[inline(always)]
-fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, widest: u32, key: Key, windows: &mut [Window]) {
+fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, plan: &Plan, key: Key, windows: &mut [Window]) {
+    let least = if plan.settings.window_kind == WindowKind::Dynamic { 1 } else { plan.reach() as u32 };
+    let choices = plan.reach() as u32 + 1 - least;
     let mut start = 0;
     while start < own.end {
         let rest = &kept[start + 1..];
@@ -70,7 +74,7 @@ fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, widest: u32, key: Ke
         let line = start.max(own.start)..end.clamp(own.start, own.end);
         for (offset, window) in windows[line.start - own.start..line.end - own.start].iter_mut().enumerate() {
             let at = (line.start + offset) as u32;
-            let radius = 1 + (((key.at(at) >> 12) * widest) >> 20);
+            let radius = least + (((key.at(at) >> 12) * choices) >> 20);
             *window = Window::new(base + at, radius.min(at - start as u32), 1, radius.min(end as u32 - 1 - at));
         }
         start = end;

@@ -17,11 +17,12 @@ mod slots;
 mod subsample;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
 pub use fill::Filler;
-pub use plan::Plan;
+pub use plan::{LONGEST_LINE, Plan};
 pub use slots::{Slots, Slotter};
 
 use crate::random::Key;
@@ -108,6 +109,17 @@ pub struct Tile {
     pub band_len: u32,
 }
 
+/// For each matrix that has any, whether each row is never to change.
+#[derive(Clone, Debug, Default)]
+pub struct Frozen(pub [Option<Arc<[bool]>>; 2]);
+
+impl Frozen {
+    #[inline(always)]
+    pub fn of(&self, side: Side) -> Option<&[bool]> {
+        self.0[side as usize].as_deref()
+    }
+}
+
 /// Tiles, and what a step needs to know about them.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
@@ -123,6 +135,7 @@ pub struct Batch {
     /// k/N.
     pub noise_weight: f32,
     pub rate: f32,
+    pub frozen: Frozen,
     /// The key for rounding to 16 bits.
     pub rounding: Key,
     /// Positive pairs, which the loss is a mean over.

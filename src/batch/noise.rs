@@ -18,7 +18,11 @@ struct Bucket {
 
 /// Walker's alias method over runs of equal counts. A corpus has only thousands of different
 /// counts, so the table stays in cache however large the vocabulary is.
-pub struct Noise(Vec<Bucket>);
+pub struct Noise {
+    buckets: Vec<Bucket>,
+    /// The chance of the likeliest word.
+    pub top_share: f64,
+}
 
 impl Noise {
     pub fn new(counts: &[u64], exponent: f64) -> Self {
@@ -32,6 +36,7 @@ impl Noise {
             }
         }
         let mean = masses.iter().sum::<f64>() / masses.len() as f64;
+        let top_share = masses.iter().zip(&buckets).map(|(mass, bucket)| mass / f64::from(bucket.runs[0].len)).fold(0.0, f64::max) / (mean * masses.len() as f64);
         let (mut light, mut heavy): (Vec<usize>, Vec<usize>) = (0..masses.len()).partition(|&i| masses[i] < mean);
         while let (Some(small), Some(&large)) = (light.pop(), heavy.last()) {
             buckets[small].threshold = (masses[small] / mean * 2f64.powi(32)) as u32;
@@ -41,7 +46,7 @@ impl Noise {
                 light.extend(heavy.pop());
             }
         }
-        Self(buckets)
+        Self { buckets, top_share }
     }
 
     /// Fills `words` with independent draws.
@@ -52,8 +57,8 @@ impl Noise {
             let bits: [u32; 2 * GROUP] = key.draws((2 * GROUP * group) as u32);
             for (word, &[choice, within]) in words.iter_mut().zip(bits.as_chunks().0) {
                 // What is left of the bits after choosing a bucket is still uniform, and is the coin.
-                let scaled = u64::from(choice) * self.0.len() as u64;
-                let bucket = &self.0[(scaled >> 32) as usize];
+                let scaled = u64::from(choice) * self.buckets.len() as u64;
+                let bucket = &self.buckets[(scaled >> 32) as usize];
                 let run = bucket.runs[usize::from(scaled as u32 >= bucket.threshold)];
                 *word = run.first + below(within, run.len);
             }

@@ -4,11 +4,12 @@
 
 use std::ops::Range;
 
-use super::TILE;
+use super::{Frozen, TILE};
 use super::noise::Noise;
 use super::subsample::Subsampler;
+use crate::corpus::LINE_START;
 use crate::random::{self, Key, Purpose};
-use crate::settings::Settings;
+use crate::settings::{Settings, WindowKind};
 
 /// Kept tokens in a chunk: few enough to mix the corpus well, enough to hide the chunk's edges.
 const CHUNK: usize = 256;
@@ -17,8 +18,12 @@ const STEPS_WANTED: f64 = 1000.0;
 /// Enough to fill a large card.
 const LARGEST_DEFAULT_BATCH: usize = 65_536;
 
+/// The most tokens in a line that is one window.
+pub const LONGEST_LINE: usize = 4096;
+
 pub struct Plan<'a> {
     pub settings: &'a Settings,
+    pub frozen: Frozen,
     pub(super) tokens: &'a [u32],
     pub(super) subsampler: Subsampler,
     pub(super) noise: Noise,
@@ -47,8 +52,8 @@ impl<'a> Plan<'a> {
         let len = tokens.len() as f64;
         let chunk_len = (batch_size as f64 / chunks_per_step as f64 * len / kept).min(len).ceil() as u64;
         let chunks = (tokens.len() as u64).div_ceil(chunk_len);
-        let noise = Noise::new(counts, 0.75);
-        Self { settings, tokens, subsampler, noise, batch_size, chunk_len, chunks, steps_per_epoch: chunks.div_ceil(chunks_per_step) }
+        let noise = Noise::new(counts, settings.noise_exponent);
+        Self { settings, frozen: Frozen::default(), tokens, subsampler, noise, batch_size, chunk_len, chunks, steps_per_epoch: chunks.div_ceil(chunks_per_step) }
     }
 
     pub fn steps(&self) -> u64 {
@@ -64,7 +69,23 @@ impl<'a> Plan<'a> {
     pub fn tile_heat(&self) -> f64 {
         let Settings { learning_rate, window, negatives, .. } = *self.settings;
         let copies = 1.0 + TILE as f64 * self.subsampler.expected_top / self.subsampler.expected_kept;
-        learning_rate * ((window + 1) * (negatives + 1)) as f64 * copies
+        let contexts = match self.settings.window_kind {
+            WindowKind::Dynamic => window + 1,
+            WindowKind::Fixed => 2 * window,
+            WindowKind::Line => self.longest_line(),
+        };
+        // The busiest noise word's weight, which a steep exponent can make the larger one.
+        let noise = TILE as f64 * self.noise.top_share;
+        learning_rate * (contexts * (negatives + 1)) as f64 * copies.max(noise)
+    }
+
+    pub fn longest_line(&self) -> usize {
+        self.tokens.chunk_by(|_, &next| next < LINE_START).map(<[u32]>::len).max().unwrap_or(0)
+    }
+
+    /// The farthest that a window reaches.
+    pub(super) fn reach(&self) -> usize {
+        if self.settings.window_kind == WindowKind::Line { LONGEST_LINE } else { self.settings.window }
     }
 
     pub fn rate(&self, step: u64) -> f32 {

@@ -12,6 +12,7 @@ pub struct Touched {
     /// Ascending, so that the rows of a shard are a range of slots.
     pub rows: Vec<u32>,
     /// Each row's total weight in the batch. A noise row counts in full even where it is spared.
+    /// A frozen row's weight has its sign bit set.
     pub weights: Vec<f32>,
     /// The batch's inputs or outputs, with slots in place of rows.
     pub uses: Vec<u32>,
@@ -64,6 +65,11 @@ impl Slotter {
             self.weigh_outputs(batch);
             self.number(simd, &batch.outputs, outputs);
         });
+        for (side, touched) in Side::BOTH.into_iter().zip(&mut slots.0) {
+            if let Some(frozen) = batch.frozen.of(side) {
+                touched.weights.iter_mut().zip(&touched.rows).filter(|&(_, &row)| frozen[row as usize]).for_each(|(weight, _)| *weight = -*weight);
+            }
+        }
     }
 
     /// An output's weight is the number of windows over it, or its tile's noise weight.

@@ -13,6 +13,8 @@ use crate::simd::LINE;
 pub struct Subsampler {
     /// The highest draw that keeps each id. Ids past the end share the last entry, which keeps all.
     thresholds: Vec<u32>,
+    /// Ids from here on are not in the vocabulary.
+    words: u32,
     /// Tokens that an epoch keeps, on average.
     pub expected_kept: f64,
     /// Those of them that are the most frequent word.
@@ -34,6 +36,7 @@ impl Subsampler {
         let kept = counts.iter().map(|&count| count as f64 * probability(count));
         Self {
             thresholds: counts[..thinned].iter().map(threshold).chain([u32::MAX]).collect(),
+            words: counts.len() as u32,
             expected_kept: kept.clone().sum(),
             expected_top: kept.fold(0.0, f64::max),
         }
@@ -91,7 +94,7 @@ impl Subsampler {
         for at in (0..GROUP).step_by(LINE) {
             let part = u32x16::from_slice(simd, &tokens[at..at + LINE]);
             let lucky = u32x16::from_slice(simd, &draws[at..at + LINE]).simd_le(u32x16::from_slice(simd, &thresholds[at..at + LINE]));
-            keep |= (lucky & (part & !LINE_START).simd_ne(LEFT_OUT)).to_bitmask() << at;
+            keep |= (lucky & (part & !LINE_START).simd_lt(self.words)).to_bitmask() << at;
             starts |= part.simd_ge(LINE_START).to_bitmask() << at;
         }
         // A carry runs from a dropped line start through the dropped tokens to the next kept one.
@@ -111,7 +114,7 @@ impl Subsampler {
 
     #[inline(always)]
     fn keeps(&self, tokens: &[u32], key: Key, at: usize) -> bool {
-        tokens[at] & !LINE_START != LEFT_OUT && block_key(key, at).at(at as u32) <= self.threshold(tokens[at])
+        tokens[at] & !LINE_START < self.words && block_key(key, at).at(at as u32) <= self.threshold(tokens[at])
     }
 
     #[inline(always)]

@@ -3,8 +3,9 @@
 use crate::backend::Shape;
 use crate::backend::cpu::Cpu;
 use crate::batch::{Batch, Filler, Plan, Slots, Slotter};
-use crate::corpus::{Corpus, Encoder};
+use crate::corpus::{Draft, Encoder};
 use crate::settings::{Config, RunOptions};
+use crate::text::{Piece, Spelling};
 use crate::train::randomise;
 use crate::{Error, Result, simd, synthetic};
 
@@ -12,13 +13,12 @@ pub struct Workload {
     pub(super) config: Config,
     pub(super) shape: Shape,
     text: Vec<u8>,
-    corpus: Corpus,
+    corpus: Draft,
 }
 
 impl Workload {
     pub fn new(config: &Config, vocabulary: u64, tokens: u64) -> Result<Self> {
         let mut config = config.clone();
-        config.settings.min_count = 1;
         // As long a run as may be, so that no stage runs out of steps and batches have their full size.
         config.settings.epochs = 100_000;
         let mut text = Vec::new();
@@ -29,7 +29,7 @@ impl Workload {
     }
 
     pub(super) fn plan(&self) -> Plan<'_> {
-        Plan::new(&self.config.settings, self.corpus.tokens(), &self.corpus.vocabulary.counts)
+        Plan::new(&self.config.settings, bytemuck::cast_slice(&self.corpus.ids), &self.corpus.vocabulary.counts)
     }
 
     pub(super) fn cpu(&self, synchronous: bool) -> Result<Cpu> {
@@ -67,13 +67,13 @@ impl Workload {
     }
 }
 
-fn tokenise(config: &Config, mut text: &[u8]) -> Result<Corpus> {
+fn tokenise(config: &Config, mut text: &[u8]) -> Result<Draft> {
     let mut blocks = Vec::new();
     while !text.is_empty() {
         let len = text.iter().skip(1 << 20).position(u8::is_ascii_whitespace).map_or(text.len(), |found| (1 << 20) + found);
-        blocks.extend(text.split_off(..len));
+        blocks.extend(text.split_off(..len).map(|text| Piece { text: text.into(), starts_file: false }));
     }
     let mut encoder = Encoder::new(&config.run.temp_folder())?;
     encoder.add(&blocks)?;
-    encoder.finish(&config.settings)
+    encoder.finish(Spelling::default(), 1)
 }

@@ -5,9 +5,9 @@ use std::hash::BuildHasher;
 use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 
-use super::split::Splitter;
-use super::{LEFT_OUT, LINE_START};
+use super::{ABSORBED, LINE_START};
 use crate::simd::prefetch;
+use crate::text::{Spelling, split::Splitter};
 use crate::words::Words;
 use crate::{Error, Result};
 
@@ -37,7 +37,7 @@ pub struct Lexicon {
     too_long: u64,
 }
 
-/// Words with their counts, in the order of their private numbers.
+/// Words with their counts, in the order of their private numbers. Spelling may have made some the same.
 pub struct Tally {
     pub words: Words,
     pub counts: Vec<u64>,
@@ -50,7 +50,7 @@ impl Lexicon {
 
     /// The private numbers of a text's tokens, and whether a line ends after the last.
     pub fn encode(&mut self, text: &[u8]) -> Result<(&mut [u32], bool)> {
-        if self.words.len() + text.len() >= LEFT_OUT as usize {
+        if self.words.len() + text.len() >= ABSORBED as usize {
             return Err(Error::Data("the corpus has more than two billion different words".into()));
         }
         self.ids.clear();
@@ -131,11 +131,11 @@ impl Lexicon {
         self.too_long
     }
 
-    pub fn into_tally(self) -> Tally {
+    pub fn into_tally(self, spelling: Spelling) -> Tally {
         let mut counts = vec![0; self.words.len()];
         for entry in self.table.iter().filter(|entry| entry.head != 0) {
             counts[entry.id as usize] = entry.count;
         }
-        Tally { words: self.words, counts }
+        Tally { words: self.words.iter().map(|word| spelling.token(word)).collect(), counts }
     }
 }

@@ -1,124 +1,162 @@
-//! Text turned into a vocabulary and a mapped file of token ids, in one pass.
-//!
-//! Each thread numbers the words that it meets. Once all are counted, those private numbers are
-//! rewritten in place as vocabulary ids.
+//! Text turned into a vocabulary and a mapped file of token ids.
 
+mod cache;
+mod encoder;
 mod lexicon;
-mod split;
-mod text;
+mod phrases;
 mod vocabulary;
+pub mod word_list;
 
-use std::fs::File;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
 use memmap2::Mmap;
 use rayon::prelude::*;
 
-use crate::settings::{Config, Settings};
+use crate::container::Container;
+use crate::settings::Config;
+use crate::text::{self, Source, Spelling};
+use crate::words::Words;
 use crate::{Error, Result, files};
-use lexicon::Lexicon;
+pub use cache::key;
+pub use encoder::{Draft, Encoder};
+pub use phrases::Phrase;
 pub use vocabulary::Vocabulary;
 
 /// Set on the first token of each line.
 pub const LINE_START: u32 = 1 << 31;
-/// The id of a token that the vocabulary leaves out.
+/// The id of a rare token. Any id past the vocabulary is left out of training.
 pub const LEFT_OUT: u32 = LINE_START - 1;
+/// The id of a token that became part of the phrase before it.
+const ABSORBED: u32 = LEFT_OUT - 1;
 
+/// A corpus, counted and tokenised.
 pub struct Corpus {
-    pub vocabulary: Vocabulary,
-    ids: Mmap,
+    pub(crate) words: Arc<Words>,
+    /// How often each word occurs here.
+    pub(crate) counts: Vec<u64>,
+    phrases: Vec<Phrase>,
+    ids: Ids,
+}
+
+enum Ids {
+    Temporary(Mmap),
+    Cached(Container, Range<usize>),
 }
 
 impl Corpus {
-    /// Fails now if the corpus could not be read later.
-    pub fn check(config: &Config) -> Result<()> {
-        if config.corpus.is_empty() {
-            return Err(Error::Setting("there is no corpus; name a text file, or set corpus in the config".into()));
-        }
-        config.corpus.iter().try_for_each(|path| files::open(path).map(drop))
-    }
-
+    /// Reads `config.corpus` as training would.
     pub fn read(config: &Config) -> Result<Self> {
-        let mut encoder = Encoder::new(&config.run.temp_folder())?;
-        for path in &config.corpus {
-            encoder.end_line();
-            text::for_each_round(path, |blocks| encoder.add(blocks))?;
+        config.check_ranges()?;
+        config.run.thread_pool()?.install(|| Self::read_after(config, None))
+    }
+
+    /// Reads the corpus and writes its tokens to `path`, a sentence on each line, with phrases joined.
+    /// Rare words are written too. Returns the phrases.
+    pub fn rewrite(config: &Config, path: impl AsRef<Path>) -> Result<Vec<Phrase>> {
+        let path = path.as_ref();
+        config.check_ranges()?;
+        config.check_destination("output", path)?;
+        let sources = Source::list(&config.corpus)?;
+        let (mut draft, phrases) = config.run.thread_pool()?.install(|| draft(&sources, config, 1, &Words::default()))?;
+        let words = std::mem::take(&mut draft.vocabulary.words);
+        files::replace(path, |out| {
+            let mut text = Vec::new();
+            for (at, &token) in draft.tokens_mut().iter().enumerate().filter(|&(_, &token)| ((token & !LINE_START) as usize) < words.len()) {
+                text.extend((at > 0).then_some(if token >= LINE_START { b'\n' } else { b' ' }));
+                text.extend_from_slice(words.get((token & !LINE_START) as usize));
+                if text.len() > 1 << 20 {
+                    out.write_all(&std::mem::take(&mut text)).map_err(Error::io("write", path))?;
+                }
+            }
+            text.push(b'\n');
+            out.write_all(&text).map_err(Error::io("write", path))
+        })?;
+        Ok(phrases)
+    }
+
+    /// Reads the corpus and saves its vocabulary to `path`, a word, a tab and its count on each line.
+    pub fn save_vocabulary(config: &Config, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        config.check_destination("output", path)?;
+        let corpus = Self::read(config)?;
+        files::replace(path, |out| word_list::write(corpus.counts(), out).map_err(Error::io("write", path)))?;
+        Ok(corpus)
+    }
+
+    /// The words of the vocabulary in order, with their counts.
+    pub fn counts(&self) -> impl ExactSizeIterator<Item = (&[u8], u64)> {
+        self.words.iter().zip(self.counts.iter().copied())
+    }
+
+    /// The number of tokens, rare ones included.
+    pub fn token_count(&self) -> u64 {
+        self.tokens().len() as u64
+    }
+
+    /// The phrases that were joined, best first within each pass.
+    pub fn phrases(&self) -> &[Phrase] {
+        &self.phrases
+    }
+
+    /// The vocabulary also takes in every word of `earlier`, the model that is being continued.
+    pub(crate) fn read_after(config: &Config, earlier: Option<&Vocabulary>) -> Result<Self> {
+        let settings = &config.settings;
+        let sources = Source::list(&config.corpus)?;
+        let listed = config.vocab.as_deref().map(|path| word_list::read(path, Spelling::of(settings))).transpose()?;
+        let is_plain = listed.is_none() && earlier.is_none();
+        let build = |min_count: u64| {
+            let known = listed.iter().chain(earlier).flat_map(|vocabulary| vocabulary.words.iter()).filter(|word| word.contains(&b'_'));
+            let (mut draft, phrases) = draft(&sources, config, min_count, &known.collect())?;
+            if !is_plain {
+                draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, settings)?);
+            }
+            Ok((draft, phrases))
+        };
+        let (mut vocabulary, phrases, ids) = if let Some(path) = &config.run.cache {
+            config.check_destination("cache", path)?;
+            // With every word in it, one cache serves any min-count and max-vocab.
+            cache::open_or_build(path, &cache::key(config)?, || build(1))?
+        } else {
+            let (Draft { vocabulary, ids }, phrases) = build(if is_plain && settings.phrases == 0 { settings.min_count } else { 1 })?;
+            (vocabulary, phrases, Ids::Temporary(ids.make_read_only().map_err(Error::io("map the token ids in", &config.run.temp_folder()))?))
+        };
+        if is_plain {
+            // Ids fall with counts, so this only cuts off the end.
+            vocabulary = vocabulary.limited(settings, |_, count| count >= settings.min_count)?;
         }
-        encoder.finish(&config.settings)
+        Ok(Self { words: Arc::new(vocabulary.words), counts: vocabulary.counts, phrases, ids })
     }
 
-    /// Every token in order: an id or [`LEFT_OUT`], perhaps with [`LINE_START`].
-    pub fn tokens(&self) -> &[u32] {
-        bytemuck::cast_slice(&self.ids)
-    }
-}
-
-/// Takes text in order, a block for each thread at a time.
-pub struct Encoder {
-    lexicons: Vec<Lexicon>,
-    folder: PathBuf,
-    file: File,
-    /// For each block written, the lexicon that numbered it and its length.
-    blocks: Vec<(usize, usize)>,
-    line_ended: bool,
-}
-
-impl Encoder {
-    pub fn new(temp_folder: &Path) -> Result<Self> {
-        Ok(Self {
-            lexicons: (0..rayon::current_num_threads()).map(|_| Lexicon::new()).collect(),
-            file: tempfile::tempfile_in(temp_folder).map_err(Error::io("make a temporary file in", temp_folder))?,
-            folder: temp_folder.to_owned(),
-            blocks: Vec::new(),
-            line_ended: true,
+    /// Every token in order: an id, perhaps with [`LINE_START`].
+    pub(crate) fn tokens(&self) -> &[u32] {
+        bytemuck::cast_slice(match &self.ids {
+            Ids::Temporary(map) => map,
+            Ids::Cached(file, bytes) => &file.bytes()[bytes.clone()],
         })
     }
 
-    pub fn end_line(&mut self) {
-        self.line_ended = true;
+    /// A CRC-32 of what training sees, whatever files it came from and whether or not it was cached.
+    pub(crate) fn checksum(&self) -> u32 {
+        let words = self.counts.len() as u32;
+        let part = |tokens: &[u32]| {
+            let seen: Vec<u32> = tokens.iter().map(|token| (token & !LINE_START).min(words) | token & LINE_START).collect();
+            crc32fast::hash(bytemuck::cast_slice(&seen))
+        };
+        let mut parts: Vec<u32> = self.tokens().par_chunks(1 << 14).map(part).collect();
+        parts.push(crc32fast::hash(self.words.parts().0));
+        crc32fast::hash(bytemuck::cast_slice(&parts))
     }
+}
 
-    /// Adds consecutive blocks, none of which ends inside a token.
-    pub fn add(&mut self, blocks: &[&[u8]]) -> Result<()> {
-        for round in blocks.chunks(self.lexicons.len()) {
-            let encoded: Vec<_> = self.lexicons.par_iter_mut().zip(round).map(|(lexicon, text)| lexicon.encode(text)).collect();
-            for (owner, result) in encoded.into_iter().enumerate() {
-                let (ids, line_ended) = result?;
-                if let Some(first) = ids.first_mut() {
-                    *first |= if self.line_ended { LINE_START } else { 0 };
-                    self.line_ended = false;
-                }
-                self.line_ended |= line_ended;
-                let written = self.file.write_all(bytemuck::cast_slice(ids));
-                written.map_err(Error::io("write the token ids (temp-dir moves them) in", &self.folder))?;
-                self.blocks.push((owner, ids.len()));
-            }
-        }
-        Ok(())
-    }
-
-    pub fn finish(self, settings: &Settings) -> Result<Corpus> {
-        let too_long: u64 = self.lexicons.iter().map(Lexicon::too_long).sum();
-        if too_long > 0 {
-            tracing::warn!("skipped {too_long} tokens longer than {} bytes", lexicon::MAX_TOKEN);
-        }
-        let tallies: Vec<_> = self.lexicons.into_par_iter().map(Lexicon::into_tally).collect();
-        let vocabulary = Vocabulary::merge(&tallies, settings)?;
-        let renumberings: Vec<Vec<u32>> = tallies.into_par_iter().map(|tally| vocabulary.ids_of(&tally.words)).collect();
-
-        let fail = Error::io("map the token ids in", &self.folder);
-        let mut ids = files::map_temporary(&self.file).map_err(fail)?;
-        let mut rest: &mut [u32] = bytemuck::cast_slice_mut(&mut ids);
-        let blocks: Vec<_> = self.blocks.iter().filter_map(|&(owner, len)| Some((owner, rest.split_off_mut(..len)?))).collect();
-        blocks.into_par_iter().for_each(|(owner, block)| {
-            let renumbering = &renumberings[owner];
-            for token in block {
-                *token = renumbering[(*token & !LINE_START) as usize] | *token & LINE_START;
-            }
-        });
-        Ok(Corpus { vocabulary, ids: ids.make_read_only().map_err(fail)? })
-    }
+/// Tokenises the sources and joins their phrases, among them any that are `known` already.
+fn draft(sources: &[Source], config: &Config, min_count: u64, known: &Words) -> Result<(Draft, Vec<Phrase>)> {
+    let mut encoder = Encoder::new(&config.run.temp_folder())?;
+    text::read(sources, config, |pieces| encoder.add(pieces))?;
+    let mut draft = encoder.finish(Spelling::of(&config.settings), min_count)?;
+    let phrases = (1..=config.settings.phrases).flat_map(|pass| phrases::join(&mut draft, &config.settings, known, pass)).collect();
+    Ok((draft, phrases))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use crate::words::Words;
 use crate::{Error, Result};
 
 /// Words by falling count, and by their bytes where counts are equal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Vocabulary {
     pub words: Words,
     pub counts: Vec<u64>,
@@ -24,22 +24,42 @@ impl Vocabulary {
         self.counts.len()
     }
 
-    /// Adds up the threads' counts, and keeps the words that the settings allow.
-    pub(super) fn merge(tallies: &[Tally], settings: &Settings) -> Result<Self> {
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (&[u8], u64)> {
+        self.words.iter().zip(self.counts.iter().copied())
+    }
+
+    pub fn count_of(&self, word: &[u8]) -> u64 {
+        self.words.find(word).map_or(0, |id| self.counts[id])
+    }
+
+    /// In the order given.
+    pub fn listed(entries: &[(&[u8], u64)]) -> Self {
+        Self { words: entries.iter().map(|(word, _)| word).collect(), counts: entries.iter().map(|&(_, count)| count).collect() }
+    }
+
+    pub(super) fn sorted(mut entries: Vec<(&[u8], u64)>) -> Self {
+        entries.par_sort_unstable_by_key(|&(word, count)| (std::cmp::Reverse(count), word));
+        Self::listed(&entries)
+    }
+
+    /// Adds up the threads' counts, and keeps the words seen at least `min_count` times.
+    pub(super) fn merge(tallies: &[Tally], min_count: u64) -> Result<Self> {
         let mut totals = totals(tallies);
-        let Some(highest) = totals.iter().map(|&(_, count)| count).max() else {
-            return Err(Error::Data("the corpus is empty: it holds no tokens".into()));
-        };
-        if highest < settings.min_count {
-            return Err(Error::Data(format!(
-                "the vocabulary is empty: min-count is {}, but the highest count in the corpus is {highest}",
-                settings.min_count
-            )));
+        totals.retain(|(word, _)| !word.is_empty());
+        let highest = totals.iter().map(|&(_, count)| count).max().ok_or_else(|| Error::Data("the corpus is empty: it holds no tokens".into()))?;
+        // The most frequent word stays, so that `limited` can say what its count is.
+        totals.retain(|&(_, count)| count >= min_count.min(highest));
+        Ok(Self::sorted(totals))
+    }
+
+    /// The first `max_vocab` of the words that `keep` allows, given a word and its count.
+    pub fn limited(&self, settings: &Settings, keep: impl Fn(&[u8], u64) -> bool) -> Result<Self> {
+        let kept: Vec<_> = self.entries().filter(|&(word, count)| keep(word, count)).take(settings.max_vocab.unwrap_or(usize::MAX)).collect();
+        if kept.is_empty() {
+            let (least, highest) = (settings.min_count, self.counts.iter().max().unwrap_or(&0));
+            return Err(Error::Data(format!("the vocabulary is empty: min-count is {least}, but the highest count is {highest}")));
         }
-        totals.retain(|&(_, count)| count >= settings.min_count);
-        totals.par_sort_unstable_by_key(|&(word, count)| (std::cmp::Reverse(count), word));
-        totals.truncate(settings.max_vocab.unwrap_or(usize::MAX));
-        Ok(Self { words: totals.iter().map(|(word, _)| word).collect(), counts: totals.iter().map(|&(_, count)| count).collect() })
+        Ok(Self::listed(&kept))
     }
 
     /// The id of each word, or [`LEFT_OUT`].

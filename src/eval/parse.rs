@@ -1,14 +1,11 @@
 //! Reading evaluation sets as their authors, and then spreadsheets, save them.
 
-use std::io::Read;
 use std::path::Path;
 
 use super::Items;
 use crate::error::quote;
 use crate::{Error, Result, files};
 
-/// The largest published sets are a few megabytes.
-const MAX_BYTES: u64 = 64 << 20;
 /// Lines of titles and column names that may stand above the data.
 const MAX_HEADER_LINES: usize = 5;
 /// Parts of the names that published sets give their rating column.
@@ -20,13 +17,7 @@ struct Record {
 }
 
 pub fn read(path: &Path) -> Result<Items> {
-    let mut text = String::new();
-    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(files::open(path)?).take(MAX_BYTES + 1);
-    reader.read_to_string(&mut text).map_err(Error::io("read", path))?;
-    if text.len() as u64 > MAX_BYTES {
-        return Err(Error::format(path, "it is larger than an evaluation set may be (64 MiB)"));
-    }
-    parse(path, &text.to_lowercase())
+    parse(path, &files::read_text(path, "an evaluation set", 64)?.to_lowercase())
 }
 
 pub fn parse(path: &Path, text: &str) -> Result<Items> {

@@ -46,7 +46,7 @@ fn broken_sets_are_refused_with_their_line() {
 fn analogy_accuracy_equals_asking_each_question() {
     let mut generator = testing::generator(1);
     let values = (0..300 * 5).map(|_| generator.random_range(-1.0..1.0)).collect();
-    let vectors = Vectors::from_values((0..300).map(|id| format!("W{id}")).collect(), 5, values);
+    let vectors = Vectors::from_values((0..300).map(|id| format!("W{id}")).collect::<crate::words::Words>(), 5, values);
     let mut text = String::from(": section\nw1 w2 w3 unknown\n");
     for question in 0..200 {
         let [a, b, c] = [(); 3].map(|()| format!("W{}", generator.random_range(0..300)));

@@ -21,7 +21,7 @@ proptest! {
         cut in 0usize..200,
     ) {
         let values = &values[..words.len() * dim];
-        let vectors = Vectors::from_values(words.iter().collect(), dim, values.to_vec());
+        let vectors = Vectors::from_values(words.iter().collect::<Words>(), dim, values.to_vec());
         let expected: Vec<_> = words.into_iter().zip(values.chunks(dim).map(<[f32]>::to_vec)).collect();
         let folder = tempfile::tempdir().unwrap();
         for format in [Format::Word2vecText, Format::Word2vecBinary, Format::Glove] {

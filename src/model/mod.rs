@@ -1,8 +1,8 @@
 //! The model file, which docs/model-file.md specifies.
 
-mod container;
 mod save;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -14,13 +14,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::Side;
-use crate::settings::{Precision, Settings};
+use crate::container::{Container, is_container};
+use crate::settings::{Config, Device, Precision, Settings};
 use crate::words::Words;
 use crate::{Error, Result};
-use container::Container;
-pub use container::is_container;
 pub use save::{Contents, save};
 
+const FORMAT: &str = "firth";
 /// The version that this release writes. It reads all up to this one.
 const FORMAT_VERSION: u32 = 1;
 
@@ -53,6 +53,8 @@ pub struct Training {
     pub batch_size: usize,
     /// The mean loss of each epoch.
     pub losses: Vec<f64>,
+    /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
+    pub(crate) inputs: BTreeMap<String, u32>,
 }
 
 /// A model file, memory-mapped. Each part is checked against its checksums before it is used.
@@ -68,20 +70,14 @@ impl Model {
     /// Opens a model. This reads its vocabulary but not its matrices.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let file = Container::open(path)?;
+        let file = Container::open(path, FORMAT, "firth model")?;
         let version: u32 = record(&file, "format_version")?;
         if version > FORMAT_VERSION {
             return Err(Error::format(path, format!("its format version is {version}, but this firth reads up to {FORMAT_VERSION}; upgrade firth")));
         }
         file.verify_header()?;
-        let ends: &[u64] = file.vector("word_ends", Dtype::U64)?;
-        let words = Words::from_parts(file.vector("words", Dtype::U8)?.to_vec(), ends.to_vec());
-        let words = words.ok_or_else(|| Error::format(path, "its word list is damaged"))?;
-        let model = Self { settings: record(&file, "settings")?, training: record(&file, "training")?, words: Arc::new(words), file: Arc::new(file), version };
-        if model.counts()?.len() != model.words.len() {
-            return Err(Error::format(path, "its counts do not match its words"));
-        }
-        Ok(model)
+        let words = Arc::new(file.words_and_counts()?.0);
+        Ok(Self { settings: record(&file, "settings")?, training: record(&file, "training")?, words, file: Arc::new(file), version })
     }
 
     /// Whether a file starts as a firth model does, and not as another tool's vector file.
@@ -112,6 +108,24 @@ impl Model {
     /// Checks the whole file against its checksums.
     pub fn verify(&self) -> Result<()> {
         self.file.verify_all()
+    }
+
+    /// Whether this is a checkpoint of a run that has not ended. It can be queried like any model.
+    pub fn is_checkpoint(&self) -> bool {
+        self.file.metadata("checkpoint").is_some()
+    }
+
+    /// Where the run of a checkpoint stood.
+    pub(crate) fn checkpoint<T: DeserializeOwned>(&self) -> Result<T> {
+        record(&self.file, "checkpoint")
+    }
+
+    /// The config that repeats this model's run, given the same corpus and device.
+    pub fn config(&self) -> Config {
+        let mut config = Config { settings: self.settings.clone(), ..Config::default() };
+        config.run.reproducible = self.training.synchronous;
+        config.run.device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
+        config
     }
 
     /// One matrix, checked.

@@ -6,46 +6,37 @@ use std::path::Path;
 use bytemuck::cast_slice;
 use half::f16;
 use half::vec::HalfFloatVecExt;
-use safetensors::Dtype;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::container::Writer;
-use super::{FORMAT_VERSION, MATRICES, Training, dtype};
+use super::{FORMAT, FORMAT_VERSION, MATRICES, Training, dtype};
 use crate::backend::{Backend, Shape};
 use crate::batch::Side;
-use crate::corpus::Vocabulary;
 use crate::settings::{Precision, Settings};
-use crate::{Error, Result, files};
+use crate::words::Words;
+use crate::{Error, Result, container};
 
 /// Everything in a model but its matrices.
 pub struct Contents<'a> {
-    pub vocabulary: &'a Vocabulary,
+    pub words: &'a Words,
+    pub counts: &'a [u64],
     pub settings: &'a Settings,
-    pub training: &'a Training,
+    pub training: Training,
+    /// Where the run stands, if it has not ended.
+    pub checkpoint: Option<Value>,
     pub shape: Shape,
 }
 
 pub fn save(path: &Path, contents: &Contents, backend: &mut dyn Backend) -> Result<()> {
-    let Contents { vocabulary, settings, training, shape } = contents;
-    let (words, ends) = vocabulary.words.parts();
-    let metadata = BTreeMap::from([
+    let Contents { words, counts, settings, training, checkpoint, shape } = contents;
+    let mut metadata = BTreeMap::from([
+        ("format", FORMAT.into()),
         ("format_version", FORMAT_VERSION.to_string()),
         ("settings", json!(settings).to_string()),
         ("training", json!(training).to_string()),
     ]);
-    let matrix = |side: usize| (MATRICES[side], dtype(shape.precision), vec![shape.rows[side], shape.dim]);
-    let tensors = [
-        ("counts", Dtype::U64, vec![ends.len()]),
-        ("word_ends", Dtype::U64, vec![ends.len()]),
-        matrix(0),
-        matrix(1),
-        ("words", Dtype::U8, vec![words.len()]),
-    ];
-    let fail = Error::io("write", path);
-    files::replace(path, |out| {
-        let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;
-        writer.write(cast_slice(&vocabulary.counts)).map_err(fail)?;
-        writer.write(cast_slice(ends)).map_err(fail)?;
+    metadata.extend(checkpoint.as_ref().map(|state| ("checkpoint", state.to_string())));
+    let tensors = [0, 1].map(|side| (MATRICES[side], dtype(shape.precision), vec![shape.rows[side], shape.dim]));
+    container::save(path, metadata, words, counts, &tensors, |writer| {
         for side in Side::BOTH {
             for rows in shape.pieces(side) {
                 let values = backend.read(side, rows)?;
@@ -57,9 +48,9 @@ pub fn save(path: &Path, contents: &Contents, backend: &mut dyn Backend) -> Resu
                     Precision::F32 => writer.write(cast_slice(&values)),
                     Precision::F16 => writer.write(cast_slice(&Vec::<f16>::from_f32_slice(&values))),
                 }
-                .map_err(fail)?;
+                .map_err(Error::io("write", path))?;
             }
         }
-        writer.write(words).and_then(|()| writer.finish()).map_err(fail)
+        Ok(())
     })
 }

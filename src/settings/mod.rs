@@ -1,6 +1,7 @@
 //! Every training setting, once: its flag, its config key, its default and its help.
 
 mod file;
+mod keys;
 mod limits;
 mod values;
 
@@ -9,20 +10,32 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, FromArgMatches};
 use serde::{Deserialize, Serialize};
 
-pub use values::{Device, InstructionSet, Method, Precision, Size};
+pub use values::{Device, InstructionSet, Method, PhraseScore, Precision, Size, Tokenizer, WindowKind};
 
 /// A whole training job. Start from [`Config::default`] or [`Config::load`].
 #[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Config {
-    /// Text to train on: a line is a sentence, and white space parts its tokens
+    /// Text with a sentence on each line: files, folders, or - for standard input; gz, bz2, xz and zstd too
     #[serde(deserialize_with = "values::one_or_many")]
     pub corpus: Vec<PathBuf>,
 
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
     pub output: Option<PathBuf>,
+
+    /// Take the words from this list, as `firth vocab` saves it, and not from the corpus
+    #[arg(long, value_name = "FILE")]
+    pub vocab: Option<PathBuf>,
+
+    /// Continue this model, or start from this vector file; new words join its vocabulary
+    #[arg(long, value_name = "MODEL")]
+    pub start_from: Option<PathBuf>,
+
+    /// Keep the starting vectors of the words in this file, one on each line
+    #[arg(long, value_name = "FILE")]
+    pub freeze: Option<PathBuf>,
 
     /// What defines the result.
     #[command(flatten)]
@@ -53,6 +66,14 @@ pub struct Settings {
     #[arg(long, value_name = "N", default_value = "5")]
     pub window: usize,
 
+    /// Which neighbours are a token's contexts
+    #[arg(long, value_enum, ignore_case = true, default_value = "dynamic", value_name = "KIND")]
+    pub window_kind: WindowKind,
+
+    /// Noise words are drawn in proportion to their counts to this power, -10 to 10
+    #[arg(long, value_name = "POWER", default_value = "0.75")]
+    pub noise_exponent: f64,
+
     /// Noise words for each pair, 1 to 100
     #[arg(long, value_name = "N", default_value = "5")]
     pub negatives: usize,
@@ -60,6 +81,26 @@ pub struct Settings {
     /// Passes over the corpus
     #[arg(long, value_name = "N", default_value = "5")]
     pub epochs: u32,
+
+    /// How a line is split into tokens
+    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
+    pub tokenizer: Tokenizer,
+
+    /// Put every token in lower case
+    #[arg(long, switch = ())]
+    pub lowercase: bool,
+
+    /// Passes that join collocations, as in new_york; each pass can double their length, 0 to 4
+    #[arg(long, value_name = "PASSES", default_value = "0")]
+    pub phrases: u32,
+
+    /// How a collocation is judged
+    #[arg(long, value_enum, ignore_case = true, default_value = "word2phrase", value_name = "SCORE")]
+    pub phrase_score: PhraseScore,
+
+    /// The score that a collocation must pass [default: 100 for word2phrase, 0.5 for npmi]
+    #[arg(long, value_name = "SCORE")]
+    pub phrase_threshold: Option<f64>,
 
     /// Leave out words seen fewer times than this
     #[arg(long, value_name = "N", default_value = "5")]
@@ -109,7 +150,7 @@ pub struct RunOptions {
     pub threads: Option<usize>,
 
     /// On the CPU, take the GPU's synchronous step: the same bytes at any thread count
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", hide_possible_values = true, hide_default_value = true, value_name = "BOOL")]
+    #[arg(long, switch = ())]
     pub reproducible: bool,
 
     /// The CPU's vector instructions
@@ -123,6 +164,47 @@ pub struct RunOptions {
     /// Where the token ids go, 4 bytes for each corpus word [default: the system's temporary folder]
     #[arg(long, value_name = "FOLDER")]
     pub temp_dir: Option<PathBuf>,
+
+    /// The corpus's encoding, such as windows-1252 [default: UTF-8, or what a byte order mark says]
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<String>,
+
+    /// Read JSON Lines, and take the text from this field
+    #[arg(long, value_name = "NAME")]
+    pub json_field: Option<String>,
+
+    /// Keep the tokenised corpus in this file, and reuse it while it is up to date
+    #[arg(long, value_name = "FILE")]
+    pub cache: Option<PathBuf>,
+
+    /// Save MODEL.checkpoint this often; 0 saves it only on Ctrl-C or SIGTERM
+    #[arg(long, value_name = "SECONDS", default_value = "600")]
+    pub checkpoint_every: f64,
+
+    /// Continue from the checkpoint, or start if there is none
+    #[arg(long, switch = ())]
+    pub resume: bool,
+
+    /// Write a line of JSON for each epoch to this file
+    #[arg(long, value_name = "FILE")]
+    pub metrics: Option<PathBuf>,
+
+    /// Score the vectors on this set at the end, and for each line of the metrics; may be repeated
+    #[arg(long, value_name = "FILE")]
+    #[serde(deserialize_with = "values::one_or_many")]
+    pub eval: Vec<PathBuf>,
+}
+
+/// `--flag` alone means true, and `--flag=false` overrides a config.
+trait Switch {
+    fn switch(self, _: ()) -> Self;
+}
+
+impl Switch for clap::Arg {
+    fn switch(self, (): ()) -> Self {
+        let optional = self.action(ArgAction::Set).num_args(0..=1).require_equals(true).value_name("BOOL");
+        optional.default_value("false").default_missing_value("true").hide_possible_values(true).hide_default_value(true)
+    }
 }
 
 /// The values that no flags give, so that each default is written once.

@@ -54,7 +54,7 @@ macro_rules! choices {
     )*};
 }
 
-choices!(Method, Precision, InstructionSet);
+choices!(Method, Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind);
 stored_as_text!(Device, Size);
 
 /// A way of learning vectors.
@@ -64,6 +64,39 @@ pub enum Method {
     /// Predict each context from its word
     #[value(alias = "skip-gram", alias = "sg")]
     Skipgram,
+}
+
+/// How a line is split into tokens.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
+#[non_exhaustive]
+pub enum Tokenizer {
+    /// Runs of bytes between ASCII white space
+    Whitespace,
+    /// Unicode words in NFC, without punctuation: for raw prose
+    Words,
+}
+
+/// How a pair of neighbouring words is judged as a phrase.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
+#[non_exhaustive]
+pub enum PhraseScore {
+    /// (count of the pair − min-count) × tokens / (count of one × count of the other)
+    #[value(name = "word2phrase")]
+    Word2phrase,
+    /// Normalised pointwise mutual information, from -1 to 1
+    Npmi,
+}
+
+/// Which neighbours are a token's contexts. None cross the end of a line.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
+#[non_exhaustive]
+pub enum WindowKind {
+    /// A random radius up to the window, as in word2vec
+    Dynamic,
+    /// The whole window
+    Fixed,
+    /// The whole line, as for baskets; lines may have up to 4096 tokens
+    Line,
 }
 
 /// How a matrix entry is stored.

@@ -3,6 +3,8 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 use crate::backend::Outcome;
 use crate::batch::Plan;
 use crate::{Error, Result};
@@ -35,38 +37,49 @@ const DIVERGED: f64 = 3.0;
 /// Pairs to judge that by, so that one odd batch is no verdict.
 const PAIRS_TO_JUDGE: u64 = 100_000;
 
-pub struct Monitor<'a> {
-    plan: &'a Plan<'a>,
-    corpus_words: u64,
-    clock: Instant,
-    steps: u64,
+/// Where a run stands. With the matrices, this is all that a checkpoint needs.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct State {
+    pub steps: u64,
+    /// The mean loss of each finished epoch.
+    pub losses: Vec<f64>,
+    /// Time spent on steps.
+    pub seconds: f64,
     epoch: Outcome,
     recent: Outcome,
     trained: bool,
-    losses: Vec<f64>,
+}
+
+pub struct Monitor<'a> {
+    plan: &'a Plan<'a>,
+    corpus_words: u64,
+    pub state: State,
+    /// When `state.seconds` was last brought up to date.
+    clock: Instant,
     /// The loss that ended the run.
     diverged: Option<f64>,
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(plan: &'a Plan<'a>, corpus_words: u64) -> Self {
-        let none = Outcome::default();
-        Self { plan, corpus_words, clock: Instant::now(), steps: 0, epoch: none, recent: none, trained: false, losses: Vec::new(), diverged: None }
+    pub fn new(plan: &'a Plan<'a>, corpus_words: u64, state: State) -> Self {
+        Self { plan, corpus_words, state, clock: Instant::now(), diverged: None }
     }
 
-    pub fn seconds(&self) -> f64 {
-        self.clock.elapsed().as_secs_f64()
+    /// Leaves the time since the last step uncounted.
+    pub fn restart_clock(&mut self) {
+        self.clock = Instant::now();
     }
 
     /// Takes in one step. `Break` once the run has diverged.
     pub fn add(&mut self, outcome: Outcome) -> ControlFlow<(), Progress> {
         let settings = self.plan.settings;
-        self.steps += 1;
-        self.epoch += outcome;
-        self.recent += outcome;
-        self.trained |= outcome.pairs > 0;
-        if self.recent.pairs >= PAIRS_TO_JUDGE || !self.recent.loss.is_finite() || self.steps == self.plan.steps() {
-            let loss = mean(std::mem::take(&mut self.recent));
+        self.state.seconds += std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
+        self.state.steps += 1;
+        self.state.epoch += outcome;
+        self.state.recent += outcome;
+        self.state.trained |= outcome.pairs > 0;
+        if self.state.recent.pairs >= PAIRS_TO_JUDGE || !self.state.recent.loss.is_finite() || self.state.steps == self.plan.steps() {
+            let loss = mean(std::mem::take(&mut self.state.recent));
             let untrained = (1 + settings.negatives) as f64 * std::f64::consts::LN_2;
             if loss.is_nan() || loss > DIVERGED * untrained {
                 self.diverged.get_or_insert(loss);
@@ -76,35 +89,33 @@ impl<'a> Monitor<'a> {
             return ControlFlow::Break(());
         }
 
-        let words = self.losses.len() as u64 * self.corpus_words + self.epoch.words;
+        let words = self.state.losses.len() as u64 * self.corpus_words + self.state.epoch.words;
         let progress = Progress {
-            epoch: self.losses.len() as u32 + 1,
+            epoch: self.state.losses.len() as u32 + 1,
             epochs: settings.epochs,
-            epoch_done: self.steps.is_multiple_of(self.plan.steps_per_epoch),
+            epoch_done: self.state.steps.is_multiple_of(self.plan.steps_per_epoch),
             words,
             total_words: self.corpus_words * u64::from(settings.epochs),
-            words_per_second: words as f64 / self.seconds(),
-            loss: mean(self.epoch),
-            rate: self.plan.rate(self.steps - 1).into(),
+            words_per_second: words as f64 / self.state.seconds,
+            loss: mean(self.state.epoch),
+            rate: self.plan.rate(self.state.steps - 1).into(),
         };
         if progress.epoch_done {
-            self.losses.push(mean(std::mem::take(&mut self.epoch)));
+            self.state.losses.push(mean(std::mem::take(&mut self.state.epoch)));
         }
         ControlFlow::Continue(progress)
     }
 
-    /// The loss of each epoch, if the run reached a sound end.
-    pub fn finish(self) -> Result<Vec<f64>> {
+    /// Fails if the run has diverged, or has ended without training anything.
+    pub fn check(&self) -> Result<()> {
         let settings = self.plan.settings;
         if let Some(loss) = self.diverged {
-            let (epoch, rate) = (self.losses.len() + 1, settings.learning_rate);
+            let (epoch, rate) = (self.state.losses.len() + 1, settings.learning_rate);
             Err(Error::Diverged(format!("training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; lower learning-rate from {rate}")))
-        } else if self.steps < self.plan.steps() {
-            Err(Error::Interrupted(format!("interrupted in epoch {}, so no model was saved", self.losses.len() + 1)))
-        } else if !self.trained {
+        } else if self.state.steps == self.plan.steps() && !self.state.trained {
             Err(Error::Data(format!("there are no pairs to train: sample {} dropped them all; raise it, or set it to 0", settings.sample)))
         } else {
-            Ok(self.losses)
+            Ok(())
         }
     }
 }

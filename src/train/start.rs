@@ -46,16 +46,22 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, shape: Shape, pla
 
 /// Draws W uniformly from ±1/dim, each row from its own key. C stays zero.
 pub fn randomise(backend: &mut dyn Backend, shape: &Shape, seed: u64) -> Result<()> {
-    let key = Key::new(seed, Purpose::Start);
-    let unit = 1.0 / (shape.dim as f32 * 2f32.powi(31));
+    fill(backend, shape, Side::Input, |row, values| random_row(seed, row, values))
+}
+
+pub fn random_row(seed: u64, row: usize, values: &mut [f32]) {
+    let mut generator = Key::new(seed, Purpose::Start).with(row as u64).generator();
+    let unit = 1.0 / (values.len() as f32 * 2f32.powi(31));
+    values.fill_with(|| generator.next_u32() as i32 as f32 * unit);
+}
+
+/// Sets every row of a matrix, a piece at a time.
+pub fn fill(backend: &mut dyn Backend, shape: &Shape, side: Side, row: impl Fn(usize, &mut [f32]) + Sync) -> Result<()> {
     let mut values = Vec::new();
-    for rows in shape.pieces(Side::Input) {
+    for rows in shape.pieces(side) {
         values.resize(rows.len() * shape.dim, 0.0);
-        values.par_chunks_mut(shape.dim).zip(rows.clone()).for_each(|(values, row)| {
-            let mut generator = key.with(row as u64).generator();
-            values.fill_with(|| generator.next_u32() as i32 as f32 * unit);
-        });
-        backend.write(Side::Input, rows.start, &values)?;
+        values.par_chunks_mut(shape.dim).zip(rows.clone()).for_each(|(values, id)| row(id, values));
+        backend.write(side, rows.start, &values)?;
     }
     Ok(())
 }

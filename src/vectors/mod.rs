@@ -9,14 +9,18 @@ use std::sync::Arc;
 use crate::batch::Side;
 use crate::formats::{self, Format};
 use crate::model::{Matrix, Model, Table};
+use crate::text::Spelling;
 use crate::words::Words;
 use crate::{Result, simd};
 pub use query::Neighbour;
 
 /// A vector for each word, most frequent first.
+///
+/// Queries are spelt as a model's corpus was: in lower case if it was, and several words as one phrase.
 #[derive(Clone)]
 pub struct Vectors {
     pub(crate) words: Arc<Words>,
+    spelling: Spelling,
     dim: usize,
     values: Values,
 }
@@ -42,11 +46,11 @@ impl Vectors {
             Matrix::Context => Values::Mapped(model.table(Side::Output)?),
             Matrix::Sum => Values::Sum(model.table(Side::Input)?, model.table(Side::Output)?),
         };
-        Ok(Self { words: Arc::clone(&model.words), dim: model.settings().dim, values })
+        Ok(Self { words: Arc::clone(&model.words), spelling: Spelling::of(model.settings()), dim: model.settings().dim, values })
     }
 
-    pub(crate) fn from_values(words: Words, dim: usize, values: Vec<f32>) -> Self {
-        Self { words: Arc::new(words), dim, values: Values::Owned(Arc::new(values)) }
+    pub(crate) fn from_values(words: impl Into<Arc<Words>>, dim: usize, values: Vec<f32>) -> Self {
+        Self { words: words.into(), spelling: Spelling::default(), dim, values: Values::Owned(Arc::new(values)) }
     }
 
     /// The number of words.

@@ -66,7 +66,7 @@ impl Vectors {
     }
 
     pub(crate) fn id(&self, word: &[u8]) -> Result<usize> {
-        self.words.find(word).ok_or_else(|| {
+        self.words.find(word).or_else(|| self.words.find(&self.spelling.query(word))).ok_or_else(|| {
             let word = String::from_utf8_lossy(word).into_owned();
             Error::UnknownWord { near: self.spelled_like(&word), word }
         })

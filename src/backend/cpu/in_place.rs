@@ -65,6 +65,9 @@ impl Sink for Direct<'_> {
             Side::Input => self.batch.inputs[place],
             Side::Output => self.batch.outputs[place] & !NEGATIVE,
         };
+        if self.batch.frozen.of(side).is_some_and(|frozen| frozen[row as usize]) {
+            return;
+        }
         self.changes += 1;
         self.cpu.matrices[side as usize].add(row as usize, change, self.batch.rounding.with(self.changes), &mut self.spare);
     }

@@ -12,6 +12,7 @@ use super::activation::loss_and_slope;
 use super::matrix::Row;
 use super::prefetch::Prefetch;
 use crate::batch::{Batch, NEGATIVE, TILE, Window, inputs_of};
+use crate::simd::LINE;
 
 /// Inputs in a group, and columns in a block of scores.
 const GROUP: usize = 4;
@@ -53,7 +54,7 @@ impl Kernel {
         let stride = input_changes.len() / TILE;
         let [noise, band] = batch.columns(tile);
         // What `load` and `store` rely on.
-        let mut whole = stride.is_multiple_of(S::f32s::LEN);
+        let mut whole = stride.is_multiple_of(LINE);
         for rows in [&inputs[..], outputs, output_changes] {
             whole &= rows.iter().fold(true, |whole, row| whole & (row.len() == stride));
         }
@@ -77,7 +78,6 @@ impl Kernel {
             for (stretch, columns) in stretches[group].iter_mut().zip([0..noise.len(), first..first + span.len()]) {
                 *stretch = Stretch { columns: columns.clone(), first_block: used };
                 for column in columns.step_by(GROUP) {
-                    self.prefetch.some();
                     let last = outputs.len() - 1;
                     let four = [outputs[column], outputs[last.min(column + 1)], outputs[last.min(column + 2)], outputs[last.min(column + 3)]];
                     score(simd, &groups[group], &four, stride, &mut self.blocks[used]);
@@ -87,14 +87,17 @@ impl Kernel {
             loss += self.activate(simd, batch, windows, span.start, &stretches[group], factor);
         }
 
-        // Every input's change is known before any output changes, since they may share memory.
+        // Both products finish with one panel of the rows while it is in the first-level cache.
         let input_changes = Cell::from_mut(input_changes).as_slice_of_cells();
-        for (stretches, changes) in stretches.iter().zip(input_changes.chunks_exact(GROUP * stride)) {
-            let rows = [&changes[..stride], &changes[stride..][..stride], &changes[2 * stride..][..stride], &changes[3 * stride..][..stride]];
-            self.product::<S, true>(simd, stretches, &rows, outputs, stride);
-        }
-        for (stretches, rows) in stretches.iter().zip(groups) {
-            self.product::<S, false>(simd, stretches, rows, output_changes, stride);
+        for panel in panels(stride, 5) {
+            // The inputs' changes come first, since the outputs' changes may go to the outputs themselves.
+            for (stretches, changes) in stretches.iter().zip(input_changes.chunks_exact(GROUP * stride)) {
+                let rows = [&changes[..stride], &changes[stride..][..stride], &changes[2 * stride..][..stride], &changes[3 * stride..][..stride]];
+                self.product::<S, true>(simd, stretches, &rows, outputs, panel.clone());
+            }
+            for (stretches, rows) in stretches.iter().zip(groups) {
+                self.product::<S, false>(simd, stretches, rows, output_changes, panel.clone());
+            }
         }
         self.prefetch.rest();
         loss.reduce_sum()
@@ -140,27 +143,33 @@ impl Kernel {
         total
     }
 
-    /// `TO_GROUP`: group = G·columns. Otherwise: columns += Gᵀ·group. Works across the row in
+    /// `TO_GROUP`: group = G·columns. Otherwise: columns += Gᵀ·group. Works across the panel in
     /// strips as wide as the registers allow.
     #[inline(always)]
-    fn product<S: Simd, const TO_GROUP: bool>(&mut self, simd: S, stretches: &[Stretch; 2], group: &[Row; GROUP], columns: &[Row], stride: usize) {
-        let widest = if many_registers::<S>() { 5 } else if TO_GROUP { 3 } else { 2 };
-        let mut at = 0;
-        while at < stride {
-            self.prefetch.some();
-            let left = (stride - at) / S::f32s::LEN;
-            let width = left.div_ceil(left.div_ceil(widest));
+    fn product<S: Simd, const TO_GROUP: bool>(&mut self, simd: S, stretches: &[Stretch; 2], group: &[Row; GROUP], columns: &[Row], panel: Range<usize>) {
+        let widest = if many_registers::<S>() { 5 } else { 2 };
+        let mut at = panel.start;
+        while at < panel.end {
+            let width = ((panel.end - at) / S::f32s::LEN).min(widest);
             let strip = Strip { blocks: &self.blocks, stretches, group, columns, at };
+            let prefetch = &mut self.prefetch;
             match width {
-                1 => strip.run::<S, 1, TO_GROUP>(simd),
-                2 => strip.run::<S, 2, TO_GROUP>(simd),
-                3 => strip.run::<S, 3, TO_GROUP>(simd),
-                4 => strip.run::<S, 4, TO_GROUP>(simd),
-                _ => strip.run::<S, 5, TO_GROUP>(simd),
+                1 => strip.run::<S, 1, TO_GROUP>(simd, prefetch),
+                2 => strip.run::<S, 2, TO_GROUP>(simd, prefetch),
+                3 => strip.run::<S, 3, TO_GROUP>(simd, prefetch),
+                4 => strip.run::<S, 4, TO_GROUP>(simd, prefetch),
+                _ => strip.run::<S, 5, TO_GROUP>(simd, prefetch),
             }
             at += width * S::f32s::LEN;
         }
     }
+}
+
+/// Cuts a row into nearly equal panels of at most `lines` cache lines.
+#[inline(always)]
+fn panels(stride: usize, lines: usize) -> impl Iterator<Item = Range<usize>> {
+    let (total, count) = (stride / LINE, (stride / LINE).div_ceil(lines));
+    (0..count).map(move |panel| panel * total / count * LINE..(panel + 1) * total / count * LINE)
 }
 
 /// Whether there are 32 vector registers and not 16.
@@ -220,7 +229,8 @@ impl Strip<'_, '_> {
     /// The group's part of the strip stays in registers while the columns stream past.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "plain counted loops unroll into registers")]
-    fn run<S: Simd, const WIDTH: usize, const TO_GROUP: bool>(&self, simd: S) {
+    fn run<S: Simd, const WIDTH: usize, const TO_GROUP: bool>(&self, simd: S, prefetch: &mut Prefetch) {
+        let mut pending = prefetch.pending();
         let mut held = [[S::f32s::splat(simd, 0.0); WIDTH]; GROUP];
         if !TO_GROUP {
             for input in 0..GROUP {
@@ -232,6 +242,7 @@ impl Strip<'_, '_> {
         for stretch in self.stretches {
             let blocks = &self.blocks[stretch.first_block..];
             for (offset, &column) in self.columns[stretch.columns.clone()].iter().enumerate() {
+                pending.one();
                 let block = &blocks[offset / GROUP];
                 let mut gradients = [S::f32s::splat(simd, 0.0); GROUP];
                 for input in 0..GROUP {
@@ -253,6 +264,7 @@ impl Strip<'_, '_> {
                 }
             }
         }
+        prefetch.leave(pending.len());
         if TO_GROUP {
             for input in 0..GROUP {
                 for vector in 0..WIDTH {

@@ -122,7 +122,7 @@ impl<'a> Stepper<'a> {
 /// Units of fixed point per unit of a row's sum, which is at most `weight` × `bound`.
 #[inline(always)]
 fn scale(weight: f32, bound: f32) -> f32 {
-    FIXED_RANGE / (weight * bound).max(SMALLEST_BOUND)
+    FIXED_RANGE / (weight.abs() * bound).max(SMALLEST_BOUND)
 }
 
 #[inline(always)]
@@ -211,7 +211,9 @@ impl Update<'_> {
             let unit = self.batch.rate / scale(weight, self.bound);
             change.iter_mut().zip(&total).for_each(|(change, &total)| *change = total as f32 * unit);
             damp(&mut change, self.mean, self.batch.rate * weight);
-            self.matrix.add(row, &change, self.batch.rounding, &mut spare);
+            if weight.is_sign_positive() {
+ self.matrix.add(row, &change, self.batch.rounding, &mut spare);
+}
             self.matrix.read(row, &mut spare);
             *new_peak = peak(&spare);
         }

@@ -38,7 +38,7 @@ impl Worker {
     pub fn run<S: Simd, K: Sink>(&mut self, simd: S, matrices: &[Matrix; 2], batch: &Batch, tiles: Range<usize>, factor: f32, sink: &mut K) -> f64 {
         let [w, c] = matrices;
         let stride = w.stride();
-        let direct = K::IN_PLACE && !c.is_half();
+        let direct = K::IN_PLACE && !c.is_half() && batch.frozen.of(Side::Output).is_none();
         self.kernel.prefetch.exclusive = K::IN_PLACE;
         let mut rows = Vec::new();
         let mut loss = 0.0;

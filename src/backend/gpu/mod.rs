@@ -23,7 +23,6 @@ use context::Context;
 use memory::{Layout, Needs, Part, Workspace, overlap};
 pub use queue::Timeline;
 use shaders::{Pipeline, Shader};
-pub use shaders::tune;
 
 /// What a run may use of the device.
 #[derive(Clone, Copy, Default)]

@@ -28,7 +28,7 @@ pub struct Options {
 }
 
 pub struct Console {
-    json: bool,
+    pub json: bool,
     /// Where bars are drawn, if standard error is a terminal and they are wanted.
     pub bars: Option<MultiProgress>,
 }
@@ -52,11 +52,11 @@ impl Console {
     }
 
     /// Prints a command's result: `value` under `--json`, else `text`.
-    pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    pub fn print<T: Into<Vec<u8>>>(&self, value: &impl Serialize, text: impl FnOnce() -> T) -> Result<()> {
         let write = || {
-            let text = if self.json { serde_json::to_string_pretty(value)? + "\n" } else { text() };
+            let text: Vec<u8> = if self.json { (serde_json::to_string_pretty(value)? + "\n").into() } else { text().into() };
             let mut out = io::stdout().lock();
-            out.write_all(text.as_bytes())?;
+            out.write_all(&text)?;
             out.flush()
         };
         match write() {
@@ -71,12 +71,13 @@ impl Console {
 }
 
 /// Lines whose cells are padded into columns. Control characters in them are shown as escapes.
-pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
     let escape = |cell: String| cell.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect();
-    let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(escape)).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+    let rows: Vec<Vec<String>> = rows.into_iter().map(|row| row.into_iter().map(escape).collect()).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
         cells.join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

@@ -45,16 +45,26 @@ impl Export {
 pub struct Info {
     /// A firth model, or a word2vec or GloVe file
     model: PathBuf,
+
+    /// Print a firth model's settings as a config that repeats its run
+    #[arg(long)]
+    print_config: bool,
 }
 
 impl Info {
     pub fn run(self, console: &Console) -> Result<()> {
+        if self.print_config {
+            let config = Model::open(&self.model)?.config();
+            let text = config.to_toml()?;
+            return console.print(&config, || format!("# Add the corpus, and any vocab, start-from and freeze: a model stores no paths.\n{text}"));
+        }
         let facts = if Model::recognises(&self.model)? {
             let model = Model::open(&self.model)?;
             model.verify()?;
             json!({
                 "format": "firth",
                 "format_version": model.format_version(),
+                "checkpoint": model.is_checkpoint(),
                 "vocabulary": model.counts()?.len(),
                 "dim": model.settings().dim,
                 "settings": model.settings(),
@@ -75,7 +85,7 @@ fn describe(facts: &Value, indent: &str) -> Vec<[String; 2]> {
         let name = format!("{indent}{}", key.replace('_', " "));
         match value {
             Value::Null => {}
-            Value::Object(_) => groups.extend([[name, String::new()]].into_iter().chain(describe(value, "  "))),
+            Value::Object(_) => groups.extend([[name, String::new()]].into_iter().chain(describe(value, &format!("{indent}  ")))),
             Value::Array(losses) => rows.push([name, losses.iter().filter_map(Value::as_f64).map(|loss| format!("{loss:.4} ")).collect()]),
             Value::String(text) => rows.push([name, text.clone()]),
             other => rows.push([name, other.to_string()]),

@@ -2,10 +2,13 @@
 
 mod bench;
 mod console;
+mod corpus;
 mod demo;
 mod inspect;
+mod job;
 mod progress;
 mod query;
+mod sweep;
 mod train;
 
 use std::process::ExitCode;
@@ -28,7 +31,18 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Train a model on a corpus
+    #[command(allow_negative_numbers = true)]
     Train(Box<train::Train>),
+    /// Train a grid of settings from one config, and rank them
+    Sweep(Box<sweep::Sweep>),
+    /// Count a corpus's words
+    #[command(mut_args = job::only_reading, mut_arg("output", |flag| flag.value_name("FILE").help("Save the counts, for `train --vocab`")))]
+    Vocab(Box<corpus::Survey>),
+    /// Find collocations such as new_york
+    #[command(allow_negative_numbers = true, mut_args = job::only_reading)]
+    #[command(mut_arg("output", |flag| flag.value_name("FILE").help("Write the corpus with its phrases joined")))]
+    #[command(mut_arg("phrases", |flag| flag.visible_alias("passes").default_value("1")))]
+    Phrases(Box<corpus::Survey>),
     /// List the words nearest to a word
     Similar(query::Similar),
     /// A is to B as C is to what?
@@ -44,12 +58,16 @@ enum Command {
     /// Train on a generated corpus for a few seconds; needs no file and no network
     Demo(demo::Demo),
     /// Time each stage of training on this machine; needs no file
+    #[command(allow_negative_numbers = true, mut_args = job::only_computing)]
     Bench(Box<bench::Bench>),
 }
 
 fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> {
     match command {
         Command::Train(train) => train.run(matches, console),
+        Command::Sweep(sweep) => sweep.run(matches, console),
+        Command::Vocab(survey) => survey.vocab(matches, console),
+        Command::Phrases(survey) => survey.phrases(matches, console),
         Command::Similar(similar) => similar.run(console),
         Command::Analogy(analogy) => analogy.run(console),
         Command::Eval(eval) => eval.run(console),

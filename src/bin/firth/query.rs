@@ -72,16 +72,22 @@ impl Eval {
         let vectors = Vectors::open(self.model)?;
         let mut protocol = Protocol::default();
         protocol.cut_off = self.cut_off;
-        let scores: Vec<Evaluation> = sets.iter().map(|set| set.evaluate(&vectors, &protocol)).collect();
-        let row = |scored: &Evaluation| {
-            [
-                scored.file.clone(),
-                if scored.kind == Kind::Similarity { "Spearman" } else { "accuracy" }.into(),
-                scored.score.map_or("none".into(), |score| format!("{score:.3}")),
-                format!("{} of {} ({:.0}%)", scored.used, scored.total, 100.0 * scored.used as f64 / scored.total as f64),
-                scored.cut_off.to_string(),
-            ]
-        };
-        console.print(&scores, || table([["file", "measure", "score", "coverage", "cut-off"].map(String::from)].into_iter().chain(scores.iter().map(row))))
+        let scored: Vec<Evaluation> = sets.iter().map(|set| set.evaluate(&vectors, &protocol)).collect();
+        console.print(&scored, || scores(&scored))
     }
+}
+
+/// A table of scores, or nothing.
+pub fn scores(scored: &[Evaluation]) -> String {
+    let row = |scored: &Evaluation| {
+        [
+            scored.file.clone(),
+            if scored.kind == Kind::Similarity { "Spearman" } else { "accuracy" }.into(),
+            scored.score.map_or("none".into(), |score| format!("{score:.3}")),
+            format!("{} of {} ({:.0}%)", scored.used, scored.total, 100.0 * scored.used as f64 / scored.total as f64),
+            scored.cut_off.to_string(),
+        ]
+    };
+    let head = scored.first().map(|_| ["file", "measure", "score", "coverage", "cut-off"].map(String::from));
+    table(head.into_iter().chain(scored.iter().map(row)))
 }

@@ -11,6 +11,7 @@ use safetensors::tensor::Metadata;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde_json::json;
 
+use crate::words::Words;
 use crate::{Error, Result, files};
 
 const BLOCK: usize = 1 << 20;
@@ -31,20 +32,21 @@ pub struct Container {
 }
 
 impl Container {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// Opens a file whose `format` entry is `format`; `kind` is what people call it.
+    pub fn open(path: &Path, format: &str, kind: &str) -> Result<Self> {
         let map = files::map(path)?;
         if !is_container(&map) {
-            return Err(Error::format(path, "this is not a firth model"));
+            return Err(Error::format(path, format!("this is not a {kind}")));
         }
         let (header_len, header) = SafeTensors::read_metadata(&map).map_err(|error| match error {
             SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => {
-                Error::format(path, format!("the model is truncated or damaged: its header does not match its {} bytes", map.len()))
+                Error::format(path, format!("the file is truncated or damaged: its header does not match its {} bytes", map.len()))
             }
-            other => Error::format(path, format!("the model's header is damaged ({other})")),
+            other => Error::format(path, format!("its header is damaged ({other})")),
         })?;
         let file = Self { path: path.to_owned(), map, header, data_start: 8 + header_len };
-        if file.metadata("format") != Some("firth") {
-            return Err(Error::format(path, "this is a safetensors file, but not a firth model"));
+        if file.metadata("format") != Some(format) {
+            return Err(Error::format(path, format!("this is a safetensors file, but not a {kind}")));
         }
         Ok(file)
     }
@@ -63,7 +65,7 @@ impl Container {
 
     fn locate(&self, name: &str, dtype: Dtype) -> Result<(&[usize], Range<usize>)> {
         let info = self.header.info(name).filter(|info| info.dtype == dtype);
-        let info = info.ok_or_else(|| Error::format(&self.path, format!("the model is damaged: it has no {dtype} tensor named {name}")))?;
+        let info = info.ok_or_else(|| Error::format(&self.path, format!("the file is damaged: it has no {dtype} tensor named {name}")))?;
         Ok((&info.shape, self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1))
     }
 
@@ -71,7 +73,7 @@ impl Container {
     pub fn tensor(&self, name: &str, dtype: Dtype) -> Result<(&[usize], Range<usize>)> {
         let (shape, bytes) = self.locate(name, dtype)?;
         if !bytes.start.is_multiple_of(dtype.bitsize() / 8) {
-            return Err(Error::format(&self.path, format!("the model is damaged: its {name} tensor is not aligned")));
+            return Err(Error::format(&self.path, format!("the file is damaged: its {name} tensor is not aligned")));
         }
         self.verify(bytes.clone())?;
         Ok((shape, bytes))
@@ -79,6 +81,14 @@ impl Container {
 
     pub fn vector<T: bytemuck::Pod>(&self, name: &str, dtype: Dtype) -> Result<&[T]> {
         Ok(bytemuck::cast_slice(&self.map[self.tensor(name, dtype)?.1]))
+    }
+
+    /// The words and counts, which models and caches store alike.
+    pub fn words_and_counts(&self) -> Result<(Words, &[u64])> {
+        let counts: &[u64] = self.vector("counts", Dtype::U64)?;
+        let words = Words::from_parts(self.vector("words", Dtype::U8)?.to_vec(), self.vector("word_ends", Dtype::U64)?.to_vec());
+        let words = words.filter(|words| words.len() == counts.len()).ok_or_else(|| Error::format(&self.path, "its word list is damaged"))?;
+        Ok((words, counts))
     }
 
     pub fn verify_header(&self) -> Result<()> {
@@ -97,7 +107,7 @@ impl Container {
             actual.is_none() || actual.as_ref() != sums.get(block)
         };
         match (bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)).into_par_iter().find_first(damaged) {
-            Some(block) => Err(Error::format(&self.path, format!("the model is damaged: the megabyte from byte {} fails its checksum", block * BLOCK))),
+            Some(block) => Err(Error::format(&self.path, format!("the file is damaged: the megabyte from byte {} fails its checksum", block * BLOCK))),
             None => Ok(()),
         }
     }
@@ -112,9 +122,8 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// Writes the header. The tensors' bytes must follow in this order, widest type first.
-    pub fn new(out: &'a mut dyn Write, mut metadata: BTreeMap<&str, String>, tensors: &[(&str, Dtype, Vec<usize>)]) -> io::Result<Self> {
-        metadata.insert("format", "firth".into());
+    /// Writes the header. The tensors' bytes must follow in this order.
+    fn new(out: &'a mut dyn Write, metadata: BTreeMap<&str, String>, tensors: &[Entry]) -> io::Result<Self> {
         let header_for = |blocks: usize| {
             let mut header = BTreeMap::from([("__metadata__", json!(metadata))]);
             let mut end = 0;
@@ -156,10 +165,28 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    fn finish(mut self) -> io::Result<()> {
         if !self.written.is_multiple_of(BLOCK) {
             self.sums.push(self.hasher.finalize());
         }
         self.out.write_all(bytemuck::cast_slice(&self.sums))
     }
+}
+
+/// A tensor's name, type and shape.
+pub type Entry<'a> = (&'a str, Dtype, Vec<usize>);
+
+/// Replaces `path` with a container of words and counts, and of further tensors whose bytes `fill` writes in order.
+pub fn save(path: &Path, metadata: BTreeMap<&str, String>, words: &Words, counts: &[u64], tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+    let (bytes, ends) = words.parts();
+    // Widest first, so that each is aligned.
+    let first = [("counts", Dtype::U64, vec![ends.len()]), ("word_ends", Dtype::U64, vec![ends.len()])];
+    let tensors = [&first, tensors, &[("words", Dtype::U8, vec![bytes.len()])]].concat();
+    let fail = Error::io("write", path);
+    files::replace(path, |out| {
+        let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;
+        writer.write(bytemuck::cast_slice(counts)).and_then(|()| writer.write(bytemuck::cast_slice(ends))).map_err(fail)?;
+        fill(&mut writer)?;
+        writer.write(bytes).and_then(|()| writer.finish()).map_err(fail)
+    })
 }

@@ -1,0 +1,60 @@
+//! Settings from flags over a config file, for the commands that read a corpus.
+
+use std::path::PathBuf;
+
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Args};
+use firth::{Config, Model, Result};
+
+#[derive(Args)]
+pub struct Job {
+    /// Read settings from a TOML file; flags win over it
+    #[arg(long = "config", value_name = "FILE.toml")]
+    file: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub flags: Config,
+}
+
+impl Job {
+    /// Flags, over the file, over the settings of a model that is being continued, over the defaults.
+    pub fn resolve(&self, matches: &ArgMatches) -> Result<Config> {
+        let over = |base: Config| {
+            let mut config = self.file.iter().try_fold(base, Config::overlay)?;
+            apply_typed(&mut config, &self.flags, matches)?;
+            Ok(config)
+        };
+        let config = if self.file.is_some() { over(Config::default())? } else { self.flags.clone() };
+        match &config.start_from {
+            Some(path) if Model::recognises(path)? => {
+                let mut base = Config::default();
+                base.settings = Model::open(path)?.settings().clone();
+                over(base)
+            }
+            _ => Ok(config),
+        }
+    }
+}
+
+/// Takes from `flags` the settings that were really typed, and not those at their defaults.
+pub fn apply_typed(config: &mut Config, flags: &Config, matches: &ArgMatches) -> Result<()> {
+    let known = Config::augment_args(clap::Command::new("firth"));
+    let is_setting = |id: &&clap::Id| known.get_arguments().any(|flag| flag.get_id() == *id);
+    let typed = matches.ids().filter(is_setting).filter(|id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine));
+    let keys: Vec<String> = typed.map(|id| id.as_str().replace('_', "-")).collect();
+    config.override_with(flags, keys.iter().map(String::as_str))
+}
+
+/// Hides the flags that have no bearing on a generated corpus and a run that is not saved.
+pub fn only_computing(flag: Arg) -> Arg {
+    let hidden = "tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab epochs reproducible encoding json_field cache checkpoint_every resume metrics eval";
+    let hidden = hidden.split(' ').any(|id| id == flag.get_id());
+    flag.hide(hidden)
+}
+
+/// Hides the flags that have no bearing on reading a corpus.
+pub fn only_reading(flag: Arg) -> Arg {
+    let shown = "file corpus output tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab threads temp_dir encoding json_field cache top";
+    let hidden = !shown.split(' ').any(|id| id == flag.get_id());
+    flag.hide(hidden)
+}

@@ -1,0 +1,98 @@
+//! Counting and numbering in one pass. Each thread numbers the words that it meets, and once all
+//! are counted, those private numbers are rewritten in place as vocabulary ids.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use memmap2::MmapMut;
+use rayon::prelude::*;
+
+use super::lexicon::{self, Lexicon};
+use super::{LINE_START, Vocabulary};
+use crate::text::{Piece, Spelling};
+use crate::{Error, Result, files};
+
+/// A corpus whose ids can still be changed.
+pub struct Draft {
+    pub vocabulary: Vocabulary,
+    pub ids: MmapMut,
+}
+
+impl Draft {
+    pub fn tokens_mut(&mut self) -> &mut [u32] {
+        bytemuck::cast_slice_mut(&mut self.ids)
+    }
+
+    /// Moves to another vocabulary. Words that it lacks are left out.
+    pub fn renumber(&mut self, vocabulary: Vocabulary) {
+        let ids = vocabulary.ids_of(&self.vocabulary.words);
+        self.tokens_mut().par_chunks_mut(1 << 16).for_each(|tokens| renumber(tokens, &ids));
+        self.vocabulary = vocabulary;
+    }
+}
+
+fn renumber(tokens: &mut [u32], ids: &[u32]) {
+    for token in tokens {
+        *token = ids.get((*token & !LINE_START) as usize).map_or(*token, |id| id | *token & LINE_START);
+    }
+}
+
+/// Takes text in order, a block for each thread at a time.
+pub struct Encoder {
+    lexicons: Vec<Lexicon>,
+    folder: PathBuf,
+    file: File,
+    /// For each block written, the lexicon that numbered it and its length.
+    blocks: Vec<(usize, usize)>,
+    line_ended: bool,
+}
+
+impl Encoder {
+    pub fn new(temp_folder: &Path) -> Result<Self> {
+        Ok(Self {
+            lexicons: (0..rayon::current_num_threads()).map(|_| Lexicon::new()).collect(),
+            file: tempfile::tempfile_in(temp_folder).map_err(Error::io("make a temporary file in", temp_folder))?,
+            folder: temp_folder.to_owned(),
+            blocks: Vec::new(),
+            line_ended: true,
+        })
+    }
+
+    pub fn add(&mut self, pieces: &[Piece]) -> Result<()> {
+        for round in pieces.chunks(self.lexicons.len()) {
+            let encoded: Vec<_> = self.lexicons.par_iter_mut().zip(round).map(|(lexicon, piece)| lexicon.encode(&piece.text)).collect();
+            for (owner, result) in encoded.into_iter().enumerate() {
+                let (ids, line_ended) = result?;
+ self.line_ended |= round[owner].starts_file;
+                if let Some(first) = ids.first_mut() {
+                    *first |= if self.line_ended { LINE_START } else { 0 };
+                    self.line_ended = false;
+                }
+                self.line_ended |= line_ended;
+                let written = self.file.write_all(bytemuck::cast_slice(ids));
+                written.map_err(Error::io("write the token ids (temp-dir moves them) in", &self.folder))?;
+                self.blocks.push((owner, ids.len()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives ids to the words seen at least `min_count` times.
+    pub fn finish(self, spelling: Spelling, min_count: u64) -> Result<Draft> {
+        let too_long: u64 = self.lexicons.iter().map(Lexicon::too_long).sum();
+        if too_long > 0 {
+            tracing::warn!("skipped {too_long} tokens longer than {} bytes", lexicon::MAX_TOKEN);
+        }
+        let tallies: Vec<_> = self.lexicons.into_par_iter().map(|lexicon| lexicon.into_tally(spelling)).collect();
+        let vocabulary = Vocabulary::merge(&tallies, min_count)?;
+        let renumberings: Vec<Vec<u32>> = tallies.into_par_iter().map(|tally| vocabulary.ids_of(&tally.words)).collect();
+
+        let fail = Error::io("map the token ids in", &self.folder);
+        let mut ids = files::map_temporary(&self.file).map_err(fail)?;
+        let mut rest: &mut [u32] = bytemuck::cast_slice_mut(&mut ids);
+        let blocks: Vec<_> = self.blocks.iter().filter_map(|&(owner, len)| Some((owner, rest.split_off_mut(..len)?))).collect();
+        blocks.into_par_iter().for_each(|(owner, block)| renumber(block, &renumberings[owner]));
+        Ok(Draft { vocabulary, ids })
+    }
+}

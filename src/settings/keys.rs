@@ -1,0 +1,74 @@
+//! Settings by the names of their keys.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::Config;
+use crate::{Error, Result};
+
+/// The keys whose values are paths.
+const PATH_KEYS: [&str; 9] = ["corpus", "output", "vocab", "start-from", "freeze", "temp-dir", "cache", "metrics", "eval"];
+
+impl Config {
+    /// Every setting that has a value, as a config file. Paths are absolute, so that it can be saved anywhere.
+    pub fn to_toml(&self) -> Result<String> {
+        self.check_ranges()?;
+        let mut entries = self.entries()?;
+        entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
+        let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;
+        entries.iter_mut().for_each(|(key, value)| rebase(key, value, &here));
+        toml::to_string(&entries).map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
+    }
+
+    /// Takes the named keys from `other`, as flags win over a file.
+    pub fn override_with<'a>(&mut self, other: &Self, keys: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let values = other.entries()?;
+        for key in keys {
+            self.set(key, values.get(key).cloned().ok_or_else(|| unknown_key(key, &values))?)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn set(&mut self, key: &str, value: Value) -> Result<()> {
+        let mut entries = self.entries()?;
+        if !entries.contains_key(key) {
+            return Err(unknown_key(key, &entries));
+        }
+        let shown = value.to_string();
+        entries.insert(key.into(), value);
+        *self = serde_json::from_value(Value::Object(entries)).map_err(|error| {
+            let error = error.to_string();
+            let expected = match error.rsplit("expected ").next().unwrap_or_default() {
+                "usize" | "u32" | "u64" => "a whole number that is not negative",
+                "f64" => "a finite number",
+                "a boolean" => "true or false",
+                other => other,
+            };
+            Error::Setting(format!("{key} is {shown}, but must be {expected}"))
+        })?;
+        self.check_ranges()
+    }
+
+    pub(crate) fn entries(&self) -> Result<Map<String, Value>> {
+        serde_json::to_value(self)
+            .and_then(serde_json::from_value)
+            .map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
+    }
+}
+
+fn unknown_key(key: &str, known: &Map<String, Value>) -> Error {
+    let lower = key.to_lowercase();
+    let likeness = |other: &str| strsim::jaro_winkler(&lower, other);
+    let nearest = known.keys().map(String::as_str).chain(["extends", "sweep"]).max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default();
+    Error::Setting(format!("unknown key {key:?}; the nearest known key is {nearest:?}"))
+}
+
+/// Makes the paths in a value relative to `folder`.
+pub(super) fn rebase(key: &str, value: &mut Value, folder: &Path) {
+    match value {
+        Value::String(path) if PATH_KEYS.contains(&key) && path != "-" => *path = PathBuf::from(folder).join(&*path).to_string_lossy().into_owned(),
+        Value::Array(paths) => paths.iter_mut().for_each(|path| rebase(key, path, folder)),
+        _ => {}
+    }
+}

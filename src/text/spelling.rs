@@ -1,0 +1,57 @@
+//! How tokens are spelt in a vocabulary: the same rules for the corpus and for queries.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::settings::{Settings, Tokenizer};
+
+#[derive(Clone, Copy, Default)]
+pub struct Spelling {
+    lowercase: bool,
+    words: bool,
+}
+
+impl Spelling {
+    pub fn of(settings: &Settings) -> Self {
+        Self { lowercase: settings.lowercase, words: settings.tokenizer == Tokenizer::Words }
+    }
+
+    /// A token's spelling. This runs once for each different token, not for each occurrence.
+    pub fn token(self, token: &[u8]) -> Cow<'_, [u8]> {
+        // Files joined by `cat` keep their byte order marks.
+        let token = token.strip_prefix("\u{feff}".as_bytes()).unwrap_or(token);
+        if !self.lowercase && !self.words {
+            return token.into();
+        }
+        let mut spelt = Vec::new();
+        for chunk in token.utf8_chunks() {
+            let cased = if self.lowercase { chunk.valid().to_lowercase() } else { chunk.valid().to_owned() };
+            spelt.extend(if self.words { cased.nfc().collect() } else { cased }.into_bytes());
+            spelt.extend(chunk.invalid());
+        }
+        spelt.into()
+    }
+
+    /// What a user typed, as the vocabulary would have it. Several words become a phrase.
+    pub fn query(self, typed: &[u8]) -> Vec<u8> {
+        let text = if self.words { separate_words(typed) } else { typed.to_vec() };
+        let tokens: Vec<_> = text.split(u8::is_ascii_whitespace).filter(|token| !token.is_empty()).map(|token| self.token(token)).collect();
+        tokens.join(&b'_')
+    }
+}
+
+/// The words of a text by Unicode's word boundaries, with spaces between them and line ends kept.
+/// Punctuation and invalid bytes are dropped.
+pub fn separate_words(text: &[u8]) -> Vec<u8> {
+    let mut words = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|byte| b"\r\n".contains(byte)) {
+        for word in line.utf8_chunks().flat_map(|chunk| chunk.valid().unicode_words()) {
+            words.extend_from_slice(word.as_bytes());
+            words.push(b' ');
+        }
+        words.extend(line.last().filter(|byte| b"\r\n".contains(byte)));
+    }
+    words
+}

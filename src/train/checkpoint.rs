@@ -1,0 +1,73 @@
+//! Picking a run up again. A checkpoint is a model file that also says where the run stood.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::monitor::State;
+use crate::backend::{Backend, Shape};
+use crate::batch::{Plan, Side};
+use crate::model::Model;
+use crate::settings::Config;
+use crate::{Error, Result};
+
+pub fn path_for(output: &Path) -> PathBuf {
+    output.with_added_extension("checkpoint")
+}
+
+pub struct Checkpoint {
+    path: PathBuf,
+    model: Model,
+    pub state: State,
+}
+
+impl Checkpoint {
+    /// The checkpoint to resume from, whole and made with the same settings, if there is one.
+    pub fn find(path: &Path, config: &Config) -> Result<Option<Self>> {
+        if !path.exists() {
+            return Ok(None);
+        }
+        if !config.run.resume {
+            tracing::warn!("{} holds an unfinished run, which this one will replace; stop now and add --resume to continue it", path.display());
+            return Ok(None);
+        }
+        let open = || {
+            let model = Model::open(path)?;
+            model.verify()?;
+            Ok(Self { path: path.to_owned(), state: model.checkpoint()?, model })
+        };
+        let found = open().map_err(|error: Error| Error::Data(format!("cannot resume, since {error}; restore the checkpoint, or delete it to start again")))?;
+        let (then, now) = (json!(found.model.settings()), json!(config.settings));
+        let shown = |value: &serde_json::Value| if value.is_null() { "not set".into() } else { value.to_string() };
+        let changed = now.as_object().into_iter().flatten().filter(|&(key, value)| then[key] != *value);
+        let changes: Vec<String> = changed.map(|(key, value)| format!("{key} was {} and is now {}", shown(&then[key]), shown(value))).collect();
+        if changes.is_empty() { Ok(Some(found)) } else { Err(found.refusal(&changes.join(", and "))) }
+    }
+
+    fn refusal(&self, change: &str) -> Error {
+        Error::Data(format!("cannot resume from {}, since {change}; change that back, or leave out --resume to start again", self.path.display()))
+    }
+
+    pub fn check_inputs(&self, inputs: &BTreeMap<String, u32>, plan: &Plan) -> Result<()> {
+        let training = self.model.training();
+        match ["start-from", "freeze", "corpus"].into_iter().find(|&key| training.inputs.get(key) != inputs.get(key)) {
+            Some("corpus") => Err(self.refusal("the corpus or its vocabulary has changed")),
+            Some(key) => Err(self.refusal(&format!("the content of {key} has changed"))),
+            None if training.batch_size != plan.batch_size || self.state.steps > plan.steps() => Err(self.refusal("its batch-size differs")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn was_synchronous(&self) -> bool {
+        self.model.training().synchronous
+    }
+
+    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape) -> Result<()> {
+        for side in Side::BOTH {
+            let table = self.model.table(side)?;
+            shape.pieces(side).try_for_each(|rows| backend.write(side, rows.start, table.rows(rows, &mut Vec::new())))?;
+        }
+        Ok(())
+    }
+}

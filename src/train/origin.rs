@@ -1,0 +1,91 @@
+//! The vectors that a run starts from, and the words that it freezes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::start::{fill, random_row};
+use crate::backend::{Backend, Shape, split};
+use crate::batch::{Frozen, Side};
+use crate::corpus::{Vocabulary, word_list};
+use crate::error::quote;
+use crate::model::{Matrix, Model};
+use crate::settings::Config;
+use crate::text::Spelling;
+use crate::vectors::Vectors;
+use crate::words::Words;
+use crate::{Error, Result};
+
+pub struct Origin {
+    /// With counts of zero for a vector file.
+    pub vocabulary: Vocabulary,
+    target: Vectors,
+    /// Only a firth model has them.
+    context: Option<Vectors>,
+    /// The words to freeze, all of them in the vocabulary.
+    pub frozen: Words,
+}
+
+impl Origin {
+    pub fn open(path: &Path, config: &Config) -> Result<Self> {
+        let settings = &config.settings;
+        let differs = |key: &str, theirs: &dyn std::fmt::Display, ours: &dyn std::fmt::Display| {
+            let (theirs, ours) = (theirs.to_string(), ours.to_string());
+            if theirs == ours { Ok(()) } else { Err(Error::Setting(format!("{key} is {ours}, but must be {theirs} as in {}, which the run starts from", path.display()))) }
+        };
+        let (target, context, counts) = if Model::recognises(path)? {
+            let model = Model::open(path)?;
+            differs("tokenizer", &model.settings().tokenizer, &settings.tokenizer)?;
+            differs("lowercase", &model.settings().lowercase, &settings.lowercase)?;
+            (Vectors::of(&model, Matrix::Target)?, Some(Vectors::of(&model, Matrix::Context)?), model.counts()?.to_vec())
+        } else {
+            let vectors = Vectors::open(path)?;
+            let counts = vec![0; vectors.len()];
+            (vectors, None, counts)
+        };
+        differs("dim", &target.dim(), &settings.dim)?;
+        let vocabulary = Vocabulary { words: Words::clone(&target.words), counts };
+
+        let mut frozen = Words::default();
+        if let Some(list) = &config.freeze {
+            let listed = word_list::read(list, Spelling::of(settings))?.words;
+            let (known, unknown): (Vec<_>, Vec<_>) = listed.iter().partition(|word| vocabulary.words.find(word).is_some());
+            if let Some(first) = unknown.first() {
+                let problem = format!("{} of its {} words, such as {}, have no vector in {} to freeze", unknown.len(), listed.len(), quote(first), path.display());
+                if known.is_empty() {
+                    return Err(Error::format(list, problem));
+                }
+                tracing::warn!("{}: {problem}", list.display());
+            }
+            frozen = known.into_iter().collect();
+        }
+        Ok(Self { vocabulary, target, context, frozen })
+    }
+
+    /// Known words take their vectors, and new ones start as in a fresh run.
+    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, words: &Words, seed: u64) -> Result<()> {
+        let earlier = |vectors: &Vectors, row: usize| self.vocabulary.words.find(words.get(row)).map(|id| vectors.row(id));
+        fill(backend, shape, Side::Input, |row, values| match earlier(&self.target, row) {
+            Some(vector) => values.copy_from_slice(&vector),
+            None => random_row(seed, row, values),
+        })?;
+        let Some(context) = &self.context else { return Ok(()) };
+        fill(backend, shape, Side::Output, |row, values| match earlier(context, row) {
+            Some(vector) => values.copy_from_slice(&vector),
+            None => values.fill(0.0),
+        })
+    }
+
+    /// Context rows are frozen only if they were given: held at zero, they would teach nothing.
+    pub fn frozen_rows(&self, words: &Words) -> Frozen {
+        let rows: Option<Arc<[bool]>> = (!self.frozen.is_empty()).then(|| words.iter().map(|word| self.frozen.find(word).is_some()).collect());
+        Frozen([rows.clone(), rows.filter(|_| self.context.is_some())])
+    }
+
+    pub fn checksum(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        for rows in split(0..self.target.len(), 4096) {
+            hasher.update(bytemuck::cast_slice(self.target.rows(rows, &mut Vec::new())));
+        }
+        hasher.finalize()
+    }
+}
