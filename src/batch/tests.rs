@@ -4,7 +4,7 @@ use super::noise::Noise;
 use super::*;
 use crate::corpus::{LEFT_OUT, LINE_START};
 use crate::random::Purpose;
-use crate::settings::Settings;
+use crate::settings::{Settings, WindowKind};
 use crate::testing::{self, assert_near};
 
 fn settings(window: usize, sample: f64, batch_size: usize) -> Settings {
@@ -73,6 +73,19 @@ fn radii_are_uniform_and_epochs_are_shuffled_differently() {
     }
     assert!(!first.is_sorted() && !first.iter().map(|found| found.0).eq(second.iter().map(|found| found.0)));
     assert_near(plan.rate(plan.steps() / 2).into(), settings.learning_rate / 2.0, 1e-7);
+}
+
+#[test]
+fn fixed_windows_and_whole_lines_reach_as_far_as_they_say() {
+    let tokens: Vec<u32> = (0..900).map(|id| id | if id % 300 == 0 { LINE_START } else { 0 }).collect();
+    for (window_kind, reach) in [(WindowKind::Fixed, 3), (WindowKind::Line, 300)] {
+        let settings = Settings { window_kind, ..settings(3, 0.0, 70) };
+        let found = contexts(&Plan::new(&settings, &tokens, &[1; 900]), 0);
+        assert_eq!(found.len(), 900);
+        for (id, before, after) in found {
+            assert_eq!([before.len(), after.len()], [id % 300, 299 - id % 300].map(|room| room.min(reach) as usize));
+        }
+    }
 }
 
 #[test]

@@ -29,12 +29,38 @@ fn a_wrong_line_is_named_with_what_would_be_accepted() {
 }
 
 #[test]
-fn every_example_loads() {
+fn every_example_runs() {
+    let desk = Desk::with_lines(0);
     let examples: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/configs")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(examples.len() >= 3);
-    for path in examples {
-        assert!(!Config::load(&path).unwrap().corpus.is_empty(), "{path:?}");
+    assert!(examples.len() >= 5);
+    for path in &examples {
+        desk.write(&format!("configs/{}", path.file_name().unwrap().display()), std::fs::read(path).unwrap());
     }
+    for name in ["text8", "corpus.txt", "baskets.txt", "dump/a"] {
+        desk.write(&format!("data/{name}"), "a b c d e f\n".repeat(60));
+    }
+    desk.write("data/wordsim353.csv", "a,b,1\nb,c,2\n");
+    desk.write("data/questions-words.txt", ": s\na b c d\n");
+    for name in examples.iter().map(|path| format!("configs/{}", path.file_name().unwrap().display())) {
+        if desk.text(&name).contains("[sweep]") {
+            assert!(firth::Sweep::open(desk.path(&name), |_| Ok(())).unwrap().runs().len() > 1);
+        } else {
+            desk.run(&format!("train --config {name} --device cpu --sample 0 --epochs 1"));
+        }
+    }
+}
+
+#[test]
+fn printed_configs_repeat_the_run_from_anywhere() {
+    let desk = Desk::new();
+    let model = desk.train("corpus.txt --window 3 --window-kind fixed --noise-exponent -0.5 --seed 9");
+    desk.write("a/base.toml", desk.run("info model.firth --print-config").0);
+    desk.write("b/run.toml", "extends = '../a/base.toml'\ncorpus = '../corpus.txt'\noutput = 'again'\n");
+    desk.write("c/printed.toml", desk.run("train --config b/run.toml --print-config").0);
+    desk.run("train --config c/printed.toml");
+    assert!(desk.read("b/again") == model);
+    desk.write("a/base.toml", "extends = '../b/run.toml'");
+    desk.fails("train --config b/run.toml", 2, "extends itself");
 }
 
 #[test]
