@@ -12,7 +12,11 @@ fn workload(dim: usize) -> Workload {
 
 fn time(criterion: &mut Criterion, name: &str, unit: fn(u64) -> Throughput, mut work: impl FnMut() -> Result<u64>) {
     let mut work = move || work().expect("the stage runs");
-    criterion.benchmark_group("stages").sample_size(20).throughput(unit(work())).bench_function(name, |timer| timer.iter(&mut work));
+    criterion
+        .benchmark_group("stages")
+        .sample_size(20)
+        .throughput(unit(work()))
+        .bench_function(name, |timer| timer.iter(&mut work));
 }
 
 fn stages(criterion: &mut Criterion) {
@@ -20,7 +24,12 @@ fn stages(criterion: &mut Criterion) {
     time(criterion, "tokeniser", Throughput::Bytes, narrow.tokeniser().expect("a thread starts"));
     time(criterion, "batch builder", Throughput::Elements, narrow.builder());
     for (dim, workload) in [(100, &narrow), (300, &workload(300))] {
-        time(criterion, &format!("tile kernel, dim {dim}"), Throughput::Elements, workload.kernel().expect("the matrices fit"));
+        time(
+            criterion,
+            &format!("tile kernel, dim {dim}"),
+            Throughput::Elements,
+            workload.kernel().expect("the matrices fit"),
+        );
     }
 }
 

@@ -39,9 +39,10 @@ impl Container {
             return Err(Error::format(path, format!("this is not a {kind}")));
         }
         let (header_len, header) = SafeTensors::read_metadata(&map).map_err(|error| match error {
-            SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => {
-                Error::format(path, format!("the file is truncated or damaged: its header does not match its {} bytes", map.len()))
-            }
+            SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => Error::format(
+                path,
+                format!("the file is truncated or damaged: its header does not match its {} bytes", map.len()),
+            ),
             other => Error::format(path, format!("its header is damaged ({other})")),
         })?;
         let file = Self { path: path.to_owned(), map, header, data_start: 8 + header_len };
@@ -65,7 +66,9 @@ impl Container {
 
     fn locate(&self, name: &str, dtype: Dtype) -> Result<(&[usize], Range<usize>)> {
         let info = self.header.info(name).filter(|info| info.dtype == dtype);
-        let info = info.ok_or_else(|| Error::format(&self.path, format!("the file is damaged: it has no {dtype} tensor named {name}")))?;
+        let info = info.ok_or_else(|| {
+            Error::format(&self.path, format!("the file is damaged: it has no {dtype} tensor named {name}"))
+        })?;
         Ok((&info.shape, self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1))
     }
 
@@ -86,8 +89,13 @@ impl Container {
     /// The words and counts, which models and caches store alike.
     pub fn words_and_counts(&self) -> Result<(Words, &[u64])> {
         let counts: &[u64] = self.vector("counts", Dtype::U64)?;
-        let words = Words::from_parts(self.vector("words", Dtype::U8)?.to_vec(), self.vector("word_ends", Dtype::U64)?.to_vec());
-        let words = words.filter(|words| words.len() == counts.len()).ok_or_else(|| Error::format(&self.path, "its word list is damaged"))?;
+        let words = Words::from_parts(
+            self.vector("words", Dtype::U8)?.to_vec(),
+            self.vector("word_ends", Dtype::U64)?.to_vec(),
+        );
+        let words = words
+            .filter(|words| words.len() == counts.len())
+            .ok_or_else(|| Error::format(&self.path, "its word list is damaged"))?;
         Ok((words, counts))
     }
 
@@ -107,7 +115,10 @@ impl Container {
             actual.is_none() || actual.as_ref() != sums.get(block)
         };
         match (bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)).into_par_iter().find_first(damaged) {
-            Some(block) => Err(Error::format(&self.path, format!("the file is damaged: the megabyte from byte {} fails its checksum", block * BLOCK))),
+            Some(block) => Err(Error::format(
+                &self.path,
+                format!("the file is damaged: the megabyte from byte {} fails its checksum", block * BLOCK),
+            )),
             None => Ok(()),
         }
     }
@@ -177,7 +188,14 @@ impl<'a> Writer<'a> {
 pub type Entry<'a> = (&'a str, Dtype, Vec<usize>);
 
 /// Replaces `path` with a container of words and counts, and of further tensors whose bytes `fill` writes in order.
-pub fn save(path: &Path, metadata: BTreeMap<&str, String>, words: &Words, counts: &[u64], tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+pub fn save(
+    path: &Path,
+    metadata: BTreeMap<&str, String>,
+    words: &Words,
+    counts: &[u64],
+    tensors: &[Entry],
+    fill: impl FnOnce(&mut Writer) -> Result<()>,
+) -> Result<()> {
     let (bytes, ends) = words.parts();
     // Widest first, so that each is aligned.
     let first = [("counts", Dtype::U64, vec![ends.len()]), ("word_ends", Dtype::U64, vec![ends.len()])];
@@ -185,7 +203,10 @@ pub fn save(path: &Path, metadata: BTreeMap<&str, String>, words: &Words, counts
     let fail = Error::io("write", path);
     files::replace(path, |out| {
         let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;
-        writer.write(bytemuck::cast_slice(counts)).and_then(|()| writer.write(bytemuck::cast_slice(ends))).map_err(fail)?;
+        writer
+            .write(bytemuck::cast_slice(counts))
+            .and_then(|()| writer.write(bytemuck::cast_slice(ends)))
+            .map_err(fail)?;
         fill(&mut writer)?;
         writer.write(bytes).and_then(|()| writer.finish()).map_err(fail)
     })

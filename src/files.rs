@@ -28,7 +28,8 @@ pub fn read_text(path: &Path, kind: &str, mebibytes: u64) -> Result<String> {
 /// As `read_text`, but bytes that are not UTF-8 are kept.
 pub fn read_decoded(path: &Path, kind: &str, mebibytes: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let decoder = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open(path)?);
+    let decoder =
+        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open(path)?);
     decoder.take((mebibytes << 20) + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
     if bytes.len() as u64 > mebibytes << 20 {
         return Err(Error::format(path, format!("it is larger than {kind} may be ({mebibytes} MiB)")));
@@ -38,7 +39,8 @@ pub fn read_decoded(path: &Path, kind: &str, mebibytes: u64) -> Result<Vec<u8>> 
 
 /// A file's length and time of change, which tell whether it was touched without reading it.
 pub fn stamp(path: &Path) -> Result<String> {
-    let found = path.metadata().and_then(|found| Ok((found.len(), found.modified()?))).map_err(Error::io("read", path))?;
+    let found =
+        path.metadata().and_then(|found| Ok((found.len(), found.modified()?))).map_err(Error::io("read", path))?;
     Ok(format!("{}@{}", found.0, found.1.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos()))
 }
 

@@ -61,7 +61,9 @@ pub use error::{Error, Result};
 pub use eval::{Benchmark, Evaluation, Kind, Protocol};
 pub use formats::Format;
 pub use model::{Matrix, Model, Training};
-pub use settings::{Config, Device, InstructionSet, Method, PhraseScore, Precision, RunOptions, Settings, Size, Tokenizer, WindowKind};
+pub use settings::{
+    Config, Device, InstructionSet, Method, PhraseScore, Precision, RunOptions, Settings, Size, Tokenizer, WindowKind,
+};
 pub use sweep::{Group, Ranking, Spread, Sweep, SweepRun};
 pub use train::{Progress, Report, train};
 pub use vectors::{Neighbour, Vectors};

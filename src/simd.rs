@@ -23,7 +23,9 @@ pub fn level(wanted: InstructionSet) -> Result<Level> {
         InstructionSet::Neon => Some(best),
         _ => None,
     };
-    found.ok_or_else(|| Error::Setting(format!("this processor lacks the instructions that simd asks for; its best are {}", name(best))))
+    found.ok_or_else(|| {
+        Error::Setting(format!("this processor lacks the instructions that simd asks for; its best are {}", name(best)))
+    })
 }
 
 pub fn name(level: Level) -> &'static str {

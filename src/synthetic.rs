@@ -38,7 +38,10 @@ pub fn planted(out: &mut dyn Write, lines: usize, seed: u64) -> io::Result<()> {
         words.shuffle(&mut generator);
         let filler = ["the", "of", "and", "in", "a", "to", "is", "was"];
         for _ in 0..3 {
-            words.insert(generator.random_range(0..=words.len()), filler.choose(&mut generator).copied().unwrap_or_default().to_owned());
+            words.insert(
+                generator.random_range(0..=words.len()),
+                filler.choose(&mut generator).copied().unwrap_or_default().to_owned(),
+            );
         }
         writeln!(out, "{}", words.join(" "))?;
     }

@@ -61,7 +61,9 @@ impl Words {
             let mut table = HashTable::with_capacity(self.len());
             for (id, word) in self.iter().enumerate() {
                 let rehash = |&known: &u32| hasher.hash_one(self.get(known as usize));
-                table.entry(hasher.hash_one(word), |&known| self.get(known as usize) == word, rehash).or_insert(id as u32);
+                table
+                    .entry(hasher.hash_one(word), |&known| self.get(known as usize) == word, rehash)
+                    .or_insert(id as u32);
             }
             (hasher, table)
         });

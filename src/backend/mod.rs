@@ -106,8 +106,13 @@ fn advice(shape: &Shape, room: u64, size: impl Fn(&Shape) -> u64) -> String {
     };
     let half = (size(&Shape { precision: Precision::F16, ..*shape }) <= room).then(|| "--precision f16".to_owned());
     let dim = largest(shape.dim, &|dim| Shape { dim, ..*shape }).map(|dim| format!("--dim {dim}"));
-    let fewer = |words: usize| Shape { rows: shape.rows.map(|rows| rows - (shape.rows[1] - words).min(rows)), ..*shape };
+    let fewer =
+        |words: usize| Shape { rows: shape.rows.map(|rows| rows - (shape.rows[1] - words).min(rows)), ..*shape };
     let words = largest(shape.rows[1], &fewer).map(|words| format!("--max-vocab {words}"));
     let options: Vec<String> = [half, dim, words].into_iter().flatten().collect();
-    if options.is_empty() { "lower --dim, --max-vocab and --batch-size together".into() } else { format!("it would fit with {}", options.join(" or ")) }
+    if options.is_empty() {
+        "lower --dim, --max-vocab and --batch-size together".into()
+    } else {
+        format!("it would fit with {}", options.join(" or "))
+    }
 }

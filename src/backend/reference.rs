@@ -31,7 +31,11 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
         for place in inputs_of(tile) {
             let (input, window) = (batch.inputs[place] as usize, batch.windows[place]);
             let own = batch.spared(window);
-            let contexts = window.before().chain(window.after()).map(|at| batch.outputs[at as usize]).map(|id| (id & !NEGATIVE, id < NEGATIVE, 1.0, true));
+            let contexts = window
+                .before()
+                .chain(window.after())
+                .map(|at| batch.outputs[at as usize])
+                .map(|id| (id & !NEGATIVE, id < NEGATIVE, 1.0, true));
             let share = f64::from(batch.noise_weight) * f64::from(window.len());
             let noise = batch.outputs[batch.columns(tile)[0].clone()].iter().map(|&id| (id, false, share, id != own));
             for (output, label, weight, counts) in contexts.chain(noise) {
@@ -56,7 +60,11 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
 pub fn in_place_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
     let step = |tile| {
         let Gradient { loss, sums, .. } = gradient(matrices, batch, tile..tile + 1);
-        matrices.iter_mut().flatten().zip(sums.iter().flatten()).for_each(|(row, sum)| add(row, batch.rate.into(), sum));
+        matrices
+            .iter_mut()
+            .flatten()
+            .zip(sums.iter().flatten())
+            .for_each(|(row, sum)| add(row, batch.rate.into(), sum));
         loss
     };
     (0..batch.tiles.len()).map(step).sum()
@@ -76,7 +84,9 @@ pub fn synchronous_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
         let mean = &means[1 - side];
         for ((row, sum), weight) in matrices[side].iter_mut().zip(&sums[side]).zip(&weights[side]) {
             let (heat, along) = (rate * weight, rate * dot(sum, mean));
-            let damp = |(sum, mean): (&f64, &f64)| along * mean * (2.0 / heat).min(1.0) + (rate * sum - along * mean) * (20.0 / heat).min(1.0);
+            let damp = |(sum, mean): (&f64, &f64)| {
+                along * mean * (2.0 / heat).min(1.0) + (rate * sum - along * mean) * (20.0 / heat).min(1.0)
+            };
             let step: Vec<f64> = sum.iter().zip(mean).map(damp).collect();
             add(row, 1.0 / dot(&step, &step).sqrt().max(1.0), &step);
         }

@@ -25,7 +25,8 @@ struct Case {
 
 impl Case {
     fn new(words: usize, len: usize, change: impl FnOnce(&mut Settings)) -> Self {
-        let mut settings = Settings { sample: 0.0, epochs: 1, batch_size: Some(len), learning_rate: 0.05, ..Settings::default() };
+        let mut settings =
+            Settings { sample: 0.0, epochs: 1, batch_size: Some(len), learning_rate: 0.05, ..Settings::default() };
         change(&mut settings);
         let (tokens, counts) = testing::tokens(words, len, 40, settings.seed);
         Self { spread: 1.0 / (settings.dim as f32).powf(0.25), settings, tokens, counts, binding: None }
@@ -76,14 +77,19 @@ impl Case {
     #[track_caller]
     fn check(&self, steps: u64, tolerance: f64) {
         let (start, mut expected) = (self.start(), self.start());
-        let losses: Vec<f64> = (0..steps).map(|step| reference::synchronous_step(&mut expected, &self.batch(step))).collect();
-        let mut backends: Vec<(&str, Box<dyn Backend>)> = levels().map(|level| (simd::name(level), Box::new(self.cpu(level)) as _)).collect();
+        let losses: Vec<f64> =
+            (0..steps).map(|step| reference::synchronous_step(&mut expected, &self.batch(step))).collect();
+        let mut backends: Vec<(&str, Box<dyn Backend>)> =
+            levels().map(|level| (simd::name(level), Box::new(self.cpu(level)) as _)).collect();
         backends.extend(testing::adapter().map(|adapter| ("GPU", Box::new(self.gpu(&adapter)) as _)));
         for (name, mut backend) in backends {
             let (actual, actual_losses) = self.run(backend.as_mut(), steps);
             assert_same_change(&format!("{name}, {:?}", self.settings), &start, &actual, &expected, tolerance);
             assert_eq!(actual_losses.len(), losses.len());
-            actual_losses.iter().zip(&losses).for_each(|(actual, expected)| assert_near(*actual, *expected, tolerance * expected));
+            actual_losses
+                .iter()
+                .zip(&losses)
+                .for_each(|(actual, expected)| assert_near(*actual, *expected, tolerance * expected));
         }
     }
 }
@@ -107,7 +113,9 @@ fn unload(backend: &mut dyn Backend, shape: &Shape) -> Matrices {
 
 #[track_caller]
 fn assert_same_change(name: &str, start: &Matrices, actual: &Matrices, expected: &Matrices, tolerance: f64) {
-    let distance = |a: &[Vec<f64>], b: &[Vec<f64>]| a.iter().flatten().zip(b.iter().flatten()).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt();
+    let distance = |a: &[Vec<f64>], b: &[Vec<f64>]| {
+        a.iter().flatten().zip(b.iter().flatten()).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
+    };
     for side in 0..2 {
         let error = distance(&actual[side], &expected[side]) / distance(&expected[side], &start[side]);
         assert!(error <= tolerance, "matrix {side} is off by {error} of its change on {name}");
@@ -120,10 +128,24 @@ fn the_worked_example_step() {
     let mut windows = vec![Window::new(0, 0, 0, 0); TILE];
     windows[0] = Window::new(0, 0, 1, 1);
     let tiles = vec![Tile { noise: 2, band: 0, band_len: 2 }];
-    let batch = Batch { tiles, inputs: vec![0; TILE], windows, outputs: vec![0, 1, 2, 3], noise_len: 2, noise_weight: 1.0, rate: 0.1, ..Batch::default() };
-    let matrices = |w: [f64; 3], c: [[f64; 3]; 3]| [vec![w.to_vec()], [[0.0; 3]].iter().chain(&c).map(|row| row.to_vec()).collect()];
+    let batch = Batch {
+        tiles,
+        inputs: vec![0; TILE],
+        windows,
+        outputs: vec![0, 1, 2, 3],
+        noise_len: 2,
+        noise_weight: 1.0,
+        rate: 0.1,
+        ..Batch::default()
+    };
+    let matrices = |w: [f64; 3], c: [[f64; 3]; 3]| {
+        [vec![w.to_vec()], [[0.0; 3]].iter().chain(&c).map(|row| row.to_vec()).collect()]
+    };
     let start = matrices([0.1, 0.2, 0.7], [[0.3, -0.2, 0.5], [-0.4, 0.1, 0.2], [0.6, 0.3, -0.1]]);
-    let expected = matrices([0.102923, 0.171009, 0.715316], [[0.304158, -0.191684, 0.529107], [-0.4053, 0.089401, 0.162903], [0.594875, 0.28975, -0.135875]]);
+    let expected = matrices(
+        [0.102923, 0.171009, 0.715316],
+        [[0.304158, -0.191684, 0.529107], [-0.4053, 0.089401, 0.162903], [0.594875, 0.28975, -0.135875]],
+    );
 
     let mut actual = start.clone();
     assert_near(reference::synchronous_step(&mut actual, &batch), 2.010934, 1e-6);
@@ -183,7 +205,11 @@ fn one_step_agrees_at_awkward_dims_with_repeated_rows_and_partial_tiles() {
 #[test]
 fn one_step_agrees_at_the_extremes_of_window_and_negatives() {
     for (window, negatives, shared) in [(1, 1, Some(1)), (50, 2, None), (3, 100, None), (50, 100, Some(511))] {
-        Case::new(1500, 700, |settings| (settings.dim, settings.window, settings.negatives, settings.shared_negatives) = (20, window, negatives, shared)).check(1, 1e-4);
+        Case::new(1500, 700, |settings| {
+            (settings.dim, settings.window, settings.negatives, settings.shared_negatives) =
+                (20, window, negatives, shared)
+        })
+        .check(1, 1e-4);
     }
 }
 
@@ -195,7 +221,8 @@ fn small_shards_and_pages_do_not_change_the_step() {
 
 #[test]
 fn many_steps_stay_close() {
-    Case::new(300, 8000, |settings| (settings.dim, settings.batch_size, settings.sample) = (24, Some(100), 0.01)).check(60, 1e-3);
+    Case::new(300, 8000, |settings| (settings.dim, settings.batch_size, settings.sample) = (24, Some(100), 0.01))
+        .check(60, 1e-3);
 }
 
 #[test]
@@ -209,7 +236,9 @@ fn no_sum_overflows_with_200_items_and_no_subsampling() {
 #[test]
 fn sixteen_bit_rows_keep_changes_far_below_their_resolution() {
     // Rounding to the nearest would leave almost every entry as it was, and the projection near 0.
-    let case = Case::new(400, 4000, |settings| (settings.dim, settings.precision, settings.learning_rate) = (130, Precision::F16, 4e-6));
+    let case = Case::new(400, 4000, |settings| {
+        (settings.dim, settings.precision, settings.learning_rate) = (130, Precision::F16, 4e-6)
+    });
     let (start, mut expected) = (case.start(), case.start());
     reference::synchronous_step(&mut expected, &case.batch(0));
     let mut results = vec![case.run(&mut case.cpu(Level::new()), 1).0];
@@ -218,10 +247,19 @@ fn sixteen_bit_rows_keep_changes_far_below_their_resolution() {
     load(&mut in_place, &start);
     in_place.tiles_in_place(&case.batch(0));
     results.push(unload(&mut in_place, &case.shape()));
-    let change = |end: &Matrices| end.iter().flatten().flatten().zip(start.iter().flatten().flatten()).map(|(end, start)| end - start).collect::<Vec<_>>();
+    let change = |end: &Matrices| {
+        end.iter()
+            .flatten()
+            .flatten()
+            .zip(start.iter().flatten().flatten())
+            .map(|(end, start)| end - start)
+            .collect::<Vec<_>>()
+    };
     for actual in results {
         // Signs, so that the many small changes count as much as the few large ones.
-        let along = |end: &Matrices| change(end).iter().zip(change(&expected)).map(|(actual, wanted)| actual * wanted.signum()).sum::<f64>();
+        let along = |end: &Matrices| {
+            change(end).iter().zip(change(&expected)).map(|(actual, wanted)| actual * wanted.signum()).sum::<f64>()
+        };
         assert_near(along(&actual) / along(&expected), 1.0, 0.04);
     }
     Case::new(400, 2000, |settings| (settings.dim, settings.precision) = (37, Precision::F16)).check(1, 1e-2);
@@ -231,7 +269,9 @@ fn sixteen_bit_rows_keep_changes_far_below_their_resolution() {
 fn the_synchronous_step_gives_the_same_bytes_at_any_thread_count() {
     let adapter = testing::adapter();
     for precision in [Precision::F32, Precision::F16] {
-        let case = Case::new(500, 12_000, |settings| (settings.dim, settings.batch_size, settings.precision) = (20, Some(2000), precision));
+        let case = Case::new(500, 12_000, |settings| {
+            (settings.dim, settings.batch_size, settings.precision) = (20, Some(2000), precision)
+        });
         let on_cpu = |threads| with_threads(threads, || case.run(&mut case.cpu(Level::new()), 6));
         assert!(on_cpu(1) == on_cpu(2) && on_cpu(1) == on_cpu(7));
         if let Some(adapter) = &adapter {
@@ -244,12 +284,18 @@ fn the_synchronous_step_gives_the_same_bytes_at_any_thread_count() {
 #[test]
 fn a_model_too_big_is_refused_with_settings_that_fit() {
     let huge = Shape { rows: [1_000_000_000; 2], dim: 2048, precision: Precision::F32 };
-    assert!(matches!(Cpu::new(huge, Level::new(), false), Err(Error::TooBig(why)) if why.contains("16.4 TB") && why.contains("--max-vocab")));
+    assert!(
+        matches!(Cpu::new(huge, Level::new(), false), Err(Error::TooBig(why)) if why.contains("16.4 TB") && why.contains("--max-vocab"))
+    );
 
     let Some(adapter) = testing::adapter() else { return };
     let case = Case::new(20_000, 100, |settings| settings.dim = 128);
-    let open = |shape| Gpu::new(&adapter, shape, &case.plan(), Allowance { memory: Some(Size(15_000_000)), binding: None });
+    let open =
+        |shape| Gpu::new(&adapter, shape, &case.plan(), Allowance { memory: Some(Size(15_000_000)), binding: None });
     let Err(Error::TooBig(why)) = open(case.shape()) else { panic!("it fitted") };
     assert!(why.contains("--precision f16 or --dim 88 or --max-vocab"), "{why}");
-    assert!(open(Shape { dim: 88, ..case.shape() }).is_ok() && open(Shape { precision: Precision::F16, ..case.shape() }).is_ok());
+    assert!(
+        open(Shape { dim: 88, ..case.shape() }).is_ok()
+            && open(Shape { precision: Precision::F16, ..case.shape() }).is_ok()
+    );
 }

@@ -69,7 +69,13 @@ fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, plan: &Plan, key: Ke
     let mut start = 0;
     while start < own.end {
         let rest = &kept[start + 1..];
-        let skipped = LINE * rest.as_chunks::<LINE>().0.iter().take_while(|run| run.iter().fold(0, |all, token| all | token) < LINE_START).count();
+        let skipped = LINE
+            * rest
+                .as_chunks::<LINE>()
+                .0
+                .iter()
+                .take_while(|run| run.iter().fold(0, |all, token| all | token) < LINE_START)
+                .count();
         let end = start + 1 + skipped + rest[skipped..].iter().take_while(|&&token| token < LINE_START).count();
         let line = start.max(own.start)..end.clamp(own.start, own.end);
         for (offset, window) in windows[line.start - own.start..line.end - own.start].iter_mut().enumerate() {

@@ -36,7 +36,9 @@ impl Noise {
             }
         }
         let mean = masses.iter().sum::<f64>() / masses.len() as f64;
-        let top_share = masses.iter().zip(&buckets).map(|(mass, bucket)| mass / f64::from(bucket.runs[0].len)).fold(0.0, f64::max) / (mean * masses.len() as f64);
+        let top_share =
+            masses.iter().zip(&buckets).map(|(mass, bucket)| mass / f64::from(bucket.runs[0].len)).fold(0.0, f64::max)
+                / (mean * masses.len() as f64);
         let (mut light, mut heavy): (Vec<usize>, Vec<usize>) = (0..masses.len()).partition(|&i| masses[i] < mean);
         while let (Some(small), Some(&large)) = (light.pop(), heavy.last()) {
             buckets[small].threshold = (masses[small] / mean * 2f64.powi(32)) as u32;

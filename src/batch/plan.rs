@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use super::{Frozen, TILE};
 use super::noise::Noise;
 use super::subsample::Subsampler;
+use super::{Frozen, TILE};
 use crate::corpus::LINE_START;
 use crate::random::{self, Key, Purpose};
 use crate::settings::{Settings, WindowKind};
@@ -53,7 +53,17 @@ impl<'a> Plan<'a> {
         let chunk_len = (batch_size as f64 / chunks_per_step as f64 * len / kept).min(len).ceil() as u64;
         let chunks = (tokens.len() as u64).div_ceil(chunk_len);
         let noise = Noise::new(counts, settings.noise_exponent);
-        Self { settings, frozen: Frozen::default(), tokens, subsampler, noise, batch_size, chunk_len, chunks, steps_per_epoch: chunks.div_ceil(chunks_per_step) }
+        Self {
+            settings,
+            frozen: Frozen::default(),
+            tokens,
+            subsampler,
+            noise,
+            batch_size,
+            chunk_len,
+            chunks,
+            steps_per_epoch: chunks.div_ceil(chunks_per_step),
+        }
     }
 
     pub fn steps(&self) -> u64 {
@@ -100,7 +110,8 @@ impl<'a> Plan<'a> {
 
     pub(super) fn chunk(&self, visit: u64) -> Chunk {
         let epoch = visit / self.chunks;
-        let start = self.chunk_len * random::permute(self.key(Purpose::Order).with(epoch), self.chunks, visit % self.chunks);
+        let start =
+            self.chunk_len * random::permute(self.key(Purpose::Order).with(epoch), self.chunks, visit % self.chunks);
         Chunk { epoch, tokens: start as usize..self.tokens.len().min((start + self.chunk_len) as usize) }
     }
 

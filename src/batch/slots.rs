@@ -67,7 +67,12 @@ impl Slotter {
         });
         for (side, touched) in Side::BOTH.into_iter().zip(&mut slots.0) {
             if let Some(frozen) = batch.frozen.of(side) {
-                touched.weights.iter_mut().zip(&touched.rows).filter(|&(_, &row)| frozen[row as usize]).for_each(|(weight, _)| *weight = -*weight);
+                touched
+                    .weights
+                    .iter_mut()
+                    .zip(&touched.rows)
+                    .filter(|&(_, &row)| frozen[row as usize])
+                    .for_each(|(weight, _)| *weight = -*weight);
             }
         }
     }
@@ -117,7 +122,8 @@ impl Slotter {
         let room = uses.len().min(LINE * self.lines.len()) + LINE;
         touched.rows.resize(room, 0);
         touched.weights.resize(room, 0.0);
-        let (rows, weights): (&mut [u32], &mut [u32]) = (&mut touched.rows, bytemuck::cast_slice_mut(&mut touched.weights));
+        let (rows, weights): (&mut [u32], &mut [u32]) =
+            (&mut touched.rows, bytemuck::cast_slice_mut(&mut touched.weights));
         let lanes = u32x16::from_fn(simd, |lane| lane as u32);
         let mut slots = 0;
         for &line in &self.lines {

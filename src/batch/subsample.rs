@@ -46,7 +46,15 @@ impl Subsampler {
     /// each side. Returns where those of `range` are. A kept token inherits [`LINE_START`] from
     /// the dropped ones before it.
     #[inline(always)]
-    pub fn keep<S: Simd>(&self, simd: S, tokens: &[u32], key: Key, range: Range<usize>, reach: usize, kept: &mut Vec<u32>) -> Range<usize> {
+    pub fn keep<S: Simd>(
+        &self,
+        simd: S,
+        tokens: &[u32],
+        key: Key,
+        range: Range<usize>,
+        reach: usize,
+        kept: &mut Vec<u32>,
+    ) -> Range<usize> {
         kept.clear();
         let mut at = range.start;
         while kept.len() < reach && at > 0 && tokens[at] & LINE_START == 0 {
@@ -68,7 +76,11 @@ impl Subsampler {
         }
 
         let last = kept.len();
-        while last > first && !line_ended && kept.len() < last + reach && tokens.get(at).is_some_and(|token| token & LINE_START == 0) {
+        while last > first
+            && !line_ended
+            && kept.len() < last + reach
+            && tokens.get(at).is_some_and(|token| token & LINE_START == 0)
+        {
             if self.keeps(tokens, key, at) {
                 kept.push(tokens[at]);
             }
@@ -79,7 +91,15 @@ impl Subsampler {
 
     /// No branch here depends on a draw.
     #[inline(always)]
-    fn keep_group<S: Simd>(&self, simd: S, group: &[u32], key: Key, position: u32, line_ended: &mut bool, kept: &mut Vec<u32>) {
+    fn keep_group<S: Simd>(
+        &self,
+        simd: S,
+        group: &[u32],
+        key: Key,
+        position: u32,
+        line_ended: &mut bool,
+        kept: &mut Vec<u32>,
+    ) {
         let tokens = group.first_chunk().copied().unwrap_or_else(|| {
             let mut padded = [LEFT_OUT; GROUP];
             padded[..group.len()].copy_from_slice(group);
@@ -93,7 +113,8 @@ impl Subsampler {
         let (mut keep, mut starts) = (0, 0);
         for at in (0..GROUP).step_by(LINE) {
             let part = u32x16::from_slice(simd, &tokens[at..at + LINE]);
-            let lucky = u32x16::from_slice(simd, &draws[at..at + LINE]).simd_le(u32x16::from_slice(simd, &thresholds[at..at + LINE]));
+            let lucky = u32x16::from_slice(simd, &draws[at..at + LINE])
+                .simd_le(u32x16::from_slice(simd, &thresholds[at..at + LINE]));
             keep |= (lucky & (part & !LINE_START).simd_lt(self.words)).to_bitmask() << at;
             starts |= part.simd_ge(LINE_START).to_bitmask() << at;
         }
@@ -106,7 +127,9 @@ impl Subsampler {
         for at in (0..GROUP).step_by(LINE) {
             let part = u32x16::from_slice(simd, &tokens[at..at + LINE]);
             let flagged = mask32x16::from_bitmask(simd, carried >> at & 0xffff).select(part | LINE_START, part);
-            flagged.compress(mask32x16::from_bitmask(simd, keep >> at & 0xffff)).store_slice(&mut kept[len..len + LINE]);
+            flagged
+                .compress(mask32x16::from_bitmask(simd, keep >> at & 0xffff))
+                .store_slice(&mut kept[len..len + LINE]);
             len += ((keep >> at) as u16).count_ones() as usize;
         }
         kept.truncate(len);

@@ -38,7 +38,10 @@ fn windows_are_the_kept_neighbours_in_the_line_whatever_the_chunks() {
         // Each token is its own word, so an id is a position.
         let mut generator = testing::generator(seed);
         let line = [2, 9, 100_000][seed as usize % 3];
-        let mut token = |id| (if generator.random_ratio(1, 9) { LEFT_OUT } else { id }) | if id == 0 || generator.random_ratio(1, line) { LINE_START } else { 0 };
+        let mut token = |id| {
+            (if generator.random_ratio(1, 9) { LEFT_OUT } else { id })
+                | if id == 0 || generator.random_ratio(1, line) { LINE_START } else { 0 }
+        };
         let tokens: Vec<u32> = (0..2000).map(&mut token).collect();
         let (window, sample) = (1 + seed as usize % 7, [0.0, 5e-5][seed as usize % 2]);
         let settings = settings(window, sample, 16 + 40 * seed as usize);
@@ -50,13 +53,16 @@ fn windows_are_the_kept_neighbours_in_the_line_whatever_the_chunks() {
         assert!(kept.windows(2).all(|pair| pair[0] < pair[1]), "a token was trained twice");
         for (at, (id, before, after)) in found.iter().enumerate() {
             let radius = before.len().max(after.len());
-            let near = |ids: &[u32]| ids.iter().copied().filter(|&other| line_of(other) == line_of(*id)).collect::<Vec<_>>();
+            let near =
+                |ids: &[u32]| ids.iter().copied().filter(|&other| line_of(other) == line_of(*id)).collect::<Vec<_>>();
             assert!(radius <= window);
             assert_eq!(*before, near(&kept[at.saturating_sub(radius)..at]));
             assert_eq!(*after, near(&kept[at + 1..kept.len().min(at + 1 + radius)]));
         }
         if sample == 0.0 {
-            let lines = tokens.chunk_by(|_, next| *next < LINE_START).map(|line| line.iter().filter(|&&token| token & LEFT_OUT != LEFT_OUT).count());
+            let lines = tokens
+                .chunk_by(|_, next| *next < LINE_START)
+                .map(|line| line.iter().filter(|&&token| token & LEFT_OUT != LEFT_OUT).count());
             assert_eq!(kept.len(), lines.filter(|&len| len > 1).sum::<usize>(), "a token was not trained");
         }
     }
@@ -69,7 +75,11 @@ fn radii_are_uniform_and_epochs_are_shuffled_differently() {
     let plan = Plan::new(&settings, &tokens, &vec![1; 50_000]);
     let (first, second) = (contexts(&plan, 0), contexts(&plan, 1));
     for radius in 1..=5 {
-        assert_frequency(first.iter().filter(|(_, before, after)| before.len().max(after.len()) == radius).count(), 50_000, 0.2);
+        assert_frequency(
+            first.iter().filter(|(_, before, after)| before.len().max(after.len()) == radius).count(),
+            50_000,
+            0.2,
+        );
     }
     assert!(!first.is_sorted() && !first.iter().map(|found| found.0).eq(second.iter().map(|found| found.0)));
     assert_near(plan.rate(plan.steps() / 2).into(), settings.learning_rate / 2.0, 1e-7);
@@ -95,7 +105,11 @@ fn subsampling_keeps_each_word_with_word2vec_s_probability() {
     let found = contexts(&Plan::new(&settings, &tokens, &counts), 1);
     for (id, &count) in counts.iter().enumerate() {
         let ratio = 0.005 / (count as f64 / 200_000.0);
-        assert_frequency(found.iter().filter(|found| found.0 == id as u32).count(), count as usize, (ratio.sqrt() + ratio).min(1.0));
+        assert_frequency(
+            found.iter().filter(|found| found.0 == id as u32).count(),
+            count as usize,
+            (ratio.sqrt() + ratio).min(1.0),
+        );
     }
 }
 
@@ -107,7 +121,11 @@ fn noise_follows_a_power_of_the_counts() {
         Noise::new(&counts, exponent).draw(Key::new(1, Purpose::Chunk), &mut words);
         let masses = counts.map(|count| if count == 0 { 0.0 } else { (count as f64).powf(exponent) });
         for (id, mass) in masses.iter().enumerate() {
-            assert_frequency(words.iter().filter(|&&word| word == id as u32).count(), words.len(), mass / masses.iter().sum::<f64>());
+            assert_frequency(
+                words.iter().filter(|&&word| word == id as u32).count(),
+                words.len(),
+                mass / masses.iter().sum::<f64>(),
+            );
         }
     }
 }

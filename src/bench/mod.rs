@@ -60,9 +60,16 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
         let workload = Workload::new(config, vocabulary, tokens)?;
         let plan = workload.plan();
         let gpu = adapter.map(|adapter| time_gpu(&adapter, &workload, &plan, seconds)).transpose()?;
-        let system = sysinfo::System::new_with_specifics(sysinfo::RefreshKind::nothing().with_cpu(sysinfo::CpuRefreshKind::nothing()));
+        let system = sysinfo::System::new_with_specifics(
+            sysinfo::RefreshKind::nothing().with_cpu(sysinfo::CpuRefreshKind::nothing()),
+        );
         Ok(Timings {
-            processor: system.as_ref().ok().and_then(|system| system.cpus().first()).map_or("unknown", |cpu| cpu.brand().trim()).to_owned(),
+            processor: system
+                .as_ref()
+                .ok()
+                .and_then(|system| system.cpus().first())
+                .map_or("unknown", |cpu| cpu.brand().trim())
+                .to_owned(),
             simd: simd::name(level),
             threads: rayon::current_num_threads(),
             vocabulary: workload.shape.rows[1],
@@ -100,18 +107,28 @@ fn speed(backend: &mut dyn Backend, plan: &Plan, seconds: f64) -> Result<f64> {
 
 fn time_gpu(adapter: &wgpu::Adapter, workload: &Workload, plan: &Plan, seconds: f64) -> Result<GpuTimings> {
     let name = adapter.get_info().name;
-    let mut gpu = Gpu::new(adapter, workload.shape, plan, Allowance { memory: workload.config.run.gpu_memory, binding: None })?;
+    let mut gpu =
+        Gpu::new(adapter, workload.shape, plan, Allowance { memory: workload.config.run.gpu_memory, binding: None })?;
     let difference = difference(&mut gpu, &mut workload.cpu(true)?, workload, plan)?;
     let allowed = if workload.shape.precision.bytes() == 4 { TOLERANCE } else { HALF_TOLERANCE };
     if difference.is_nan() || difference > allowed {
-        return Err(Error::Device(format!("{name} computes a step that differs from the CPU's by {difference:.1e}, where {allowed:.0e} is allowed; try another driver")));
+        return Err(Error::Device(format!(
+            "{name} computes a step that differs from the CPU's by {difference:.1e}, where {allowed:.0e} is allowed; try another driver"
+        )));
     }
     // Timestamps slow the device a little, so the speed is measured without them.
     let words_per_second = speed(&mut gpu, plan, seconds)?;
     gpu.timeline = Some(Timeline::default());
     speed(&mut gpu, plan, seconds)?;
     let timeline = gpu.timeline.take().unwrap_or_default();
-    Ok(GpuTimings { name, software: gpu::is_software(adapter), difference, words_per_second, stages: timeline.stages(), idle_share: timeline.idle() })
+    Ok(GpuTimings {
+        name,
+        software: gpu::is_software(adapter),
+        difference,
+        words_per_second,
+        stages: timeline.stages(),
+        idle_share: timeline.idle(),
+    })
 }
 
 /// Takes the same step on both back ends from the same matrices, and compares what it did.

@@ -22,9 +22,14 @@ impl Workload {
         // As long a run as may be, so that no stage runs out of steps and batches have their full size.
         config.settings.epochs = 100_000;
         let mut text = Vec::new();
-        synthetic::zipf(&mut text, vocabulary, tokens, config.settings.seed).map_err(|error| Error::Data(error.to_string()))?;
+        synthetic::zipf(&mut text, vocabulary, tokens, config.settings.seed)
+            .map_err(|error| Error::Data(error.to_string()))?;
         let corpus = tokenise(&config, &text)?;
-        let shape = Shape { rows: [corpus.vocabulary.len(); 2], dim: config.settings.dim, precision: config.settings.precision };
+        let shape = Shape {
+            rows: [corpus.vocabulary.len(); 2],
+            dim: config.settings.dim,
+            precision: config.settings.precision,
+        };
         Ok(Self { config, shape, text, corpus })
     }
 
@@ -70,7 +75,8 @@ impl Workload {
 fn tokenise(config: &Config, mut text: &[u8]) -> Result<Draft> {
     let mut blocks = Vec::new();
     while !text.is_empty() {
-        let len = text.iter().skip(1 << 20).position(u8::is_ascii_whitespace).map_or(text.len(), |found| (1 << 20) + found);
+        let len =
+            text.iter().skip(1 << 20).position(u8::is_ascii_whitespace).map_or(text.len(), |found| (1 << 20) + found);
         blocks.extend(text.split_off(..len).map(|text| Piece { text: text.into(), starts_file: false }));
     }
     let mut encoder = Encoder::new(&config.run.temp_folder())?;

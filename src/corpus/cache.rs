@@ -19,27 +19,44 @@ const FORMAT: &str = "firth-cache";
 pub fn key(config: &Config) -> Result<String> {
     let Config { settings, run, .. } = config;
     let stamp = |source: &Source| {
-        let unrepeatable = || Error::Setting(format!("{} can be read only once, so it cannot be cached or swept; save it as a file", source.name().display()));
+        let unrepeatable = || {
+            Error::Setting(format!(
+                "{} can be read only once, so it cannot be cached or swept; save it as a file",
+                source.name().display()
+            ))
+        };
         let path = source.file().ok_or_else(unrepeatable)?;
         Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), files::stamp(path)?))
     };
     let corpus = Source::list(&config.corpus)?.iter().map(stamp).collect::<Result<Vec<_>>>()?;
-    let lists = [config.vocab.as_deref().map(files::stamp).transpose()?, config.start_from.as_deref().map(files::stamp).transpose()?];
+    let lists = [
+        config.vocab.as_deref().map(files::stamp).transpose()?,
+        config.start_from.as_deref().map(files::stamp).transpose()?,
+    ];
     let limits = (settings.phrases > 0 || lists != [None, None]).then_some((settings.min_count, settings.max_vocab));
-    let phrases = (settings.phrases > 0).then_some((settings.phrases, settings.phrase_score, settings.phrase_threshold));
-    let all = json!([corpus, lists, limits, phrases, settings.tokenizer, settings.lowercase, run.encoding, run.json_field]);
+    let phrases =
+        (settings.phrases > 0).then_some((settings.phrases, settings.phrase_score, settings.phrase_threshold));
+    let all =
+        json!([corpus, lists, limits, phrases, settings.tokenizer, settings.lowercase, run.encoding, run.json_field]);
     Ok(format!("{:08x}", crc32fast::hash(all.to_string().as_bytes())))
 }
 
 type Contents = (Vocabulary, Vec<Phrase>, Ids);
 
-pub(super) fn open_or_build(path: &Path, key: &str, build: impl FnOnce() -> Result<(Draft, Vec<Phrase>)>) -> Result<Contents> {
+pub(super) fn open_or_build(
+    path: &Path,
+    key: &str,
+    build: impl FnOnce() -> Result<(Draft, Vec<Phrase>)>,
+) -> Result<Contents> {
     // Another version of firth may tokenise differently.
     let key = format!("{}-{key}", env!("CARGO_PKG_VERSION"));
     if path.metadata().is_ok_and(|found| found.len() > 0) {
         let marker = format!("\"format\":\"{FORMAT}\"");
         if !files::map(path)?.windows(marker.len()).take(256).any(|found| found == marker.as_bytes()) {
-            return Err(Error::format(path, "this is not a firth cache, so it is not replaced; give the cache another name, or delete it"));
+            return Err(Error::format(
+                path,
+                "this is not a firth cache, so it is not replaced; give the cache another name, or delete it",
+            ));
         }
         match open(path, &key) {
             Ok(contents) => {
@@ -53,7 +70,9 @@ pub(super) fn open_or_build(path: &Path, key: &str, build: impl FnOnce() -> Resu
     let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone())]);
     let phrases = json!(phrases).to_string();
     let tensors = [("tokens", Dtype::U32, vec![ids.len() / 4]), ("phrases", Dtype::U8, vec![phrases.len()])];
-    let fill = |writer: &mut container::Writer| writer.write(&ids).and_then(|()| writer.write(phrases.as_bytes())).map_err(Error::io("write", path));
+    let fill = |writer: &mut container::Writer| {
+        writer.write(&ids).and_then(|()| writer.write(phrases.as_bytes())).map_err(Error::io("write", path))
+    };
     container::save(path, metadata, &vocabulary.words, &vocabulary.counts, &tensors, fill)?;
     open(path, &key)
 }
@@ -66,7 +85,8 @@ fn open(path: &Path, key: &str) -> Result<Contents> {
     file.verify_header()?;
     let (words, counts) = file.words_and_counts()?;
     let vocabulary = Vocabulary { words, counts: counts.to_vec() };
-    let phrases = serde_json::from_slice(file.vector("phrases", Dtype::U8)?).map_err(|error| Error::format(path, error.to_string()))?;
+    let phrases = serde_json::from_slice(file.vector("phrases", Dtype::U8)?)
+        .map_err(|error| Error::format(path, error.to_string()))?;
     let tokens = file.tensor("tokens", Dtype::U32)?.1;
     Ok((vocabulary, phrases, Ids::Cached(file, tokens)))
 }

@@ -61,10 +61,11 @@ impl Encoder {
 
     pub fn add(&mut self, pieces: &[Piece]) -> Result<()> {
         for round in pieces.chunks(self.lexicons.len()) {
-            let encoded: Vec<_> = self.lexicons.par_iter_mut().zip(round).map(|(lexicon, piece)| lexicon.encode(&piece.text)).collect();
+            let encoded: Vec<_> =
+                self.lexicons.par_iter_mut().zip(round).map(|(lexicon, piece)| lexicon.encode(&piece.text)).collect();
             for (owner, result) in encoded.into_iter().enumerate() {
                 let (ids, line_ended) = result?;
- self.line_ended |= round[owner].starts_file;
+                self.line_ended |= round[owner].starts_file;
                 if let Some(first) = ids.first_mut() {
                     *first |= if self.line_ended { LINE_START } else { 0 };
                     self.line_ended = false;
@@ -86,12 +87,14 @@ impl Encoder {
         }
         let tallies: Vec<_> = self.lexicons.into_par_iter().map(|lexicon| lexicon.into_tally(spelling)).collect();
         let vocabulary = Vocabulary::merge(&tallies, min_count)?;
-        let renumberings: Vec<Vec<u32>> = tallies.into_par_iter().map(|tally| vocabulary.ids_of(&tally.words)).collect();
+        let renumberings: Vec<Vec<u32>> =
+            tallies.into_par_iter().map(|tally| vocabulary.ids_of(&tally.words)).collect();
 
         let fail = Error::io("map the token ids in", &self.folder);
         let mut ids = files::map_temporary(&self.file).map_err(fail)?;
         let mut rest: &mut [u32] = bytemuck::cast_slice_mut(&mut ids);
-        let blocks: Vec<_> = self.blocks.iter().filter_map(|&(owner, len)| Some((owner, rest.split_off_mut(..len)?))).collect();
+        let blocks: Vec<_> =
+            self.blocks.iter().filter_map(|&(owner, len)| Some((owner, rest.split_off_mut(..len)?))).collect();
         blocks.into_par_iter().for_each(|(owner, block)| renumber(block, &renumberings[owner]));
         Ok(Draft { vocabulary, ids })
     }

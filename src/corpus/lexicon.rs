@@ -45,7 +45,13 @@ pub struct Tally {
 
 impl Lexicon {
     pub fn new() -> Self {
-        Self { table: vec![Entry::default(); 1024], hasher: RandomState::default(), words: Words::default(), ids: Vec::new(), too_long: 0 }
+        Self {
+            table: vec![Entry::default(); 1024],
+            hasher: RandomState::default(),
+            words: Words::default(),
+            ids: Vec::new(),
+            too_long: 0,
+        }
     }
 
     /// The private numbers of a text's tokens, and whether a line ends after the last.

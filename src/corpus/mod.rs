@@ -59,11 +59,17 @@ impl Corpus {
         config.check_ranges()?;
         config.check_destination("output", path)?;
         let sources = Source::list(&config.corpus)?;
-        let (mut draft, phrases) = config.run.thread_pool()?.install(|| draft(&sources, config, 1, &Words::default()))?;
+        let (mut draft, phrases) =
+            config.run.thread_pool()?.install(|| draft(&sources, config, 1, &Words::default()))?;
         let words = std::mem::take(&mut draft.vocabulary.words);
         files::replace(path, |out| {
             let mut text = Vec::new();
-            for (at, &token) in draft.tokens_mut().iter().enumerate().filter(|&(_, &token)| ((token & !LINE_START) as usize) < words.len()) {
+            for (at, &token) in draft
+                .tokens_mut()
+                .iter()
+                .enumerate()
+                .filter(|&(_, &token)| ((token & !LINE_START) as usize) < words.len())
+            {
                 text.extend((at > 0).then_some(if token >= LINE_START { b'\n' } else { b' ' }));
                 text.extend_from_slice(words.get((token & !LINE_START) as usize));
                 if text.len() > 1 << 20 {
@@ -107,7 +113,11 @@ impl Corpus {
         let listed = config.vocab.as_deref().map(|path| word_list::read(path, Spelling::of(settings))).transpose()?;
         let is_plain = listed.is_none() && earlier.is_none();
         let build = |min_count: u64| {
-            let known = listed.iter().chain(earlier).flat_map(|vocabulary| vocabulary.words.iter()).filter(|word| word.contains(&b'_'));
+            let known = listed
+                .iter()
+                .chain(earlier)
+                .flat_map(|vocabulary| vocabulary.words.iter())
+                .filter(|word| word.contains(&b'_'));
             let (mut draft, phrases) = draft(&sources, config, min_count, &known.collect())?;
             if !is_plain {
                 draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, settings)?);
@@ -119,8 +129,15 @@ impl Corpus {
             // With every word in it, one cache serves any min-count and max-vocab.
             cache::open_or_build(path, &cache::key(config)?, || build(1))?
         } else {
-            let (Draft { vocabulary, ids }, phrases) = build(if is_plain && settings.phrases == 0 { settings.min_count } else { 1 })?;
-            (vocabulary, phrases, Ids::Temporary(ids.make_read_only().map_err(Error::io("map the token ids in", &config.run.temp_folder()))?))
+            let (Draft { vocabulary, ids }, phrases) =
+                build(if is_plain && settings.phrases == 0 { settings.min_count } else { 1 })?;
+            (
+                vocabulary,
+                phrases,
+                Ids::Temporary(
+                    ids.make_read_only().map_err(Error::io("map the token ids in", &config.run.temp_folder()))?,
+                ),
+            )
         };
         if is_plain {
             // Ids fall with counts, so this only cuts off the end.
@@ -141,7 +158,8 @@ impl Corpus {
     pub(crate) fn checksum(&self) -> u32 {
         let words = self.counts.len() as u32;
         let part = |tokens: &[u32]| {
-            let seen: Vec<u32> = tokens.iter().map(|token| (token & !LINE_START).min(words) | token & LINE_START).collect();
+            let seen: Vec<u32> =
+                tokens.iter().map(|token| (token & !LINE_START).min(words) | token & LINE_START).collect();
             crc32fast::hash(bytemuck::cast_slice(&seen))
         };
         let mut parts: Vec<u32> = self.tokens().par_chunks(1 << 14).map(part).collect();
@@ -155,7 +173,9 @@ fn draft(sources: &[Source], config: &Config, min_count: u64, known: &Words) -> 
     let mut encoder = Encoder::new(&config.run.temp_folder())?;
     text::read(sources, config, |pieces| encoder.add(pieces))?;
     let mut draft = encoder.finish(Spelling::of(&config.settings), min_count)?;
-    let phrases = (1..=config.settings.phrases).flat_map(|pass| phrases::join(&mut draft, &config.settings, known, pass)).collect();
+    let phrases = (1..=config.settings.phrases)
+        .flat_map(|pass| phrases::join(&mut draft, &config.settings, known, pass))
+        .collect();
     Ok((draft, phrases))
 }
 

@@ -36,9 +36,19 @@ pub fn join(draft: &mut Draft, settings: &Settings, known: &Words, pass: u32) ->
     let joined = |pair: Pair| [words.get((pair >> 32) as usize), words.get(pair as u32 as usize)].join(&b'_');
     let mut found = find(draft.tokens_mut(), &counts, settings);
     found.par_sort_unstable_by(|a, b| b.2.total_cmp(&a.2).then(a.0.cmp(&b.0)));
-    let phrases = found.iter().map(|&(pair, count, score)| Phrase { phrase: String::from_utf8_lossy(&joined(pair)).into_owned(), count, score, pass }).collect();
+    let phrases = found
+        .iter()
+        .map(|&(pair, count, score)| Phrase {
+            phrase: String::from_utf8_lossy(&joined(pair)).into_owned(),
+            count,
+            score,
+            pass,
+        })
+        .collect();
 
-    let halves = |phrase: &[u8], at: usize| Some(pair(words.find(&phrase[..at])? as u32, words.find(phrase[at..].strip_prefix(b"_")?)? as u32));
+    let halves = |phrase: &[u8], at: usize| {
+        Some(pair(words.find(&phrase[..at])? as u32, words.find(phrase[at..].strip_prefix(b"_")?)? as u32))
+    };
     let inherited = known.iter().flat_map(|phrase| (0..phrase.len()).filter_map(move |at| halves(phrase, at)));
     let mut added = HashMap::<Vec<u8>, usize>::default();
     let mut grown = words.clone();
@@ -78,22 +88,37 @@ fn find(tokens: &[u32], counts: &[u64], settings: &Settings) -> Vec<(Pair, u64, 
             PhraseScore::Npmi => (together as f64 * lift).ln() / -(together as f64 / total).ln(),
         }
     };
-    let threshold = settings.phrase_threshold.unwrap_or(if settings.phrase_score == PhraseScore::Npmi { 0.5 } else { 100.0 });
+    let threshold =
+        settings.phrase_threshold.unwrap_or(if settings.phrase_score == PhraseScore::Npmi { 0.5 } else { 100.0 });
     let frequent = counts.partition_point(|&count| count >= settings.min_count) as u32;
     // By word2phrase's score, a word this common cannot pass with any partner.
-    let common = if settings.phrase_score == PhraseScore::Word2phrase { counts.partition_point(|&count| total / count as f64 <= threshold) as u32 } else { 0 };
+    let common = if settings.phrase_score == PhraseScore::Word2phrase {
+        counts.partition_point(|&count| total / count as f64 <= threshold) as u32
+    } else {
+        0
+    };
     let parts = rayon::current_num_threads().next_power_of_two() as u32;
     let count_part = |part: u32| {
         let mut together = HashMap::<Pair, u64>::default();
         let mut first = ABSORBED;
         for &second in tokens.iter().filter(|&&token| token != ABSORBED) {
-            if (first & (parts - 1) == part) & (common..frequent).contains(&first) & (common..frequent).contains(&second) {
+            if (first & (parts - 1) == part)
+                & (common..frequent).contains(&first)
+                & (common..frequent).contains(&second)
+            {
                 *together.entry(pair(first, second)).or_default() += 1;
             }
             first = second & !LINE_START;
         }
-        let scored = |(pair, count): (Pair, u64)| (pair, count, score(count, counts[(pair >> 32) as usize], counts[pair as u32 as usize]));
-        together.into_iter().filter(|&(_, count)| count >= settings.min_count).map(scored).filter(|&(.., score)| score > threshold).collect::<Vec<_>>()
+        let scored = |(pair, count): (Pair, u64)| {
+            (pair, count, score(count, counts[(pair >> 32) as usize], counts[pair as u32 as usize]))
+        };
+        together
+            .into_iter()
+            .filter(|&(_, count)| count >= settings.min_count)
+            .map(scored)
+            .filter(|&(.., score)| score > threshold)
+            .collect::<Vec<_>>()
     };
     (0..parts).into_par_iter().flat_map_iter(count_part).collect()
 }
@@ -103,7 +128,8 @@ fn pieces<'a>(mut tokens: &'a mut [u32], ids: &HashMap<Pair, u32>) -> Vec<&'a mu
     let mut pieces = Vec::new();
     while !tokens.is_empty() {
         let live = || tokens.iter().enumerate().skip(1 << 18).filter(|&(_, &token)| token != ABSORBED);
-        let gap = live().zip(live().skip(1)).find(|&((_, &first), (_, &second))| !ids.contains_key(&pair(first, second)));
+        let gap =
+            live().zip(live().skip(1)).find(|&((_, &first), (_, &second))| !ids.contains_key(&pair(first, second)));
         let len = gap.map_or(tokens.len(), |(_, (at, _))| at);
         pieces.extend(tokens.split_off_mut(..len));
     }

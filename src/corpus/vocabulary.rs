@@ -34,7 +34,10 @@ impl Vocabulary {
 
     /// In the order given.
     pub fn listed(entries: &[(&[u8], u64)]) -> Self {
-        Self { words: entries.iter().map(|(word, _)| word).collect(), counts: entries.iter().map(|&(_, count)| count).collect() }
+        Self {
+            words: entries.iter().map(|(word, _)| word).collect(),
+            counts: entries.iter().map(|&(_, count)| count).collect(),
+        }
     }
 
     pub(super) fn sorted(mut entries: Vec<(&[u8], u64)>) -> Self {
@@ -46,7 +49,11 @@ impl Vocabulary {
     pub(super) fn merge(tallies: &[Tally], min_count: u64) -> Result<Self> {
         let mut totals = totals(tallies);
         totals.retain(|(word, _)| !word.is_empty());
-        let highest = totals.iter().map(|&(_, count)| count).max().ok_or_else(|| Error::Data("the corpus is empty: it holds no tokens".into()))?;
+        let highest = totals
+            .iter()
+            .map(|&(_, count)| count)
+            .max()
+            .ok_or_else(|| Error::Data("the corpus is empty: it holds no tokens".into()))?;
         // The most frequent word stays, so that `limited` can say what its count is.
         totals.retain(|&(_, count)| count >= min_count.min(highest));
         Ok(Self::sorted(totals))
@@ -54,10 +61,16 @@ impl Vocabulary {
 
     /// The first `max_vocab` of the words that `keep` allows, given a word and its count.
     pub fn limited(&self, settings: &Settings, keep: impl Fn(&[u8], u64) -> bool) -> Result<Self> {
-        let kept: Vec<_> = self.entries().filter(|&(word, count)| keep(word, count)).take(settings.max_vocab.unwrap_or(usize::MAX)).collect();
+        let kept: Vec<_> = self
+            .entries()
+            .filter(|&(word, count)| keep(word, count))
+            .take(settings.max_vocab.unwrap_or(usize::MAX))
+            .collect();
         if kept.is_empty() {
             let (least, highest) = (settings.min_count, self.counts.iter().max().unwrap_or(&0));
-            return Err(Error::Data(format!("the vocabulary is empty: min-count is {least}, but the highest count is {highest}")));
+            return Err(Error::Data(format!(
+                "the vocabulary is empty: min-count is {least}, but the highest count is {highest}"
+            )));
         }
         Ok(Self::listed(&kept))
     }
@@ -72,8 +85,10 @@ impl Vocabulary {
 fn totals(tallies: &[Tally]) -> Vec<(&[u8], u64)> {
     let parts = tallies.len().min(256) as u64;
     let hasher = RandomState::default();
-    let owners: Vec<Vec<u8>> =
-        tallies.par_iter().map(|tally| tally.words.iter().map(|word| (hasher.hash_one(word) % parts) as u8).collect()).collect();
+    let owners: Vec<Vec<u8>> = tallies
+        .par_iter()
+        .map(|tally| tally.words.iter().map(|word| (hasher.hash_one(word) % parts) as u8).collect())
+        .collect();
     let add_up = |part: u64| {
         let mut totals = HashMap::<&[u8], u64>::default();
         for (tally, owners) in tallies.iter().zip(&owners) {

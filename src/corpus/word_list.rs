@@ -18,20 +18,41 @@ pub fn write<'a>(mut entries: impl Iterator<Item = (&'a [u8], u64)>, out: &mut d
 pub fn read(path: &Path, spelling: Spelling) -> Result<Vocabulary> {
     let text = files::read_decoded(path, "a word list", 4096)?;
     let newline = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-    let lines: Vec<(u64, &[u8])> = (1..).zip(text.split(|&byte| byte == newline).map(<[u8]>::trim_ascii)).filter(|(_, line)| !line.is_empty()).collect();
+    let lines: Vec<(u64, &[u8])> = (1..)
+        .zip(text.split(|&byte| byte == newline).map(<[u8]>::trim_ascii))
+        .filter(|(_, line)| !line.is_empty())
+        .collect();
     let counted = |line: &'_ [u8], separators: &[u8]| {
         let at = line.iter().rposition(|byte| separators.contains(byte))?;
-        Some((line[..at].trim_ascii_end().len(), std::str::from_utf8(line[at + 1..].trim_ascii()).ok()?.parse::<u64>().ok()?))
+        Some((
+            line[..at].trim_ascii_end().len(),
+            std::str::from_utf8(line[at + 1..].trim_ascii()).ok()?.parse::<u64>().ok()?,
+        ))
     };
     // Counts are there if most lines have one, so that a word such as 1,000 is not split.
-    let separators = [&b"\t "[..], b",", b";"].into_iter().find(|separators| 2 * lines.iter().filter(|(_, line)| counted(line, separators).is_some()).count() > lines.len());
-    let titles = separators.map_or(0, |separators| lines.iter().take_while(|(_, line)| counted(line, separators).is_none()).count());
+    let separators = [&b"\t "[..], b",", b";"].into_iter().find(|separators| {
+        2 * lines.iter().filter(|(_, line)| counted(line, separators).is_some()).count() > lines.len()
+    });
+    let titles = separators
+        .map_or(0, |separators| lines.iter().take_while(|(_, line)| counted(line, separators).is_none()).count());
 
     let mut entries = Vec::new();
     let mut seen = foldhash::HashSet::default();
     for &(at, line) in &lines[titles..] {
-        let wrong = || Error::at_line(path, at, format!("expected one word{}, but found {}", if separators.is_some() { " and its count" } else { "" }, quote(line)));
-        let (len, count) = separators.map_or(Some((line.len(), u64::MAX)), |separators| counted(line, separators)).ok_or_else(wrong)?;
+        let wrong = || {
+            Error::at_line(
+                path,
+                at,
+                format!(
+                    "expected one word{}, but found {}",
+                    if separators.is_some() { " and its count" } else { "" },
+                    quote(line)
+                ),
+            )
+        };
+        let (len, count) = separators
+            .map_or(Some((line.len(), u64::MAX)), |separators| counted(line, separators))
+            .ok_or_else(wrong)?;
         if line[..len].iter().any(u8::is_ascii_whitespace) {
             return Err(wrong());
         }
@@ -50,13 +71,24 @@ pub fn read(path: &Path, spelling: Spelling) -> Result<Vocabulary> {
 ///
 /// A saved list keeps its order. An earlier model keeps all its words, and new ones join them
 /// in the order of their total counts.
-pub fn choose(all: &Vocabulary, listed: Option<&Vocabulary>, earlier: Option<&Vocabulary>, settings: &Settings) -> Result<Vocabulary> {
+pub fn choose(
+    all: &Vocabulary,
+    listed: Option<&Vocabulary>,
+    earlier: Option<&Vocabulary>,
+    settings: &Settings,
+) -> Result<Vocabulary> {
     let offered = listed.unwrap_or(all);
     let mut chosen = match earlier {
         None => offered.limited(settings, |_, count| count >= settings.min_count)?,
         Some(earlier) => {
-            let new = offered.entries().filter(|&(word, count)| count >= settings.min_count && earlier.words.find(word).is_none());
-            let mut entries: Vec<_> = earlier.entries().chain(new.map(|(word, _)| (word, 0))).map(|(word, before)| (word, before.saturating_add(all.count_of(word)))).collect();
+            let new = offered
+                .entries()
+                .filter(|&(word, count)| count >= settings.min_count && earlier.words.find(word).is_none());
+            let mut entries: Vec<_> = earlier
+                .entries()
+                .chain(new.map(|(word, _)| (word, 0)))
+                .map(|(word, before)| (word, before.saturating_add(all.count_of(word))))
+                .collect();
             // Stable, so that the words of a vector file, which has no counts, keep their order.
             entries.sort_by_key(|&(_, count)| Reverse(count));
             Vocabulary::listed(&entries).limited(settings, |_, _| true)?
@@ -64,7 +96,9 @@ pub fn choose(all: &Vocabulary, listed: Option<&Vocabulary>, earlier: Option<&Vo
     };
     chosen.counts = chosen.words.iter().map(|word| all.count_of(word)).collect();
     if chosen.counts.iter().all(|&count| count == 0) {
-        return Err(Error::Data("no word of the vocabulary occurs in the corpus; check vocab, min-count, lowercase and tokenizer".into()));
+        return Err(Error::Data(
+            "no word of the vocabulary occurs in the corpus; check vocab, min-count, lowercase and tokenizer".into(),
+        ));
     }
     Ok(chosen)
 }

@@ -19,10 +19,12 @@ type Best = (f32, usize);
 
 /// The accuracy, and the number of questions used.
 pub fn score(vectors: &Vectors, questions: &[[String; 4]], cut_off: usize) -> (f64, usize) {
-    let (words, spellings): (Vec<&str>, Vec<Vec<usize>>) = spellings(vectors, questions.iter().flatten(), cut_off).into_iter().unzip();
+    let (words, spellings): (Vec<&str>, Vec<Vec<usize>>) =
+        spellings(vectors, questions.iter().flatten(), cut_off).into_iter().unzip();
     let places: foldhash::HashMap<&str, usize> = words.into_iter().zip(0..).collect();
     let place = |word: &String| places.get(word.as_str()).copied();
-    let asked: Vec<[usize; 4]> = questions.iter().filter_map(|[a, b, c, d]| Some([place(a)?, place(b)?, place(c)?, place(d)?])).collect();
+    let asked: Vec<[usize; 4]> =
+        questions.iter().filter_map(|[a, b, c, d]| Some([place(a)?, place(b)?, place(c)?, place(d)?])).collect();
     let units: Vec<Vec<f32>> = spellings.iter().map(|ids| vectors.unit(ids[0])).collect();
 
     let none = || vec![(f32::NEG_INFINITY, usize::MAX); asked.len()];
@@ -53,7 +55,9 @@ pub fn score(vectors: &Vectors, questions: &[[String; 4]], cut_off: usize) -> (f
         });
         best
     };
-    let better = |earlier: Vec<Best>, later: Vec<Best>| earlier.into_iter().zip(later).map(|(a, b)| if b.0 > a.0 { b } else { a }).collect();
+    let better = |earlier: Vec<Best>, later: Vec<Best>| {
+        earlier.into_iter().zip(later).map(|(a, b)| if b.0 > a.0 { b } else { a }).collect()
+    };
     let blocks: Vec<_> = split(0..cut_off, BLOCK).collect();
     let per_thread = blocks.len().div_ceil(rayon::current_num_threads()).max(1);
     let best = blocks.par_chunks(per_thread).map(|blocks| blocks.iter().fold(none(), search)).reduce(none, better);

@@ -85,12 +85,23 @@ impl Benchmark {
                 (Kind::Analogy, questions.len(), cut_off, analogies::score(vectors, questions, cut_off))
             }
         };
-        Evaluation { file: self.path.display().to_string(), kind, score: Some(score).filter(|score| score.is_finite()), used, total, cut_off }
+        Evaluation {
+            file: self.path.display().to_string(),
+            kind,
+            score: Some(score).filter(|score| score.is_finite()),
+            used,
+            total,
+            cut_off,
+        }
     }
 }
 
 /// For each wanted word that is among the first `cut_off`, the ids of its spellings, most frequent first.
-fn spellings<'a>(vectors: &Vectors, wanted: impl Iterator<Item = &'a String>, cut_off: usize) -> HashMap<&'a str, Vec<usize>> {
+fn spellings<'a>(
+    vectors: &Vectors,
+    wanted: impl Iterator<Item = &'a String>,
+    cut_off: usize,
+) -> HashMap<&'a str, Vec<usize>> {
     let mut found: HashMap<&str, Vec<usize>> = wanted.map(|word| (word.as_str(), Vec::new())).collect();
     for (id, word) in vectors.words().enumerate().take(cut_off) {
         if let Some(ids) = found.get_mut(String::from_utf8_lossy(word).to_lowercase().as_str()) {

@@ -8,7 +8,8 @@ use crate::vectors::Vectors;
 pub fn score(vectors: &Vectors, pairs: &[([String; 2], f64)]) -> (f64, usize) {
     let known = spellings(vectors, pairs.iter().flat_map(|(words, _)| words), vectors.len());
     let unit = |word: &String| Some(vectors.unit(known.get(word.as_str())?[0]));
-    let (cosines, ratings): (Vec<f64>, Vec<f64>) = pairs.iter().filter_map(|([a, b], rating)| Some((f64::from(dot(&unit(a)?, &unit(b)?)), rating))).unzip();
+    let (cosines, ratings): (Vec<f64>, Vec<f64>) =
+        pairs.iter().filter_map(|([a, b], rating)| Some((f64::from(dot(&unit(a)?, &unit(b)?)), rating))).unzip();
     (spearman(&cosines, &ratings), cosines.len())
 }
 

@@ -22,14 +22,18 @@ pub fn read(path: &Path) -> Result<Items> {
 
 pub fn parse(path: &Path, text: &str) -> Result<Items> {
     let records = records(text);
-    let rated = records.iter().filter(|record| record.fields.iter().skip(2).any(|field| number(field).is_some())).count();
+    let rated =
+        records.iter().filter(|record| record.fields.iter().skip(2).any(|field| number(field).is_some())).count();
     let quadruples = records.iter().filter(|record| record.fields.len() == 4).count();
     if 2 * rated >= records.len().max(1) && (rated > quadruples || !text.lines().any(is_section)) {
         pairs(path, &records)
     } else if 2 * quadruples >= records.len().max(1) {
         analogies(path, &records)
     } else {
-        Err(Error::format(path, "this is not an evaluation set; each line should hold two words and a rating, or the four words of an analogy"))
+        Err(Error::format(
+            path,
+            "this is not an evaluation set; each line should hold two words and a rating, or the four words of an analogy",
+        ))
     }
 }
 
@@ -40,12 +44,19 @@ fn is_section(line: &str) -> bool {
 /// The lines that are not blank, comments or section names, split at the separator that most of them have.
 fn records(text: &str) -> Vec<Record> {
     let text = text.replace("\r\n", "\n");
-    let lines: Vec<(u64, &str)> = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#') && !is_section(line)).collect();
-    let is_common = |&separator: &char| 2 * lines.iter().filter(|(_, line)| line.matches(separator).count() >= 2).count() > lines.len();
+    let lines: Vec<(u64, &str)> = (1..)
+        .zip(text.split(['\n', '\r']))
+        .filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#') && !is_section(line))
+        .collect();
+    let is_common = |&separator: &char| {
+        2 * lines.iter().filter(|(_, line)| line.matches(separator).count() >= 2).count() > lines.len()
+    };
     let separator = ['\t', ';', '|', ','].into_iter().find(is_common);
     let mut splitter = separator.map(|separator| csv_core::ReaderBuilder::new().delimiter(separator as u8).build());
     let record = |(line, text): (u64, &str)| {
-        let mut fields = splitter.as_mut().map_or_else(|| text.split_whitespace().map(String::from).collect(), |splitter| cells(splitter, text));
+        let mut fields = splitter
+            .as_mut()
+            .map_or_else(|| text.split_whitespace().map(String::from).collect(), |splitter| cells(splitter, text));
         while fields.pop_if(|last| last.is_empty()).is_some() {}
         (!fields.is_empty()).then_some(Record { line, fields })
     };
@@ -59,7 +70,10 @@ fn cells(splitter: &mut csv_core::Reader, line: &str) -> Vec<String> {
     let (_, _, written, closed) = splitter.read_record(line.as_bytes(), &mut bytes, &mut ends);
     ends[closed] = written;
     let starts = std::iter::once(&0).chain(&ends);
-    starts.zip(&ends[..=closed]).map(|(&start, &end)| String::from_utf8_lossy(&bytes[start..end]).trim().to_owned()).collect()
+    starts
+        .zip(&ends[..=closed])
+        .map(|(&start, &end)| String::from_utf8_lossy(&bytes[start..end]).trim().to_owned())
+        .collect()
 }
 
 /// A comma that is still in a field is not a separator, so it is a decimal comma.
@@ -71,16 +85,28 @@ fn pairs(path: &Path, records: &[Record]) -> Result<Items> {
     let is_data = |record: &Record| record.fields.iter().skip(2).any(|field| number(field).is_some());
     let (header, data) = records.split_at(records.iter().take(MAX_HEADER_LINES + 1).position(is_data).unwrap_or(0));
     // A column is numeric if most of it is, so that a word such as 1984 does not mislead.
-    let numeric = |column: usize| 2 * data.iter().filter(|record| record.fields.get(column).is_some_and(|field| number(field).is_some())).count() > data.len();
+    let numeric = |column: usize| {
+        2 * data.iter().filter(|record| record.fields.get(column).is_some_and(|field| number(field).is_some())).count()
+            > data.len()
+    };
     let (numbers, texts): (Vec<usize>, Vec<usize>) = (0..data[0].fields.len()).partition(|&column| numeric(column));
-    let texts: Vec<usize> = texts.into_iter().filter(|&column| data.iter().any(|record| record.fields.get(column).is_some_and(|field| !field.is_empty()))).collect();
+    let texts: Vec<usize> = texts
+        .into_iter()
+        .filter(|&column| data.iter().any(|record| record.fields.get(column).is_some_and(|field| !field.is_empty())))
+        .collect();
     let names = header.last().map_or(&[][..], |record| &record.fields);
     let named = |part: &&str| numbers.iter().find(|&&column| names.get(column).is_some_and(|name| name.contains(part)));
-    let rating = RATING_NAMES.iter().find_map(named).or_else(|| numbers.iter().find(|&column| texts.get(1).is_some_and(|second| column > second)));
+    let rating = RATING_NAMES
+        .iter()
+        .find_map(named)
+        .or_else(|| numbers.iter().find(|&column| texts.get(1).is_some_and(|second| column > second)));
     let (Some(&rating), &[first, second, ..]) = (rating, &texts[..]) else {
         return Err(Error::at_line(path, data[0].line, "expected two words and a rating"));
     };
-    if second != first + 1 || data.iter().take(100).all(|record| record.fields.get(second).is_some_and(|field| field.len() == 1)) && texts.len() > 3 {
+    if second != first + 1
+        || data.iter().take(100).all(|record| record.fields.get(second).is_some_and(|field| field.len() == 1))
+            && texts.len() > 3
+    {
         return Err(Error::at_line(path, data[0].line, "expected two words side by side, and a rating"));
     }
 
@@ -88,9 +114,14 @@ fn pairs(path: &Path, records: &[Record]) -> Result<Items> {
     for Record { line, fields } in data.iter().filter(|record| record.fields != names) {
         let field = |column: usize| fields.get(column).filter(|field| !field.is_empty());
         let (Some(a), Some(b), Some(value)) = (field(first), field(second), field(rating)) else {
-            return Err(Error::at_line(path, *line, format!("expected two words and a rating, but found {}", quote(fields.join(" ")))));
+            return Err(Error::at_line(
+                path,
+                *line,
+                format!("expected two words and a rating, but found {}", quote(fields.join(" "))),
+            ));
         };
-        let value = number(value).ok_or_else(|| Error::at_line(path, *line, format!("the rating {} is not a number", quote(value))))?;
+        let value = number(value)
+            .ok_or_else(|| Error::at_line(path, *line, format!("the rating {} is not a number", quote(value))))?;
         pairs.push(([a.clone(), b.clone()], value));
     }
     // MEN's lemma form tags every word with its part of speech.
@@ -103,7 +134,13 @@ fn pairs(path: &Path, records: &[Record]) -> Result<Items> {
 fn analogies(path: &Path, records: &[Record]) -> Result<Items> {
     let titles = records.iter().take(MAX_HEADER_LINES).take_while(|record| record.fields.len() != 4).count();
     let question = |Record { line, fields }: &Record| {
-        let wrong = |_| Error::at_line(path, *line, format!("an analogy has four words, but {} has {}", quote(fields.join(" ")), fields.len()));
+        let wrong = |_| {
+            Error::at_line(
+                path,
+                *line,
+                format!("an analogy has four words, but {} has {}", quote(fields.join(" ")), fields.len()),
+            )
+        };
         <[String; 4]>::try_from(fields.clone()).map_err(wrong)
     };
     records[titles..].iter().map(question).collect::<Result<_>>().map(Items::Analogies)

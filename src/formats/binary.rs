@@ -20,7 +20,15 @@ pub fn read(path: &Path, header: Header, mut body: &[u8], rows: &mut Rows) -> Re
             (values, body) = rest[space + 1..].split_at_checked(header.dim.checked_mul(4)?)?;
             Some((&rest[..space], values))
         };
-        let truncated = || Error::format(path, format!("it is truncated: the header promises {} vectors of {}, but it ends after {row}", header.count, header.dim));
+        let truncated = || {
+            Error::format(
+                path,
+                format!(
+                    "it is truncated: the header promises {} vectors of {}, but it ends after {row}",
+                    header.count, header.dim
+                ),
+            )
+        };
         let (word, values) = record().ok_or_else(truncated)?;
         rows.words.push(word);
         rows.values.extend(values.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)));
@@ -28,7 +36,10 @@ pub fn read(path: &Path, header: Header, mut body: &[u8], rows: &mut Rows) -> Re
     if body.trim_ascii().is_empty() {
         Ok(())
     } else {
-        Err(Error::format(path, format!("{} bytes follow the {} vectors that the header promises", body.len(), header.count)))
+        Err(Error::format(
+            path,
+            format!("{} bytes follow the {} vectors that the header promises", body.len(), header.count),
+        ))
     }
 }
 

@@ -39,12 +39,17 @@ const FASTTEXT_MAGIC: [u8; 4] = 793_712_314i32.to_le_bytes();
 pub fn read(path: &Path) -> Result<Vectors> {
     let map = files::map(path)?;
     if map.starts_with(&FASTTEXT_MAGIC) {
-        return Err(Error::format(path, "this is a fastText .bin model, which firth does not read; give its .vec file"));
+        return Err(Error::format(
+            path,
+            "this is a fastText .bin model, which firth does not read; give its .vec file",
+        ));
     }
     let bytes = map.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&map);
     let mut rows = Rows::default();
     match split_header(bytes) {
-        Some((header, body)) if !text::starts_with_row(body, header.dim) && binary::is_likely(body, header) => binary::read(path, header, body, &mut rows)?,
+        Some((header, body)) if !text::starts_with_row(body, header.dim) && binary::is_likely(body, header) => {
+            binary::read(path, header, body, &mut rows)?
+        }
         Some((header, _)) => text::read(path, Some(header), bytes, &mut rows)?,
         None => text::read(path, None, bytes, &mut rows)?,
     }
@@ -54,7 +59,11 @@ pub fn read(path: &Path) -> Result<Vectors> {
 fn split_header(bytes: &[u8]) -> Option<(Header, &[u8])> {
     let bytes = bytes.trim_ascii_start();
     let end = bytes.iter().take(100).position(|&byte| byte == b'\n')?;
-    let numbers: Vec<usize> = std::str::from_utf8(&bytes[..end]).ok()?.split_ascii_whitespace().map(|field| field.parse().ok()).collect::<Option<_>>()?;
+    let numbers: Vec<usize> = std::str::from_utf8(&bytes[..end])
+        .ok()?
+        .split_ascii_whitespace()
+        .map(|field| field.parse().ok())
+        .collect::<Option<_>>()?;
     match numbers[..] {
         [count, dim] if dim > 0 => Some((Header { count, dim }, &bytes[end + 1..])),
         _ => None,
@@ -76,11 +85,23 @@ impl Rows {
         }
         let dim = self.values.len() / self.words.len();
         if let Some(at) = self.values.par_iter().position_first(|value| !value.is_finite()) {
-            return Err(Error::format(path, format!("the vector of {} holds {}, but values must be finite", quote(self.words.get(at / dim)), self.values[at])));
+            return Err(Error::format(
+                path,
+                format!(
+                    "the vector of {} holds {}, but values must be finite",
+                    quote(self.words.get(at / dim)),
+                    self.values[at]
+                ),
+            ));
         }
-        let firsts: Vec<usize> = (0..self.words.len()).filter(|&id| self.words.find(self.words.get(id)) == Some(id)).collect();
+        let firsts: Vec<usize> =
+            (0..self.words.len()).filter(|&id| self.words.find(self.words.get(id)) == Some(id)).collect();
         if firsts.len() < self.words.len() {
-            tracing::warn!("{}: {} rows repeat an earlier word and are left out", path.display(), self.words.len() - firsts.len());
+            tracing::warn!(
+                "{}: {} rows repeat an earlier word and are left out",
+                path.display(),
+                self.words.len() - firsts.len()
+            );
             for (to, from) in firsts.iter().enumerate() {
                 self.values.copy_within(from * dim..(from + 1) * dim, to * dim);
             }
@@ -93,7 +114,10 @@ impl Rows {
 
 pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
     if let Some(word) = vectors.words().find(|word| word.iter().any(u8::is_ascii_whitespace)) {
-        return Err(Error::Data(format!("the word {} holds white space, which other tools would misread in this format", quote(word))));
+        return Err(Error::Data(format!(
+            "the word {} holds white space, which other tools would misread in this format",
+            quote(word)
+        )));
     }
     let write_row = if format == Format::Word2vecBinary { binary::write_row } else { text::write_row };
     let encode = |rows: &std::ops::Range<usize>| {

@@ -32,7 +32,10 @@ pub fn read(path: &Path, header: Option<Header>, bytes: &[u8], rows: &mut Rows) 
     let mut lines = lines(bytes).skip(usize::from(header.is_some())).peekable();
     let dim = header.map_or_else(|| lines.peek().map_or(1, |(_, line)| numbers_in(line)), |header| header.dim);
     if dim == 0 {
-        return Err(Error::format(path, "this is not a firth model, nor a word2vec or GloVe file with a word and its numbers on each line"));
+        return Err(Error::format(
+            path,
+            "this is not a firth model, nor a word2vec or GloVe file with a word and its numbers on each line",
+        ));
     }
     let mut parts = Vec::new();
     for (at, line) in lines {
@@ -41,12 +44,20 @@ pub fn read(path: &Path, header: Option<Header>, bytes: &[u8], rows: &mut Rows) 
         // Some GloVe words hold spaces, so the numbers are counted from the end. A number
         // among the word's later parts is far more likely a value too many.
         let split = parts.len().checked_sub(dim).filter(|&len| len > 0).map(|len| parts.split_at(len));
-        let Some((word, values)) = split.filter(|(word, _)| word.len() == 1 || word[1..].iter().any(|part| number(part).is_none())) else {
-            return Err(Error::at_line(path, at, format!("{} has {} values, but {dim} are expected", quote(parts[0]), parts.len() - 1)));
+        let Some((word, values)) =
+            split.filter(|(word, _)| word.len() == 1 || word[1..].iter().any(|part| number(part).is_none()))
+        else {
+            return Err(Error::at_line(
+                path,
+                at,
+                format!("{} has {} values, but {dim} are expected", quote(parts[0]), parts.len() - 1),
+            ));
         };
         rows.words.push(&word.join(&b' '));
         for value in values {
-            rows.values.push(number(value).ok_or_else(|| Error::at_line(path, at, format!("{} is not a number", quote(value))))?);
+            rows.values.push(
+                number(value).ok_or_else(|| Error::at_line(path, at, format!("{} is not a number", quote(value))))?,
+            );
         }
     }
     match header {

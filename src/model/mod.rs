@@ -73,11 +73,20 @@ impl Model {
         let file = Container::open(path, FORMAT, "firth model")?;
         let version: u32 = record(&file, "format_version")?;
         if version > FORMAT_VERSION {
-            return Err(Error::format(path, format!("its format version is {version}, but this firth reads up to {FORMAT_VERSION}; upgrade firth")));
+            return Err(Error::format(
+                path,
+                format!("its format version is {version}, but this firth reads up to {FORMAT_VERSION}; upgrade firth"),
+            ));
         }
         file.verify_header()?;
         let words = Arc::new(file.words_and_counts()?.0);
-        Ok(Self { settings: record(&file, "settings")?, training: record(&file, "training")?, words, file: Arc::new(file), version })
+        Ok(Self {
+            settings: record(&file, "settings")?,
+            training: record(&file, "training")?,
+            words,
+            file: Arc::new(file),
+            version,
+        })
     }
 
     /// Whether a file starts as a firth model does, and not as another tool's vector file.
@@ -134,8 +143,13 @@ impl Model {
         let Settings { dim, precision, .. } = self.settings;
         let (shape, bytes) = self.file.tensor(name, dtype(precision))?;
         match *shape {
-            [rows, columns] if rows >= self.words.len() && columns == dim && dim > 0 => Ok(Table { file: Arc::clone(&self.file), bytes, dim, precision }),
-            _ => Err(Error::format(self.file.path(), format!("its {name} matrix has the shape {shape:?}, which does not match its words and dim"))),
+            [rows, columns] if rows >= self.words.len() && columns == dim && dim > 0 => {
+                Ok(Table { file: Arc::clone(&self.file), bytes, dim, precision })
+            }
+            _ => Err(Error::format(
+                self.file.path(),
+                format!("its {name} matrix has the shape {shape:?}, which does not match its words and dim"),
+            )),
         }
     }
 }
@@ -143,7 +157,9 @@ impl Model {
 /// A metadata entry that holds JSON.
 fn record<T: DeserializeOwned>(file: &Container, key: &str) -> Result<T> {
     let text = file.metadata(key).ok_or_else(|| Error::format(file.path(), format!("its header lacks {key}")))?;
-    serde_json::from_str(text).map_err(|error| Error::format(file.path(), format!("its {key} cannot be read ({error}); it may come from a newer firth")))
+    serde_json::from_str(text).map_err(|error| {
+        Error::format(file.path(), format!("its {key} cannot be read ({error}); it may come from a newer firth"))
+    })
 }
 
 fn dtype(precision: Precision) -> Dtype {

@@ -42,7 +42,9 @@ pub fn save(path: &Path, contents: &Contents, backend: &mut dyn Backend) -> Resu
                 let values = backend.read(side, rows)?;
                 if !values.iter().fold(true, |finite, value| finite & value.is_finite()) {
                     let rate = settings.learning_rate;
-                    return Err(Error::Diverged(format!("training diverged (some values are not finite), so no model was saved; lower learning-rate from {rate}")));
+                    return Err(Error::Diverged(format!(
+                        "training diverged (some values are not finite), so no model was saved; lower learning-rate from {rate}"
+                    )));
                 }
                 match shape.precision {
                     Precision::F32 => writer.write(cast_slice(&values)),

@@ -39,7 +39,10 @@ impl Config {
         if self.read(path)?.is_empty() {
             Ok(self)
         } else {
-            Err(Error::Setting(format!("{} has a [sweep] table, so it is many runs; start them with `firth sweep`", path.display())))
+            Err(Error::Setting(format!(
+                "{} has a [sweep] table, so it is many runs; start them with `firth sweep`",
+                path.display()
+            )))
         }
     }
 
@@ -52,7 +55,10 @@ impl Config {
 
     fn read_layer(&mut self, path: &Path, extending: &mut Vec<PathBuf>, grid: &mut Grid) -> Result<()> {
         if extending.iter().any(|earlier| files::same(earlier, path)) {
-            return Err(Error::Setting(format!("{} extends itself, directly or through other configs", path.display())));
+            return Err(Error::Setting(format!(
+                "{} extends itself, directly or through other configs",
+                path.display()
+            )));
         }
         let text = files::read_text(path, "a config", 4)?;
         let at = |offset: usize, problem: &dyn Display| {
@@ -64,7 +70,10 @@ impl Config {
         let Structure { extends, sweep } = toml::from_str(&text).map_err(unreadable)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let in_order = |table: Table| {
-            let mut entries: Vec<_> = table.into_iter().map(|(key, value)| (key.span().start, key.into_inner(), serde_json::json!(value))).collect();
+            let mut entries: Vec<_> = table
+                .into_iter()
+                .map(|(key, value)| (key.span().start, key.into_inner(), serde_json::json!(value)))
+                .collect();
             entries.sort_by_key(|&(offset, ..)| offset);
             entries.iter_mut().for_each(|(_, key, value)| rebase(key, value, folder));
             entries
@@ -73,14 +82,23 @@ impl Config {
         extending.push(path.to_owned());
         extends.iter().try_for_each(|base| self.read_layer(&folder.join(base), extending, grid))?;
         extending.pop();
-        for (offset, key, value) in in_order(table).into_iter().filter(|(_, key, _)| key != "extends" && key != "sweep") {
+        for (offset, key, value) in in_order(table).into_iter().filter(|(_, key, _)| key != "extends" && key != "sweep")
+        {
             grid.retain(|(swept, _)| *swept != key);
             self.set(&key, value).map_err(|error| at(offset, &error))?;
         }
         for (offset, key, values) in in_order(sweep) {
             let values = values.as_array().filter(|values| !values.is_empty());
-            let values = values.ok_or_else(|| at(offset, &format!("under [sweep], {key} must be a list of values; a fixed setting goes above that table")))?;
-            values.iter().try_for_each(|value| self.clone().set(&key, value.clone())).map_err(|error| at(offset, &error))?;
+            let values = values.ok_or_else(|| {
+                at(
+                    offset,
+                    &format!("under [sweep], {key} must be a list of values; a fixed setting goes above that table"),
+                )
+            })?;
+            values
+                .iter()
+                .try_for_each(|value| self.clone().set(&key, value.clone()))
+                .map_err(|error| at(offset, &error))?;
             grid.retain(|(swept, _)| *swept != key);
             grid.push((key, values.clone()));
         }

@@ -8,7 +8,8 @@ use super::Config;
 use crate::{Error, Result};
 
 /// The keys whose values are paths.
-const PATH_KEYS: [&str; 9] = ["corpus", "output", "vocab", "start-from", "freeze", "temp-dir", "cache", "metrics", "eval"];
+const PATH_KEYS: [&str; 9] =
+    ["corpus", "output", "vocab", "start-from", "freeze", "temp-dir", "cache", "metrics", "eval"];
 
 impl Config {
     /// Every setting that has a value, as a config file. Paths are absolute, so that it can be saved anywhere.
@@ -18,7 +19,8 @@ impl Config {
         entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
         let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;
         entries.iter_mut().for_each(|(key, value)| rebase(key, value, &here));
-        toml::to_string(&entries).map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
+        toml::to_string(&entries)
+            .map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
     }
 
     /// Takes the named keys from `other`, as flags win over a file.
@@ -60,14 +62,21 @@ impl Config {
 fn unknown_key(key: &str, known: &Map<String, Value>) -> Error {
     let lower = key.to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(&lower, other);
-    let nearest = known.keys().map(String::as_str).chain(["extends", "sweep"]).max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default();
+    let nearest = known
+        .keys()
+        .map(String::as_str)
+        .chain(["extends", "sweep"])
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .unwrap_or_default();
     Error::Setting(format!("unknown key {key:?}; the nearest known key is {nearest:?}"))
 }
 
 /// Makes the paths in a value relative to `folder`.
 pub(super) fn rebase(key: &str, value: &mut Value, folder: &Path) {
     match value {
-        Value::String(path) if PATH_KEYS.contains(&key) && path != "-" => *path = PathBuf::from(folder).join(&*path).to_string_lossy().into_owned(),
+        Value::String(path) if PATH_KEYS.contains(&key) && path != "-" => {
+            *path = PathBuf::from(folder).join(&*path).to_string_lossy().into_owned()
+        }
         Value::Array(paths) => paths.iter_mut().for_each(|path| rebase(key, path, folder)),
         _ => {}
     }

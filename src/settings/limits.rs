@@ -31,7 +31,11 @@ impl Config {
         within("shared-negatives", settings.shared_negatives, 1..=512)?;
         within("noise-exponent", settings.noise_exponent, -10.0..=10.0)?;
         within("phrases", settings.phrases, 0..=4)?;
-        within("phrase-threshold", settings.phrase_threshold, if settings.phrase_score == PhraseScore::Npmi { -1.0..=1.0 } else { -1.0..=1e12 })?;
+        within(
+            "phrase-threshold",
+            settings.phrase_threshold,
+            if settings.phrase_score == PhraseScore::Npmi { -1.0..=1.0 } else { -1.0..=1e12 },
+        )?;
         within("checkpoint-every", self.run.checkpoint_every, 0.0..=1e9)?;
         self.run.encoding.as_deref().map(crate::text::encoding).transpose()?;
         // The largest integer that TOML holds.
@@ -41,7 +45,8 @@ impl Config {
 
     /// Checks that `path`, the value of `key`, can be written, and would neither replace an input nor become one.
     pub(crate) fn check_destination(&self, key: &str, path: &Path) -> Result<()> {
-        let refuse = |why: &str| Err(Error::Setting(format!("the {key} {} {why}; choose another name", path.display())));
+        let refuse =
+            |why: &str| Err(Error::Setting(format!("the {key} {} {why}; choose another name", path.display())));
         if self.corpus.iter().any(|corpus| corpus.is_file() && files::same(corpus, path)) {
             return refuse("is the corpus itself");
         }
@@ -49,8 +54,13 @@ impl Config {
             return refuse("is also an input");
         }
         files::check_writable(path)?;
-        let folder = std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok()).unwrap_or_default();
-        if self.corpus.iter().any(|corpus| corpus.is_dir() && corpus.canonicalize().is_ok_and(|corpus| folder.starts_with(corpus))) {
+        let folder =
+            std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok()).unwrap_or_default();
+        if self
+            .corpus
+            .iter()
+            .any(|corpus| corpus.is_dir() && corpus.canonicalize().is_ok_and(|corpus| folder.starts_with(corpus)))
+        {
             return refuse("is inside the corpus folder, where the next run would read it as text");
         }
         Ok(())

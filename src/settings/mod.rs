@@ -203,7 +203,11 @@ trait Switch {
 impl Switch for clap::Arg {
     fn switch(self, (): ()) -> Self {
         let optional = self.action(ArgAction::Set).num_args(0..=1).require_equals(true).value_name("BOOL");
-        optional.default_value("false").default_missing_value("true").hide_possible_values(true).hide_default_value(true)
+        optional
+            .default_value("false")
+            .default_missing_value("true")
+            .hide_possible_values(true)
+            .hide_default_value(true)
     }
 }
 

@@ -56,13 +56,17 @@ impl Sweep {
         if grid.is_empty() {
             return refuse("it has no [sweep] table with lists of values, such as window = [2, 5]".into());
         }
-        if let Some((key, _)) = grid.iter().find(|(key, _)| ["output", "cache", "metrics", "eval", "resume"].contains(&key.as_str())) {
+        if let Some((key, _)) =
+            grid.iter().find(|(key, _)| ["output", "cache", "metrics", "eval", "resume"].contains(&key.as_str()))
+        {
             return refuse(format!("{key} cannot be swept; put it above [sweep]"));
         }
         if grid.iter().fold(1usize, |runs, (_, values)| runs.saturating_mul(values.len())) > MAX_RUNS {
             return refuse(format!("its grid has more than {MAX_RUNS} runs"));
         }
-        let set = |path: &PathBuf| Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Benchmark::open(path)?));
+        let set = |path: &PathBuf| {
+            Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Benchmark::open(path)?))
+        };
         let sets = base.run.eval.iter().map(set).collect::<Result<_>>()?;
 
         let folder = base.output.clone().unwrap_or_else(|| path.with_extension("runs"));
@@ -75,7 +79,11 @@ impl Sweep {
                 run.name = format!("{} {key}={}", run.name, run.values[run.values.len() - 1]).trim_start().to_owned();
                 Ok(run)
             };
-            runs = runs.iter().flat_map(|run| values.iter().map(move |value| (run, value))).map(vary).collect::<Result<_>>()?;
+            runs = runs
+                .iter()
+                .flat_map(|run| values.iter().map(move |value| (run, value)))
+                .map(vary)
+                .collect::<Result<_>>()?;
         }
         runs.iter_mut().try_for_each(|run| place(run, &folder))?;
         let mut outputs = foldhash::HashSet::default();
@@ -103,8 +111,10 @@ impl Sweep {
 fn place(SweepRun { name, config, .. }: &mut SweepRun, folder: &Path) -> Result<()> {
     let corpus = corpus::key(config)?;
     let frozen = config.freeze.as_deref().map(files::stamp).transpose()?;
-    let digest = crc32fast::hash(json!([name, config.settings, config.run.reproducible, corpus, frozen]).to_string().as_bytes());
-    let safe: String = name.chars().map(|c| if c.is_ascii_alphanumeric() || "=.-".contains(c) { c } else { '_' }).take(150).collect();
+    let digest =
+        crc32fast::hash(json!([name, config.settings, config.run.reproducible, corpus, frozen]).to_string().as_bytes());
+    let safe: String =
+        name.chars().map(|c| if c.is_ascii_alphanumeric() || "=.-".contains(c) { c } else { '_' }).take(150).collect();
     config.output = Some(folder.join(format!("{safe}-{digest:08x}.firth")));
     config.run.metrics = Some(folder.join(format!("{safe}-{digest:08x}.jsonl")));
     config.run.cache.get_or_insert_with(|| folder.join(format!("corpus-{corpus}.cache")));

@@ -52,12 +52,15 @@ pub struct Spread {
 fn spread(values: impl Iterator<Item = f64>) -> Option<Spread> {
     let values: Vec<f64> = values.collect();
     let mean = values.iter().sum::<f64>() / values.len() as f64;
-    let deviation = (values.len() > 1).then(|| (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len() - 1) as f64).sqrt());
+    let deviation = (values.len() > 1)
+        .then(|| (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len() - 1) as f64).sqrt());
     (!values.is_empty()).then_some(Spread { mean, deviation })
 }
 
 pub fn rank(sweep: &Sweep) -> Result<Ranking> {
-    let unseeded = |values: &[String]| -> Vec<String> { values.iter().zip(&sweep.keys).filter(|(_, key)| *key != "seed").map(|(value, _)| value.clone()).collect() };
+    let unseeded = |values: &[String]| -> Vec<String> {
+        values.iter().zip(&sweep.keys).filter(|(_, key)| *key != "seed").map(|(value, _)| value.clone()).collect()
+    };
     let mut measures: Vec<String> = sweep.sets.iter().map(|(name, _)| name.clone()).chain(["loss".into()]).collect();
     let scored = !sweep.sets.is_empty();
     if scored {
@@ -75,16 +78,21 @@ pub fn rank(sweep: &Sweep) -> Result<Ranking> {
         group.planned += 1;
         let Some(model) = run.model() else { continue };
         let vectors = Vectors::of(&model, Matrix::Target)?;
-        let scores: Vec<Option<f64>> = sweep.sets.iter().map(|(_, set)| set.evaluate(&vectors, &Protocol::default()).score).collect();
+        let scores: Vec<Option<f64>> =
+            sweep.sets.iter().map(|(_, set)| set.evaluate(&vectors, &Protocol::default()).score).collect();
         // A set that cannot be scored counts as 0, or a run would gain by knowing fewer words.
         let mean = scored.then(|| Some(scores.iter().flatten().sum::<f64>() / scores.len() as f64));
         rows.push(mean.into_iter().chain(scores).chain([model.training().losses.last().copied()]).collect());
         group.models.extend(run.config.output.clone());
     }
 
-    let summarise = |(group, rows): (Group, Vec<Vec<Option<f64>>>)| Group { results: (0..measures.len()).map(|at| spread(rows.iter().filter_map(|row| row[at]))).collect(), ..group };
+    let summarise = |(group, rows): (Group, Vec<Vec<Option<f64>>>)| Group {
+        results: (0..measures.len()).map(|at| spread(rows.iter().filter_map(|row| row[at]))).collect(),
+        ..group
+    };
     let mut groups: Vec<Group> = groups.into_iter().map(summarise).collect();
-    let badness = |group: &Group| group.results[0].map_or(f64::INFINITY, |first| if scored { -first.mean } else { first.mean });
+    let badness =
+        |group: &Group| group.results[0].map_or(f64::INFINITY, |first| if scored { -first.mean } else { first.mean });
     groups.sort_by(|a, b| badness(a).total_cmp(&badness(b)));
     Ok(Ranking { keys: unseeded(&sweep.keys), measures, groups, csv: sweep.folder.join("results.csv") })
 }
@@ -93,12 +101,24 @@ impl Ranking {
     pub(super) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut writer = csv::Writer::from_writer(out);
         let measures = self.measures.iter().flat_map(|name| [name.clone(), format!("{name} sd")]);
-        writer.write_record(["rank".into()].into_iter().chain(self.keys.clone()).chain(["finished".into(), "planned".into()]).chain(measures).map(as_text))?;
+        writer.write_record(
+            ["rank".into()]
+                .into_iter()
+                .chain(self.keys.clone())
+                .chain(["finished".into(), "planned".into()])
+                .chain(measures)
+                .map(as_text),
+        )?;
         for (rank, group) in (1..).zip(&self.groups) {
-            let numbers = group.results.iter().flat_map(|result| [result.map(|result| result.mean), result.and_then(|result| result.deviation)]);
+            let numbers = group
+                .results
+                .iter()
+                .flat_map(|result| [result.map(|result| result.mean), result.and_then(|result| result.deviation)]);
             let numbers = numbers.map(|number| number.map_or_else(String::new, |number| format!("{number:.6}")));
             let counts = [group.models.len(), group.planned].map(|count| count.to_string());
-            writer.write_record([format!("{rank}")].into_iter().chain(group.values.clone()).chain(counts).chain(numbers).map(as_text))?;
+            writer.write_record(
+                [format!("{rank}")].into_iter().chain(group.values.clone()).chain(counts).chain(numbers).map(as_text),
+            )?;
         }
         writer.flush()
     }
@@ -106,5 +126,9 @@ impl Ranking {
 
 /// Keeps a spreadsheet from running a name as a formula.
 fn as_text(cell: String) -> String {
-    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() { format!("'{cell}") } else { cell }
+    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() {
+        format!("'{cell}")
+    } else {
+        cell
+    }
 }

@@ -65,11 +65,17 @@ pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'
         take(block)
     };
     // Where a block may end in `window`, or `None` to look at twice as much.
-    let end_in = |window: &[u8]| match window.iter().rposition(|&byte| if json { byte == b'\n' } else { is_space(byte) }) {
+    let end_in = |window: &[u8]| match window
+        .iter()
+        .rposition(|&byte| if json { byte == b'\n' } else { is_space(byte) })
+    {
         Some(last) => Ok(Some(last + 1)),
         None if json && window.len() < MAX_RECORD => Ok(None),
         None if json => Err(Error::format(source.name(), "a line is longer than 256 MiB, so this is not JSON Lines")),
-        None => Err(Error::format(source.name(), "a megabyte passes without white space, so this is not text split into tokens")),
+        None => Err(Error::format(
+            source.name(),
+            "a megabyte passes without white space, so this is not text split into tokens",
+        )),
     };
 
     let mut window = BLOCK;
@@ -91,7 +97,13 @@ pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'
             loop {
                 let wanted = window - held.len();
                 held.reserve(wanted);
-                if stream.by_ref().take(wanted as u64).read_to_end(&mut held).map_err(Error::io("read", source.name()))? < wanted {
+                if stream
+                    .by_ref()
+                    .take(wanted as u64)
+                    .read_to_end(&mut held)
+                    .map_err(Error::io("read", source.name()))?
+                    < wanted
+                {
                     return emit(Bytes::Owned(held));
                 }
                 if let Some(len) = end_in(&held)? {
@@ -116,7 +128,10 @@ fn inspect(source: &Source, text: &[u8], json: bool) -> Result<()> {
         return Err(Error::format(source.name(), problem));
     }
     if !json && start.trim_ascii_start().starts_with(b"{\"") {
-        tracing::warn!("{} looks like JSON Lines, but is read as plain text; --json-field NAME takes the text from a field", source.name().display());
+        tracing::warn!(
+            "{} looks like JSON Lines, but is read as plain text; --json-field NAME takes the text from a field",
+            source.name().display()
+        );
     }
     Ok(())
 }

@@ -23,15 +23,28 @@ pub fn extract(records: &[u8], field: &str, path: &Path, first_line: u64) -> Res
             Some(Value::String(words)) => text.extend_from_slice(words.as_bytes()),
             Some(Value::Array(tokens)) if tokens.iter().all(|token| token.is_string() || token.is_number()) => {
                 for token in tokens {
-                    let token = token.as_str().map_or_else(|| token.to_string(), |token| token.split_whitespace().collect::<Vec<_>>().join("_"));
+                    let token = token.as_str().map_or_else(
+                        || token.to_string(),
+                        |token| token.split_whitespace().collect::<Vec<_>>().join("_"),
+                    );
                     text.extend(token.bytes().chain([b' ']));
                 }
             }
             Some(Value::Null) => {}
-            Some(_) => return Err(Error::at_line(path, at, format!("the field {field:?} must be a string, or a list of strings or numbers"))),
+            Some(_) => {
+                return Err(Error::at_line(
+                    path,
+                    at,
+                    format!("the field {field:?} must be a string, or a list of strings or numbers"),
+                ));
+            }
             None => {
                 let fields: Vec<_> = record.as_object().into_iter().flat_map(|object| object.keys().take(20)).collect();
-                return Err(Error::at_line(path, at, format!("there is no field {field:?}; this record has {fields:?}")));
+                return Err(Error::at_line(
+                    path,
+                    at,
+                    format!("there is no field {field:?}; this record has {fields:?}"),
+                ));
             }
         }
         text.push(b'\n');

@@ -21,9 +21,18 @@ pub enum Content {
 /// The encoding with this label.
 pub fn encoding(label: &str) -> Result<&'static Encoding> {
     // Python's spellings, such as latin_1 and utf_16_le, are as common as the standard's.
-    let spellings = [label.to_owned(), label.replace('_', "-"), label.replace(['_', '-'], ""), label.replace(['_', '-'], "").replacen("utf", "utf-", 1)];
+    let spellings = [
+        label.to_owned(),
+        label.replace('_', "-"),
+        label.replace(['_', '-'], ""),
+        label.replace(['_', '-'], "").replacen("utf", "utf-", 1),
+    ];
     let found = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
-    found.ok_or_else(|| Error::Setting(format!("encoding is {label:?}, but must be a name such as utf-8, utf-16le, windows-1252, shift_jis or gb18030")))
+    found.ok_or_else(|| {
+        Error::Setting(format!(
+            "encoding is {label:?}, but must be a name such as utf-8, utf-16le, windows-1252, shift_jis or gb18030"
+        ))
+    })
 }
 
 impl Source {
@@ -40,8 +49,12 @@ impl Source {
                 continue;
             }
             let before = sources.len();
-            let visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-            for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
+            let visible = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+            };
+            for entry in
+                walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible)
+            {
                 let entry = entry.map_err(|error| Error::io("list", path)(error.into()))?;
                 sources.extend(entry.file_type().is_file().then(|| Self(entry.into_path())));
             }
@@ -74,7 +87,9 @@ impl Source {
     pub(super) fn open(&self, encoding: Option<&'static Encoding>) -> Result<Content> {
         let fail = Error::io("read", self.name());
         let encoding = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
-        let needs_decoding = |start: &[u8]| Encoding::for_bom(start).map_or(encoding.is_some(), |(marked, _)| marked != encoding_rs::UTF_8);
+        let needs_decoding = |start: &[u8]| {
+            Encoding::for_bom(start).map_or(encoding.is_some(), |(marked, _)| marked != encoding_rs::UTF_8)
+        };
         let raw: Box<dyn Read> = if let Some(path) = self.file() {
             let map = files::map(path)?;
             if decompressor(&map).is_none() && !needs_decoding(&map) {
@@ -94,7 +109,12 @@ impl Source {
         if !needs_decoding(&start) {
             return Ok(Content::Stream(stream, false));
         }
-        Ok(Content::Stream(Box::new(encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(stream)), true))
+        Ok(Content::Stream(
+            Box::new(
+                encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(stream),
+            ),
+            true,
+        ))
     }
 }
 
@@ -111,8 +131,12 @@ type Decompressor = fn(BufReader<Box<dyn Read>>) -> io::Result<Box<dyn Read>>;
 fn decompressor(start: &[u8]) -> Option<Decompressor> {
     Some(match start {
         [0x1f, 0x8b, ..] => |raw| Ok(Box::new(flate2::bufread::MultiGzDecoder::new(raw))),
-        [b'B', b'Z', b'h', _, 0x31, 0x41, 0x59, ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, 0x45, ..] => |raw| Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(raw))),
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => |raw| Ok(Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(raw))),
+        [b'B', b'Z', b'h', _, 0x31, 0x41, 0x59, ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, 0x45, ..] => {
+            |raw| Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(raw)))
+        }
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
+            |raw| Ok(Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(raw)))
+        }
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => |raw| {
             let mut decoder = zstd::Decoder::with_buffer(raw)?;
             // Large dumps are often made with --long=31.

@@ -37,7 +37,11 @@ impl Spelling {
     /// What a user typed, as the vocabulary would have it. Several words become a phrase.
     pub fn query(self, typed: &[u8]) -> Vec<u8> {
         let text = if self.words { separate_words(typed) } else { typed.to_vec() };
-        let tokens: Vec<_> = text.split(u8::is_ascii_whitespace).filter(|token| !token.is_empty()).map(|token| self.token(token)).collect();
+        let tokens: Vec<_> = text
+            .split(u8::is_ascii_whitespace)
+            .filter(|token| !token.is_empty())
+            .map(|token| self.token(token))
+            .collect();
         tokens.join(&b'_')
     }
 }

@@ -56,7 +56,8 @@ impl<'a> Splitter<'a> {
             while starts != 0 {
                 let before = starts ^ (starts - 1);
                 let starts_line = std::mem::take(&mut self.line_ended) | (breaks & before != 0);
-                let token = Token { start: base + starts.trailing_zeros(), end: base + ends.trailing_zeros(), starts_line };
+                let token =
+                    Token { start: base + starts.trailing_zeros(), end: base + ends.trailing_zeros(), starts_line };
                 if ends == 0 {
                     self.open = Some(token);
                 } else {

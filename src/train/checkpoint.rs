@@ -29,7 +29,10 @@ impl Checkpoint {
             return Ok(None);
         }
         if !config.run.resume {
-            tracing::warn!("{} holds an unfinished run, which this one will replace; stop now and add --resume to continue it", path.display());
+            tracing::warn!(
+                "{} holds an unfinished run, which this one will replace; stop now and add --resume to continue it",
+                path.display()
+            );
             return Ok(None);
         }
         let open = || {
@@ -37,16 +40,23 @@ impl Checkpoint {
             model.verify()?;
             Ok(Self { path: path.to_owned(), state: model.checkpoint()?, model })
         };
-        let found = open().map_err(|error: Error| Error::Data(format!("cannot resume, since {error}; restore the checkpoint, or delete it to start again")))?;
+        let found = open().map_err(|error: Error| {
+            Error::Data(format!("cannot resume, since {error}; restore the checkpoint, or delete it to start again"))
+        })?;
         let (then, now) = (json!(found.model.settings()), json!(config.settings));
         let shown = |value: &serde_json::Value| if value.is_null() { "not set".into() } else { value.to_string() };
         let changed = now.as_object().into_iter().flatten().filter(|&(key, value)| then[key] != *value);
-        let changes: Vec<String> = changed.map(|(key, value)| format!("{key} was {} and is now {}", shown(&then[key]), shown(value))).collect();
+        let changes: Vec<String> = changed
+            .map(|(key, value)| format!("{key} was {} and is now {}", shown(&then[key]), shown(value)))
+            .collect();
         if changes.is_empty() { Ok(Some(found)) } else { Err(found.refusal(&changes.join(", and "))) }
     }
 
     fn refusal(&self, change: &str) -> Error {
-        Error::Data(format!("cannot resume from {}, since {change}; change that back, or leave out --resume to start again", self.path.display()))
+        Error::Data(format!(
+            "cannot resume from {}, since {change}; change that back, or leave out --resume to start again",
+            self.path.display()
+        ))
     }
 
     pub fn check_inputs(&self, inputs: &BTreeMap<String, u32>, plan: &Plan) -> Result<()> {
@@ -54,7 +64,9 @@ impl Checkpoint {
         match ["start-from", "freeze", "corpus"].into_iter().find(|&key| training.inputs.get(key) != inputs.get(key)) {
             Some("corpus") => Err(self.refusal("the corpus or its vocabulary has changed")),
             Some(key) => Err(self.refusal(&format!("the content of {key} has changed"))),
-            None if training.batch_size != plan.batch_size || self.state.steps > plan.steps() => Err(self.refusal("its batch-size differs")),
+            None if training.batch_size != plan.batch_size || self.state.steps > plan.steps() => {
+                Err(self.refusal("its batch-size differs"))
+            }
             None => Ok(()),
         }
     }
@@ -66,7 +78,9 @@ impl Checkpoint {
     pub fn load(&self, backend: &mut dyn Backend, shape: &Shape) -> Result<()> {
         for side in Side::BOTH {
             let table = self.model.table(side)?;
-            shape.pieces(side).try_for_each(|rows| backend.write(side, rows.start, table.rows(rows, &mut Vec::new())))?;
+            shape
+                .pieces(side)
+                .try_for_each(|rows| backend.write(side, rows.start, table.rows(rows, &mut Vec::new())))?;
         }
         Ok(())
     }

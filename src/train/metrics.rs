@@ -19,9 +19,15 @@ impl<'a> Metrics<'a> {
     /// Keeps the lines of the first `epochs`, which a resumed run does not repeat.
     pub fn open(path: &'a Path, epochs: usize) -> Result<Self> {
         let fail = Error::io("write", path);
-        let earlier = if epochs > 0 && path.is_file() { files::read_text(path, "a metrics file", 1024)? } else { String::new() };
-        let is_done = |line: &&str| serde_json::from_str::<serde_json::Value>(line).is_ok_and(|line| line["epoch"].as_u64().is_some_and(|epoch| epoch <= epochs as u64));
-        files::replace(path, |out| earlier.lines().filter(is_done).try_for_each(|line| writeln!(out, "{line}")).map_err(fail))?;
+        let earlier =
+            if epochs > 0 && path.is_file() { files::read_text(path, "a metrics file", 1024)? } else { String::new() };
+        let is_done = |line: &&str| {
+            serde_json::from_str::<serde_json::Value>(line)
+                .is_ok_and(|line| line["epoch"].as_u64().is_some_and(|epoch| epoch <= epochs as u64))
+        };
+        files::replace(path, |out| {
+            earlier.lines().filter(is_done).try_for_each(|line| writeln!(out, "{line}")).map_err(fail)
+        })?;
         Ok(Self { path, file: File::options().append(true).open(path).map_err(fail)? })
     }
 

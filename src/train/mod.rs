@@ -56,19 +56,27 @@ pub fn check(config: &Config) -> Result<&Path> {
     config.check_ranges()?;
     simd::level(config.run.simd)?;
     Source::list(&config.corpus)?;
-    let output = config.output.as_deref().ok_or_else(|| Error::Setting("there is nowhere to save the model; give -o MODEL, or set output in the config".into()))?;
+    let output = config.output.as_deref().ok_or_else(|| {
+        Error::Setting("there is nowhere to save the model; give -o MODEL, or set output in the config".into())
+    })?;
     if config.freeze.is_some() && config.start_from.is_none() {
         return Err(Error::Setting("freeze keeps starting vectors, but there are none; give start-from too".into()));
     }
     config.check_destination("output", output)?;
     if let Some(metrics) = &config.run.metrics {
         if metrics == output || config.start_from.as_ref().is_some_and(|model| files::same(model, metrics)) {
-            return Err(Error::Setting(format!("the metrics {} would replace a model; choose another name", metrics.display())));
+            return Err(Error::Setting(format!(
+                "the metrics {} would replace a model; choose another name",
+                metrics.display()
+            )));
         }
         config.check_destination("metrics", metrics)?;
     }
     if config.run.cache.as_deref() == Some(output) {
-        return Err(Error::Setting(format!("the cache and the output are both {}; choose another name", output.display())));
+        return Err(Error::Setting(format!(
+            "the cache and the output are both {}; choose another name",
+            output.display()
+        )));
     }
     Ok(output)
 }

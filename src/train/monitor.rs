@@ -78,7 +78,10 @@ impl<'a> Monitor<'a> {
         self.state.epoch += outcome;
         self.state.recent += outcome;
         self.state.trained |= outcome.pairs > 0;
-        if self.state.recent.pairs >= PAIRS_TO_JUDGE || !self.state.recent.loss.is_finite() || self.state.steps == self.plan.steps() {
+        if self.state.recent.pairs >= PAIRS_TO_JUDGE
+            || !self.state.recent.loss.is_finite()
+            || self.state.steps == self.plan.steps()
+        {
             let loss = mean(std::mem::take(&mut self.state.recent));
             let untrained = (1 + settings.negatives) as f64 * std::f64::consts::LN_2;
             if loss.is_nan() || loss > DIVERGED * untrained {
@@ -111,9 +114,14 @@ impl<'a> Monitor<'a> {
         let settings = self.plan.settings;
         if let Some(loss) = self.diverged {
             let (epoch, rate) = (self.state.losses.len() + 1, settings.learning_rate);
-            Err(Error::Diverged(format!("training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; lower learning-rate from {rate}")))
+            Err(Error::Diverged(format!(
+                "training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; lower learning-rate from {rate}"
+            )))
         } else if self.state.steps == self.plan.steps() && !self.state.trained {
-            Err(Error::Data(format!("there are no pairs to train: sample {} dropped them all; raise it, or set it to 0", settings.sample)))
+            Err(Error::Data(format!(
+                "there are no pairs to train: sample {} dropped them all; raise it, or set it to 0",
+                settings.sample
+            )))
         } else {
             Ok(())
         }

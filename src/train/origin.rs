@@ -30,13 +30,24 @@ impl Origin {
         let settings = &config.settings;
         let differs = |key: &str, theirs: &dyn std::fmt::Display, ours: &dyn std::fmt::Display| {
             let (theirs, ours) = (theirs.to_string(), ours.to_string());
-            if theirs == ours { Ok(()) } else { Err(Error::Setting(format!("{key} is {ours}, but must be {theirs} as in {}, which the run starts from", path.display()))) }
+            if theirs == ours {
+                Ok(())
+            } else {
+                Err(Error::Setting(format!(
+                    "{key} is {ours}, but must be {theirs} as in {}, which the run starts from",
+                    path.display()
+                )))
+            }
         };
         let (target, context, counts) = if Model::recognises(path)? {
             let model = Model::open(path)?;
             differs("tokenizer", &model.settings().tokenizer, &settings.tokenizer)?;
             differs("lowercase", &model.settings().lowercase, &settings.lowercase)?;
-            (Vectors::of(&model, Matrix::Target)?, Some(Vectors::of(&model, Matrix::Context)?), model.counts()?.to_vec())
+            (
+                Vectors::of(&model, Matrix::Target)?,
+                Some(Vectors::of(&model, Matrix::Context)?),
+                model.counts()?.to_vec(),
+            )
         } else {
             let vectors = Vectors::open(path)?;
             let counts = vec![0; vectors.len()];
@@ -48,9 +59,16 @@ impl Origin {
         let mut frozen = Words::default();
         if let Some(list) = &config.freeze {
             let listed = word_list::read(list, Spelling::of(settings))?.words;
-            let (known, unknown): (Vec<_>, Vec<_>) = listed.iter().partition(|word| vocabulary.words.find(word).is_some());
+            let (known, unknown): (Vec<_>, Vec<_>) =
+                listed.iter().partition(|word| vocabulary.words.find(word).is_some());
             if let Some(first) = unknown.first() {
-                let problem = format!("{} of its {} words, such as {}, have no vector in {} to freeze", unknown.len(), listed.len(), quote(first), path.display());
+                let problem = format!(
+                    "{} of its {} words, such as {}, have no vector in {} to freeze",
+                    unknown.len(),
+                    listed.len(),
+                    quote(first),
+                    path.display()
+                );
                 if known.is_empty() {
                     return Err(Error::format(list, problem));
                 }
@@ -63,7 +81,8 @@ impl Origin {
 
     /// Known words take their vectors, and new ones start as in a fresh run.
     pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, words: &Words, seed: u64) -> Result<()> {
-        let earlier = |vectors: &Vectors, row: usize| self.vocabulary.words.find(words.get(row)).map(|id| vectors.row(id));
+        let earlier =
+            |vectors: &Vectors, row: usize| self.vocabulary.words.find(words.get(row)).map(|id| vectors.row(id));
         fill(backend, shape, Side::Input, |row, values| match earlier(&self.target, row) {
             Some(vector) => values.copy_from_slice(&vector),
             None => random_row(seed, row, values),
@@ -77,7 +96,8 @@ impl Origin {
 
     /// Context rows are frozen only if they were given: held at zero, they would teach nothing.
     pub fn frozen_rows(&self, words: &Words) -> Frozen {
-        let rows: Option<Arc<[bool]>> = (!self.frozen.is_empty()).then(|| words.iter().map(|word| self.frozen.find(word).is_some()).collect());
+        let rows: Option<Arc<[bool]>> =
+            (!self.frozen.is_empty()).then(|| words.iter().map(|word| self.frozen.find(word).is_some()).collect());
         Frozen([rows.clone(), rows.filter(|_| self.context.is_some())])
     }
 

@@ -37,7 +37,13 @@ struct Run<'a> {
     contents: Contents<'a>,
 }
 
-pub fn run(config: &Config, output: &Path, sets: &[Benchmark], adapter: Option<&wgpu::Adapter>, listener: &mut Listener) -> Result<Report> {
+pub fn run(
+    config: &Config,
+    output: &Path,
+    sets: &[Benchmark],
+    adapter: Option<&wgpu::Adapter>,
+    listener: &mut Listener,
+) -> Result<Report> {
     let settings = &config.settings;
     let checkpoint = &checkpoint::path_for(output);
     let resumed = Checkpoint::find(checkpoint, config)?;
@@ -45,7 +51,11 @@ pub fn run(config: &Config, output: &Path, sets: &[Benchmark], adapter: Option<&
     let clock = Instant::now();
     let corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
     let (words, corpus_words) = (&corpus.words, corpus.token_count());
-    tracing::info!("read {corpus_words} tokens in {:.1} s; {} words get vectors", clock.elapsed().as_secs_f64(), words.len());
+    tracing::info!(
+        "read {corpus_words} tokens in {:.1} s; {} words get vectors",
+        clock.elapsed().as_secs_f64(),
+        words.len()
+    );
 
     let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts);
     check_plan(&plan, &corpus)?;
@@ -53,8 +63,14 @@ pub fn run(config: &Config, output: &Path, sets: &[Benchmark], adapter: Option<&
     let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum())]);
     if let Some(origin) = &origin {
         plan.frozen = origin.frozen_rows(words);
-        counts.iter_mut().zip(words.iter()).for_each(|(count, word)| *count = count.saturating_add(origin.vocabulary.count_of(word)));
-        inputs.extend([("start-from".into(), origin.checksum()), ("freeze".into(), crc32fast::hash(origin.frozen.parts().0))]);
+        counts
+            .iter_mut()
+            .zip(words.iter())
+            .for_each(|(count, word)| *count = count.saturating_add(origin.vocabulary.count_of(word)));
+        inputs.extend([
+            ("start-from".into(), origin.checksum()),
+            ("freeze".into(), crc32fast::hash(origin.frozen.parts().0)),
+        ]);
     }
     resumed.iter().try_for_each(|resumed| resumed.check_inputs(&inputs, &plan))?;
 
@@ -66,26 +82,51 @@ pub fn run(config: &Config, output: &Path, sets: &[Benchmark], adapter: Option<&
             synchronous &= resumed.was_synchronous();
             resumed.load(backend.as_mut(), &shape).map(|()| resumed.state)?
         }
-        (None, Some(origin)) => origin.load(backend.as_mut(), &shape, words, settings.seed).map(|()| State::default())?,
+        (None, Some(origin)) => {
+            origin.load(backend.as_mut(), &shape, words, settings.seed).map(|()| State::default())?
+        }
         (None, None) => start::randomise(backend.as_mut(), &shape, settings.seed).map(|()| State::default())?,
     };
 
-    let training = Training { device, synchronous, corpus_words, batch_size: plan.batch_size, losses: Vec::new(), inputs };
+    let training =
+        Training { device, synchronous, corpus_words, batch_size: plan.batch_size, losses: Vec::new(), inputs };
     let contents = Contents { words, counts: &counts, settings, training, checkpoint: None, shape };
-    let mut run = Run { config, plan: &plan, words, sets, checkpoint, backend, monitor: Monitor::new(&plan, corpus_words, state), contents };
-    let scores = run.take_steps(listener).and_then(|()| run.save(output)).and_then(|()| run.score()).map_err(|error| run.with_advice(error))?;
+    let mut run = Run {
+        config,
+        plan: &plan,
+        words,
+        sets,
+        checkpoint,
+        backend,
+        monitor: Monitor::new(&plan, corpus_words, state),
+        contents,
+    };
+    let scores = run
+        .take_steps(listener)
+        .and_then(|()| run.save(output))
+        .and_then(|()| run.score())
+        .map_err(|error| run.with_advice(error))?;
     // The finished model takes its place. If it cannot be removed, it is only clutter.
     let _ = std::fs::remove_file(checkpoint);
 
     let State { losses, seconds, .. } = run.monitor.state;
     let words_per_second = corpus_words as f64 * f64::from(settings.epochs) / seconds;
-    Ok(Report { device: run.contents.training.device, vocabulary: words.len(), corpus_words, train_seconds: seconds, words_per_second, losses, scores })
+    Ok(Report {
+        device: run.contents.training.device,
+        vocabulary: words.len(),
+        corpus_words,
+        train_seconds: seconds,
+        words_per_second,
+        losses,
+        scores,
+    })
 }
 
 fn check_plan(plan: &Plan, corpus: &Corpus) -> Result<()> {
     let mut known = 0;
     let makes_a_pair = |token: &u32| {
-        known = if token & LINE_START == 0 { known } else { 0 } + u32::from(((token & !LINE_START) as usize) < corpus.words.len());
+        known = if token & LINE_START == 0 { known } else { 0 }
+            + u32::from(((token & !LINE_START) as usize) < corpus.words.len());
         known == 2
     };
     if !corpus.tokens().iter().any(makes_a_pair) {
@@ -93,12 +134,16 @@ fn check_plan(plan: &Plan, corpus: &Corpus) -> Result<()> {
     }
     if plan.settings.window_kind == WindowKind::Line && plan.longest_line() > LONGEST_LINE {
         let longest = plan.longest_line();
-        return Err(Error::Data(format!("a line has {longest} tokens, but window-kind line allows {LONGEST_LINE}; split such lines, or use window-kind fixed")));
+        return Err(Error::Data(format!(
+            "a line has {longest} tokens, but window-kind line allows {LONGEST_LINE}; split such lines, or use window-kind fixed"
+        )));
     }
     tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
     if plan.kept_share() < 0.25 {
         let (sample, percent) = (plan.settings.sample, 100.0 * plan.kept_share());
-        tracing::warn!("sample {sample} and min-count keep only {percent:.1}% of the tokens; for a small vocabulary, raise sample or set it to 0");
+        tracing::warn!(
+            "sample {sample} and min-count keep only {percent:.1}% of the tokens; for a small vocabulary, raise sample or set it to 0"
+        );
     }
     Ok(())
 }
@@ -106,12 +151,16 @@ fn check_plan(plan: &Plan, corpus: &Corpus) -> Result<()> {
 impl Run<'_> {
     fn take_steps(&mut self, listener: &mut Listener) -> Result<()> {
         let (plan, options) = (self.plan, &self.config.run);
-        let mut metrics = options.metrics.as_deref().map(|path| Metrics::open(path, self.monitor.state.losses.len())).transpose()?;
-        let is_due = |saved: Instant| options.checkpoint_every > 0.0 && saved.elapsed().as_secs_f64() >= options.checkpoint_every;
+        let mut metrics =
+            options.metrics.as_deref().map(|path| Metrics::open(path, self.monitor.state.losses.len())).transpose()?;
+        let is_due = |saved: Instant| {
+            options.checkpoint_every > 0.0 && saved.elapsed().as_secs_f64() >= options.checkpoint_every
+        };
         let mut saved = Instant::now();
         while self.monitor.state.steps < plan.steps() {
             let first = self.monitor.state.steps;
-            let last = if metrics.is_some() { (first + 1).next_multiple_of(plan.steps_per_epoch) } else { plan.steps() };
+            let last =
+                if metrics.is_some() { (first + 1).next_multiple_of(plan.steps_per_epoch) } else { plan.steps() };
             let (mut latest, mut interrupted) = (None, false);
             self.monitor.restart_clock();
             self.backend.run(plan, first..last, &mut |outcome| {
@@ -124,11 +173,16 @@ impl Run<'_> {
             }
             if interrupted {
                 self.save(self.checkpoint)?;
-                return Err(Error::Interrupted(format!("interrupted; the same command with --resume continues from {}", self.checkpoint.display())));
+                return Err(Error::Interrupted(format!(
+                    "interrupted; the same command with --resume continues from {}",
+                    self.checkpoint.display()
+                )));
             }
             if is_due(saved) && self.monitor.state.steps < plan.steps() {
                 match self.save(self.checkpoint) {
-                    Err(error @ Error::Io { .. }) => tracing::warn!("{error}; training goes on, but make room before it ends, or the model cannot be saved"),
+                    Err(error @ Error::Io { .. }) => tracing::warn!(
+                        "{error}; training goes on, but make room before it ends, or the model cannot be saved"
+                    ),
                     other => other?,
                 }
                 saved = Instant::now();
@@ -167,7 +221,9 @@ impl Run<'_> {
         };
         match error {
             Error::Device(cause) => Error::Device(format!("{cause}; {advice}, on this or any other device")),
-            Error::Io { action, path, source } => Error::Io { action, path, source: std::io::Error::new(source.kind(), format!("{source}; {advice}")) },
+            Error::Io { action, path, source } => {
+                Error::Io { action, path, source: std::io::Error::new(source.kind(), format!("{source}; {advice}")) }
+            }
             other => other,
         }
     }

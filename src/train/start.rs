@@ -28,7 +28,9 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, shape: Shape, pla
                 tracing::info!("training on {} through {}", info.name, info.backend);
                 return Ok(Opened { backend: Box::new(gpu), device: info.name, synchronous: true });
             }
-            Err(error @ (Error::TooBig(_) | Error::Device(_))) if run.device == Device::Auto => tracing::warn!("using the CPU, since {error}"),
+            Err(error @ (Error::TooBig(_) | Error::Device(_))) if run.device == Device::Auto => {
+                tracing::warn!("using the CPU, since {error}")
+            }
             Err(error) => return Err(error),
         }
     }
@@ -56,7 +58,12 @@ pub fn random_row(seed: u64, row: usize, values: &mut [f32]) {
 }
 
 /// Sets every row of a matrix, a piece at a time.
-pub fn fill(backend: &mut dyn Backend, shape: &Shape, side: Side, row: impl Fn(usize, &mut [f32]) + Sync) -> Result<()> {
+pub fn fill(
+    backend: &mut dyn Backend,
+    shape: &Shape,
+    side: Side,
+    row: impl Fn(usize, &mut [f32]) + Sync,
+) -> Result<()> {
     let mut values = Vec::new();
     for rows in shape.pieces(side) {
         values.resize(rows.len() * shape.dim, 0.0);

@@ -46,7 +46,12 @@ impl Vectors {
             Matrix::Context => Values::Mapped(model.table(Side::Output)?),
             Matrix::Sum => Values::Sum(model.table(Side::Input)?, model.table(Side::Output)?),
         };
-        Ok(Self { words: Arc::clone(&model.words), spelling: Spelling::of(model.settings()), dim: model.settings().dim, values })
+        Ok(Self {
+            words: Arc::clone(&model.words),
+            spelling: Spelling::of(model.settings()),
+            dim: model.settings().dim,
+            values,
+        })
     }
 
     pub(crate) fn from_values(words: impl Into<Arc<Words>>, dim: usize, values: Vec<f32>) -> Self {

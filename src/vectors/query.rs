@@ -28,7 +28,13 @@ impl Vectors {
 
     /// `a` is to `b` as `c` is to what? The `top` words nearest to b − a + c over unit vectors
     /// (3CosAdd), leaving out the three given.
-    pub fn analogy(&self, a: impl AsRef<[u8]>, b: impl AsRef<[u8]>, c: impl AsRef<[u8]>, top: usize) -> Result<Vec<Neighbour>> {
+    pub fn analogy(
+        &self,
+        a: impl AsRef<[u8]>,
+        b: impl AsRef<[u8]>,
+        c: impl AsRef<[u8]>,
+        top: usize,
+    ) -> Result<Vec<Neighbour>> {
         self.combine(&[(a.as_ref(), -1.0), (b.as_ref(), 1.0), (c.as_ref(), 1.0)], top)
     }
 
@@ -77,7 +83,8 @@ impl Vectors {
         let word = word.to_lowercase();
         let allowed = (word.chars().count() / 3).clamp(1, 3);
         let distance = |id: usize| {
-            let other = (self.words.get(id).len().abs_diff(word.len()) <= 2 * allowed).then(|| self.words.text(id).to_lowercase())?;
+            let other = (self.words.get(id).len().abs_diff(word.len()) <= 2 * allowed)
+                .then(|| self.words.text(id).to_lowercase())?;
             Some((strsim::osa_distance(&word, &other), id)).filter(|&(distance, _)| distance <= allowed)
         };
         let mut near: Vec<_> = (0..self.len()).into_par_iter().filter_map(distance).collect();

@@ -44,7 +44,13 @@ fn an_unwritable_output_is_found_before_the_corpus_is_read() {
 #[cfg(target_os = "linux")]
 fn without_an_adapter_gpu_says_what_to_install_and_auto_takes_the_cpu() {
     let desk = Desk::new();
-    let run = |device| desk.command(&format!("train corpus.txt -o m --device {device}")).env("VK_ICD_FILENAMES", "none").env("VK_DRIVER_FILES", "none").output().unwrap();
+    let run = |device| {
+        desk.command(&format!("train corpus.txt -o m --device {device}"))
+            .env("VK_ICD_FILENAMES", "none")
+            .env("VK_DRIVER_FILES", "none")
+            .output()
+            .unwrap()
+    };
     assert_failure(&run("gpu"), 1, "install the card's driver");
     assert!(run("auto").status.success());
 }

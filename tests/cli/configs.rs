@@ -8,7 +8,10 @@ fn flags_win_over_the_file_even_at_their_default_and_paths_follow_the_file() {
     desk.write("runs/a.toml", "\u{feff}corpus = '../corpus.txt'\r\noutput = 'a.firth'\r\ndim = 7\r\nwindow = 2\r\nsample = 0\r\ndevice = 'CPU'\r\nreproducible = true\r\n");
     desk.run("train --config runs/a.toml --window 5");
     let info = desk.json("info runs/a.firth");
-    assert_eq!((&info["dim"], &info["settings"]["window"], &info["training"]["synchronous"]), (&7.into(), &5.into(), &true.into()));
+    assert_eq!(
+        (&info["dim"], &info["settings"]["window"], &info["training"]["synchronous"]),
+        (&7.into(), &5.into(), &true.into())
+    );
 }
 
 #[test]
@@ -31,7 +34,10 @@ fn a_wrong_line_is_named_with_what_would_be_accepted() {
 #[test]
 fn every_example_runs() {
     let desk = Desk::with_lines(0);
-    let examples: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/configs")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let examples: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/configs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     assert!(examples.len() >= 5);
     for path in &examples {
         desk.write(&format!("configs/{}", path.file_name().unwrap().display()), std::fs::read(path).unwrap());

@@ -43,6 +43,9 @@ fn a_run_starts_from_another_tool_s_vectors() {
     desk.write("given", "tokyo 0.5 -1 0.25\nelsewhere 1 2 3\n");
     desk.write("frozen", "tokyo\n");
     desk.run(&format!("train corpus.txt -o m {QUICK} --dim 3 --start-from given --freeze frozen"));
-    assert_eq!([vector(&desk, "m", Matrix::Target, "tokyo"), vector(&desk, "m", Matrix::Target, "elsewhere")], [[0.5, -1.0, 0.25], [1.0, 2.0, 3.0]]);
+    assert_eq!(
+        [vector(&desk, "m", Matrix::Target, "tokyo"), vector(&desk, "m", Matrix::Target, "elsewhere")],
+        [[0.5, -1.0, 0.25], [1.0, 2.0, 3.0]]
+    );
     desk.fails("train corpus.txt -o m --freeze frozen", 2, "give start-from too");
 }

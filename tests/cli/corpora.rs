@@ -30,7 +30,9 @@ fn text_as_people_save_it_gives_the_clean_file_s_model() {
     desk.write("corpus.txt", &text);
     let clean = desk.train("corpus.txt");
     let marked = format!("\u{feff}{text}");
-    let records = |record: fn(&str) -> serde_json::Value| text.lines().map(|line| format!("{}\r\n\n", record(line))).collect::<String>().into_bytes();
+    let records = |record: fn(&str) -> serde_json::Value| {
+        text.lines().map(|line| format!("{}\r\n\n", record(line))).collect::<String>().into_bytes()
+    };
     let variants = [
         (marked.replace('\n', "\r\n").into_bytes(), ""),
         (text.replace('\n', "\r").into_bytes(), ""),
@@ -74,7 +76,12 @@ fn files_folders_and_standard_input_are_one_corpus_in_order() {
     assert!(desk.train("d") == clean && desk.train("d/a d/b d/c") == clean);
     desk.fails("train d -o d/a/model", 2, "inside the corpus folder");
 
-    let mut child = desk.command(&format!("train - -q -o piped --reproducible {QUICK}")).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = desk
+        .command(&format!("train - -q -o piped --reproducible {QUICK}"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(&compressors()[3](text.as_bytes())).unwrap();
     assert!(child.wait().unwrap().success() && desk.read("piped") == clean);
 }
@@ -111,7 +118,9 @@ fn a_saved_vocabulary_is_reused_however_it_was_edited() {
     desk.run("vocab corpus.txt --max-vocab 50 -o words");
     let saved = desk.text("words");
     let bare: String = saved.lines().map(|line| format!("{}\n", line.split('\t').next().unwrap())).collect();
-    for list in [saved.clone(), format!("\u{feff}word,count\r\n{}", saved.replace('\t', ",").replace('\n', "\r\n")), bare] {
+    for list in
+        [saved.clone(), format!("\u{feff}word,count\r\n{}", saved.replace('\t', ",").replace('\n', "\r\n")), bare]
+    {
         desk.write("words", list);
         assert!(desk.train("corpus.txt --vocab words") != fewer, "the settings differ");
         assert_eq!(desk.run("similar model.firth the").0, expected);
@@ -122,7 +131,8 @@ fn a_saved_vocabulary_is_reused_however_it_was_edited() {
 fn a_cache_is_reused_until_it_is_stale_or_damaged() {
     let desk = Desk::new();
     let clean = desk.train("corpus.txt --min-count 9");
-    let log = |arguments: &str| desk.run(&format!("train corpus.txt -o m {QUICK} --reproducible --cache ids {arguments}")).1;
+    let log =
+        |arguments: &str| desk.run(&format!("train corpus.txt -o m {QUICK} --reproducible --cache ids {arguments}")).1;
     assert!(!log("").contains("using the tokenised corpus"));
     assert!(log("--min-count 9").contains("using the tokenised corpus") && desk.read("m") == clean);
     assert!(log("--lowercase").contains("stale"));
@@ -139,7 +149,13 @@ fn a_cache_is_reused_until_it_is_stale_or_damaged() {
 fn phrases_are_a_command_and_a_setting() {
     let desk = Desk::new();
     desk.write("corpus.txt", desk.text("corpus.txt").replace("tokyo", "new york city"));
-    assert_eq!(desk.json("phrases corpus.txt --phrase-score npmi --phrase-threshold 0.9 --passes 2 -o joined").as_array().unwrap().len(), 3);
+    assert_eq!(
+        desk.json("phrases corpus.txt --phrase-score npmi --phrase-threshold 0.9 --passes 2 -o joined")
+            .as_array()
+            .unwrap()
+            .len(),
+        3
+    );
     assert_eq!(desk.text("joined"), desk.text("corpus.txt").replace("new york city", "new_york_city"));
     desk.train("corpus.txt --phrases 2 --phrase-score npmi --phrase-threshold 0.9");
     let vectors = firth::Vectors::open(desk.path("model.firth")).unwrap();

@@ -9,7 +9,10 @@ fn stored_files_of_every_format_version_open_whole() {
         let stored = |extension| format!("{}/tests/data/{name}.{extension}", env!("CARGO_MANIFEST_DIR"));
         let model = Model::open(stored("firth")).unwrap();
         model.verify().unwrap();
-        assert_eq!((model.format_version(), model.counts().unwrap(), model.settings().window), (1, &[40, 20, 20][..], 2));
+        assert_eq!(
+            (model.format_version(), model.counts().unwrap(), model.settings().window),
+            (1, &[40, 20, 20][..], 2)
+        );
         let (sums, expected) = (Vectors::of(&model, Matrix::Sum).unwrap(), Vectors::open(stored("sum.txt")).unwrap());
         assert!(sums.words().eq(["the", "café", "cat"].map(str::as_bytes)));
         assert!(sums.words().all(|word| sums.vector(word).unwrap() == expected.vector(word).unwrap()));

@@ -6,7 +6,10 @@ use crate::support::{Desk, QUICK, numbers};
 
 /// The run that `Desk::train` makes, with these further keys.
 fn config(desk: &Desk, keys: &str) -> Config {
-    desk.write("run.toml", desk.run(&format!("train corpus.txt -o m {QUICK} --reproducible --resume --print-config {keys}")).0);
+    desk.write(
+        "run.toml",
+        desk.run(&format!("train corpus.txt -o m {QUICK} --reproducible --resume --print-config {keys}")).0,
+    );
     Config::load(desk.path("run.toml")).unwrap()
 }
 
@@ -45,7 +48,9 @@ fn an_interrupted_run_ends_in_the_bytes_of_an_unbroken_one() {
 fn a_checkpoint_moves_between_back_ends() {
     let desk = Desk::new();
     if desk.has_gpu() {
-        let expected = numbers(&desk.json(&format!("train corpus.txt -o whole {QUICK} --reproducible --batch-size 500"))["losses"]);
+        let expected = numbers(
+            &desk.json(&format!("train corpus.txt -o whole {QUICK} --reproducible --batch-size 500"))["losses"],
+        );
         let mut config = config(&desk, "--batch-size 500");
         for device in [Device::Cpu, Device::Gpu].into_iter().cycle() {
             config.run.device = device;
@@ -103,7 +108,10 @@ fn a_disk_that_takes_no_more_leaves_the_old_model_and_says_how_to_go_on() {
     let desk = Desk::with_lines(300);
     desk.write("m", "precious");
     let line = format!("trap '' XFSZ; ulimit -f 64; exec \"$0\" train corpus.txt -o m {QUICK} --dim 500");
-    let output = std::process::Command::new("sh").args(["-c", &line, env!("CARGO_BIN_EXE_firth")]).current_dir(desk.path("")).output();
+    let output = std::process::Command::new("sh")
+        .args(["-c", &line, env!("CARGO_BIN_EXE_firth")])
+        .current_dir(desk.path(""))
+        .output();
     crate::support::assert_failure(&output.unwrap(), 1, "once that is mended");
     assert_eq!(desk.text("m"), "precious");
 }
@@ -114,9 +122,16 @@ fn metrics_have_one_line_for_each_epoch_across_resumes() {
     desk.write("pairs", "tokyo warsaw 9\ntokyo yen 5\ntokyo zloty 1\n");
     let config = config(&desk, "--batch-size 1000 --metrics log --eval pairs");
     while !advance(&config, 3) {}
-    let lines: Vec<serde_json::Value> = desk.text("log").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(lines.iter().map(|line| line["loss"].as_f64().unwrap()).collect::<Vec<_>>(), numbers(&desk.json("info m")["training"]["losses"]));
-    assert_eq!((&lines[3]["epoch"], &lines[3]["scores"][0]["score"]), (&4.into(), &desk.json("eval m pairs")[0]["score"]));
+    let lines: Vec<serde_json::Value> =
+        desk.text("log").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        lines.iter().map(|line| line["loss"].as_f64().unwrap()).collect::<Vec<_>>(),
+        numbers(&desk.json("info m")["training"]["losses"])
+    );
+    assert_eq!(
+        (&lines[3]["epoch"], &lines[3]["scores"][0]["score"]),
+        (&4.into(), &desk.json("eval m pairs")[0]["score"])
+    );
 }
 
 /// A checkpoint that a released version wrote. It is never regenerated.

@@ -98,7 +98,10 @@ impl Desk {
 pub fn assert_failure(output: &Output, status: i32, cause: &str) {
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(status), "{stderr}");
-    assert!(stderr.lines().any(|line| line.starts_with("error: ") && line.contains(cause)), "no {cause:?} in: {stderr}");
+    assert!(
+        stderr.lines().any(|line| line.starts_with("error: ") && line.contains(cause)),
+        "no {cause:?} in: {stderr}"
+    );
     assert!(output.stdout.is_empty());
 }
 

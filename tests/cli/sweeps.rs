@@ -19,7 +19,9 @@ fn shards_and_restarts_train_each_run_once_on_one_tokenised_corpus() {
     let groups = ranking["groups"].as_array().unwrap();
     let means: Vec<f64> = groups.iter().map(|group| group["results"][0]["mean"].as_f64().unwrap()).collect();
     assert!(means.len() == 3 && means.is_sorted_by(|a, b| a >= b));
-    let [a, b] = [0, 1].map(|at| desk.json(&format!("eval {} =pairs", groups[0]["models"][at].as_str().unwrap()))[0]["score"].as_f64().unwrap());
+    let [a, b] = [0, 1].map(|at| {
+        desk.json(&format!("eval {} =pairs", groups[0]["models"][at].as_str().unwrap()))[0]["score"].as_f64().unwrap()
+    });
     assert!((means[0] - (a + b) / 2.0).abs() < 1e-12);
     assert!((groups[0]["results"][0]["deviation"].as_f64().unwrap() - (a - b).abs() / 2f64.sqrt()).abs() < 1e-12);
     let csv = desk.text("grid/runs/results.csv");
@@ -31,12 +33,19 @@ fn a_failed_run_does_not_stop_the_others() {
     let desk = desk("learning-rate = [900, 0.05]");
     let output = desk.command("sweep grid/s.toml").output().unwrap();
     let table = String::from_utf8(output.stdout).unwrap();
-    assert!(output.status.code() == Some(1) && table.contains("1     0.05           1/1") && table.contains("900            0/1"), "{table}");
+    assert!(
+        output.status.code() == Some(1)
+            && table.contains("1     0.05           1/1")
+            && table.contains("900            0/1"),
+        "{table}"
+    );
 }
 
 #[test]
 fn a_wrong_grid_is_refused_before_any_run() {
-    for (sweep, cause) in [("window = [2, 99]", "line 4: window is 99"), ("window = 2", "must be a list"), ("", "no [sweep] table")] {
+    for (sweep, cause) in
+        [("window = [2, 99]", "line 4: window is 99"), ("window = 2", "must be a list"), ("", "no [sweep] table")]
+    {
         desk(sweep).fails("sweep grid/s.toml", 2, cause);
     }
     desk("seed = [1]").fails("train --config grid/s.toml", 2, "firth sweep");

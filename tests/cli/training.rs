@@ -44,8 +44,12 @@ fn the_widest_settings_train_stably_on_one_line_without_subsampling() {
 #[test]
 fn the_report_has_its_fixed_keys_and_a_true_mean_loss() {
     let desk = Desk::new();
-    let report = desk.json(&format!("train corpus.txt -o m {QUICK} --learning-rate 1e-9 --sample 0 --negatives 3 --min-count 1"));
-    assert_eq!((&report["device"], &report["vocabulary"], &report["corpus_words"]), (&"cpu".into(), &376.into(), &16_000.into()));
+    let report = desk
+        .json(&format!("train corpus.txt -o m {QUICK} --learning-rate 1e-9 --sample 0 --negatives 3 --min-count 1"));
+    assert_eq!(
+        (&report["device"], &report["vocabulary"], &report["corpus_words"]),
+        (&"cpu".into(), &376.into(), &16_000.into())
+    );
     let words = report["words_per_second"].as_f64().unwrap() * report["train_seconds"].as_f64().unwrap();
     assert!((words - 64_000.0).abs() < 1.0);
     // With nothing learned, each of the 1 + 3 terms costs ln 2.
@@ -86,9 +90,13 @@ fn the_demo_needs_no_file_and_says_that_it_is_synthetic() {
 fn bench_checks_the_gpu_and_times_each_stage() {
     let desk = Desk::with_lines(0);
     if desk.has_gpu() {
-        let timings = desk.json("bench --device gpu --vocabulary 500 --tokens 20000 --dim 8 --batch-size 512 --stage-time 20");
+        let timings =
+            desk.json("bench --device gpu --vocabulary 500 --tokens 20000 --dim 8 --batch-size 512 --stage-time 20");
         assert!(timings["gpu"]["difference"].as_f64().unwrap() < 1e-4);
-        assert!(timings["gpu"]["words_per_second"].as_f64().unwrap() > 0.0 && timings["build_words_per_second_per_core"].as_f64().unwrap() > 0.0);
+        assert!(
+            timings["gpu"]["words_per_second"].as_f64().unwrap() > 0.0
+                && timings["build_words_per_second_per_core"].as_f64().unwrap() > 0.0
+        );
     }
 }
 
@@ -112,7 +120,14 @@ fn two_hundred_items_that_repeat_in_their_baskets_find_their_groups() {
     for arguments in ["--learning-rate 0.025", "--learning-rate 0.05", "--reproducible"] {
         desk.run(&format!("train corpus.txt -o m {QUICK} --sample 0 {arguments}"));
         let vectors = firth::Vectors::open(desk.path("m")).unwrap();
-        let in_group = |item: &usize| vectors.similar(item.to_string(), 19).unwrap().iter().filter(|near| near.word.parse::<usize>().unwrap() % 10 == item % 10).count();
+        let in_group = |item: &usize| {
+            vectors
+                .similar(item.to_string(), 19)
+                .unwrap()
+                .iter()
+                .filter(|near| near.word.parse::<usize>().unwrap() % 10 == item % 10)
+                .count()
+        };
         let share = items.iter().map(in_group).sum::<usize>() as f64 / (200.0 * 19.0);
         assert!(share > 0.98, "{share} with {arguments}");
     }

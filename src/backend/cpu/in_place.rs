@@ -69,6 +69,11 @@ impl Sink for Direct<'_> {
             return;
         }
         self.changes += 1;
-        self.cpu.matrices[side as usize].add(row as usize, change, self.batch.rounding.with(self.changes), &mut self.spare);
+        self.cpu.matrices[side as usize].add(
+            row as usize,
+            change,
+            self.batch.rounding.with(self.changes),
+            &mut self.spare,
+        );
     }
 }

@@ -79,7 +79,12 @@ impl Kernel {
                 *stretch = Stretch { columns: columns.clone(), first_block: used };
                 for column in columns.step_by(GROUP) {
                     let last = outputs.len() - 1;
-                    let four = [outputs[column], outputs[last.min(column + 1)], outputs[last.min(column + 2)], outputs[last.min(column + 3)]];
+                    let four = [
+                        outputs[column],
+                        outputs[last.min(column + 1)],
+                        outputs[last.min(column + 2)],
+                        outputs[last.min(column + 3)],
+                    ];
                     score(simd, &groups[group], &four, stride, &mut self.blocks[used]);
                     used += 1;
                 }
@@ -92,7 +97,12 @@ impl Kernel {
         for panel in panels(stride, 5) {
             // The inputs' changes come first, since the outputs' changes may go to the outputs themselves.
             for (stretches, changes) in stretches.iter().zip(input_changes.chunks_exact(GROUP * stride)) {
-                let rows = [&changes[..stride], &changes[stride..][..stride], &changes[2 * stride..][..stride], &changes[3 * stride..][..stride]];
+                let rows = [
+                    &changes[..stride],
+                    &changes[stride..][..stride],
+                    &changes[2 * stride..][..stride],
+                    &changes[3 * stride..][..stride],
+                ];
                 self.product::<S, true>(simd, stretches, &rows, outputs, panel.clone());
             }
             for (stretches, rows) in stretches.iter().zip(groups) {
@@ -105,20 +115,30 @@ impl Kernel {
 
     /// Turns a group's scores into gradients where they lie. `place` is where its band starts in the batch.
     #[inline(always)]
-    fn activate<S: Simd>(&mut self, simd: S, batch: &Batch, windows: &[Window; GROUP], place: u32, [noise, band]: &[Stretch; 2], factor: f32) -> f32x16<S> {
+    fn activate<S: Simd>(
+        &mut self,
+        simd: S,
+        batch: &Batch,
+        windows: &[Window; GROUP],
+        place: u32,
+        [noise, band]: &[Stretch; 2],
+        factor: f32,
+    ) -> f32x16<S> {
         let mut fields = [[0u32; GROUP * GROUP]; 6];
         for (input, window) in windows.iter().enumerate() {
             let (before, after) = (window.before(), window.after());
             let own = batch.spared(*window);
             let weight = (window.len() as f32 * batch.noise_weight).to_bits();
-            for (field, value) in fields.iter_mut().zip([before.start, before.end, after.start, after.end, own, weight]) {
+            for (field, value) in fields.iter_mut().zip([before.start, before.end, after.start, after.end, own, weight])
+            {
                 field[input * GROUP..][..GROUP].fill(value);
             }
         }
         let [start, centre, resume, end, own, noise_weight] = &fields;
         let (start, centre) = (u32x16::from_slice(simd, start), u32x16::from_slice(simd, centre));
         let (resume, end) = (u32x16::from_slice(simd, resume), u32x16::from_slice(simd, end));
-        let (own, noise_weight) = (u32x16::from_slice(simd, own), u32x16::from_slice(simd, noise_weight).bitcast::<f32x16<S>>());
+        let (own, noise_weight) =
+            (u32x16::from_slice(simd, own), u32x16::from_slice(simd, noise_weight).bitcast::<f32x16<S>>());
         let lanes = u32x16::block_splat(u32x4::from_slice(simd, &[0, 1, 2, 3]));
         let zero = f32x16::splat(simd, 0.0);
         let mut total = zero;
@@ -134,8 +154,10 @@ impl Kernel {
         let mut places = lanes + place;
         for (block, column) in self.blocks[band.first_block..].iter_mut().zip(band.columns.clone().step_by(GROUP)) {
             let signs = u32x16::block_splat(u32x4::from_slice(simd, &self.ids[column..column + GROUP])) & NEGATIVE;
-            let inside = (places.simd_ge(start) & places.simd_lt(centre)) | (places.simd_ge(resume) & places.simd_lt(end));
-            let (loss, slope) = loss_and_slope(simd, (f32x16::from_slice(simd, block).bitcast::<u32x16<S>>() ^ signs).bitcast());
+            let inside =
+                (places.simd_ge(start) & places.simd_lt(centre)) | (places.simd_ge(resume) & places.simd_lt(end));
+            let (loss, slope) =
+                loss_and_slope(simd, (f32x16::from_slice(simd, block).bitcast::<u32x16<S>>() ^ signs).bitcast());
             total += inside.select(loss, zero);
             inside.select(((slope * factor).bitcast::<u32x16<S>>() ^ signs).bitcast(), zero).store_slice(block);
             places += GROUP as u32;
@@ -146,7 +168,14 @@ impl Kernel {
     /// `TO_GROUP`: group = G·columns. Otherwise: columns += Gᵀ·group. Works across the panel in
     /// strips as wide as the registers allow.
     #[inline(always)]
-    fn product<S: Simd, const TO_GROUP: bool>(&mut self, simd: S, stretches: &[Stretch; 2], group: &[Row; GROUP], columns: &[Row], panel: Range<usize>) {
+    fn product<S: Simd, const TO_GROUP: bool>(
+        &mut self,
+        simd: S,
+        stretches: &[Stretch; 2],
+        group: &[Row; GROUP],
+        columns: &[Row],
+        panel: Range<usize>,
+    ) {
         let widest = if many_registers::<S>() { 5 } else { 2 };
         let mut at = panel.start;
         while at < panel.end {
@@ -190,11 +219,22 @@ fn score<S: Simd>(simd: S, inputs: &[Row; GROUP], columns: &[Row; GROUP], stride
 }
 
 #[inline(always)]
-fn dots<S: Simd, const INPUTS: usize>(simd: S, inputs: &[Row; INPUTS], columns: &[Row; GROUP], stride: usize, out: &mut [f32]) {
+fn dots<S: Simd, const INPUTS: usize>(
+    simd: S,
+    inputs: &[Row; INPUTS],
+    columns: &[Row; GROUP],
+    stride: usize,
+    out: &mut [f32],
+) {
     let mut sums = [S::f32s::splat(simd, 0.0); GROUP * GROUP];
     for vector in 0..stride / S::f32s::LEN {
         let at = vector * S::f32s::LEN;
-        let y = [load(simd, columns[0], at), load(simd, columns[1], at), load(simd, columns[2], at), load(simd, columns[3], at)];
+        let y = [
+            load(simd, columns[0], at),
+            load(simd, columns[1], at),
+            load(simd, columns[2], at),
+            load(simd, columns[3], at),
+        ];
         for input in 0..INPUTS {
             let x = load(simd, inputs[input], at);
             for column in 0..GROUP {
@@ -287,4 +327,3 @@ fn store<S: Simd>(value: S::f32s, row: Row, at: usize) {
     // SAFETY: in bounds as for `load`, and cells may be written through a shared reference.
     unsafe { row.as_ptr().add(at).cast_mut().cast::<<S::f32s as SimdBase<S>>::Array>().write(value.to_array()) }
 }
-

@@ -60,7 +60,9 @@ impl Matrix {
         // bits are a valid `T`. The synchronous step never writes a row that another thread uses.
         // The in-place step does race, as Hogwild means to: relaxed atomics would not vectorise, and
         // the values only feed arithmetic, never an address or a length, so the worst is a lost update.
-        unsafe { std::slice::from_raw_parts(self.memory.as_mut_ptr().cast::<Cell<T>>().add(row * self.stride), self.stride) }
+        unsafe {
+            std::slice::from_raw_parts(self.memory.as_mut_ptr().cast::<Cell<T>>().add(row * self.stride), self.stride)
+        }
     }
 
     /// A row of a 32-bit matrix.

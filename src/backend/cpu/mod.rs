@@ -32,7 +32,11 @@ impl Cpu {
         let (needed, memory) = (Self::bytes(&shape), host_memory());
         let too_big = || {
             let advice = super::advice(&shape, memory / 10 * 9, Self::bytes);
-            Error::TooBig(format!("the model needs {}, but this machine has {} of memory; {advice}", Size::rounded(needed), Size::rounded(memory)))
+            Error::TooBig(format!(
+                "the model needs {}, but this machine has {} of memory; {advice}",
+                Size::rounded(needed),
+                Size::rounded(memory)
+            ))
         };
         if needed > memory {
             return Err(too_big());

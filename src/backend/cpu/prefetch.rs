@@ -24,7 +24,9 @@ impl Prefetch {
         // Whole runs of eight are one vector store each, and the excess is cut off.
         let end = self.lines.len() + lines;
         for run in 0..lines.div_ceil(8) {
-            self.lines.extend_from_slice(&[0, 64, 128, 192, 256, 320, 384, 448].map(|offset| address.addr() + 512 * run + offset));
+            self.lines.extend_from_slice(
+                &[0, 64, 128, 192, 256, 320, 384, 448].map(|offset| address.addr() + 512 * run + offset),
+            );
         }
         self.lines.truncate(end);
     }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f32x16, i32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::prefetch::Prefetch;
 use super::matrix::Matrix;
+use super::prefetch::Prefetch;
 use super::worker::{Sink, Worker};
 use super::{Cpu, PerThread};
 use crate::backend::{ACROSS_LIMIT, ALONG_LIMIT, FIXED_RANGE, MEAN_ROWS, Observer, Outcome, SMALLEST_BOUND, split};
@@ -74,7 +74,9 @@ impl<'a> Stepper<'a> {
 
     fn step(&mut self, batch: &Batch, slots: &Slots) -> f64 {
         let cpu = self.cpu;
-        let largest = |side: Side| slots[side].rows.iter().fold(0.0, |most, &row| self.peaks[side as usize][row as usize].max(most));
+        let largest = |side: Side| {
+            slots[side].rows.iter().fold(0.0, |most, &row| self.peaks[side as usize][row as usize].max(most))
+        };
         let summary = |side: Side| (largest(side), mean_direction(&cpu.matrices[side as usize]));
         // Each side is bounded and damped by the other.
         let ((c_peak, c_mean), (w_peak, w_mean)) = rayon::join(|| summary(Side::Output), || summary(Side::Input));
@@ -212,8 +214,8 @@ impl Update<'_> {
             change.iter_mut().zip(&total).for_each(|(change, &total)| *change = total as f32 * unit);
             damp(&mut change, self.mean, self.batch.rate * weight);
             if weight.is_sign_positive() {
- self.matrix.add(row, &change, self.batch.rounding, &mut spare);
-}
+                self.matrix.add(row, &change, self.batch.rounding, &mut spare);
+            }
             self.matrix.read(row, &mut spare);
             *new_peak = peak(&spare);
         }

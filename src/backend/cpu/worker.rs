@@ -6,8 +6,8 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use super::kernel::{Kernel, Operands};
-use super::prefetch::Prefetch;
 use super::matrix::{Matrix, Row};
+use super::prefetch::Prefetch;
 use crate::batch::{Batch, NEGATIVE, Side, TILE, inputs_of};
 use crate::simd::Aligned;
 
@@ -35,7 +35,15 @@ pub struct Worker {
 impl Worker {
     /// Runs tiles in order with their changes multiplied by `factor`, and returns the summed loss.
     #[inline(always)]
-    pub fn run<S: Simd, K: Sink>(&mut self, simd: S, matrices: &[Matrix; 2], batch: &Batch, tiles: Range<usize>, factor: f32, sink: &mut K) -> f64 {
+    pub fn run<S: Simd, K: Sink>(
+        &mut self,
+        simd: S,
+        matrices: &[Matrix; 2],
+        batch: &Batch,
+        tiles: Range<usize>,
+        factor: f32,
+        sink: &mut K,
+    ) -> f64 {
         let [w, c] = matrices;
         let stride = w.stride();
         let direct = K::IN_PLACE && !c.is_half() && batch.frozen.of(Side::Output).is_none();
@@ -50,8 +58,13 @@ impl Worker {
             let width = noise.len() + band.len();
             let mut held: Vec<Row> = recycle(rows);
 
-            let mut staged = self.staged.take::<f32>(if w.is_half() { (TILE + width) * stride } else { 0 }).chunks_exact_mut(stride);
-            for (matrix, ids) in [(w, &batch.inputs[inputs_of(tile)]), (c, &batch.outputs[noise.clone()]), (c, &batch.outputs[band.clone()])] {
+            let mut staged =
+                self.staged.take::<f32>(if w.is_half() { (TILE + width) * stride } else { 0 }).chunks_exact_mut(stride);
+            for (matrix, ids) in [
+                (w, &batch.inputs[inputs_of(tile)]),
+                (c, &batch.outputs[noise.clone()]),
+                (c, &batch.outputs[band.clone()]),
+            ] {
                 if matrix.is_half() {
                     for (id, values) in ids.iter().zip(&mut staged) {
                         matrix.read((id & !NEGATIVE) as usize, values);
@@ -67,7 +80,12 @@ impl Worker {
             output_changes.fill(0.0);
             held.extend(Cell::from_mut(output_changes).as_slice_of_cells().chunks_exact(stride));
             let (inputs, outputs) = held.split_first_chunk().expect("a tile has its inputs");
-            let operands = Operands { inputs, outputs: &outputs[..width], output_changes: &outputs[outputs.len() - width..], input_changes };
+            let operands = Operands {
+                inputs,
+                outputs: &outputs[..width],
+                output_changes: &outputs[outputs.len() - width..],
+                input_changes,
+            };
             loss += f64::from(self.kernel.run(simd, batch, tile, factor, operands));
             rows = recycle(held);
 

@@ -49,7 +49,9 @@ pub fn choose(device: &Device) -> Result<Option<Adapter>> {
     let found = match device {
         Device::Auto => return Ok(all.into_iter().find(|adapter| !is_software(adapter))),
         Device::Index(index) => all.get(*index),
-        Device::Name(name) => all.iter().find(|adapter| adapter.get_info().name.to_lowercase().contains(&name.to_lowercase())),
+        Device::Name(name) => {
+            all.iter().find(|adapter| adapter.get_info().name.to_lowercase().contains(&name.to_lowercase()))
+        }
         _ => all.first(),
     };
     if all.is_empty() {
@@ -59,11 +61,18 @@ pub fn choose(device: &Device) -> Result<Option<Adapter>> {
         )));
     }
     let Some(adapter) = found else {
-        let names: Vec<String> = all.iter().enumerate().map(|(index, adapter)| format!("{index} ({})", adapter.get_info().name)).collect();
-        return Err(Error::Device(format!("no adapter matches device \"{device}\"; choose auto, cpu, gpu or {}", names.join(", "))));
+        let names: Vec<String> =
+            all.iter().enumerate().map(|(index, adapter)| format!("{index} ({})", adapter.get_info().name)).collect();
+        return Err(Error::Device(format!(
+            "no adapter matches device \"{device}\"; choose auto, cpu, gpu or {}",
+            names.join(", ")
+        )));
     };
     if is_software(adapter) {
-        tracing::warn!("{} is a software adapter: it checks the GPU path, but --device cpu is far faster", adapter.get_info().name);
+        tracing::warn!(
+            "{} is a software adapter: it checks the GPU path, but --device cpu is far faster",
+            adapter.get_info().name
+        );
     }
     Ok(Some(adapter.clone()))
 }

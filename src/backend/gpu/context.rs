@@ -47,7 +47,12 @@ impl Context {
     }
 
     pub fn buffer(&self, label: &str, bytes: u64, usage: BufferUsages) -> Buffer {
-        self.device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size: bytes.max(16), usage, mapped_at_creation: false })
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(label),
+            size: bytes.max(16),
+            usage,
+            mapped_at_creation: false,
+        })
     }
 
     pub fn storage(&self, label: &str, bytes: u64) -> Buffer {

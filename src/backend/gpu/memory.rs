@@ -141,7 +141,11 @@ impl Workspace {
     pub fn new(context: &Context, layout: &Layout, room: Needs) -> Self {
         let storage = |label, bytes: usize| context.storage(label, bytes as u64);
         let row = 4 * layout.geometry.stride;
-        let page = |slots: Range<usize>| Page { working: storage("working set", slots.len() * row), sums: storage("sums", slots.len() * row), slots };
+        let page = |slots: Range<usize>| Page {
+            working: storage("working set", slots.len() * row),
+            sums: storage("sums", slots.len() * row),
+            slots,
+        };
         Self {
             room,
             batch: storage("batch", room.batch_bytes),

@@ -55,23 +55,37 @@ impl Gpu {
         let context = Context::open(adapter)?;
         let limit = adapter::binding_limit(adapter) as usize;
         if room.batch_bytes > limit {
-            return Err(Error::TooBig(format!("a batch needs {} in one piece, more than {} allows; lower --batch-size", Size::rounded(room.batch_bytes as u64), context.name)));
+            return Err(Error::TooBig(format!(
+                "a batch needs {} in one piece, more than {} allows; lower --batch-size",
+                Size::rounded(room.batch_bytes as u64),
+                context.name
+            )));
         }
         let layout = Layout::new(shape, allowance.binding.unwrap_or(limit).min(limit));
         let size = |shape: &Shape| Layout::new(*shape, layout.binding).bytes(&room);
         let too_big = |available: u64, why: &str| {
             let advice = super::advice(&shape, available, size);
-            Error::TooBig(format!("the model needs {} on {}, but {why} {}; {advice}", Size::rounded(size(&shape)), context.name, Size::rounded(available)))
+            Error::TooBig(format!(
+                "the model needs {} on {}, but {why} {}; {advice}",
+                Size::rounded(size(&shape)),
+                context.name,
+                Size::rounded(available)
+            ))
         };
         match allowance.memory {
             Some(Size(budget)) if size(&shape) > budget => return Err(too_big(budget, "gpu-memory allows")),
             // A software adapter promises any amount, and is killed when it uses it.
-            _ if is_software(adapter) && size(&shape) > super::cpu::host_memory() => return Err(too_big(super::cpu::host_memory(), "this machine has")),
+            _ if is_software(adapter) && size(&shape) > super::cpu::host_memory() => {
+                return Err(too_big(super::cpu::host_memory(), "this machine has"));
+            }
             _ => {}
         }
 
         let allocate = || {
-            let shard = |range: Range<usize>| Part { buffer: context.storage("shard", (range.len() * layout.row_bytes()) as u64), range };
+            let shard = |range: Range<usize>| Part {
+                buffer: context.storage("shard", (range.len() * layout.row_bytes()) as u64),
+                range,
+            };
             (Side::BOTH.map(|side| layout.shards(side).map(shard).collect()), Workspace::new(&context, &layout, room))
         };
         let Some((shards, workspace)) = context.try_allocate(allocate) else {
@@ -79,8 +93,14 @@ impl Gpu {
         };
         let pipelines = Shader::ALL.par_iter().map(|&shader| Pipeline::new(&context, shader, &shape)).collect();
         context.check()?;
-        let gpu = Self { context, layout, shards, pipelines, workspace: Mutex::new(Arc::new(workspace)), timeline: None };
-        tracing::debug!("{} on the device; shards of W and C: {} and {}", Size::rounded(size(&shape)), gpu.shards[0].len(), gpu.shards[1].len());
+        let gpu =
+            Self { context, layout, shards, pipelines, workspace: Mutex::new(Arc::new(workspace)), timeline: None };
+        tracing::debug!(
+            "{} on the device; shards of W and C: {} and {}",
+            Size::rounded(size(&shape)),
+            gpu.shards[0].len(),
+            gpu.shards[1].len()
+        );
         Ok(gpu)
     }
 
@@ -98,7 +118,11 @@ impl Gpu {
         let row = self.layout.row_bytes();
         self.shards[side as usize].iter().filter_map(move |shard| {
             let shared = overlap(&shard.range, &rows)?;
-            Some((&shard.buffer, ((shared.start - shard.range.start) * row) as u64, (shared.start - rows.start) * row..(shared.end - rows.start) * row))
+            Some((
+                &shard.buffer,
+                ((shared.start - shard.range.start) * row) as u64,
+                (shared.start - rows.start) * row..(shared.end - rows.start) * row,
+            ))
         })
     }
 }
@@ -108,7 +132,8 @@ fn free_memory(context: &Context, most: u64) -> u64 {
     const PIECE: u64 = 128 << 20;
     // Lets go of what a failed allocation left behind.
     let _ = context.device.poll(wgpu::PollType::wait_indefinitely());
-    let pieces: Vec<_> = (0..most / PIECE).map_while(|_| context.try_allocate(|| context.storage("probe", PIECE))).collect();
+    let pieces: Vec<_> =
+        (0..most / PIECE).map_while(|_| context.try_allocate(|| context.storage("probe", PIECE))).collect();
     // The allocator wastes a little, and uploads need room too.
     pieces.len() as u64 * PIECE / 100 * 97
 }

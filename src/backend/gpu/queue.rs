@@ -44,7 +44,11 @@ impl Timeline {
     /// Each stage's name and its seconds in a step. Empty where the device has no clock.
     pub fn stages(&self) -> Vec<(String, f64)> {
         let names = std::iter::once("upload".to_owned()).chain(Shader::ALL.map(Shader::name));
-        names.zip(self.busy).filter(|&(_, busy)| busy > 0.0).map(|(name, busy)| (name, busy / f64::from(self.steps))).collect()
+        names
+            .zip(self.busy)
+            .filter(|&(_, busy)| busy > 0.0)
+            .map(|(name, busy)| (name, busy / f64::from(self.steps)))
+            .collect()
     }
 
     /// The share of the time that lay between steps.
@@ -77,7 +81,13 @@ struct Feeder<'a> {
     spare: Mutex<Vec<Parcel>>,
 }
 
-pub fn run(gpu: &Gpu, plan: &Plan, steps: Range<u64>, observe: &mut Observer, timeline: Option<&mut Timeline>) -> Result<()> {
+pub fn run(
+    gpu: &Gpu,
+    plan: &Plan,
+    steps: Range<u64>,
+    observe: &mut Observer,
+    timeline: Option<&mut Timeline>,
+) -> Result<()> {
     let timed = timeline.is_some() && gpu.context.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
     let feeder = &Feeder { gpu, timed, spare: Mutex::default() };
     let builders = rayon::current_num_threads().min(MAX_BUILDERS);
@@ -108,7 +118,9 @@ impl Feeder<'_> {
         let needs = Needs::of(batch, slots);
         let space = self.gpu.workspace(needs);
         let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let fits = |parcel: &Parcel| parcel.upload.size() >= needs.batch_bytes as u64 && parcel.losses.size() >= 4 * needs.tiles as u64;
+        let fits = |parcel: &Parcel| {
+            parcel.upload.size() >= needs.batch_bytes as u64 && parcel.losses.size() >= 4 * needs.tiles as u64
+        };
         let parcel = spare.filter(fits).unwrap_or_else(|| self.parcel(&space.room));
         context.check()?;
 
@@ -122,14 +134,25 @@ impl Feeder<'_> {
         parcel.upload.unmap();
         let recording = record::step(self.gpu, &space, batch, slots, &parcel);
         context.check()?;
-        Ok((recording.commands, Step { parcel, shaders: recording.shaders, tiles: needs.tiles, outcome: Outcome::of(batch, 0.0) }))
+        Ok((
+            recording.commands,
+            Step { parcel, shaders: recording.shaders, tiles: needs.tiles, outcome: Outcome::of(batch, 0.0) },
+        ))
     }
 
     fn parcel(&self, room: &Needs) -> Parcel {
         let context = &self.gpu.context;
         let clock = || Clock {
-            queries: context.device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: MAX_STAMPS }),
-            resolved: context.buffer("timestamps", 8 * u64::from(MAX_STAMPS), BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC),
+            queries: context.device.create_query_set(&wgpu::QuerySetDescriptor {
+                label: None,
+                ty: wgpu::QueryType::Timestamp,
+                count: MAX_STAMPS,
+            }),
+            resolved: context.buffer(
+                "timestamps",
+                8 * u64::from(MAX_STAMPS),
+                BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC,
+            ),
             readback: context.readback(8 * u64::from(MAX_STAMPS)),
         };
         let upload = wgpu::BufferDescriptor {
@@ -138,11 +161,20 @@ impl Feeder<'_> {
             usage: BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
             mapped_at_creation: true,
         };
-        Parcel { upload: context.device.create_buffer(&upload), losses: context.readback(4 * room.tiles as u64), clock: self.timed.then(clock) }
+        Parcel {
+            upload: context.device.create_buffer(&upload),
+            losses: context.readback(4 * room.tiles as u64),
+            clock: self.timed.then(clock),
+        }
     }
 
     /// Takes steps from the builders in turn until they run out or `observe` asks to stop.
-    fn submit_all(&self, builders: Vec<Receiver<Built>>, observe: &mut Observer, mut timeline: Option<&mut Timeline>) -> Result<()> {
+    fn submit_all(
+        &self,
+        builders: Vec<Receiver<Built>>,
+        observe: &mut Observer,
+        mut timeline: Option<&mut Timeline>,
+    ) -> Result<()> {
         let mut built = builders.iter().cycle().map_while(|builder| builder.recv().ok()).fuse();
         let mut flights = VecDeque::new();
         let mut stop = false;
@@ -175,7 +207,8 @@ impl Feeder<'_> {
 
     fn collect(&self, step: Step, timeline: Option<&mut Timeline>) -> Result<Outcome> {
         let context = &self.gpu.context;
-        let sum = |bytes: &[u8]| bytemuck::cast_slice::<_, f32>(bytes)[..step.tiles].iter().copied().map(f64::from).sum();
+        let sum =
+            |bytes: &[u8]| bytemuck::cast_slice::<_, f32>(bytes)[..step.tiles].iter().copied().map(f64::from).sum();
         let loss = context.take(&step.parcel.losses, sum)?;
         if let (Some(clock), Some(timeline)) = (&step.parcel.clock, timeline) {
             let tick = f64::from(context.queue.get_timestamp_period()) * 1e-9;

@@ -58,7 +58,8 @@ pub fn step(gpu: &Gpu, space: &Workspace, batch: &Batch, slots: &Slots, parcel: 
         ((bytes - section.len()) / 4) as u32
     });
     let clock = parcel.clock.as_ref();
-    let mut recorder = Recorder { gpu, space, batch, slots, offsets, clock, encoder: gpu.context.encoder(), shaders: Vec::new() };
+    let mut recorder =
+        Recorder { gpu, space, batch, slots, offsets, clock, encoder: gpu.context.encoder(), shaders: Vec::new() };
     recorder.stamp(0);
     recorder.encoder.copy_buffer_to_buffer(&parcel.upload, 0, &space.batch, 0, bytes as u64);
     recorder.encoder.clear_buffer(&space.peaks, 0, None);
@@ -82,11 +83,12 @@ pub fn step(gpu: &Gpu, space: &Workspace, batch: &Batch, slots: &Slots, parcel: 
 impl Recorder<'_> {
     /// A pass that writes timestamp `stamp` when it ends, if the step is timed.
     fn pass(&mut self, stamp: u32) -> ComputePass<'_> {
-        let timestamp_writes = self.clock.filter(|_| stamp < MAX_STAMPS).map(|clock| wgpu::ComputePassTimestampWrites {
-            query_set: &clock.queries,
-            beginning_of_pass_write_index: None,
-            end_of_pass_write_index: Some(stamp),
-        });
+        let timestamp_writes =
+            self.clock.filter(|_| stamp < MAX_STAMPS).map(|clock| wgpu::ComputePassTimestampWrites {
+                query_set: &clock.queries,
+                beginning_of_pass_write_index: None,
+                end_of_pass_write_index: Some(stamp),
+            });
         self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes })
     }
 
@@ -98,8 +100,15 @@ impl Recorder<'_> {
 
     fn dispatch(&mut self, shader: Shader, buffers: &[&Buffer], job: &impl bytemuck::Pod, [x, y]: [usize; 2]) {
         let pipeline = &self.gpu.pipelines[shader as usize];
-        let entries: Vec<_> = (0..).zip(buffers).map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }).collect();
-        let group = self.gpu.context.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries });
+        let entries: Vec<_> = (0..)
+            .zip(buffers)
+            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+            .collect();
+        let group = self.gpu.context.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.layout,
+            entries: &entries,
+        });
         self.shaders.push(shader);
         let mut pass = self.pass(self.shaders.len() as u32 + 1);
         pass.set_pipeline(&pipeline.pipeline);
@@ -114,7 +123,8 @@ impl Recorder<'_> {
         for side in Side::BOTH {
             let rows = &self.slots[side].rows;
             for Part { range, buffer: shard } in &gpu.shards[side as usize] {
-                let [start, end] = [range.start, range.end].map(|edge| rows.partition_point(|&row| (row as usize) < edge));
+                let [start, end] =
+                    [range.start, range.end].map(|edge| rows.partition_point(|&row| (row as usize) < edge));
                 for page in &space.pages[side as usize] {
                     let Some(slots) = overlap(&(start..end), &page.slots) else { continue };
                     let job = RowPass {
@@ -132,7 +142,12 @@ impl Recorder<'_> {
                         Shader::Gather => [&space.batch, shard, &page.working, &page.sums, &space.peaks],
                         _ => [&space.batch, shard, &page.sums, &space.peaks, &space.means],
                     };
-                    self.dispatch(shader, &buffers, &job, [slots.len().div_ceil(gpu.layout.geometry.rows_per_workgroup()), 1]);
+                    self.dispatch(
+                        shader,
+                        &buffers,
+                        &job,
+                        [slots.len().div_ceil(gpu.layout.geometry.rows_per_workgroup()), 1],
+                    );
                 }
             }
         }
@@ -143,7 +158,12 @@ impl Recorder<'_> {
         for side in Side::BOTH {
             for shard in &gpu.shards[side as usize] {
                 let Some(rows) = overlap(&shard.range, &(0..MEAN_ROWS)) else { break };
-                let job = RowPass { slots: rows.len() as u32, shard_start: rows.start as u32, side: side as u32, ..RowPass::default() };
+                let job = RowPass {
+                    slots: rows.len() as u32,
+                    shard_start: rows.start as u32,
+                    side: side as u32,
+                    ..RowPass::default()
+                };
                 self.dispatch(Shader::Mean, &[&shard.buffer, &space.means], &job, [gpu.layout.geometry.stride / 8, 1]);
             }
         }
@@ -151,7 +171,9 @@ impl Recorder<'_> {
 
     fn tile_passes(&mut self) {
         let (space, slots) = (self.space, self.slots);
-        let used = |side: Side| space.pages[side as usize].iter().take_while(move |page| page.slots.start < slots[side].rows.len());
+        let used = |side: Side| {
+            space.pages[side as usize].iter().take_while(move |page| page.slots.start < slots[side].rows.len())
+        };
         let pitch = self.batch.widest().max(1);
         for tiles in split(0..self.batch.tiles.len(), self.gpu.layout.tiles_at_once(pitch)) {
             for x in used(Side::Input) {
@@ -181,8 +203,18 @@ impl Recorder<'_> {
             output_start: y.slots.start as u32,
             output_count: y.slots.len() as u32,
         };
-        self.dispatch(Shader::Score, &[&space.batch, &x.working, &y.working, &space.gradients, &space.losses], &job, [tiles.len(), 1]);
+        self.dispatch(
+            Shader::Score,
+            &[&space.batch, &x.working, &y.working, &space.gradients, &space.losses],
+            &job,
+            [tiles.len(), 1],
+        );
         let buffers = [&space.batch, &x.working, &y.working, &space.gradients, &space.peaks, &x.sums, &y.sums];
-        self.dispatch(Shader::Accumulate, &buffers, &job, [tiles.len(), self.gpu.layout.geometry.workgroups_per_tile()]);
+        self.dispatch(
+            Shader::Accumulate,
+            &buffers,
+            &job,
+            [tiles.len(), self.gpu.layout.geometry.workgroups_per_tile()],
+        );
     }
 }

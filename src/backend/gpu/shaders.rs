@@ -64,7 +64,8 @@ impl Shader {
             Precision::F32 => include_str!("../../../shaders/storage_f32.wgsl"),
             Precision::F16 => include_str!("../../../shaders/storage_f16.wgsl"),
         };
-        let (rows, tiles) = (include_str!("../../../shaders/row_pass.wgsl"), include_str!("../../../shaders/tile_pass.wgsl"));
+        let (rows, tiles) =
+            (include_str!("../../../shaders/row_pass.wgsl"), include_str!("../../../shaders/tile_pass.wgsl"));
         let own = match self {
             Self::Gather => [storage, rows, include_str!("../../../shaders/gather.wgsl")],
             Self::Mean => [storage, rows, include_str!("../../../shaders/mean.wgsl")],
@@ -74,7 +75,11 @@ impl Shader {
         };
         // TUNE
         let mut own = own.map(String::from);
-        if let Ok(text) = std::fs::read_to_string(format!("{}/{}.wgsl", std::env::var("T_DIR").unwrap_or_default(), self.name())) { own[2] = text; }
+        if let Ok(text) =
+            std::fs::read_to_string(format!("{}/{}.wgsl", std::env::var("T_DIR").unwrap_or_default(), self.name()))
+        {
+            own[2] = text;
+        }
         Geometry::new(shape.dim).constants() + include_str!("../../../shaders/common.wgsl") + &own.concat()
     }
 }
@@ -133,7 +138,12 @@ impl Geometry {
             ("THREAD_DIMS", self.thread_dims),
             ("TILE_THREADS", self.tile_threads),
         ];
-        let real = [("FIXED_RANGE", FIXED_RANGE), ("SMALLEST_BOUND", SMALLEST_BOUND), ("ALONG_LIMIT", ALONG_LIMIT), ("ACROSS_LIMIT", ACROSS_LIMIT)];
+        let real = [
+            ("FIXED_RANGE", FIXED_RANGE),
+            ("SMALLEST_BOUND", SMALLEST_BOUND),
+            ("ALONG_LIMIT", ALONG_LIMIT),
+            ("ACROSS_LIMIT", ACROSS_LIMIT),
+        ];
         let whole = whole.map(|(name, value)| format!("const {name} = {value}u;\n"));
         let real = real.map(|(name, value)| format!("const {name} = {value:e}f;\n"));
         format!("{}{}alias Dims = vec{}f;\n", whole.concat(), real.concat(), self.thread_dims)
@@ -148,17 +158,32 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn new(context: &Context, shader: Shader, shape: &Shape) -> Self {
         let name = shader.name();
-        let source = wgpu::ShaderModuleDescriptor { label: Some(&name), source: wgpu::ShaderSource::Wgsl(shader.source(shape).into()) };
+        let source = wgpu::ShaderModuleDescriptor {
+            label: Some(&name),
+            source: wgpu::ShaderSource::Wgsl(shader.source(shape).into()),
+        };
         // SAFETY: these shaders index only by slots and offsets that the host built and sized the
         // buffers for, and every loop has a counted bound. The injected checks stop loops from
         // unrolling, which moves the register tiles out to memory.
-        let module = unsafe { context.device.create_shader_module_trusted(source, if tune("T_CHECK", 0) == 1 { wgpu::ShaderRuntimeChecks::checked() } else { wgpu::ShaderRuntimeChecks::unchecked() }) };
+        let module = unsafe {
+            context.device.create_shader_module_trusted(
+                source,
+                if tune("T_CHECK", 0) == 1 {
+                    wgpu::ShaderRuntimeChecks::checked()
+                } else {
+                    wgpu::ShaderRuntimeChecks::unchecked()
+                },
+            )
+        };
         let pipeline = context.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&name),
             layout: None,
             module: &module,
             entry_point: None,
-            compilation_options: wgpu::PipelineCompilationOptions { constants: &[], zero_initialize_workgroup_memory: false },
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &[],
+                zero_initialize_workgroup_memory: false,
+            },
             cache: None,
         });
         Self { layout: pipeline.get_bind_group_layout(0), pipeline }
@@ -187,8 +212,12 @@ mod tests {
                     let module = parse(shader, dim, precision);
                     let needs = Capabilities::IMMEDIATES;
                     Validator::new(ValidationFlags::all(), needs).validate(&module).unwrap();
-                    let shared = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
-                    let bytes: u32 = shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx())).sum();
+                    let shared = module
+                        .global_variables
+                        .iter()
+                        .filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
+                    let bytes: u32 =
+                        shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx())).sum();
                     assert!(bytes <= 16 << 10, "{shader:?} at dim {dim}");
                     assert!(module.entry_points[0].workgroup_size[0] <= 256);
                 }

@@ -40,7 +40,16 @@ fn describe(timings: &Timings) -> String {
     let row = |name: &str, value: String| [name.to_owned(), value];
     let words = |speed: f64, unit: &str| format!("{} words/s{unit}", compact(speed));
     let mut rows = vec![
-        row("workload", format!("{} Zipf words × {} dims, batch {}, {:.0}% of tokens kept", timings.vocabulary, timings.dim, timings.batch_size, 100.0 * timings.kept_share)),
+        row(
+            "workload",
+            format!(
+                "{} Zipf words × {} dims, batch {}, {:.0}% of tokens kept",
+                timings.vocabulary,
+                timings.dim,
+                timings.batch_size,
+                100.0 * timings.kept_share
+            ),
+        ),
         row("CPU", format!("{}, {}, {} threads", timings.processor, timings.simd, timings.threads)),
         row("  count and tokenise", format!("{}B/s per core", compact(timings.tokenise_bytes_per_second_per_core))),
         row("  build GPU batches", words(timings.build_words_per_second_per_core, " per core")),
@@ -49,10 +58,22 @@ fn describe(timings: &Timings) -> String {
         row("  train reproducibly", words(timings.reproducible_words_per_second, "")),
     ];
     if let Some(gpu) = &timings.gpu {
-        rows.push(row("GPU", format!("{}{}", gpu.name, if gpu.software { " (software: these are not a card's speeds)" } else { "" })));
+        rows.push(row(
+            "GPU",
+            format!("{}{}", gpu.name, if gpu.software { " (software: these are not a card's speeds)" } else { "" }),
+        ));
         rows.push(row("  differs from the CPU by", format!("{:.1e}", gpu.difference)));
-        rows.extend(gpu.stages.iter().map(|(name, seconds)| row(&format!("  {name}"), format!("{:.1} µs a step", seconds * 1e6))));
-        rows.push(row("  idle", gpu.idle_share.map_or("unknown: the device has no timestamps".into(), |share| format!("{:.1}% of the time", 100.0 * share))));
+        rows.extend(
+            gpu.stages
+                .iter()
+                .map(|(name, seconds)| row(&format!("  {name}"), format!("{:.1} µs a step", seconds * 1e6))),
+        );
+        rows.push(row(
+            "  idle",
+            gpu.idle_share.map_or("unknown: the device has no timestamps".into(), |share| {
+                format!("{:.1}% of the time", 100.0 * share)
+            }),
+        ));
         rows.push(row("  train", words(gpu.words_per_second, "")));
     } else {
         rows.push(row("GPU", "none chosen".into()));

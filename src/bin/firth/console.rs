@@ -54,13 +54,16 @@ impl Console {
     /// Prints a command's result: `value` under `--json`, else `text`.
     pub fn print<T: Into<Vec<u8>>>(&self, value: &impl Serialize, text: impl FnOnce() -> T) -> Result<()> {
         let write = || {
-            let text: Vec<u8> = if self.json { (serde_json::to_string_pretty(value)? + "\n").into() } else { text().into() };
+            let text: Vec<u8> =
+                if self.json { (serde_json::to_string_pretty(value)? + "\n").into() } else { text().into() };
             let mut out = io::stdout().lock();
             out.write_all(&text)?;
             out.flush()
         };
         match write() {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Data(format!("cannot print the result: {error}"))),
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::Data(format!("cannot print the result: {error}")))
+            }
             _ => Ok(()),
         }
     }
@@ -72,7 +75,9 @@ impl Console {
 
 /// Lines whose cells are padded into columns. Control characters in them are shown as escapes.
 pub fn table(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
-    let escape = |cell: String| cell.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect();
+    let escape = |cell: String| {
+        cell.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    };
     let rows: Vec<Vec<String>> = rows.into_iter().map(|row| row.into_iter().map(escape).collect()).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
@@ -112,7 +117,12 @@ impl Write for AboveBars {
 struct Plain;
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
-    fn format_event(&self, context: &FmtContext<'_, S, N>, mut out: format::Writer<'_>, event: &Event<'_>) -> std::fmt::Result {
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut out: format::Writer<'_>,
+        event: &Event<'_>,
+    ) -> std::fmt::Result {
         match *event.metadata().level() {
             Level::INFO => {}
             Level::WARN => write!(out, "warning: ")?,

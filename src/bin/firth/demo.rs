@@ -18,7 +18,9 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self, console: &Console) -> Result<()> {
-        let fail = |error| Error::Data(format!("cannot write the demo's corpus in {}: {error}", std::env::temp_dir().display()));
+        let fail = |error| {
+            Error::Data(format!("cannot write the demo's corpus in {}: {error}", std::env::temp_dir().display()))
+        };
         let folder = tempfile::tempdir().map_err(fail)?;
         let (corpus, model) = (folder.path().join("corpus.txt"), folder.path().join("model.firth"));
         let mut text = Vec::new();

@@ -28,16 +28,27 @@ pub struct Export {
 impl Export {
     pub fn run(self, console: &Console) -> Result<()> {
         if self.output.canonicalize().is_ok_and(|output| self.model.canonicalize().is_ok_and(|model| model == output)) {
-            return Err(Error::Setting(format!("the output {} is the model itself; choose another name", self.output.display())));
+            return Err(Error::Setting(format!(
+                "the output {} is the model itself; choose another name",
+                self.output.display()
+            )));
         }
         let vectors = match self.matrix {
             Some(matrix) if Model::recognises(&self.model)? => Vectors::of(&Model::open(&self.model)?, matrix)?,
             None | Some(Matrix::Target) => Vectors::open(&self.model)?,
-            Some(_) => return Err(Error::Setting(format!("{} has no context vectors; only a firth model keeps them", self.model.display()))),
+            Some(_) => {
+                return Err(Error::Setting(format!(
+                    "{} has no context vectors; only a firth model keeps them",
+                    self.model.display()
+                )));
+            }
         };
         vectors.export(&self.output, self.format)?;
         tracing::info!("wrote {} words × {} dims to {}", vectors.len(), vectors.dim(), self.output.display());
-        console.print(&json!({ "output": self.output.display().to_string(), "vocabulary": vectors.len(), "dim": vectors.dim() }), String::new)
+        console.print(
+            &json!({ "output": self.output.display().to_string(), "vocabulary": vectors.len(), "dim": vectors.dim() }),
+            String::new,
+        )
     }
 }
 
@@ -56,7 +67,9 @@ impl Info {
         if self.print_config {
             let config = Model::open(&self.model)?.config();
             let text = config.to_toml()?;
-            return console.print(&config, || format!("# Add the corpus, and any vocab, start-from and freeze: a model stores no paths.\n{text}"));
+            return console.print(&config, || {
+                format!("# Add the corpus, and any vocab, start-from and freeze: a model stores no paths.\n{text}")
+            });
         }
         let facts = if Model::recognises(&self.model)? {
             let model = Model::open(&self.model)?;
@@ -85,8 +98,12 @@ fn describe(facts: &Value, indent: &str) -> Vec<[String; 2]> {
         let name = format!("{indent}{}", key.replace('_', " "));
         match value {
             Value::Null => {}
-            Value::Object(_) => groups.extend([[name, String::new()]].into_iter().chain(describe(value, &format!("{indent}  ")))),
-            Value::Array(losses) => rows.push([name, losses.iter().filter_map(Value::as_f64).map(|loss| format!("{loss:.4} ")).collect()]),
+            Value::Object(_) => {
+                groups.extend([[name, String::new()]].into_iter().chain(describe(value, &format!("{indent}  "))))
+            }
+            Value::Array(losses) => {
+                rows.push([name, losses.iter().filter_map(Value::as_f64).map(|loss| format!("{loss:.4} ")).collect()])
+            }
             Value::String(text) => rows.push([name, text.clone()]),
             other => rows.push([name, other.to_string()]),
         }
@@ -97,10 +114,20 @@ fn describe(facts: &Value, indent: &str) -> Vec<[String; 2]> {
 pub fn devices(console: &Console) -> Result<()> {
     let adapters = firth::devices();
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let auto = adapters.iter().find(|adapter| adapter.kind != "software").map_or("cpu".into(), |adapter| adapter.index.to_string());
+    let auto = adapters
+        .iter()
+        .find(|adapter| adapter.kind != "software")
+        .map_or("cpu".into(), |adapter| adapter.index.to_string());
     console.print(&json!({ "adapters": adapters, "cpu_threads": threads, "auto": auto }), || {
         let head = ["device", "name", "kind", "driver"].map(String::from);
-        let rows = adapters.iter().map(|adapter| [adapter.index.to_string(), adapter.name.clone(), adapter.kind.into(), format!("{}: {}", adapter.api, adapter.driver)]);
+        let rows = adapters.iter().map(|adapter| {
+            [
+                adapter.index.to_string(),
+                adapter.name.clone(),
+                adapter.kind.into(),
+                format!("{}: {}", adapter.api, adapter.driver),
+            ]
+        });
         let cpu = ["cpu".into(), format!("{threads} threads"), "cpu".into(), String::new()];
         format!("{}\n--device auto takes {auto}.\n", table([head].into_iter().chain(rows).chain([cpu])))
     })

@@ -40,7 +40,10 @@ impl Job {
 pub fn apply_typed(config: &mut Config, flags: &Config, matches: &ArgMatches) -> Result<()> {
     let known = Config::augment_args(clap::Command::new("firth"));
     let is_setting = |id: &&clap::Id| known.get_arguments().any(|flag| flag.get_id() == *id);
-    let typed = matches.ids().filter(is_setting).filter(|id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine));
+    let typed = matches
+        .ids()
+        .filter(is_setting)
+        .filter(|id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine));
     let keys: Vec<String> = typed.map(|id| id.as_str().replace('_', "-")).collect();
     config.override_with(flags, keys.iter().map(String::as_str))
 }

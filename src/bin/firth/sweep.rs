@@ -41,7 +41,9 @@ impl Sweep {
             tracing::info!("run {number} of {total}: {}", run.name);
             match crate::train::train(&run.config, console) {
                 Ok(_) => {}
-                Err(Error::Interrupted(_)) => return Err(Error::Interrupted("interrupted; the same command continues the sweep".into())),
+                Err(Error::Interrupted(_)) => {
+                    return Err(Error::Interrupted("interrupted; the same command continues the sweep".into()));
+                }
                 Err(error) => {
                     tracing::warn!("{} failed: {error}", run.name);
                     failed.push(run.name.as_str());
@@ -51,7 +53,15 @@ impl Sweep {
         let ranking = sweep.rank()?;
         console.print(&ranking, || describe(&ranking))?;
         tracing::info!("saved {}", ranking.csv.display());
-        if failed.is_empty() { Ok(()) } else { Err(Error::Data(format!("{} of {total} runs failed, for the reasons above: {}", failed.len(), failed.join("; ")))) }
+        if failed.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Data(format!(
+                "{} of {total} runs failed, for the reasons above: {}",
+                failed.len(),
+                failed.join("; ")
+            )))
+        }
     }
 }
 

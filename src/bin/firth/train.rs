@@ -1,9 +1,9 @@
 //! `firth train`.
 
-use std::ops::ControlFlow;
 use std::io;
-use std::sync::{Arc, LazyLock};
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use clap::{ArgMatches, Args};
 use firth::{Config, Error, Report, Result};
@@ -49,7 +49,8 @@ impl Train {
 /// checkpoint and ends the run. Before that, and the second time, it ends the process.
 pub fn train(config: &Config, console: &Console) -> Result<Report> {
     static SIGNALS: LazyLock<io::Result<[Arc<AtomicBool>; 2]>> = LazyLock::new(catch_signals);
-    let [exit_at_once, stop] = SIGNALS.as_ref().map_err(|error| Error::Data(format!("cannot catch signals: {error}")))?;
+    let [exit_at_once, stop] =
+        SIGNALS.as_ref().map_err(|error| Error::Data(format!("cannot catch signals: {error}")))?;
     let mut display = Display::new(console);
     let mut begun = false;
     let result = firth::train(config, |progress| {
