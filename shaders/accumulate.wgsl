@@ -9,7 +9,7 @@
 @group(0) @binding(5) var<storage, read_write> input_sums: array<atomic<i32>>;
 @group(0) @binding(6) var<storage, read_write> output_sums: array<atomic<i32>>;
 
-// A thread's THREAD_DIMS dims lie this far apart. Dims is a vector of that many, and Quad is four of those.
+// A thread's THREAD_DIMS dims lie this far apart. Dims is a vector of that many.
 const SPACING = STRIDE / THREAD_DIMS;
 // Columns staged at once.
 const BLOCK = 48u;

@@ -1,7 +1,7 @@
 //! The choice of instruction set, and aligned memory to use it on.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::Level;
+use fearless_simd::{Level, f32x16, prelude::*};
 
 use crate::settings::InstructionSet;
 use crate::{Error, Result};
@@ -87,6 +87,24 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
 pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
     for (sum, value) in sum.iter_mut().zip(values) {
         *sum += factor * value;
+    }
+}
+
+/// As `dot`, for rows of whole lines, in vectors that the compiler need not find.
+#[inline(always)]
+pub fn dot_lines<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let mut sum = f32x16::splat(simd, 0.0);
+    for (a, b) in a.as_chunks::<LINE>().0.iter().zip(b.as_chunks::<LINE>().0) {
+        sum = f32x16::from_slice(simd, a).mul_add(f32x16::from_slice(simd, b), sum);
+    }
+    sum.reduce_sum()
+}
+
+/// As `add_scaled`, for rows of whole lines.
+#[inline(always)]
+pub fn add_lines<S: Simd>(simd: S, sum: &mut [f32], factor: f32, values: &[f32]) {
+    for (sum, values) in sum.as_chunks_mut::<LINE>().0.iter_mut().zip(values.as_chunks::<LINE>().0) {
+        f32x16::from_slice(simd, values).mul_add(factor, f32x16::from_slice(simd, sum)).store_slice(sum);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 
 use super::worker::{Sink, Worker};
 use super::{Cpu, PerThread};
@@ -44,11 +44,14 @@ pub fn run(cpu: &Cpu, plan: &Plan, mut steps: Range<u64>, observe: &mut Observer
 }
 
 pub fn tiles(cpu: &Cpu, worker: &mut Worker, batch: &Batch) -> f64 {
-    let mut sink = Direct { cpu, batch, spare: vec![0.0; cpu.matrices[0].stride()], changes: 0 };
-    dispatch!(cpu.level, simd => worker.run(simd, &cpu.matrices, batch, 0..batch.tiles.len(), batch.rate, &mut sink))
+    dispatch!(cpu.level, simd => {
+        let mut sink = Direct { simd, cpu, batch, spare: vec![0.0; cpu.matrices[0].stride()], changes: 0 };
+        worker.run(simd, &cpu.matrices, batch, 0..batch.tiles.len(), batch.rate, &mut sink)
+    })
 }
 
-struct Direct<'a> {
+struct Direct<'a, S> {
+    simd: S,
     cpu: &'a Cpu,
     batch: &'a Batch,
     spare: Vec<f32>,
@@ -56,7 +59,7 @@ struct Direct<'a> {
     changes: u64,
 }
 
-impl Sink for Direct<'_> {
+impl<S: Simd> Sink for Direct<'_, S> {
     const IN_PLACE: bool = true;
 
     #[inline(always)]
@@ -69,8 +72,7 @@ impl Sink for Direct<'_> {
             return;
         }
         self.changes += 1;
-        self.cpu.matrices[side as usize].add(
-            row as usize,
+        self.cpu.matrices[side as usize].add(self.simd, row as usize,
             change,
             self.batch.rounding.with(self.changes),
             &mut self.spare,

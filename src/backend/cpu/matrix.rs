@@ -3,13 +3,14 @@
 use std::cell::Cell;
 use std::io;
 
+use fearless_simd::{f32x16, prelude::*};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use memmap2::{MmapMut, MmapRaw};
 
 use crate::random::{Key, mix};
 use crate::settings::Precision;
-use crate::simd::LINE;
+use crate::simd::{LINE, add_lines};
 
 /// A row that other rows may alias, since a tile can hold a word twice.
 pub type Row<'a> = &'a [Cell<f32>];
@@ -108,7 +109,7 @@ impl Matrix {
 
     /// Adds a padded change to a row. `spare` is scratch of the same length.
     #[inline(always)]
-    pub fn add(&self, row: usize, change: &[f32], rounding: Key, spare: &mut [f32]) {
+    pub fn add<S: Simd>(&self, simd: S, row: usize, change: &[f32], rounding: Key, spare: &mut [f32]) {
         if self.is_half() {
             self.read(row, spare);
             let key = mix(rounding.bits() as u32 ^ row as u32);
@@ -117,13 +118,30 @@ impl Matrix {
             }
             self.write(row, spare);
         } else {
-            for (cells, change) in self.row(row).as_chunks::<LINE>().0.iter().zip(change.as_chunks::<LINE>().0) {
-                // All loads come before any store, or the compiler would fear an overlap.
-                let mut sums = *change;
-                sums.iter_mut().zip(cells).for_each(|(sum, cell)| *sum += cell.get());
-                cells.iter().zip(sums).for_each(|(cell, sum)| cell.set(sum));
+            for (cells, change) in self.row_lines(row).iter().zip(change.as_chunks::<LINE>().0) {
+                cells.set((f32x16::load_array(simd, cells.get()) + f32x16::from_slice(simd, change)).to_array());
             }
         }
+    }
+
+    /// Adds a row to a padded sum. `spare` is scratch of the same length.
+    #[inline(always)]
+    pub fn add_to<S: Simd>(&self, simd: S, row: usize, sum: &mut [f32], spare: &mut [f32]) {
+        if self.is_half() {
+            self.read(row, spare);
+            add_lines(simd, sum, 1.0, spare);
+        } else {
+            for (cells, sum) in self.row_lines(row).iter().zip(sum.as_chunks_mut::<LINE>().0) {
+                (f32x16::load_array(simd, cells.get()) + f32x16::from_slice(simd, sum)).store_slice(sum);
+            }
+        }
+    }
+
+    /// A row of a 32-bit matrix as whole cache lines. Cell by cell, the compiler would gather and scatter.
+    #[inline(always)]
+    fn row_lines(&self, row: usize) -> &[Cell<[f32; LINE]>] {
+        // SAFETY: a row is a whole number of lines, and a cell of an array is laid out as an array of cells.
+        unsafe { std::slice::from_raw_parts(self.row(row).as_ptr().cast(), self.stride / LINE) }
     }
 }
 

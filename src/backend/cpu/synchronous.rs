@@ -12,7 +12,7 @@ use super::worker::{Sink, Worker};
 use super::{Cpu, PerThread};
 use crate::backend::{ACROSS_LIMIT, ALONG_LIMIT, FIXED_RANGE, MEAN_ROWS, Observer, Outcome, SMALLEST_BOUND, split};
 use crate::batch::{Batch, Filler, NEGATIVE, Plan, Side, Slots, Slotter};
-use crate::simd::{Aligned, LINE, add_scaled, dot, prefetch};
+use crate::simd::{Aligned, LINE, add_scaled, dot, dot_lines, prefetch};
 
 /// Tiles, and rows, that a thread takes at once.
 const TILES_PER_TASK: usize = 32;
@@ -111,7 +111,7 @@ impl<'a> Stepper<'a> {
             };
             let mut fresh = vec![0.0; touched.rows.len()];
             fresh.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, fresh)| {
-                dispatch!(cpu.level, _ => update.apply(task * ROWS_PER_TASK, fresh));
+                dispatch!(cpu.level, simd => update.apply(simd, task * ROWS_PER_TASK, fresh));
             });
             touched.rows.iter().zip(fresh).for_each(|(&row, peak)| peaks[row as usize] = peak);
         };
@@ -198,7 +198,7 @@ impl Update<'_> {
 
     /// Moves the rows of the slots from `first` on, and gives their new peaks.
     #[inline(always)]
-    fn apply(&self, first: usize, peaks: &mut [f32]) {
+    fn apply<S: Simd>(&self, simd: S, first: usize, peaks: &mut [f32]) {
         let stride = self.matrix.stride();
         let (mut total, mut change, mut spare) = (vec![0i32; stride], vec![0.0; stride], vec![0.0; stride]);
         for (slot, new_peak) in (first..).zip(peaks) {
@@ -212,9 +212,9 @@ impl Update<'_> {
             let (row, weight) = (self.rows[slot] as usize, self.weights[slot]);
             let unit = self.batch.rate / scale(weight, self.bound);
             change.iter_mut().zip(&total).for_each(|(change, &total)| *change = total as f32 * unit);
-            damp(&mut change, self.mean, self.batch.rate * weight);
+            damp(simd, &mut change, self.mean, self.batch.rate * weight);
             if weight.is_sign_positive() {
-                self.matrix.add(row, &change, self.batch.rounding, &mut spare);
+                self.matrix.add(simd, row, &change, self.batch.rounding, &mut spare);
             }
             self.matrix.read(row, &mut spare);
             *new_peak = peak(&spare);
@@ -234,13 +234,13 @@ impl Update<'_> {
 }
 
 #[inline(always)]
-fn damp(change: &mut [f32], mean: &[f32], heat: f32) {
+fn damp<S: Simd>(simd: S, change: &mut [f32], mean: &[f32], heat: f32) {
     if heat > ALONG_LIMIT {
         let (along, across) = (ALONG_LIMIT / heat, (ACROSS_LIMIT / heat).min(1.0));
-        let extra = dot(change, mean) * (along - across);
+        let extra = dot_lines(simd, change, mean) * (along - across);
         change.iter_mut().zip(mean).for_each(|(change, mean)| *change = *change * across + extra * mean);
     }
-    let squared = dot(change, change);
+    let squared = dot_lines(simd, change, change);
     if squared > 1.0 {
         let shrink = squared.sqrt().recip();
         change.iter_mut().for_each(|change| *change *= shrink);
