@@ -47,8 +47,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         shared_tile = load_tile(index);
     }
     if thread < TILE {
-        let slot = batch[job.inputs_at + TILE * index + thread];
-        let scale = fixed_scale(bitcast<f32>(batch[job.input_weights_at + slot]), peaks[1]);
+        let slot = input_slot(TILE * index + thread);
+        let scale = fixed_scale(input_weight(TILE * index + thread), peaks[1]);
         input_rows[thread] = Row(page_row(slot, job.input_start, job.input_count) * STRIDE, scale);
     }
     let tile = workgroupUniformLoad(&shared_tile);
@@ -61,16 +61,19 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         x[input] = load_input(input_rows[input].start + dim);
     }
 
-    for (var block = 0u; block < tile.columns; block += BLOCK) {
+    for (var block = group.z * job.span; block < min((group.z + 1u) * job.span, tile.columns); block += BLOCK) {
         let count = min(BLOCK, tile.columns - block);
         workgroupBarrier();
         for (var column = thread; column < count; column += TILE_THREADS) {
             let slot = batch[job.outputs_at + column_place(tile, block + column)] & ~NEGATIVE;
-            let scale = fixed_scale(bitcast<f32>(batch[job.output_weights_at + slot]), peaks[0]);
+            let scale = fixed_scale(abs(bitcast<f32>(batch[job.output_weights_at + slot])) + job.stray_weight, peaks[0]);
             output_rows[column] = Row(page_row(slot, job.output_start, job.output_count) * STRIDE, scale);
         }
         for (var at = thread; at < 4u * count; at += TILE_THREADS) {
             staged[at] = gradients[4u * (group.x * job.pitch + block) + at];
+            if SOFTMAX && !is_on_page(batch[job.outputs_at + column_place(tile, block + at / 4u)]) {
+                staged[at] = vec4f();
+            }
         }
         workgroupBarrier();
 

@@ -19,7 +19,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     // The sign bit marks a frozen row.
     let moves = index < job.slots && bitcast<i32>(batch[job.weights_at + slot]) >= 0;
     let other = 1u - job.side;
-    let unit = job.rate / fixed_scale(weight, peaks[other]);
+    let unit = job.rate / fixed_scale(abs(weight) + job.stray_weight, peaks[other]);
     let start = (row - job.shard_start) * VECTORS;
 
     var old: array<Stored, ROW_PARTS>;
@@ -41,13 +41,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         total += products[thread - lane + peer];
     }
 
-    let heat = job.rate * weight;
+    let heat = job.rate * weight * f32(job.damped);
     let along = ALONG_LIMIT / max(heat, ALONG_LIMIT);
     let across = ACROSS_LIMIT / max(heat, ACROSS_LIMIT);
     // Δ∥ is `projection` times m.
     let projection = total.y / max(total.z, SMALLEST_BOUND);
     let along_squared = projection * total.y;
-    let shrink = inverseSqrt(max(along * along * along_squared + across * across * (total.x - along_squared), 1.0));
+    let squared = along * along * along_squared + across * across * (total.x - along_squared);
+    let shrink = inverseSqrt(max(squared * f32(job.damped), 1.0));
     for (var part = 0u; part < ROW_PARTS; part++) {
         let vector = part * ROW_LANES + lane;
         if moves && vector < VECTORS {

@@ -1,4 +1,4 @@
-// Sums the first job.slots rows of a shard in a fixed order. The most frequent rows give the
+// Sums job.slots rows of a shard from job.first_slot on, in a fixed order. The most frequent rows give the
 // direction that the other matrix's steps are damped along. A workgroup takes two vec4 columns.
 
 @group(0) @binding(0) var<storage, read> shard: array<Stored>;
@@ -14,7 +14,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     var sum = vec4f();
     for (var round = 0u; round < MEAN_ROWS / (THREADS / 2u); round++) {
         let row = round * (THREADS / 2u) + thread / 2u;
-        sum += widen(shard[min(row, job.slots - 1u) * VECTORS + vector]) * f32(row < job.slots);
+        sum += widen(shard[(job.first_slot + min(row, job.slots - 1u)) * VECTORS + vector]) * f32(row < job.slots);
     }
     parts[thread] = sum;
     for (var half = THREADS / 2u; half >= 2u; half /= 2u) {

@@ -11,6 +11,8 @@ struct RowPass {
     side: u32,
     rate: f32,
     rounding: u32,
+    stray_weight: f32,
+    damped: u32,
 }
 
 var<immediate> job: RowPass;

@@ -19,45 +19,20 @@ var<workgroup> starts: array<u32, THREADS>;
 var<workgroup> thread_losses: array<f32, THREADS>;
 var<workgroup> shared_tile: Tile;
 
-// The windows of a thread's four inputs, as places in the outputs.
-struct Windows {
-    start: vec4u,
-    centre: vec4u,
-    resume: vec4u,
-    end: vec4u,
-    // The word that is predicted, and so is no noise, where a window has no gap.
-    own: vec4u,
-    // 1 for an input on the bound page, else 0.
-    present: vec4f,
-}
-
-fn load_windows(first: u32) -> Windows {
-    var windows: Windows;
-    for (var a = 0u; a < 4u; a++) {
-        let place = batch[job.windows_at + 2u * (first + a)];
-        let reach = batch[job.windows_at + 2u * (first + a) + 1u];
-        let centre = place & ((1u << CENTRE_BITS) - 1u);
-        let resume = centre + (place >> CENTRE_BITS);
-        windows.start[a] = centre - (reach & 0xffffu);
-        windows.centre[a] = centre;
-        windows.resume[a] = resume;
-        windows.end[a] = resume + (reach >> 16u);
-        windows.own[a] = select(~0u, batch[job.outputs_at + centre], resume == centre);
-        windows.present[a] = f32(batch[job.inputs_at + first + a] - job.input_start < job.input_count);
-    }
-    return windows;
-}
-
 // Writes a column's gradients for four inputs, and returns their loss.
 fn activate(tile: Tile, windows: Windows, column: u32, scores: vec4f, at: u32) -> f32 {
     let place = column_place(tile, column);
     let output = batch[job.outputs_at + place];
+    if SOFTMAX {
+        // The softmax shader needs all of an input's scores first.
+        if is_on_page(output) {
+            gradients[at] = scores;
+        }
+        return 0.0;
+    }
     let is_noise = column < job.noise_len;
-    let pairs = vec4f(windows.centre - windows.start + windows.end - windows.resume);
-    let here = vec4u(place);
-    let inside = ((here >= windows.start) & (here < windows.centre)) | ((here >= windows.resume) & (here < windows.end));
-    let weight = select(vec4f(inside), job.noise_weight * pairs * vec4f(windows.own != vec4u(output)), is_noise)
-        * windows.present * f32((output & ~NEGATIVE) - job.output_start < job.output_count);
+    let noise = job.noise_weight * pairs_of(windows) * vec4f(windows.own != vec4u(output));
+    let weight = select(vec4f(covers(windows, place)), noise, is_noise) * windows.present * f32(is_on_page(output));
 
     // The margin is positive where the score agrees with the label, and e^−|margin| cannot overflow.
     let direction = select(1.0, -1.0, is_noise || output >= NEGATIVE);
@@ -82,9 +57,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let lane = thread / 4u;
     var loss = 0.0;
 
-    for (var block = 0u; block < tile.columns; block += BLOCK) {
+    for (var block = group.z * job.span; block < min((group.z + 1u) * job.span, tile.columns); block += BLOCK) {
         if thread < TILE {
-            let slot = batch[job.inputs_at + TILE * index + 4u * quad + lane];
+            let slot = input_slot(TILE * index + 4u * quad + lane);
             starts[thread] = page_row(slot, job.input_start, job.input_count) * VECTORS;
         } else {
             let place = column_place(tile, min(block + thread - TILE, tile.columns - 1u));
@@ -128,7 +103,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
     thread_losses[thread] = loss;
     workgroupBarrier();
-    if thread == 0u {
+    if thread == 0u && !SOFTMAX {
         var total = select(losses[index], 0.0, job.input_start + job.output_start == 0u);
         for (var other = 0u; other < THREADS; other++) {
             total += thread_losses[other];

@@ -56,12 +56,16 @@ impl Container {
         &self.path
     }
 
-    pub fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &Mmap {
         &self.map
     }
 
     pub fn metadata(&self, key: &str) -> Option<&str> {
         self.header.metadata().as_ref()?.get(key).map(String::as_str)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.header.info(name).is_some()
     }
 
     fn locate(&self, name: &str, dtype: Dtype) -> Result<(&[usize], Range<usize>)> {
@@ -89,14 +93,18 @@ impl Container {
     /// The words and counts, which models and caches store alike.
     pub fn words_and_counts(&self) -> Result<(Words, &[u64])> {
         let counts: &[u64] = self.vector("counts", Dtype::U64)?;
-        let words = Words::from_parts(
-            self.vector("words", Dtype::U8)?.to_vec(),
-            self.vector("word_ends", Dtype::U64)?.to_vec(),
-        );
-        let words = words
-            .filter(|words| words.len() == counts.len())
-            .ok_or_else(|| Error::format(&self.path, "its word list is damaged"))?;
-        Ok((words, counts))
+        let words = Some(self.list("words", "word_ends")?).filter(|words| words.len() == counts.len());
+        Ok((words.ok_or_else(|| Error::format(&self.path, "its words and counts differ in number"))?, counts))
+    }
+
+    /// The ids of documents or the names of columns, if there are any.
+    pub fn labels(&self) -> Result<Words> {
+        if self.has("labels") { self.list("labels", "label_ends") } else { Ok(Words::default()) }
+    }
+
+    fn list(&self, bytes: &str, ends: &str) -> Result<Words> {
+        Words::from_parts(self.vector(bytes, Dtype::U8)?.to_vec(), self.vector(ends, Dtype::U64)?.to_vec())
+            .ok_or_else(|| Error::format(&self.path, format!("its list of {bytes} is damaged")))
     }
 
     pub fn verify_header(&self) -> Result<()> {
@@ -187,27 +195,30 @@ impl<'a> Writer<'a> {
 /// A tensor's name, type and shape.
 pub type Entry<'a> = (&'a str, Dtype, Vec<usize>);
 
-/// Replaces `path` with a container of words and counts, and of further tensors whose bytes `fill` writes in order.
+/// Replaces `path` with a container of words, labels and counts, and of further tensors, widest
+/// first, whose bytes `fill` writes in order.
 pub fn save(
     path: &Path,
     metadata: BTreeMap<&str, String>,
-    words: &Words,
+    [words, labels]: [&Words; 2],
     counts: &[u64],
     tensors: &[Entry],
     fill: impl FnOnce(&mut Writer) -> Result<()>,
 ) -> Result<()> {
-    let (bytes, ends) = words.parts();
-    // Widest first, so that each is aligned.
-    let first = [("counts", Dtype::U64, vec![ends.len()]), ("word_ends", Dtype::U64, vec![ends.len()])];
-    let tensors = [&first, tensors, &[("words", Dtype::U8, vec![bytes.len()])]].concat();
+    let mut wide = vec![("counts", counts), ("word_ends", words.parts().1)];
+    let mut narrow = vec![("words", words.parts().0)];
+    if !labels.is_empty() {
+        wide.push(("label_ends", labels.parts().1));
+        narrow.push(("labels", labels.parts().0));
+    }
+    let first = wide.iter().map(|&(name, values)| (name, Dtype::U64, vec![values.len()]));
+    let last = narrow.iter().map(|&(name, bytes)| (name, Dtype::U8, vec![bytes.len()]));
+    let tensors: Vec<Entry> = first.chain(tensors.iter().cloned()).chain(last).collect();
     let fail = Error::io("write", path);
     files::replace(path, |out| {
         let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;
-        writer
-            .write(bytemuck::cast_slice(counts))
-            .and_then(|()| writer.write(bytemuck::cast_slice(ends)))
-            .map_err(fail)?;
+        wide.iter().try_for_each(|(_, values)| writer.write(bytemuck::cast_slice(values))).map_err(fail)?;
         fill(&mut writer)?;
-        writer.write(bytes).and_then(|()| writer.finish()).map_err(fail)
+        narrow.iter().try_for_each(|(_, bytes)| writer.write(bytes)).and_then(|()| writer.finish()).map_err(fail)
     })
 }

@@ -19,7 +19,11 @@ pub fn open(path: &Path) -> Result<File> {
 
 /// A text file of at most `mebibytes`, in UTF-8 or as its byte order mark says. `kind` names it in a refusal.
 pub fn read_text(path: &Path, kind: &str, mebibytes: u64) -> Result<String> {
-    String::from_utf8(read_decoded(path, kind, mebibytes)?).map_err(|error| {
+    utf8(path, kind, read_decoded(path, kind, mebibytes)?)
+}
+
+pub fn utf8(path: &Path, kind: &str, bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes).map_err(|error| {
         let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
         Error::at_line(path, line as u64, format!("this is not valid UTF-8, which {kind} must be; save it as UTF-8"))
     })
@@ -37,6 +41,31 @@ pub fn read_decoded(path: &Path, kind: &str, mebibytes: u64) -> Result<Vec<u8>> 
     Ok(bytes)
 }
 
+/// The lines that are not blank, trimmed and numbered from 1. CR ends them only where there is no LF.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
+    let newline = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    (1..).zip(text.split(move |&byte| byte == newline).map(<[u8]>::trim_ascii)).filter(|(_, line)| !line.is_empty())
+}
+
+/// The runs of bytes between white space.
+pub fn fields(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty())
+}
+
+/// One line's cells, unquoted and trimmed. A stray quote cannot swallow the lines after it.
+pub fn cells(line: &[u8], separator: u8) -> Vec<Vec<u8>> {
+    if !line.contains(&b'"') {
+        return line.split(|&byte| byte == separator).map(|cell| cell.trim_ascii().to_vec()).collect();
+    }
+    let mut record = csv::ByteRecord::new();
+    let read = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .from_reader(line)
+        .read_byte_record(&mut record);
+    read.map_or_else(|_| Vec::new(), |_| record.iter().map(|cell| cell.trim_ascii().to_vec()).collect())
+}
+
 /// A file's length and time of change, which tell whether it was touched without reading it.
 pub fn stamp(path: &Path) -> Result<String> {
     let found =
@@ -52,10 +81,34 @@ pub fn map(path: &Path) -> Result<Mmap> {
     unsafe { Mmap::map(&file) }.map_err(Error::io("map", path))
 }
 
-/// Maps a temporary file that has no name.
-pub fn map_temporary(file: &File) -> io::Result<MmapMut> {
-    // SAFETY: the file has no name, so nothing else can change it.
-    unsafe { MmapMut::map_mut(file) }
+/// A temporary file that is written in order and then mapped. It has no name, so it goes with the process.
+pub struct Spill {
+    file: BufWriter<File>,
+    folder: PathBuf,
+}
+
+impl Spill {
+    pub fn new(folder: &Path) -> Result<Self> {
+        let file = tempfile::tempfile_in(folder).map_err(Error::io("make a temporary file in", folder))?;
+        Ok(Self { file: BufWriter::with_capacity(1 << 18, file), folder: folder.to_owned() })
+    }
+
+    pub fn write<T: bytemuck::Pod>(&mut self, values: &[T]) -> Result<()> {
+        self.file.write_all(bytemuck::cast_slice(values)).map_err(Error::io(Self::WRITE, &self.folder))
+    }
+
+    pub fn finish_mut(mut self) -> Result<MmapMut> {
+        self.file.flush().map_err(Error::io(Self::WRITE, &self.folder))?;
+        // SAFETY: the file has no name, so nothing else can change it.
+        unsafe { MmapMut::map_mut(self.file.get_ref()) }.map_err(Error::io("map a temporary file in", &self.folder))
+    }
+
+    pub fn finish(self) -> Result<Mmap> {
+        let folder = self.folder.clone();
+        self.finish_mut()?.make_read_only().map_err(Error::io("map a temporary file in", &folder))
+    }
+
+    const WRITE: &str = "write a temporary file (temp-dir or TMPDIR moves it) in";
 }
 
 /// Gives the pages of a part of a read-only map back, so that they stop counting as resident.
@@ -116,5 +169,14 @@ fn destination(path: &Path) -> io::Result<Destination> {
         Err(_) if names_folder => Err(io::Error::other("the name is a folder's, not a file's")),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Destination::File(path.to_owned())),
         Err(error) => Err(error),
+    }
+}
+
+/// Keeps a spreadsheet from running a name as a formula.
+pub fn as_text(cell: String) -> String {
+    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() {
+        format!("'{cell}")
+    } else {
+        cell
     }
 }

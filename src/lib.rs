@@ -14,7 +14,7 @@
 //! config.corpus = vec![corpus];
 //! config.output = Some(model.clone());
 //! config.settings.dim = 16;
-//! config.settings.sample = 0.0;
+//! config.settings.sample = Some(0.0);
 //! config.run.device = Device::Cpu;
 //! let report = firth::train(&config, |_progress| ControlFlow::Continue(()))?;
 //! assert_eq!(report.vocabulary, 8);
@@ -37,14 +37,20 @@ mod batch;
 pub mod bench;
 mod container;
 mod corpus;
+mod counts;
+mod embed;
 mod error;
 mod eval;
 mod files;
 mod formats;
+mod linear;
+mod lists;
 mod model;
 mod random;
 mod settings;
 mod simd;
+mod study;
+mod subwords;
 mod sweep;
 #[doc(hidden)]
 pub mod synthetic;
@@ -57,13 +63,16 @@ mod words;
 
 pub use backend::gpu::{AdapterInfo, devices};
 pub use corpus::{Corpus, Phrase};
+pub use embed::{Collection, Embedder, Query};
 pub use error::{Error, Result};
-pub use eval::{Benchmark, Evaluation, Kind, Protocol};
+pub use eval::{Benchmark, Evaluation, Kind, Part, Protocol};
 pub use formats::Format;
 pub use model::{Matrix, Model, Training};
 pub use settings::{
-    Config, Device, InstructionSet, Method, PhraseScore, Precision, RunOptions, Settings, Size, Tokenizer, WindowKind,
+    Config, Device, DistanceWeight, DocumentKind, InstructionSet, Method, Objective, PhraseScore, Precision,
+    RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind,
 };
+pub use study::{Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words};
 pub use sweep::{Group, Ranking, Spread, Sweep, SweepRun};
 pub use train::{Progress, Report, train};
-pub use vectors::{Neighbour, Vectors};
+pub use vectors::{Metric, Neighbour, Search, Vectors};

@@ -13,6 +13,8 @@ pub enum Purpose {
     Chunk = 4,
     Rounding = 5,
     Synthetic = 6,
+    Infer = 7,
+    Resample = 8,
 }
 
 /// A point in a tree of independent random streams.

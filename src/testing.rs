@@ -5,7 +5,7 @@ use std::io::Write;
 use rand::RngExt;
 
 use crate::backend::gpu;
-use crate::corpus::LINE_START;
+use crate::corpus::{Documents, LINE_START};
 use crate::random::{Key, Purpose};
 use crate::settings::Device;
 
@@ -35,6 +35,12 @@ pub fn tokens(words: usize, len: usize, line: u32, seed: u64) -> (Vec<u32>, Vec<
         id as u32 | if at == 0 || generator.random_ratio(1, line) { LINE_START } else { 0 }
     };
     ((0..len).map(token).collect(), counts)
+}
+
+/// A document for each line.
+pub fn documents(tokens: &[u32]) -> Documents {
+    let starts: Vec<u64> = (0..).zip(tokens).filter(|&(_, &token)| token >= LINE_START).map(|(at, _)| at).collect();
+    Documents::new(&starts.iter().map(u64::to_string).collect(), starts)
 }
 
 pub fn with_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {

@@ -1,10 +1,14 @@
 //! A list of words as bytes, and its index.
 
 use std::hash::BuildHasher;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+
+use crate::error::quote;
+use crate::{Error, Result, files};
 
 /// Words laid end to end. They are bytes, since corpora and vector files hold broken UTF-8.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +56,22 @@ impl Words {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         (0..self.len()).map(|id| self.get(id))
+    }
+
+    /// Fails if a word holds one of `bytes`, which `what` names, since a format could not keep it.
+    pub fn refuse(&self, bytes: &[u8], what: &str) -> Result<()> {
+        self.iter().find(|word| word.iter().any(|byte| bytes.contains(byte))).map_or(Ok(()), |word| {
+            Err(Error::Data(format!("the key {} holds {what}, which would be misread in this format", quote(word))))
+        })
+    }
+
+    /// Writes a word on each line.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        files::replace(path, |out| {
+            self.iter()
+                .try_for_each(|word| out.write_all(word).and_then(|()| writeln!(out)))
+                .map_err(Error::io("write", path))
+        })
     }
 
     /// The first place of a word. The first call builds the index.

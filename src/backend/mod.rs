@@ -22,7 +22,8 @@ mod tests;
 use std::ops::{ControlFlow, Range};
 
 use crate::Result;
-use crate::batch::{Batch, Plan, Side};
+use crate::batch::cells::{Cells, Pair, STATE};
+use crate::batch::{Batch, Side, Work};
 use crate::settings::Precision;
 
 /// The most frequent rows of a matrix, whose sum gives its mean direction.
@@ -46,9 +47,26 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub fn of(work: Work) -> Self {
+        let (dim, precision) = (work.settings().dim, work.settings().precision);
+        match work {
+            Work::Tiles(plan) => Self { rows: plan.rows(), dim, precision },
+            Work::Cells(cells) => Self { rows: [cells.words; 2], dim: dim + STATE, precision },
+        }
+    }
+
+    /// Some columns of whole rows.
+    pub fn columns(&self, values: Vec<f32>, columns: Range<usize>) -> Vec<f32> {
+        if columns.len() == self.dim {
+            values
+        } else {
+            values.chunks(self.dim).flat_map(|row| &row[columns.clone()]).copied().collect()
+        }
+    }
+
     /// Ranges of rows small enough to pass through the host one at a time.
     pub fn pieces(&self, side: Side) -> impl Iterator<Item = Range<usize>> + use<> {
-        split(0..self.rows[side as usize], (2 << 20) / self.dim)
+        split(0..self.rows[side as usize], ((2 << 20) / self.dim).max(1))
     }
 }
 
@@ -69,6 +87,10 @@ pub struct Outcome {
 impl Outcome {
     fn of(batch: &Batch, loss: f64) -> Self {
         Self { loss, pairs: batch.pairs, words: batch.words }
+    }
+
+    fn of_cells(cells: &Cells, step: u64, diagonal: &[&[Pair]], loss: f64) -> Self {
+        Self { loss, pairs: diagonal.iter().map(|cell| cell.len() as u64).sum(), words: cells.corpus_words(step) }
     }
 }
 
@@ -91,7 +113,7 @@ pub trait Backend: Send {
 
     /// Takes steps in order. After a request to stop, those under way finish and are observed too,
     /// so the matrices always hold exactly the steps observed.
-    fn run(&mut self, plan: &Plan, steps: Range<u64>, observe: &mut Observer) -> Result<()>;
+    fn run(&mut self, work: Work, steps: Range<u64>, observe: &mut Observer) -> Result<()>;
 }
 
 /// Names the settings under which a model would need at most `room` bytes, given its `size`.
@@ -109,7 +131,10 @@ fn advice(shape: &Shape, room: u64, size: impl Fn(&Shape) -> u64) -> String {
     let fewer =
         |words: usize| Shape { rows: shape.rows.map(|rows| rows - (shape.rows[1] - words).min(rows)), ..*shape };
     let words = largest(shape.rows[1], &fewer).map(|words| format!("--max-vocab {words}"));
-    let options: Vec<String> = [half, dim, words].into_iter().flatten().collect();
+    let mut options: Vec<String> = [half, dim, words].into_iter().flatten().collect();
+    if shape.rows[0] > shape.rows[1] && size(&Shape { rows: [shape.rows[1]; 2], ..*shape }) <= room {
+        options.push("fewer --buckets or documents".into());
+    }
     if options.is_empty() {
         "lower --dim, --max-vocab and --batch-size together".into()
     } else {

@@ -8,8 +8,9 @@ use super::cpu::Cpu;
 use super::gpu::{Allowance, Gpu};
 use super::reference::{self, Matrices};
 use super::*;
-use crate::batch::{Filler, TILE, Tile, Window};
-use crate::settings::{InstructionSet, Settings, Size};
+use crate::batch::{Filler, Plan, TILE, Tile, Window};
+use crate::corpus::Documents;
+use crate::settings::{InstructionSet, Method, Objective, Settings, Size};
 use crate::testing::{self, assert_near, with_threads};
 use crate::{Error, simd};
 
@@ -17,6 +18,7 @@ struct Case {
     settings: Settings,
     tokens: Vec<u32>,
     counts: Vec<u64>,
+    documents: Documents,
     /// Forces small shards and pages.
     binding: Option<usize>,
     /// Entries start within ± this.
@@ -25,19 +27,27 @@ struct Case {
 
 impl Case {
     fn new(words: usize, len: usize, change: impl FnOnce(&mut Settings)) -> Self {
-        let mut settings =
-            Settings { sample: 0.0, epochs: 1, batch_size: Some(len), learning_rate: 0.05, ..Settings::default() };
+        let mut settings = Settings { sample: Some(0.0), epochs: 1, batch_size: Some(len), ..Settings::default() };
         change(&mut settings);
         let (tokens, counts) = testing::tokens(words, len, 40, settings.seed);
-        Self { spread: 1.0 / (settings.dim as f32).powf(0.25), settings, tokens, counts, binding: None }
+        Self {
+            spread: 1.0 / (settings.dim as f32).powf(0.25),
+            documents: testing::documents(&tokens),
+            settings,
+            tokens,
+            counts,
+            binding: None,
+        }
     }
 
     fn plan(&self) -> Plan<'_> {
-        Plan::new(&self.settings, &self.tokens, &self.counts)
+        let words = (0..self.counts.len()).map(|id| format!("w{id}")).collect();
+        let documents = self.settings.model.has_documents().then_some(&self.documents);
+        Plan::new(&self.settings, &self.tokens, &self.counts).with_rows(&words, documents)
     }
 
     fn shape(&self) -> Shape {
-        Shape { rows: [self.counts.len(); 2], dim: self.settings.dim, precision: self.settings.precision }
+        Shape::of(Work::Tiles(&self.plan()))
     }
 
     /// Random, with a mean that is not zero, and exact in 16 bits.
@@ -58,7 +68,8 @@ impl Case {
     }
 
     fn gpu(&self, adapter: &wgpu::Adapter) -> Gpu {
-        Gpu::new(adapter, self.shape(), &self.plan(), Allowance { memory: None, binding: self.binding }).unwrap()
+        Gpu::new(adapter, self.shape(), Work::Tiles(&self.plan()), Allowance { memory: None, binding: self.binding })
+            .unwrap()
     }
 
     /// The matrices after some steps, and each step's loss.
@@ -69,7 +80,7 @@ impl Case {
             losses.push(outcome.loss);
             ControlFlow::Continue(())
         };
-        backend.run(&self.plan(), 0..steps, &mut observe).unwrap();
+        backend.run(Work::Tiles(&self.plan()), 0..steps, &mut observe).unwrap();
         (unload(backend, &self.shape()), losses)
     }
 
@@ -159,19 +170,63 @@ fn the_worked_example_step() {
     }
 }
 
+/// Every predictive model, with and without subwords, under every objective.
+fn family(words: usize, len: usize, dim: usize) -> impl Iterator<Item = Case> {
+    let plain = Method::value_variants().iter().filter(|model| model.predicts()).map(|&model| (model, "none"));
+    plain.chain([(Method::Skipgram, "2-3"), (Method::Cbow, "2-3")]).flat_map(move |(model, subwords)| {
+        Objective::value_variants().iter().map(move |&objective| {
+            Case::new(words, len, |settings| {
+                (settings.model, settings.objective, settings.dim) = (model, objective, dim);
+                (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
+            })
+        })
+    })
+}
+
+#[test]
+fn every_model_and_objective_agrees() {
+    family(70, 150, 20).for_each(|case| case.check(1, 1e-4));
+}
+
+#[test]
+fn bags_and_the_softmax_agree_across_small_pages_and_wide_tiles() {
+    for case in family(1100, 330, 9).filter(|case| case.settings.objective == Objective::Softmax) {
+        Case { binding: Some(100 * 64), ..case }.check(1, 1e-4);
+    }
+}
+
+#[test]
+fn without_damping_the_step_is_the_plain_sum() {
+    Case::new(20, 300, |settings| (settings.dim, settings.damping) = (8, false)).check(1, 1e-4);
+}
+
+#[test]
+fn every_model_in_place_agrees_with_float64() {
+    for case in family(9, 14, 20) {
+        let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
+        let loss = reference::in_place_step(&mut expected, &batch);
+        let mut cpu = case.cpu(Level::new());
+        load(&mut cpu, &start);
+        assert_near(cpu.tiles_in_place(&batch), loss, 1e-4 * loss);
+        assert_same_change(&format!("{:?}", case.settings), &start, &unload(&mut cpu, &case.shape()), &expected, 1e-4);
+    }
+}
+
 #[test]
 fn gradients_match_finite_differences() {
-    let case = Case::new(12, 40, |settings| settings.dim = 3);
-    let (start, batch) = (case.start(), case.batch(0));
-    let gradient = |matrices: &Matrices| reference::gradient(matrices, &batch, 0..batch.tiles.len());
-    for (side, rows) in gradient(&start).sums.iter().enumerate() {
-        for (at, sum) in rows.iter().flatten().enumerate() {
-            let loss = |nudge: f64| {
-                let mut moved = start.clone();
-                moved[side][at / 3][at % 3] += nudge;
-                gradient(&moved).loss
-            };
-            assert_near(*sum, (loss(-1e-5) - loss(1e-5)) / 2e-5, 1e-6);
+    for case in family(12, 40, 3) {
+        // Giving each row of a bag the whole gradient is a convention, and no loss's gradient.
+        let (start, batch) = (case.start(), Batch { shared_gradient: true, ..case.batch(0) });
+        let gradient = |matrices: &Matrices| reference::gradient(matrices, &batch, 0..batch.tiles.len());
+        for (side, rows) in gradient(&start).sums.iter().enumerate() {
+            for (at, sum) in rows.iter().flatten().enumerate() {
+                let loss = |nudge: f64| {
+                    let mut moved = start.clone();
+                    moved[side][at / 3][at % 3] += nudge;
+                    gradient(&moved).loss
+                };
+                assert_near(*sum, (loss(-1e-5) - loss(1e-5)) / 2e-5, 1e-6);
+            }
         }
     }
 }
@@ -221,7 +276,7 @@ fn small_shards_and_pages_do_not_change_the_step() {
 
 #[test]
 fn many_steps_stay_close() {
-    Case::new(300, 8000, |settings| (settings.dim, settings.batch_size, settings.sample) = (24, Some(100), 0.01))
+    Case::new(300, 8000, |settings| (settings.dim, settings.batch_size, settings.sample) = (24, Some(100), Some(0.01)))
         .check(60, 1e-3);
 }
 
@@ -237,7 +292,7 @@ fn no_sum_overflows_with_200_items_and_no_subsampling() {
 fn sixteen_bit_rows_keep_changes_far_below_their_resolution() {
     // Rounding to the nearest would leave almost every entry as it was, and the projection near 0.
     let case = Case::new(400, 4000, |settings| {
-        (settings.dim, settings.precision, settings.learning_rate) = (130, Precision::F16, 4e-6)
+        (settings.dim, settings.precision, settings.learning_rate) = (130, Precision::F16, Some(4e-6))
     });
     let (start, mut expected) = (case.start(), case.start());
     reference::synchronous_step(&mut expected, &case.batch(0));
@@ -290,12 +345,86 @@ fn a_model_too_big_is_refused_with_settings_that_fit() {
 
     let Some(adapter) = testing::adapter() else { return };
     let case = Case::new(20_000, 100, |settings| settings.dim = 128);
-    let open =
-        |shape| Gpu::new(&adapter, shape, &case.plan(), Allowance { memory: Some(Size(15_000_000)), binding: None });
+    let open = |shape| {
+        Gpu::new(
+            &adapter,
+            shape,
+            Work::Tiles(&case.plan()),
+            Allowance { memory: Some(Size(15_000_000)), binding: None },
+        )
+    };
     let Err(Error::TooBig(why)) = open(case.shape()) else { panic!("it fitted") };
     assert!(why.contains("--precision f16 or --dim 88 or --max-vocab"), "{why}");
     assert!(
         open(Shape { dim: 88, ..case.shape() }).is_ok()
             && open(Shape { precision: Precision::F16, ..case.shape() }).is_ok()
     );
+}
+
+#[test]
+fn glove_agrees_and_its_gradient_matches_finite_differences() {
+    let mut text = Vec::new();
+    crate::synthetic::zipf(&mut text, 90, 3000, 1).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    for (dim, shard_rows) in [(1, 90), (14, 90), (100, 90), (37, 25)] {
+        let settings = Settings { model: Method::Glove, dim, min_count: 1, x_max: 5.0, ..Settings::default() };
+        let config = crate::Config { corpus: vec![file.path().into()], settings, ..Default::default() };
+        let counts = crate::counts::Counts::of(&config).unwrap();
+        let cells = Cells::new(&config.settings, &counts.matrix, 3000, &std::env::temp_dir()).unwrap();
+        let (work, mut generator) = (Work::Cells(&cells), testing::generator(1));
+        let (shape, steps) = (Shape::of(work), work.steps_per_epoch());
+        assert!(steps > 3);
+        assert_eq!((0..steps).flat_map(|step| cells.step(step)).flatten().count(), counts.matrix.len());
+        let mut value = |at| f64::from(if at <= dim { generator.random_range(-0.3..0.3f32) } else { 2.0 });
+        let start: Matrices = [(); 2].map(|()| (0..90).map(|_| (0..shape.dim).map(&mut value).collect()).collect());
+
+        let binding = Some(shard_rows * 4 * shape.dim.next_multiple_of(8));
+        let mut backends: Vec<(usize, Box<dyn Backend>)> =
+            levels().map(|level| (90, Box::new(Cpu::new(shape, level, true).unwrap()) as _)).collect();
+        backends.extend(testing::adapter().map(|adapter| {
+            (shard_rows, Box::new(Gpu::new(&adapter, shape, work, Allowance { memory: None, binding }).unwrap()) as _)
+        }));
+        for (shard_rows, mut backend) in backends {
+            let (mut expected, mut loss, mut actual_loss) = (start.clone(), 0.0, 0.0);
+            for mut pairs in (0..steps).map(|step| cells.step(step).concat()) {
+                pairs.sort_by_key(|pair| [pair.row, pair.column].map(|row| row as usize / shard_rows));
+                loss += pairs.iter().map(|pair| reference::glove_step(&mut expected, pair, 0.05, 5.0)).sum::<f64>();
+            }
+            load(backend.as_mut(), &start);
+            backend
+                .run(work, 0..steps, &mut |outcome| {
+                    actual_loss += outcome.loss;
+                    ControlFlow::Continue(())
+                })
+                .unwrap();
+            let actual = unload(backend.as_mut(), &shape);
+            // Apart, or the biases would hide the vectors.
+            for part in [0..dim, dim..dim + 3] {
+                let [start, actual, expected] = [&start, &actual, &expected].map(|both| {
+                    both.each_ref().map(|rows| rows.iter().map(|row| row[part.clone()].to_vec()).collect())
+                });
+                assert_same_change(&format!("GloVe at dim {dim}"), &start, &actual, &expected, 1e-4);
+            }
+            assert_near(actual_loss, loss, 1e-4 * loss);
+        }
+
+        // With AdaGrad's sums at 2 and a rate of 1, a step is the gradient over √3.
+        let (pair, mut stepped) = (cells.step(0).concat()[0], start.clone());
+        reference::glove_step(&mut stepped, &pair, 1.0, 5.0);
+        for (side, row, at) in
+            [(0, pair.row as usize, 0), (1, pair.column as usize, dim - 1), (0, pair.row as usize, dim)]
+        {
+            let loss = |nudge: f64| {
+                let mut moved = start.clone();
+                moved[side][row][at] += nudge;
+                reference::glove_step(&mut moved, &pair, 1.0, 5.0)
+            };
+            assert_near(
+                (stepped[side][row][at] - start[side][row][at]) * 3f64.sqrt(),
+                (loss(-1e-5) - loss(1e-5)) / 2e-5,
+                1e-6,
+            );
+        }
+    }
 }

@@ -4,16 +4,18 @@ use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::{Batch, Plan, TILE, Tile, Window};
+use super::family::{self, Scratch};
+use super::{Bag, Batch, Plan, TILE, Tile, Window};
 use crate::corpus::LINE_START;
 use crate::random::{Key, Purpose};
-use crate::settings::WindowKind;
+use crate::settings::{Method, Objective, WindowKind};
 use crate::simd::LINE;
 
 /// One thread's scratch space for building batches.
 #[derive(Default)]
 pub struct Filler {
     kept: Vec<u32>,
+    scratch: Scratch,
 }
 
 impl Filler {
@@ -28,8 +30,17 @@ impl Filler {
         batch.inputs.clear();
         batch.windows.clear();
         batch.outputs.clear();
-        batch.noise_len = plan.settings.noise_per_tile();
-        batch.noise_weight = plan.settings.negatives as f32 / batch.noise_len as f32;
+        batch.bags.clear();
+        let settings = plan.settings;
+        (batch.noise_len, batch.noise_weight) = plan.noise_rows();
+        batch.softmax = settings.objective == Objective::Softmax;
+        if batch.softmax {
+            batch.outputs.extend(0..batch.noise_len as u32);
+        }
+        batch.shared_gradient = settings.model == Method::Sent2vec;
+        batch.undamped = !settings.damping;
+        // PV-DBOW trains no word rows, only the documents' after them.
+        batch.mean_starts = [if settings.model == Method::PvDbow { plan.rows()[1] } else { 0 }, 0];
         batch.frozen.clone_from(&plan.frozen);
         batch.rate = plan.rate(step);
         batch.rounding = plan.key(Purpose::Rounding).with(visits.start);
@@ -46,11 +57,20 @@ impl Filler {
         let chunk = plan.chunk(visit);
         batch.words += chunk.tokens.len() as u64;
         let thinning = plan.key(Purpose::Subsample).with(chunk.epoch);
+        let key = plan.key(Purpose::Chunk).with(visit);
+        let settings = plan.settings;
+        // Plain skip-gram has a path of its own, since it must keep a large card fed.
+        if settings.model != Method::Skipgram
+            || settings.has_bags()
+            || settings.objective != Objective::NegativeSampling
+        {
+            family::add(simd, plan, chunk.tokens, [thinning, key.with(0)], &mut self.scratch, batch);
+            return close_tiles(plan, key.with(1), batch);
+        }
         let own = plan.subsampler.keep(simd, plan.tokens, thinning, chunk.tokens, plan.reach(), &mut self.kept);
         if own.is_empty() {
             return;
         }
-        let key = plan.key(Purpose::Chunk).with(visit);
         let (first_input, first_output) = (batch.inputs.len(), batch.outputs.len());
         batch.outputs.extend(self.kept.iter().map(|token| token & !LINE_START));
         batch.inputs.extend_from_slice(&batch.outputs[first_output..][own.clone()]);
@@ -63,8 +83,12 @@ impl Filler {
 
 /// Gives each token of `own` a window within its line. `base` is the place of `kept` in the outputs.
 #[inline(always)]
-fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, plan: &Plan, key: Key, windows: &mut [Window]) {
-    let least = if plan.settings.window_kind == WindowKind::Dynamic { 1 } else { plan.reach() as u32 };
+pub fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, plan: &Plan, key: Key, windows: &mut [Window]) {
+    let least = if plan.settings.window_kind() == WindowKind::Dynamic {
+        plan.reach().min(1) as u32
+    } else {
+        plan.reach() as u32
+    };
     let choices = plan.reach() as u32 + 1 - least;
     let mut start = 0;
     while start < own.end {
@@ -87,20 +111,31 @@ fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, plan: &Plan, key: Ke
     }
 }
 
-/// Pads the newest inputs to whole tiles, and gives each tile its noise.
+/// Fills up the newest tile with inputs that predict nothing.
+#[inline(always)]
+pub fn pad(batch: &mut Batch) {
+    let Some(last) = batch.windows.last() else { return };
+    let padded = batch.windows.len().next_multiple_of(TILE);
+    batch.windows.resize(padded, Window::new(last.centre(), 0, 0, 0));
+    if let Some(&Bag { start, .. }) = batch.bags.last() {
+        batch.bags.resize(padded, Bag { start, hole: start, resume: start, end: start, lead: Bag::NO_LEAD });
+    } else {
+        batch.inputs.resize(padded, batch.inputs[batch.inputs.len() - 1]);
+    }
+}
+
+/// Makes whole tiles of the newest inputs, and gives each its noise.
 #[inline(always)]
 fn close_tiles(plan: &Plan, key: Key, batch: &mut Batch) {
-    let (last, padded) = (batch.inputs.len() - 1, batch.inputs.len().next_multiple_of(TILE));
-    batch.inputs.resize(padded, batch.inputs[last]);
-    batch.windows.resize(padded, Window::new(batch.windows[last].centre(), 0, 0, 0));
-
+    pad(batch);
     let first_noise = batch.outputs.len();
-    let mut noise = first_noise;
+    // With the softmax, all tiles share the list of every word that the outputs start with.
+    let (mut noise, spacing) = if batch.softmax { (0, 0) } else { (first_noise, batch.noise_len) };
     for windows in batch.windows[batch.tiles.len() * TILE..].as_chunks::<TILE>().0 {
         let band = Window::span(windows);
         batch.tiles.push(Tile { noise: noise as u32, band: band.start, band_len: band.end - band.start });
-        noise += batch.noise_len;
+        noise += spacing;
     }
-    batch.outputs.resize(noise, 0);
+    batch.outputs.resize(noise.max(first_noise), 0);
     plan.noise.draw(key, &mut batch.outputs[first_noise..]);
 }

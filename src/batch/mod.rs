@@ -9,12 +9,19 @@
 //! An output inside an input's [`Window`] has weight 1 and label 1. A noise row, which the whole
 //! tile shares, has label 0 and weight k·n/N for an input with n contexts, so that the expected
 //! gradient is that of k noise words for each pair.
+//!
+//! Every predictive model fills the same tiles. An input may be the mean of a [`Bag`] of rows, and
+//! the outputs may be the nodes on a word's path through a tree.
 
+pub mod cells;
+mod family;
 mod fill;
 mod noise;
 mod plan;
 mod slots;
 mod subsample;
+pub mod tree;
+mod work;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,8 +29,11 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 pub use fill::Filler;
+pub use noise::Noise;
 pub use plan::{LONGEST_LINE, Plan};
 pub use slots::{Slots, Slotter};
+pub use subsample::Subsampler;
+pub use work::Work;
 
 use crate::random::Key;
 
@@ -98,6 +108,39 @@ impl Window {
     }
 }
 
+/// An input that is the mean of several rows, as places in [`Batch::inputs`]: `start..hole`,
+/// `resume..end`, and `lead`.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Bag {
+    pub start: u32,
+    pub hole: u32,
+    pub resume: u32,
+    pub end: u32,
+    /// A document's row, or [`Bag::NO_LEAD`].
+    pub lead: u32,
+}
+
+impl Bag {
+    pub const NO_LEAD: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub fn lead(self) -> Option<usize> {
+        (self.lead != Self::NO_LEAD).then_some(self.lead as usize)
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> u32 {
+        self.hole - self.start + self.end - self.resume + u32::from(self.lead != Self::NO_LEAD)
+    }
+
+    /// What each row counts for in the mean.
+    #[inline(always)]
+    pub fn share(self) -> f32 {
+        1.0 / self.len().max(1) as f32
+    }
+}
+
 /// Where a tile's output rows are in [`Batch::outputs`].
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -124,15 +167,24 @@ impl Frozen {
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub tiles: Vec<Tile>,
-    /// Rows of W, [`TILE`] for each tile. A tile is filled up with inputs whose windows are empty.
+    /// Rows of W: one for each input, or those that the bags draw on.
     pub inputs: Vec<u32>,
-    /// One for each input.
+    /// One for each input, [`TILE`] for each tile. A tile is filled up with empty ones.
     pub windows: Vec<Window>,
+    /// One for each input, or none at all.
+    pub bags: Vec<Bag>,
+    /// Whether a bag's rows share its gradient. Otherwise each takes all of it, as in word2vec and fastText.
+    pub shared_gradient: bool,
+    /// Whether the noise rows are all the words, and the loss is their softmax.
+    pub softmax: bool,
+    pub undamped: bool,
+    /// The first of the rows of each matrix that give its mean direction.
+    pub mean_starts: [usize; 2],
     /// Rows of C, perhaps with [`NEGATIVE`].
     pub outputs: Vec<u32>,
     /// N, the noise rows of each tile.
     pub noise_len: usize,
-    /// k/N.
+    /// k/N, or 1/N for the softmax.
     pub noise_weight: f32,
     pub rate: f32,
     pub frozen: Frozen,
@@ -166,13 +218,25 @@ impl Batch {
         self.noise_len + self.tiles.iter().map(|tile| tile.band_len as usize).max().unwrap_or(0)
     }
 
+    /// What each row of a bag takes of its gradient.
+    #[inline(always)]
+    pub fn part(&self, bag: Bag) -> f32 {
+        if self.shared_gradient { bag.share() } else { 1.0 }
+    }
+
+    /// Weight that any row may get beyond its own. A softmax is expected to weigh a word as its pairs
+    /// do, which is right for damping, but only this makes a bound on its sum.
+    pub fn stray_weight(&self, side: Side) -> f32 {
+        if self.softmax && side == Side::Output { self.pairs as f32 } else { 0.0 }
+    }
+
     /// An input's total weight for each output in its window: the pair and its share of the noise.
     pub fn weight_per_pair(&self) -> f32 {
         1.0 + self.noise_weight * self.noise_len as f32
     }
 }
 
-/// The places in [`Batch::inputs`] of a tile's inputs.
+/// The places in [`Batch::windows`] of a tile's inputs.
 #[inline(always)]
 pub fn inputs_of(tile: usize) -> Range<usize> {
     tile * TILE..(tile + 1) * TILE

@@ -7,9 +7,11 @@ use std::ops::Range;
 use super::noise::Noise;
 use super::subsample::Subsampler;
 use super::{Frozen, TILE};
-use crate::corpus::LINE_START;
+use crate::corpus::{Documents, LINE_START};
+use crate::lists::Lists;
 use crate::random::{self, Key, Purpose};
-use crate::settings::{Settings, WindowKind};
+use crate::settings::{Method, Objective, Settings, WindowKind};
+use crate::words::Words;
 
 /// Kept tokens in a chunk: few enough to mix the corpus well, enough to hide the chunk's edges.
 const CHUNK: usize = 256;
@@ -17,6 +19,8 @@ const CHUNK: usize = 256;
 const STEPS_WANTED: f64 = 1000.0;
 /// Enough to fill a large card.
 const LARGEST_DEFAULT_BATCH: usize = 65_536;
+/// As much, where each pair has a tile of its own or each tile has every word.
+const LARGEST_DEFAULT_WIDE_BATCH: usize = 1024;
 
 /// The most tokens in a line that is one window.
 pub const LONGEST_LINE: usize = 4096;
@@ -27,6 +31,12 @@ pub struct Plan<'a> {
     pub(super) tokens: &'a [u32],
     pub(super) subsampler: Subsampler,
     pub(super) noise: Noise,
+    words: usize,
+    /// Each word's rows of W, with subwords.
+    pub(super) spellings: Option<Lists>,
+    /// Each word's rows of C, with hierarchical softmax.
+    pub(super) paths: Option<Lists>,
+    documents: Option<&'a Documents>,
     /// Kept tokens in an average step.
     pub batch_size: usize,
     /// Corpus tokens in a chunk.
@@ -44,10 +54,12 @@ pub struct Chunk {
 impl<'a> Plan<'a> {
     /// `counts` are those of the ids in `tokens`.
     pub fn new(settings: &'a Settings, tokens: &'a [u32], counts: &[u64]) -> Self {
-        let subsampler = Subsampler::new(counts, settings.sample);
+        let subsampler = Subsampler::new(counts, settings.sample());
         let kept = subsampler.expected_kept.max(1.0);
         let default = (kept * f64::from(settings.epochs) / STEPS_WANTED) as usize;
-        let batch_size = settings.batch_size.unwrap_or(default.clamp(TILE, LARGEST_DEFAULT_BATCH));
+        let is_wide = matches!(settings.objective, Objective::Textbook | Objective::Softmax);
+        let largest = if is_wide { LARGEST_DEFAULT_WIDE_BATCH } else { LARGEST_DEFAULT_BATCH };
+        let batch_size = settings.batch_size.unwrap_or(default.clamp(TILE, largest));
         let chunks_per_step = batch_size.div_ceil(CHUNK) as u64;
         let len = tokens.len() as f64;
         let chunk_len = (batch_size as f64 / chunks_per_step as f64 * len / kept).min(len).ceil() as u64;
@@ -59,11 +71,81 @@ impl<'a> Plan<'a> {
             tokens,
             subsampler,
             noise,
+            words: counts.len(),
+            spellings: None,
+            paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| super::tree::paths(counts)),
+            documents: None,
             batch_size,
             chunk_len,
             chunks,
             steps_per_epoch: chunks.div_ceil(chunks_per_step),
         }
+    }
+
+    /// Adds the rows of W that follow the words': n-grams or documents, where the settings have them.
+    pub fn with_rows(self, words: &Words, documents: Option<&'a Documents>) -> Self {
+        let spellings = self.settings.hashing().map(|hashing| {
+            Lists::build(words.len(), |id, rows| hashing.rows(words.get(id), Some(id), words.len(), rows))
+        });
+        Self { spellings, documents, ..self }
+    }
+
+    /// The rows of W and of C.
+    pub fn rows(&self) -> [usize; 2] {
+        let buckets = self.settings.hashing().map_or(0, |hashing| hashing.buckets as usize);
+        [self.words + buckets + self.documents.map_or(0, |documents| documents.ids.len()), self.words]
+    }
+
+    /// Cuts tokens where documents start, and gives each piece its document's row.
+    pub(super) fn pieces(&self, mut tokens: Range<usize>) -> impl Iterator<Item = (Range<usize>, Option<u32>)> {
+        std::iter::from_fn(move || {
+            let start = Some(tokens.start).filter(|_| !tokens.is_empty())?;
+            let (id, end) = self.documents.map(|documents| documents.at(start)).unzip();
+            tokens.start = end.map_or(tokens.end, |end| end.min(tokens.end));
+            Some((start..tokens.start, id.map(|id| self.words as u32 + id)))
+        })
+    }
+
+    /// The noise rows of a tile, and their weight for each pair.
+    pub(super) fn noise_rows(&self) -> (usize, f32) {
+        let (negatives, shared) = (self.settings.negatives, self.settings.noise_per_tile());
+        match self.settings.objective {
+            Objective::NegativeSampling => (shared, negatives as f32 / shared as f32),
+            Objective::Textbook => (negatives, 1.0),
+            Objective::HierarchicalSoftmax => (0, 0.0),
+            Objective::Softmax => (self.words, 1.0 / self.words as f32),
+        }
+    }
+
+    /// About the loss of a pair before any training.
+    pub fn untrained_loss(&self) -> f64 {
+        std::f64::consts::LN_2
+            * match self.settings.objective {
+                Objective::NegativeSampling | Objective::Textbook => (1 + self.settings.negatives) as f64,
+                Objective::HierarchicalSoftmax | Objective::Softmax => (self.words as f64).log2() + 1.0,
+            }
+    }
+
+    /// The most outputs that one word stands for.
+    pub fn depth(&self) -> usize {
+        self.paths.as_ref().map_or(1, Lists::longest)
+    }
+
+    /// The most tokens on one side of a window.
+    pub fn widest_reach(&self) -> usize {
+        if self.settings.window_kind() == WindowKind::Line { self.longest_line() } else { self.reach() }
+    }
+
+    /// A generous count of a batch's inputs or outputs for each token in it.
+    pub fn places_per_token(&self) -> usize {
+        let (reach, noise) = (self.widest_reach(), self.noise_rows().0);
+        let with_edges = 2 + 2 * reach / CHUNK;
+        with_edges * self.depth()
+            + match self.settings.objective {
+                Objective::Textbook => 2 * reach.max(1) * noise.max(TILE),
+                Objective::Softmax => 0,
+                _ => noise / 8,
+            }
     }
 
     pub fn steps(&self) -> u64 {
@@ -75,18 +157,27 @@ impl<'a> Plan<'a> {
         self.subsampler.expected_kept / self.tokens.len() as f64
     }
 
-    /// The rate times the weight that the most frequent word has in a tile that holds it.
+    /// The rate times the weight that the busiest row has in a tile that holds it.
     pub fn tile_heat(&self) -> f64 {
-        let Settings { learning_rate, window, negatives, .. } = *self.settings;
+        let Settings { model, objective, window, negatives, .. } = *self.settings;
         let copies = 1.0 + TILE as f64 * self.subsampler.expected_top / self.subsampler.expected_kept;
-        let contexts = match self.settings.window_kind {
+        let contexts = match self.settings.window_kind() {
             WindowKind::Dynamic => window + 1,
             WindowKind::Fixed => 2 * window,
             WindowKind::Line => self.longest_line(),
         };
-        // The busiest noise word's weight, which a steep exponent can make the larger one.
-        let noise = TILE as f64 * self.noise.top_share;
-        learning_rate * (contexts * (negatives + 1)) as f64 * copies.max(noise)
+        let pairs = if model == Method::Skipgram { contexts } else { 1 };
+        let weight = match objective {
+            // The busiest noise word's weight, which a steep exponent can make the larger one.
+            Objective::NegativeSampling => {
+                (pairs * (negatives + 1)) as f64 * copies.max(TILE as f64 * self.noise.top_share)
+            }
+            Objective::Textbook => 0.0,
+            // The root is on every path.
+            Objective::HierarchicalSoftmax => (pairs * TILE) as f64,
+            Objective::Softmax => 2.0 * pairs as f64 * copies,
+        };
+        self.settings.rate() * weight
     }
 
     pub fn longest_line(&self) -> usize {
@@ -95,11 +186,15 @@ impl<'a> Plan<'a> {
 
     /// The farthest that a window reaches.
     pub(super) fn reach(&self) -> usize {
-        if self.settings.window_kind == WindowKind::Line { LONGEST_LINE } else { self.settings.window }
+        match (self.settings.model, self.settings.window_kind()) {
+            (Method::PvDbow, _) => 0,
+            (_, WindowKind::Line) => LONGEST_LINE,
+            _ => self.settings.window,
+        }
     }
 
     pub fn rate(&self, step: u64) -> f32 {
-        (self.settings.learning_rate * (1.0 - step as f64 / self.steps() as f64)) as f32
+        (self.settings.rate() * (1.0 - step as f64 / self.steps() as f64)) as f32
     }
 
     /// The visits that make up a step. A run's visits to chunks are numbered through all epochs.

@@ -42,6 +42,7 @@ pub struct Slotter {
     lines: Vec<usize>,
     weights: Vec<f32>,
     edges: Vec<i32>,
+    bag_edges: Vec<f64>,
 }
 
 impl Slotter {
@@ -50,17 +51,20 @@ impl Slotter {
         let lines = inputs.max(outputs).div_ceil(LINE).next_multiple_of(64);
         let mut table = Aligned::default();
         table.take(lines * LINE).fill(UNTOUCHED);
-        Self { table, used: vec![0; lines], lines: Vec::new(), weights: Vec::new(), edges: Vec::new() }
+        Self {
+            table,
+            used: vec![0; lines],
+            lines: Vec::new(),
+            weights: Vec::new(),
+            edges: Vec::new(),
+            bag_edges: Vec::new(),
+        }
     }
 
     pub fn assign(&mut self, batch: &Batch, slots: &mut Slots) {
         let [inputs, outputs] = &mut slots.0;
         dispatch!(Level::new(), simd => {
-            let per_pair = batch.weight_per_pair();
-            self.weights.resize(batch.inputs.len(), 0.0);
-            for (weight, window) in self.weights.iter_mut().zip(&batch.windows) {
-                *weight = window.len() as f32 * per_pair;
-            }
+            self.weigh_inputs(batch);
             self.number(simd, &batch.inputs, inputs);
             self.weigh_outputs(batch);
             self.number(simd, &batch.outputs, outputs);
@@ -74,6 +78,39 @@ impl Slotter {
                     .filter(|&(_, &row)| frozen[row as usize])
                     .for_each(|(weight, _)| *weight = -*weight);
             }
+        }
+    }
+
+    /// An input's weight is that of its window, or of the windows of all the bags that hold it.
+    #[inline(always)]
+    fn weigh_inputs(&mut self, batch: &Batch) {
+        let per_pair = batch.weight_per_pair();
+        self.weights.resize(batch.inputs.len(), 0.0);
+        if batch.bags.is_empty() {
+            for (weight, window) in self.weights.iter_mut().zip(&batch.windows) {
+                *weight = window.len() as f32 * per_pair;
+            }
+            return;
+        }
+        self.bag_edges.clear();
+        self.bag_edges.resize(batch.inputs.len() + 1, 0.0);
+        for (bag, window) in batch.bags.iter().zip(&batch.windows) {
+            let weight = f64::from(window.len() as f32 * per_pair * batch.part(*bag));
+            let lead = bag.lead().map(|lead| [lead, lead + 1]);
+            for [start, end] in [[bag.start, bag.hole], [bag.resume, bag.end]]
+                .map(|run| run.map(|at| at as usize))
+                .into_iter()
+                .chain(lead)
+            {
+                self.bag_edges[start] += weight;
+                self.bag_edges[end] -= weight;
+            }
+        }
+        let mut covering = 0.0f64;
+        for (weight, edge) in self.weights.iter_mut().zip(&self.bag_edges) {
+            covering += edge;
+            // Rounding must not set the sign, which marks a frozen row.
+            *weight = covering.abs() as f32;
         }
     }
 
@@ -94,6 +131,9 @@ impl Slotter {
         for (weight, edge) in self.weights.iter_mut().zip(edges) {
             covering += *edge;
             *weight = covering as f32;
+        }
+        if batch.softmax {
+            return self.weights.iter_mut().for_each(|weight| *weight *= 2.0);
         }
         for (tile, windows) in batch.tiles.iter().zip(batch.windows.as_chunks::<TILE>().0) {
             let pairs: u32 = windows.iter().map(|window| window.len()).sum();

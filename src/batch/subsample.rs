@@ -135,9 +135,15 @@ impl Subsampler {
         kept.truncate(len);
     }
 
+    /// Whether the token at a position is kept.
     #[inline(always)]
-    fn keeps(&self, tokens: &[u32], key: Key, at: usize) -> bool {
+    pub fn keeps(&self, tokens: &[u32], key: Key, at: usize) -> bool {
         tokens[at] & !LINE_START < self.words && block_key(key, at).at(at as u32) <= self.threshold(tokens[at])
+    }
+
+    /// One that keeps every word of the same vocabulary.
+    pub fn lenient(&self) -> Self {
+        Self { thresholds: vec![u32::MAX], ..*self }
     }
 
     #[inline(always)]

@@ -1,14 +1,13 @@
 use rand::RngExt;
 
-use super::noise::Noise;
 use super::*;
 use crate::corpus::{LEFT_OUT, LINE_START};
 use crate::random::Purpose;
-use crate::settings::{Settings, WindowKind};
+use crate::settings::{Method, Objective, Settings, WindowKind};
 use crate::testing::{self, assert_near};
 
 fn settings(window: usize, sample: f64, batch_size: usize) -> Settings {
-    Settings { window, sample, batch_size: Some(batch_size), epochs: 2, ..Settings::default() }
+    Settings { window, sample: Some(sample), batch_size: Some(batch_size), epochs: 2, ..Settings::default() }
 }
 
 /// Each input of an epoch that has contexts, with those before it and after it.
@@ -82,7 +81,7 @@ fn radii_are_uniform_and_epochs_are_shuffled_differently() {
         );
     }
     assert!(!first.is_sorted() && !first.iter().map(|found| found.0).eq(second.iter().map(|found| found.0)));
-    assert_near(plan.rate(plan.steps() / 2).into(), settings.learning_rate / 2.0, 1e-7);
+    assert_near(plan.rate(plan.steps() / 2).into(), settings.rate() / 2.0, 1e-7);
 }
 
 #[test]
@@ -145,4 +144,62 @@ fn slots_name_each_touched_row_once_in_order() {
             assert_near(touched.weights.iter().map(|&weight| f64::from(weight)).sum(), 6.0 * batch.pairs as f64, 0.1);
         }
     }
+}
+
+#[test]
+fn huffman_paths_are_shortest_and_tell_all_words_apart() {
+    let paths = tree::paths(&[45, 16, 13, 12, 9, 5]);
+    assert_eq!((0..6).map(|word| paths.get(word).len()).collect::<Vec<_>>(), [1, 3, 3, 3, 4, 4]);
+    // With any slope at each node, the words' probabilities add up to 1.
+    let turn = |step: &u32| {
+        [0.1, 0.3, 0.6, 0.8, 0.45].map(|p| if *step < NEGATIVE { p } else { 1.0 - p })[(step & !NEGATIVE) as usize]
+    };
+    assert_near((0..6).map(|word| paths.get(word).iter().map(turn).product::<f64>()).sum(), 1.0, 1e-12);
+}
+
+#[test]
+fn each_model_predicts_each_word_once_from_what_it_should() {
+    let tokens: Vec<u32> = (0..600).map(|id| id | if id % 6 == 0 { LINE_START } else { 0 }).collect();
+    let documents = testing::documents(&tokens);
+    for model in [Method::Cbow, Method::PvDbow, Method::PvDm, Method::Sent2vec] {
+        let settings = Settings { model, window_kind: WindowKind::Fixed, ..settings(2, 0.0, 70) };
+        let plan = Plan::new(&settings, &tokens, &[1; 600])
+            .with_rows(&Default::default(), model.has_documents().then_some(&documents));
+        let (mut batch, mut predicted) = (Batch::default(), Vec::new());
+        for step in 0..plan.steps_per_epoch {
+            Filler::default().step(&plan, step, &mut batch);
+            for (place, window) in batch.windows.iter().enumerate().filter(|(_, window)| window.len() > 0) {
+                let word = batch.outputs[window.centre() as usize];
+                let places: Vec<usize> = batch.bags.get(place).map_or(vec![place], |bag| {
+                    (bag.start..bag.hole).chain(bag.resume..bag.end).map(|at| at as usize).chain(bag.lead()).collect()
+                });
+                let reach = match model {
+                    Method::PvDbow => 0,
+                    Method::Sent2vec => 6,
+                    _ => 2,
+                };
+                let near =
+                    (0..600).filter(|&other| other != word && other / 6 == word / 6 && other.abs_diff(word) <= reach);
+                let expected = near.chain(model.has_documents().then_some(600 + word / 6));
+                assert!(places.iter().map(|&at| batch.inputs[at]).eq(expected), "{model} at {word}");
+                predicted.push(word);
+            }
+        }
+        predicted.sort_unstable();
+        assert!(predicted.into_iter().eq(0..600));
+    }
+}
+
+#[test]
+fn the_textbook_objective_gives_each_pair_its_own_noise() {
+    let tokens: Vec<u32> = (0..8).collect();
+    let settings = Settings { objective: Objective::Textbook, window_kind: WindowKind::Fixed, ..settings(2, 0.0, 16) };
+    let mut batch = Batch::default();
+    Filler::default().step(&Plan::new(&settings, &tokens, &[1; 8]), 0, &mut batch);
+    assert_eq!((batch.tiles.len(), batch.pairs, batch.noise_len, batch.noise_weight), (26, 26, 5, 1.0));
+    // In "lemon a tablespoon of apricot jam a pinch", apricot has the contexts tablespoon, of, jam and a.
+    let of_apricot = (0..26)
+        .filter(|tile| batch.inputs[tile * TILE] == 4)
+        .map(|tile| batch.outputs[batch.tiles[tile].band as usize]);
+    assert!(of_apricot.eq([2, 3, 5, 6]));
 }

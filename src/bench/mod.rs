@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{self, Allowance, Gpu, Timeline};
 use crate::backend::{Backend, Outcome};
-use crate::batch::{Plan, Side};
+use crate::batch::{Plan, Side, Work};
 use crate::settings::Config;
 use crate::train::randomise;
 use crate::{Error, Result, simd};
@@ -54,6 +54,13 @@ pub struct GpuTimings {
 /// Gives each stage about `seconds`, on `tokens` Zipf words over `vocabulary`.
 pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Result<Timings> {
     config.check_ranges()?;
+    config.check_combination()?;
+    if !config.settings.model.predicts() || config.settings.model.has_documents() {
+        return Err(Error::Setting(format!(
+            "model is {}, but bench times skipgram, cbow and sent2vec",
+            config.settings.model
+        )));
+    }
     let adapter = gpu::choose(&config.run.device)?;
     let level = simd::level(config.run.simd)?;
     config.run.thread_pool()?.install(|| {
@@ -98,7 +105,7 @@ fn per_second(seconds: f64, mut work: impl FnMut() -> Result<u64>) -> Result<f64
 
 fn speed(backend: &mut dyn Backend, plan: &Plan, seconds: f64) -> Result<f64> {
     let (clock, mut words) = (Instant::now(), 0);
-    backend.run(plan, 0..plan.steps(), &mut |outcome| {
+    backend.run(Work::Tiles(plan), 0..plan.steps(), &mut |outcome| {
         words += outcome.words;
         if clock.elapsed().as_secs_f64() < seconds { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
@@ -107,8 +114,12 @@ fn speed(backend: &mut dyn Backend, plan: &Plan, seconds: f64) -> Result<f64> {
 
 fn time_gpu(adapter: &wgpu::Adapter, workload: &Workload, plan: &Plan, seconds: f64) -> Result<GpuTimings> {
     let name = adapter.get_info().name;
-    let mut gpu =
-        Gpu::new(adapter, workload.shape, plan, Allowance { memory: workload.config.run.gpu_memory, binding: None })?;
+    let mut gpu = Gpu::new(
+        adapter,
+        workload.shape,
+        Work::Tiles(plan),
+        Allowance { memory: workload.config.run.gpu_memory, binding: None },
+    )?;
     let difference = difference(&mut gpu, &mut workload.cpu(true)?, workload, plan)?;
     let allowed = if workload.shape.precision.bytes() == 4 { TOLERANCE } else { HALF_TOLERANCE };
     if difference.is_nan() || difference > allowed {
@@ -136,7 +147,7 @@ fn difference(gpu: &mut Gpu, cpu: &mut Cpu, workload: &Workload, plan: &Plan) ->
     let shape = workload.shape;
     let take = |backend: &mut dyn Backend, steps| {
         let mut last = Outcome::default();
-        backend.run(plan, steps, &mut |outcome| ControlFlow::Continue(last = outcome)).map(|()| last.loss)
+        backend.run(Work::Tiles(plan), steps, &mut |outcome| ControlFlow::Continue(last = outcome)).map(|()| last.loss)
     };
     // A few steps first, so that C is not zero.
     randomise(cpu, &shape, plan.settings.seed)?;

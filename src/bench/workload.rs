@@ -2,7 +2,7 @@
 
 use crate::backend::Shape;
 use crate::backend::cpu::Cpu;
-use crate::batch::{Batch, Filler, Plan, Slots, Slotter};
+use crate::batch::{Batch, Filler, Plan, Slots, Slotter, Work};
 use crate::corpus::{Draft, Encoder};
 use crate::settings::{Config, RunOptions};
 use crate::text::{Piece, Spelling};
@@ -25,16 +25,13 @@ impl Workload {
         synthetic::zipf(&mut text, vocabulary, tokens, config.settings.seed)
             .map_err(|error| Error::Data(error.to_string()))?;
         let corpus = tokenise(&config, &text)?;
-        let shape = Shape {
-            rows: [corpus.vocabulary.len(); 2],
-            dim: config.settings.dim,
-            precision: config.settings.precision,
-        };
-        Ok(Self { config, shape, text, corpus })
+        let plan = plan(&config, &corpus);
+        crate::train::check_size(&plan)?;
+        Ok(Self { shape: Shape::of(Work::Tiles(&plan)), config, text, corpus })
     }
 
     pub(super) fn plan(&self) -> Plan<'_> {
-        Plan::new(&self.config.settings, bytemuck::cast_slice(&self.corpus.ids), &self.corpus.vocabulary.counts)
+        plan(&self.config, &self.corpus)
     }
 
     pub(super) fn cpu(&self, synchronous: bool) -> Result<Cpu> {
@@ -72,12 +69,17 @@ impl Workload {
     }
 }
 
+fn plan<'a>(config: &'a Config, corpus: &'a Draft) -> Plan<'a> {
+    let Draft { vocabulary, ids, .. } = corpus;
+    Plan::new(&config.settings, bytemuck::cast_slice(ids), &vocabulary.counts).with_rows(&vocabulary.words, None)
+}
+
 fn tokenise(config: &Config, mut text: &[u8]) -> Result<Draft> {
     let mut blocks = Vec::new();
     while !text.is_empty() {
         let len =
             text.iter().skip(1 << 20).position(u8::is_ascii_whitespace).map_or(text.len(), |found| (1 << 20) + found);
-        blocks.extend(text.split_off(..len).map(|text| Piece { text: text.into(), starts_file: false }));
+        blocks.extend(text.split_off(..len).map(|text| Piece { text: text.into(), ..Piece::default() }));
     }
     let mut encoder = Encoder::new(&config.run.temp_folder())?;
     encoder.add(&blocks)?;

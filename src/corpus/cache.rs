@@ -6,7 +6,7 @@ use std::path::Path;
 use safetensors::Dtype;
 use serde_json::json;
 
-use super::{Draft, Ids, Phrase, Vocabulary};
+use super::{Documents, Draft, Ids, Phrase, Vocabulary};
 use crate::container::{self, Container};
 use crate::settings::Config;
 use crate::text::Source;
@@ -26,7 +26,7 @@ pub fn key(config: &Config) -> Result<String> {
             ))
         };
         let path = source.file().ok_or_else(unrepeatable)?;
-        Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), files::stamp(path)?))
+        Ok((source.label.clone(), files::stamp(path)?))
     };
     let corpus = Source::list(&config.corpus)?.iter().map(stamp).collect::<Result<Vec<_>>>()?;
     let lists = [
@@ -36,12 +36,22 @@ pub fn key(config: &Config) -> Result<String> {
     let limits = (settings.phrases > 0 || lists != [None, None]).then_some((settings.min_count, settings.max_vocab));
     let phrases =
         (settings.phrases > 0).then_some((settings.phrases, settings.phrase_score, settings.phrase_threshold));
-    let all =
-        json!([corpus, lists, limits, phrases, settings.tokenizer, settings.lowercase, run.encoding, run.json_field]);
+    let documents = settings.model.has_documents().then_some((settings.documents, &run.id_field));
+    let all = json!([
+        corpus,
+        documents,
+        lists,
+        limits,
+        phrases,
+        settings.tokenizer,
+        settings.lowercase,
+        run.encoding,
+        run.json_field
+    ]);
     Ok(format!("{:08x}", crc32fast::hash(all.to_string().as_bytes())))
 }
 
-type Contents = (Vocabulary, Vec<Phrase>, Ids);
+type Contents = (Vocabulary, Vec<Phrase>, Ids, Documents);
 
 pub(super) fn open_or_build(
     path: &Path,
@@ -66,14 +76,19 @@ pub(super) fn open_or_build(
             Err(why) => tracing::warn!("{why}, so it is made again"),
         }
     }
-    let (Draft { vocabulary, ids }, phrases) = build()?;
+    let (Draft { vocabulary, ids, documents }, phrases) = build()?;
     let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone())]);
     let phrases = json!(phrases).to_string();
-    let tensors = [("tokens", Dtype::U32, vec![ids.len() / 4]), ("phrases", Dtype::U8, vec![phrases.len()])];
+    let tensors = [
+        ("starts", Dtype::U64, vec![documents.starts.len()]),
+        ("tokens", Dtype::U32, vec![ids.len() / 4]),
+        ("phrases", Dtype::U8, vec![phrases.len()]),
+    ];
+    let parts = [bytemuck::cast_slice(&documents.starts), &ids[..], phrases.as_bytes()];
     let fill = |writer: &mut container::Writer| {
-        writer.write(&ids).and_then(|()| writer.write(phrases.as_bytes())).map_err(Error::io("write", path))
+        parts.iter().try_for_each(|part| writer.write(part)).map_err(Error::io("write", path))
     };
-    container::save(path, metadata, &vocabulary.words, &vocabulary.counts, &tensors, fill)?;
+    container::save(path, metadata, [&vocabulary.words, &documents.names()], &vocabulary.counts, &tensors, fill)?;
     open(path, &key)
 }
 
@@ -88,5 +103,6 @@ fn open(path: &Path, key: &str) -> Result<Contents> {
     let phrases = serde_json::from_slice(file.vector("phrases", Dtype::U8)?)
         .map_err(|error| Error::format(path, error.to_string()))?;
     let tokens = file.tensor("tokens", Dtype::U32)?.1;
-    Ok((vocabulary, phrases, Ids::Cached(file, tokens)))
+    let documents = Documents::new(&file.labels()?, file.vector("starts", Dtype::U64)?.to_vec());
+    Ok((vocabulary, phrases, Ids::Cached(file, tokens), documents))
 }

@@ -1,22 +1,23 @@
 //! Counting and numbering in one pass. Each thread numbers the words that it meets, and once all
 //! are counted, those private numbers are rewritten in place as vocabulary ids.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
 use super::lexicon::{self, Lexicon};
-use super::{LINE_START, Vocabulary};
+use super::{Documents, LINE_START, Vocabulary};
+use crate::Result;
+use crate::files::Spill;
 use crate::text::{Piece, Spelling};
-use crate::{Error, Result, files};
+use crate::words::Words;
 
 /// A corpus whose ids can still be changed.
 pub struct Draft {
     pub vocabulary: Vocabulary,
     pub ids: MmapMut,
+    pub documents: Documents,
 }
 
 impl Draft {
@@ -41,8 +42,11 @@ fn renumber(tokens: &mut [u32], ids: &[u32]) {
 /// Takes text in order, a block for each thread at a time.
 pub struct Encoder {
     lexicons: Vec<Lexicon>,
-    folder: PathBuf,
-    file: File,
+    file: Spill,
+    written: u64,
+    /// The id and the first token of each document.
+    names: Words,
+    starts: Vec<u64>,
     /// For each block written, the lexicon that numbered it and its length.
     blocks: Vec<(usize, usize)>,
     line_ended: bool,
@@ -52,8 +56,10 @@ impl Encoder {
     pub fn new(temp_folder: &Path) -> Result<Self> {
         Ok(Self {
             lexicons: (0..rayon::current_num_threads()).map(|_| Lexicon::new()).collect(),
-            file: tempfile::tempfile_in(temp_folder).map_err(Error::io("make a temporary file in", temp_folder))?,
-            folder: temp_folder.to_owned(),
+            file: Spill::new(temp_folder)?,
+            written: 0,
+            names: Words::default(),
+            starts: Vec::new(),
             blocks: Vec::new(),
             line_ended: true,
         })
@@ -61,8 +67,10 @@ impl Encoder {
 
     pub fn add(&mut self, pieces: &[Piece]) -> Result<()> {
         for round in pieces.chunks(self.lexicons.len()) {
-            let encoded: Vec<_> =
-                self.lexicons.par_iter_mut().zip(round).map(|(lexicon, piece)| lexicon.encode(&piece.text)).collect();
+            let mut marks: Vec<Vec<usize>> =
+                round.iter().map(|piece| piece.documents.iter().map(|(offset, _)| *offset).collect()).collect();
+            let work = self.lexicons.par_iter_mut().zip(round).zip(&mut marks);
+            let encoded: Vec<_> = work.map(|((lexicon, piece), marks)| lexicon.encode(&piece.text, marks)).collect();
             for (owner, result) in encoded.into_iter().enumerate() {
                 let (ids, line_ended) = result?;
                 self.line_ended |= round[owner].starts_file;
@@ -71,8 +79,10 @@ impl Encoder {
                     self.line_ended = false;
                 }
                 self.line_ended |= line_ended;
-                let written = self.file.write_all(bytemuck::cast_slice(ids));
-                written.map_err(Error::io("write the token ids (temp-dir moves them) in", &self.folder))?;
+                self.file.write(ids)?;
+                round[owner].documents.iter().for_each(|(_, id)| self.names.push(id));
+                self.starts.extend(marks[owner].iter().map(|&mark| self.written + mark as u64));
+                self.written += ids.len() as u64;
                 self.blocks.push((owner, ids.len()));
             }
         }
@@ -90,12 +100,11 @@ impl Encoder {
         let renumberings: Vec<Vec<u32>> =
             tallies.into_par_iter().map(|tally| vocabulary.ids_of(&tally.words)).collect();
 
-        let fail = Error::io("map the token ids in", &self.folder);
-        let mut ids = files::map_temporary(&self.file).map_err(fail)?;
+        let mut ids = self.file.finish_mut()?;
         let mut rest: &mut [u32] = bytemuck::cast_slice_mut(&mut ids);
         let blocks: Vec<_> =
             self.blocks.iter().filter_map(|&(owner, len)| Some((owner, rest.split_off_mut(..len)?))).collect();
         blocks.into_par_iter().for_each(|(owner, block)| renumber(block, &renumberings[owner]));
-        Ok(Draft { vocabulary, ids })
+        Ok(Draft { vocabulary, ids, documents: Documents::new(&self.names, self.starts) })
     }
 }

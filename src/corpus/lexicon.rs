@@ -54,15 +54,25 @@ impl Lexicon {
         }
     }
 
-    /// The private numbers of a text's tokens, and whether a line ends after the last.
-    pub fn encode(&mut self, text: &[u8]) -> Result<(&mut [u32], bool)> {
+    /// The private numbers of a text's tokens, and whether a line ends after the last. Each of
+    /// `marks`, which are offsets between tokens, becomes the number of tokens before it.
+    pub fn encode(&mut self, text: &[u8], marks: &mut [usize]) -> Result<(&mut [u32], bool)> {
         if self.words.len() + text.len() >= ABSORBED as usize {
             return Err(Error::Data("the corpus has more than two billion different words".into()));
         }
         self.ids.clear();
+        let (mut start, mut line_ended) = (0, false);
+        for mark in marks {
+            line_ended = self.append(&text[start..*mark], line_ended);
+            start = std::mem::replace(mark, self.ids.len());
+        }
+        line_ended = self.append(&text[start..], line_ended);
+        Ok((&mut self.ids, line_ended))
+    }
+
+    fn append(&mut self, text: &[u8], mut line_ended: bool) -> bool {
         let mut splitter = Splitter::new(text);
         let (mut tokens, mut keys) = (Vec::new(), Vec::new());
-        let mut line_ended = false;
         dispatch!(Level::new(), simd => {
             while splitter.next_tokens(simd, &mut tokens) {
                 keys.resize(tokens.len(), (0, 0));
@@ -82,7 +92,7 @@ impl Lexicon {
                 }
             }
         });
-        Ok((&mut self.ids, line_ended | splitter.line_ended))
+        line_ended | splitter.line_ended
     }
 
     /// The head and hash of the word in the first `len` bytes. The bytes after it allow one wide load.

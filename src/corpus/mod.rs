@@ -1,6 +1,7 @@
 //! Text turned into a vocabulary and a mapped file of token ids.
 
 mod cache;
+mod documents;
 mod encoder;
 mod lexicon;
 mod phrases;
@@ -15,11 +16,12 @@ use memmap2::Mmap;
 use rayon::prelude::*;
 
 use crate::container::Container;
-use crate::settings::Config;
+use crate::settings::{Config, Method, Settings};
 use crate::text::{self, Source, Spelling};
 use crate::words::Words;
 use crate::{Error, Result, files};
 pub use cache::key;
+pub use documents::Documents;
 pub use encoder::{Draft, Encoder};
 pub use phrases::Phrase;
 pub use vocabulary::Vocabulary;
@@ -36,6 +38,8 @@ pub struct Corpus {
     pub(crate) words: Arc<Words>,
     /// How often each word occurs here.
     pub(crate) counts: Vec<u64>,
+    /// Empty unless the model has documents.
+    pub(crate) documents: Documents,
     phrases: Vec<Phrase>,
     ids: Ids,
 }
@@ -59,6 +63,8 @@ impl Corpus {
         config.check_ranges()?;
         config.check_destination("output", path)?;
         let sources = Source::list(&config.corpus)?;
+        let config =
+            &Config { settings: Settings { model: Method::Skipgram, ..config.settings.clone() }, ..config.clone() };
         let (mut draft, phrases) =
             config.run.thread_pool()?.install(|| draft(&sources, config, 1, &Words::default()))?;
         let words = std::mem::take(&mut draft.vocabulary.words);
@@ -124,26 +130,21 @@ impl Corpus {
             }
             Ok((draft, phrases))
         };
-        let (mut vocabulary, phrases, ids) = if let Some(path) = &config.run.cache {
+        let (mut vocabulary, phrases, ids, documents) = if let Some(path) = &config.run.cache {
             config.check_destination("cache", path)?;
             // With every word in it, one cache serves any min-count and max-vocab.
             cache::open_or_build(path, &cache::key(config)?, || build(1))?
         } else {
-            let (Draft { vocabulary, ids }, phrases) =
+            let (Draft { vocabulary, ids, documents }, phrases) =
                 build(if is_plain && settings.phrases == 0 { settings.min_count } else { 1 })?;
-            (
-                vocabulary,
-                phrases,
-                Ids::Temporary(
-                    ids.make_read_only().map_err(Error::io("map the token ids in", &config.run.temp_folder()))?,
-                ),
-            )
+            let ids = ids.make_read_only().map_err(Error::io("map the token ids in", &config.run.temp_folder()))?;
+            (vocabulary, phrases, Ids::Temporary(ids), documents)
         };
         if is_plain {
             // Ids fall with counts, so this only cuts off the end.
             vocabulary = vocabulary.limited(settings, |_, count| count >= settings.min_count)?;
         }
-        Ok(Self { words: Arc::new(vocabulary.words), counts: vocabulary.counts, phrases, ids })
+        Ok(Self { words: Arc::new(vocabulary.words), counts: vocabulary.counts, documents, phrases, ids })
     }
 
     /// Every token in order: an id, perhaps with [`LINE_START`].
@@ -152,6 +153,14 @@ impl Corpus {
             Ids::Temporary(map) => map,
             Ids::Cached(file, bytes) => &file.bytes()[bytes.clone()],
         })
+    }
+
+    /// Lets the ids stop counting as resident, until they are read again.
+    pub(crate) fn release(&self) {
+        match &self.ids {
+            Ids::Temporary(map) => files::release(map, 0..map.len()),
+            Ids::Cached(file, bytes) => files::release(file.bytes(), bytes.clone()),
+        }
     }
 
     /// A CRC-32 of what training sees, whatever files it came from and whether or not it was cached.
@@ -164,6 +173,11 @@ impl Corpus {
         };
         let mut parts: Vec<u32> = self.tokens().par_chunks(1 << 14).map(part).collect();
         parts.push(crc32fast::hash(self.words.parts().0));
+        if !self.documents.ids.is_empty() {
+            parts.extend(
+                [bytemuck::cast_slice(&self.documents.starts), self.documents.names().parts().0].map(crc32fast::hash),
+            );
+        }
         crc32fast::hash(bytemuck::cast_slice(&parts))
     }
 }

@@ -19,12 +19,14 @@ fn lines_of(corpus: &Corpus) -> Vec<Vec<Vec<u8>>> {
 
 fn encode(blocks: &[&[u8]]) -> Result<Corpus> {
     let mut encoder = Encoder::new(&std::env::temp_dir())?;
-    encoder
-        .add(&blocks.iter().map(|&text| text::Piece { text: text.into(), starts_file: false }).collect::<Vec<_>>())?;
-    let Draft { vocabulary, ids } = encoder.finish(Spelling::default(), 1)?;
+    encoder.add(
+        &blocks.iter().map(|&text| text::Piece { text: text.into(), ..text::Piece::default() }).collect::<Vec<_>>(),
+    )?;
+    let Draft { vocabulary, ids, documents } = encoder.finish(Spelling::default(), 1)?;
     Ok(Corpus {
         words: vocabulary.words.into(),
         counts: vocabulary.counts,
+        documents,
         phrases: Vec::new(),
         ids: Ids::Temporary(ids.make_read_only().unwrap()),
     })

@@ -20,10 +20,6 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub fn len(&self) -> usize {
-        self.counts.len()
-    }
-
     pub fn entries(&self) -> impl ExactSizeIterator<Item = (&[u8], u64)> {
         self.words.iter().zip(self.counts.iter().copied())
     }

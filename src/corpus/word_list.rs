@@ -17,11 +17,7 @@ pub fn write<'a>(mut entries: impl Iterator<Item = (&'a [u8], u64)>, out: &mut d
 /// A word on each line, alone or before its count. A word without a count passes any min-count.
 pub fn read(path: &Path, spelling: Spelling) -> Result<Vocabulary> {
     let text = files::read_decoded(path, "a word list", 4096)?;
-    let newline = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-    let lines: Vec<(u64, &[u8])> = (1..)
-        .zip(text.split(|&byte| byte == newline).map(<[u8]>::trim_ascii))
-        .filter(|(_, line)| !line.is_empty())
-        .collect();
+    let lines: Vec<(u64, &[u8])> = files::lines(&text).collect();
     let counted = |line: &'_ [u8], separators: &[u8]| {
         let at = line.iter().rposition(|byte| separators.contains(byte))?;
         Some((

@@ -1,8 +1,10 @@
-//! Scores on word-pair and analogy sets.
+//! Scores on word-pair, analogy and multiple-choice sets.
 
 mod analogies;
+mod layouts;
 mod pairs;
 mod parse;
+mod statistics;
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +12,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::Result;
-use crate::vectors::Vectors;
+use crate::vectors::{Vectors, unit};
 
 /// The kind of an evaluation set.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -19,8 +21,10 @@ use crate::vectors::Vectors;
 pub enum Kind {
     /// Rated word pairs, scored by Spearman's rho between rating and cosine.
     Similarity,
-    /// Four-word questions, scored by the accuracy of 3CosAdd.
+    /// Four-word questions, scored by accuracy.
     Analogy,
+    /// A word and some choices, scored by how often the nearest is the right one.
+    Choice,
 }
 
 /// Choices that change a score.
@@ -29,11 +33,17 @@ pub enum Kind {
 pub struct Protocol {
     /// Analogies are asked and answered within this many of the most frequent words.
     pub cut_off: usize,
+    /// Answer analogies by 3CosMul and not by 3CosAdd.
+    pub multiply: bool,
+    /// Also score analogies by Linzen's baselines.
+    pub baselines: bool,
+    /// In pairs and choices, give unknown words their subword vectors.
+    pub unknown_words: bool,
 }
 
 impl Default for Protocol {
     fn default() -> Self {
-        Self { cut_off: 30_000 }
+        Self { cut_off: 30_000, multiply: false, baselines: false, unknown_words: false }
     }
 }
 
@@ -47,12 +57,34 @@ pub struct Evaluation {
     pub kind: Kind,
     /// Rho or accuracy, as a fraction. `None` where too few items could be used to define it.
     pub score: Option<f64>,
+    /// The middle 95% of the scores of 1,000 bootstrap samples of the items.
+    pub interval: Option<[f64; 2]>,
     /// Items whose words are all known. The rest are left out.
     pub used: usize,
     /// Items in the file.
     pub total: usize,
     /// The number of most frequent words that were used.
     pub cut_off: usize,
+    /// For analogies, each section.
+    pub sections: Vec<Part>,
+    /// The same items scored in other ways: baselines, or with their contexts.
+    pub alternatives: Vec<Part>,
+}
+
+/// The score of a part of a set, or of another way of answering it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Part {
+    /// What it is.
+    pub name: String,
+    /// As in [`Evaluation`].
+    pub score: Option<f64>,
+    /// As in [`Evaluation`].
+    pub interval: Option<[f64; 2]>,
+    /// Items used.
+    pub used: usize,
+    /// Items in it.
+    pub total: usize,
 }
 
 /// An evaluation set.
@@ -65,33 +97,77 @@ pub struct Benchmark {
 /// Words are in lower case.
 #[derive(Clone, Debug, PartialEq)]
 enum Items {
-    Pairs(Vec<([String; 2], f64)>),
-    Analogies(Vec<[String; 4]>),
+    /// With the words around each of a pair's two, if the set has them.
+    Pairs(Vec<([String; 2], f64)>, Vec<[Vec<String>; 2]>),
+    Analogies(Vec<Section>),
+    /// The prompt, the right choice, then the wrong ones.
+    Choices(Vec<Vec<String>>),
 }
 
+/// A name, and questions: a, a* and b, then each right answer.
+type Section = (String, Vec<Vec<String>>);
+
 impl Benchmark {
-    /// Reads rated word pairs or Google-style analogies. The content decides which.
+    /// Reads a set in its original layout, which the content tells. A folder is BATS.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Self { path: path.to_owned(), items: parse::read(path)? })
+        Ok(Self { path: path.to_owned(), items: layouts::read(path)? })
     }
 
     /// Scores some vectors. Letter case is ignored, and a word's most frequent spelling stands for it.
     pub fn evaluate(&self, vectors: &Vectors, protocol: &Protocol) -> Evaluation {
-        let (kind, total, cut_off, (score, used)) = match &self.items {
-            Items::Pairs(pairs) => (Kind::Similarity, pairs.len(), vectors.len(), pairs::score(vectors, pairs)),
-            Items::Analogies(questions) => {
-                let cut_off = protocol.cut_off.min(vectors.len());
-                (Kind::Analogy, questions.len(), cut_off, analogies::score(vectors, questions, cut_off))
+        let (mut cut_off, mut sections, mut alternatives) = (vectors.len(), Vec::new(), Vec::new());
+        let (kind, Part { score, interval, used, total, .. }) = match &self.items {
+            Items::Pairs(pairs, contexts) => {
+                let known = Known::new(
+                    vectors,
+                    pairs.iter().flat_map(|(words, _)| words).chain(contexts.iter().flatten().flatten()),
+                    protocol,
+                );
+                alternatives.extend((!contexts.is_empty()).then(|| pairs::score(&known, pairs, contexts)));
+                (Kind::Similarity, pairs::score(&known, pairs, &[]))
+            }
+            Items::Choices(questions) => {
+                (Kind::Choice, pairs::choose(&Known::new(vectors, questions.iter().flatten(), protocol), questions))
+            }
+            Items::Analogies(all) => {
+                cut_off = protocol.cut_off.min(cut_off);
+                let whole;
+                (whole, sections, alternatives) = analogies::score(vectors, all, cut_off, protocol);
+                (Kind::Analogy, whole)
             }
         };
         Evaluation {
             file: self.path.display().to_string(),
             kind,
-            score: Some(score).filter(|score| score.is_finite()),
+            score,
+            interval,
             used,
             total,
             cut_off,
+            sections,
+            alternatives,
+        }
+    }
+}
+
+/// The vectors of a set's words.
+struct Known<'a> {
+    vectors: &'a Vectors,
+    ids: HashMap<&'a str, Vec<usize>>,
+    unknown_words: bool,
+}
+
+impl<'a> Known<'a> {
+    fn new(vectors: &'a Vectors, wanted: impl Iterator<Item = &'a String>, protocol: &Protocol) -> Self {
+        Self { vectors, ids: spellings(vectors, wanted, vectors.len()), unknown_words: protocol.unknown_words }
+    }
+
+    fn unit(&self, word: &str) -> Option<Vec<f32>> {
+        match self.ids.get(word) {
+            Some(ids) => Some(self.vectors.unit(ids[0])),
+            None if self.unknown_words => self.vectors.lookup(word.as_bytes()).map(unit),
+            None => None,
         }
     }
 }

@@ -1,35 +1,32 @@
-//! Agreement between cosines and people's ratings of word pairs.
+//! Sets that are answered by the cosines of pairs.
 
-use super::spellings;
-use crate::simd::dot;
-use crate::vectors::Vectors;
+use super::{Known, Part, statistics};
+use crate::simd::{add_scaled, dot};
+use crate::vectors::{mean, unit};
 
-/// Spearman's rho, and the number of pairs used.
-pub fn score(vectors: &Vectors, pairs: &[([String; 2], f64)]) -> (f64, usize) {
-    let known = spellings(vectors, pairs.iter().flat_map(|(words, _)| words), vectors.len());
-    let unit = |word: &String| Some(vectors.unit(known.get(word.as_str())?[0]));
-    let (cosines, ratings): (Vec<f64>, Vec<f64>) =
-        pairs.iter().filter_map(|([a, b], rating)| Some((f64::from(dot(&unit(a)?, &unit(b)?)), rating))).unzip();
-    (spearman(&cosines, &ratings), cosines.len())
+/// Agreement with people's ratings. With `contexts`, a word is its direction plus that of the mean of the words around it.
+pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<String>; 2]]) -> Part {
+    let vector = |pair: usize, side: usize| {
+        let mut vector = known.unit(&pairs[pair].0[side])?;
+        if let Some(around) = contexts.get(pair) {
+            let context = unit(mean(vector.len(), around[side].iter().filter_map(|word| known.unit(word))));
+            add_scaled(&mut vector, 1.0, &context);
+            vector = unit(vector);
+        }
+        Some(vector)
+    };
+    let scored = |pair: usize| Some((f64::from(dot(&vector(pair, 0)?, &vector(pair, 1)?)), pairs[pair].1));
+    let (cosines, ratings): (Vec<f64>, Vec<f64>) = (0..pairs.len()).filter_map(scored).unzip();
+    statistics::spearman("with contexts", [&cosines, &ratings], pairs.len())
 }
 
-/// NaN where either side is constant.
-pub fn spearman(a: &[f64], b: &[f64]) -> f64 {
-    let (a, b) = (centred_ranks(a), centred_ranks(b));
-    let product = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-    product(&a, &b) / (product(&a, &a) * product(&b, &b)).sqrt()
-}
-
-/// Ranks less their mean. Ties share the mean of their ranks.
-fn centred_ranks(values: &[f64]) -> Vec<f64> {
-    let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-    let mut ranks = vec![0.0; values.len()];
-    let mut before = 0;
-    for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
-        let rank = before as f64 + (tied.len() as f64 - values.len() as f64) / 2.0;
-        tied.iter().for_each(|&index| ranks[index] = rank);
-        before += tied.len();
-    }
-    ranks
+/// A question is used if its prompt and its right choice are known. A tie is wrong.
+pub fn choose(known: &Known, questions: &[Vec<String>]) -> Part {
+    let is_right = |words: &Vec<String>| {
+        let prompt = known.unit(&words[0])?;
+        let cosine = |word: &String| Some(dot(&prompt, &known.unit(word)?));
+        let right = cosine(&words[1])?;
+        Some(words[2..].iter().filter_map(cosine).all(|wrong| wrong < right))
+    };
+    statistics::accuracy("", &questions.iter().filter_map(is_right).collect::<Vec<_>>(), questions.len())
 }

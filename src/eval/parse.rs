@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Items;
+use super::{Items, Section};
 use crate::error::quote;
 use crate::{Error, Result, files};
 
@@ -13,18 +13,15 @@ const RATING_NAMES: [&str; 6] = ["simlex", "human", "mean", "score", "sim", "rat
 
 struct Record {
     line: u64,
+    section: String,
     fields: Vec<String>,
-}
-
-pub fn read(path: &Path) -> Result<Items> {
-    parse(path, &files::read_text(path, "an evaluation set", 64)?.to_lowercase())
 }
 
 pub fn parse(path: &Path, text: &str) -> Result<Items> {
     let records = records(text);
     let rated =
         records.iter().filter(|record| record.fields.iter().skip(2).any(|field| number(field).is_some())).count();
-    let quadruples = records.iter().filter(|record| record.fields.len() == 4).count();
+    let quadruples = records.iter().filter(|record| question(record).is_some()).count();
     if 2 * rated >= records.len().max(1) && (rated > quadruples || !text.lines().any(is_section)) {
         pairs(path, &records)
     } else if 2 * quadruples >= records.len().max(1) {
@@ -44,40 +41,36 @@ fn is_section(line: &str) -> bool {
 /// The lines that are not blank, comments or section names, split at the separator that most of them have.
 fn records(text: &str) -> Vec<Record> {
     let text = text.replace("\r\n", "\n");
-    let lines: Vec<(u64, &str)> = (1..)
+    let (mut lines, mut section) = (Vec::new(), "");
+    for (at, line) in (1..)
         .zip(text.split(['\n', '\r']))
-        .filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#') && !is_section(line))
-        .collect();
+        .filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
+    {
+        if is_section(line) {
+            section = line.trim_matches([' ', '\t', '"', ':', ',', ';', '|']);
+        } else {
+            lines.push((at, line, section));
+        }
+    }
     let is_common = |&separator: &char| {
-        2 * lines.iter().filter(|(_, line)| line.matches(separator).count() >= 2).count() > lines.len()
+        2 * lines.iter().filter(|(_, line, _)| line.matches(separator).count() >= 2).count() > lines.len()
     };
     let separator = ['\t', ';', '|', ','].into_iter().find(is_common);
-    let mut splitter = separator.map(|separator| csv_core::ReaderBuilder::new().delimiter(separator as u8).build());
-    let record = |(line, text): (u64, &str)| {
-        let mut fields = splitter
-            .as_mut()
-            .map_or_else(|| text.split_whitespace().map(String::from).collect(), |splitter| cells(splitter, text));
+    let record = |(line, text, section): (u64, &str, &str)| {
+        let cells = separator.map_or_else(
+            || files::fields(text.as_bytes()).map(<[u8]>::to_vec).collect(),
+            |separator| files::cells(text.as_bytes(), separator as u8),
+        );
+        let mut fields: Vec<String> =
+            cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();
         while fields.pop_if(|last| last.is_empty()).is_some() {}
-        (!fields.is_empty()).then_some(Record { line, fields })
+        (!fields.is_empty()).then(|| Record { line, section: section.into(), fields })
     };
     lines.into_iter().filter_map(record).collect()
 }
 
-/// One line's cells. A stray quote cannot swallow the lines after it.
-fn cells(splitter: &mut csv_core::Reader, line: &str) -> Vec<String> {
-    let (mut bytes, mut ends) = (vec![0; line.len() + 1], vec![0; line.len() + 2]);
-    splitter.reset();
-    let (_, _, written, closed) = splitter.read_record(line.as_bytes(), &mut bytes, &mut ends);
-    ends[closed] = written;
-    let starts = std::iter::once(&0).chain(&ends);
-    starts
-        .zip(&ends[..=closed])
-        .map(|(&start, &end)| String::from_utf8_lossy(&bytes[start..end]).trim().to_owned())
-        .collect()
-}
-
 /// A comma that is still in a field is not a separator, so it is a decimal comma.
-fn number(field: &str) -> Option<f64> {
+pub fn number(field: &str) -> Option<f64> {
     field.replacen(',', ".", 1).parse().ok().filter(|value: &f64| value.is_finite())
 }
 
@@ -111,7 +104,7 @@ fn pairs(path: &Path, records: &[Record]) -> Result<Items> {
     }
 
     let mut pairs = Vec::new();
-    for Record { line, fields } in data.iter().filter(|record| record.fields != names) {
+    for Record { line, fields, .. } in data.iter().filter(|record| record.fields != names) {
         let field = |column: usize| fields.get(column).filter(|field| !field.is_empty());
         let (Some(a), Some(b), Some(value)) = (field(first), field(second), field(rating)) else {
             return Err(Error::at_line(
@@ -128,20 +121,39 @@ fn pairs(path: &Path, records: &[Record]) -> Result<Items> {
     if pairs.iter().flat_map(|(words, _)| words).all(|word| ["-n", "-v", "-j"].iter().any(|tag| word.ends_with(tag))) {
         pairs.iter_mut().flat_map(|(words, _)| words).for_each(|word| word.truncate(word.len() - 2));
     }
-    Ok(Items::Pairs(pairs))
+    Ok(Items::Pairs(pairs, Vec::new()))
+}
+
+/// A line's section and its four words. Copies of MSR's set put a tag such as jj_jjr before the answer.
+fn question(record: &Record) -> Option<(String, Vec<String>)> {
+    match &record.fields[..] {
+        [_, _, _, _] => Some((record.section.clone(), record.fields.clone())),
+        [a, b, c, tag, d] if tag.contains('_') => Some((tag.clone(), [a, b, c, d].map(String::clone).to_vec())),
+        _ => None,
+    }
 }
 
 fn analogies(path: &Path, records: &[Record]) -> Result<Items> {
-    let titles = records.iter().take(MAX_HEADER_LINES).take_while(|record| record.fields.len() != 4).count();
-    let question = |Record { line, fields }: &Record| {
-        let wrong = |_| {
-            Error::at_line(
-                path,
-                *line,
-                format!("an analogy has four words, but {} has {}", quote(fields.join(" ")), fields.len()),
-            )
-        };
-        <[String; 4]>::try_from(fields.clone()).map_err(wrong)
+    // Above a set with sections, four words are a title or the columns' names.
+    let has_sections = records.iter().any(|record| !record.section.is_empty());
+    let is_title = |record: &&Record| record.section.is_empty() && (has_sections || question(record).is_none());
+    let titles = records.iter().take(MAX_HEADER_LINES).take_while(is_title).count();
+    let checked = |record: &Record| {
+        let problem =
+            || format!("an analogy has four words, but {} has {}", quote(record.fields.join(" ")), record.fields.len());
+        question(record).ok_or_else(|| Error::at_line(path, record.line, problem()))
     };
-    records[titles..].iter().map(question).collect::<Result<_>>().map(Items::Analogies)
+    records[titles..].iter().map(checked).collect::<Result<_>>().map(in_sections)
+}
+
+/// Groups questions by the names of their sections.
+pub fn in_sections(questions: Vec<(String, Vec<String>)>) -> Items {
+    let mut sections: Vec<Section> = Vec::new();
+    for (name, question) in questions {
+        match sections.iter_mut().rfind(|section| section.0 == name) {
+            Some(section) => section.1.push(question),
+            None => sections.push((name, vec![question])),
+        }
+    }
+    Items::Analogies(sections)
 }

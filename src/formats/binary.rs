@@ -11,8 +11,9 @@ pub fn is_likely(body: &[u8], header: Header) -> bool {
     vector.into_iter().any(|byte| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace())
 }
 
-pub fn read(path: &Path, header: Header, mut body: &[u8], rows: &mut Rows) -> Result<()> {
-    for row in 0..header.count {
+pub fn read(path: &Path, header: Header, mut body: &[u8], limit: usize) -> Result<Rows> {
+    let mut rows = Rows::default();
+    for row in 0..header.count.min(limit) {
         let mut record = || {
             let rest = body.strip_prefix(b"\n").unwrap_or(body);
             let space = rest.iter().position(|&byte| byte == b' ')?;
@@ -33,8 +34,8 @@ pub fn read(path: &Path, header: Header, mut body: &[u8], rows: &mut Rows) -> Re
         rows.words.push(word);
         rows.values.extend(values.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)));
     }
-    if body.trim_ascii().is_empty() {
-        Ok(())
+    if limit < header.count || body.trim_ascii().is_empty() {
+        Ok(rows)
     } else {
         Err(Error::format(
             path,

@@ -1,17 +1,21 @@
 //! Other tools' vector files.
 
 mod binary;
+mod fasttext;
 mod text;
+mod write;
 
 use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::backend::split;
+use crate::container::is_container;
 use crate::error::quote;
+use crate::text::Source;
 use crate::vectors::Vectors;
 use crate::words::Words;
-use crate::{Error, Result, files};
+use crate::{Error, Result};
+pub use write::write;
 
 /// A kind of file that other tools read.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
@@ -25,6 +29,20 @@ pub enum Format {
     Word2vecBinary,
     /// As word2vec-text, without the header
     Glove,
+    /// fastText's .bin, with the n-grams
+    Fasttext,
+    /// A NumPy array, with the words in FILE.words
+    Npy,
+    /// The same in half precision
+    NpyF16,
+    /// For TensorFlow's Embedding Projector, with the words in FILE.labels.tsv
+    Projector,
+    /// A firth model with only these vectors, which opens at once
+    Firth,
+    /// The same in half precision
+    FirthF16,
+    /// A sparse model for SciPy, with the labels in FILE.rows and FILE.columns
+    MatrixMarket,
 }
 
 /// What a word2vec file says of itself. Nothing is allocated on its word.
@@ -34,25 +52,26 @@ struct Header {
     dim: usize,
 }
 
-const FASTTEXT_MAGIC: [u8; 4] = 793_712_314i32.to_le_bytes();
-
-pub fn read(path: &Path) -> Result<Vectors> {
-    let map = files::map(path)?;
-    if map.starts_with(&FASTTEXT_MAGIC) {
+/// Reads at most `limit` vectors.
+pub fn read(path: &Path, limit: usize) -> Result<Vectors> {
+    let map = Source::new(path, path).map()?;
+    if map.starts_with(&fasttext::MAGIC) {
+        return fasttext::read(path, map, limit);
+    }
+    if is_container(&map) {
         return Err(Error::format(
             path,
-            "this is a fastText .bin model, which firth does not read; give its .vec file",
+            "a firth model is mapped into memory, so it must be a plain file; unpack it first",
         ));
     }
     let bytes = map.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&map);
-    let mut rows = Rows::default();
-    match split_header(bytes) {
+    let rows = match split_header(bytes) {
         Some((header, body)) if !text::starts_with_row(body, header.dim) && binary::is_likely(body, header) => {
-            binary::read(path, header, body, &mut rows)?
+            binary::read(path, header, body, limit)?
         }
-        Some((header, _)) => text::read(path, Some(header), bytes, &mut rows)?,
-        None => text::read(path, None, bytes, &mut rows)?,
-    }
+        Some((header, body)) => text::read(path, Some(header), bytes, bytes.len() - body.len(), limit)?,
+        None => text::read(path, None, bytes, 0, limit)?,
+    };
     rows.finish(path)
 }
 
@@ -84,16 +103,7 @@ impl Rows {
             return Err(Error::format(path, "it holds no vectors"));
         }
         let dim = self.values.len() / self.words.len();
-        if let Some(at) = self.values.par_iter().position_first(|value| !value.is_finite()) {
-            return Err(Error::format(
-                path,
-                format!(
-                    "the vector of {} holds {}, but values must be finite",
-                    quote(self.words.get(at / dim)),
-                    self.values[at]
-                ),
-            ));
-        }
+        check_finite(path, &self.words, &self.values)?;
         let firsts: Vec<usize> =
             (0..self.words.len()).filter(|&id| self.words.find(self.words.get(id)) == Some(id)).collect();
         if firsts.len() < self.words.len() {
@@ -112,32 +122,13 @@ impl Rows {
     }
 }
 
-pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
-    if let Some(word) = vectors.words().find(|word| word.iter().any(u8::is_ascii_whitespace)) {
-        return Err(Error::Data(format!(
-            "the word {} holds white space, which other tools would misread in this format",
-            quote(word)
-        )));
-    }
-    let write_row = if format == Format::Word2vecBinary { binary::write_row } else { text::write_row };
-    let encode = |rows: &std::ops::Range<usize>| {
-        let mut bytes = Vec::new();
-        for (id, values) in rows.clone().zip(vectors.rows(rows.clone(), &mut Vec::new()).chunks_exact(vectors.dim())) {
-            write_row(vectors.words.get(id), values, &mut bytes);
-        }
-        bytes
-    };
-    let fail = Error::io("write", path);
-    files::replace(path, |out| {
-        if format != Format::Glove {
-            writeln!(out, "{} {}", vectors.len(), vectors.dim()).map_err(fail)?;
-        }
-        let blocks: Vec<_> = split(0..vectors.len(), 1024).collect();
-        for round in blocks.chunks(2 * rayon::current_num_threads()) {
-            let encoded: Vec<Vec<u8>> = round.par_iter().map(encode).collect();
-            encoded.iter().try_for_each(|bytes| out.write_all(bytes)).map_err(fail)?;
-        }
-        Ok(())
+fn check_finite(path: &Path, words: &Words, values: &[f32]) -> Result<()> {
+    let is_broken = |row: &[f32]| !row.iter().fold(true, |finite, value| finite & value.is_finite());
+    values.par_chunks(values.len() / words.len()).position_first(is_broken).map_or(Ok(()), |id| {
+        Err(Error::format(
+            path,
+            format!("the vector of {} holds NaN or infinity, but values must be finite", quote(words.get(id))),
+        ))
     })
 }
 

@@ -15,10 +15,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::batch::Side;
 use crate::container::{Container, is_container};
-use crate::settings::{Config, Device, Precision, Settings};
+use crate::counts::Sparse;
+use crate::settings::{Config, Device, Method, Precision, Settings};
 use crate::words::Words;
 use crate::{Error, Result};
-pub use save::{Contents, save};
+pub use save::Contents;
 
 const FORMAT: &str = "firth";
 /// The version that this release writes. It reads all up to this one.
@@ -26,6 +27,8 @@ const FORMAT_VERSION: u32 = 1;
 
 /// The names of W and C, indexed by [`Side`].
 const MATRICES: [&str; 2] = ["target", "context"];
+/// The names of what GloVe keeps beside each row.
+const STATES: [&str; 2] = ["target_state", "context_state"];
 
 /// Which vectors to take from a model.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
@@ -37,10 +40,12 @@ pub enum Matrix {
     Context,
     /// W + C
     Sum,
+    /// The vectors of the documents, for Doc2Vec and LSA
+    Documents,
 }
 
 /// How a model was trained. It holds no times, so that a repeated run gives the same bytes.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Training {
     /// `cpu`, or the adapter's name.
@@ -53,11 +58,15 @@ pub struct Training {
     pub batch_size: usize,
     /// The mean loss of each epoch.
     pub losses: Vec<f64>,
+    /// For an SVD, the singular value of each dimension.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub singular_values: Vec<f64>,
     /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
     pub(crate) inputs: BTreeMap<String, u32>,
 }
 
 /// A model file, memory-mapped. Each part is checked against its checksums before it is used.
+#[derive(Clone)]
 pub struct Model {
     file: Arc<Container>,
     pub(crate) words: Arc<Words>,
@@ -80,18 +89,20 @@ impl Model {
         }
         file.verify_header()?;
         let words = Arc::new(file.words_and_counts()?.0);
-        Ok(Self {
-            settings: record(&file, "settings")?,
-            training: record(&file, "training")?,
-            words,
-            file: Arc::new(file),
-            version,
-        })
+        let settings: Settings = record(&file, "settings")?;
+        if settings.buckets == 0 {
+            return Err(Error::format(path, "its settings have no buckets"));
+        }
+        Ok(Self { settings, training: record(&file, "training")?, words, file: Arc::new(file), version })
     }
 
     /// Whether a file starts as a firth model does, and not as another tool's vector file.
     pub fn recognises(path: impl AsRef<Path>) -> Result<bool> {
-        Ok(is_container(&crate::files::map(path.as_ref())?))
+        let path = path.as_ref();
+        // A pipe cannot be mapped, and looking at it would use it up.
+        let is_stream =
+            path == Path::new("-") || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+        Ok(!is_stream && is_container(&crate::files::map(path)?))
     }
 
     /// The settings that defined the result.
@@ -137,20 +148,68 @@ impl Model {
         config
     }
 
+    /// The vectors that queries use unless they are told otherwise.
+    pub fn default_matrix(&self) -> Matrix {
+        default_matrix(&self.settings)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// The ids of the documents, or the names of a sparse model's columns.
+    pub(crate) fn labels(&self) -> Result<Words> {
+        self.file.labels()
+    }
+
+    pub(crate) fn sparse(&self) -> Result<Sparse> {
+        Sparse::open(&self.file, self.words.len(), self.labels()?.len())
+    }
+
+    /// For LSA, the number of documents that hold each word.
+    pub(crate) fn document_counts(&self) -> Result<&[u64]> {
+        let counts =
+            Some(self.file.vector("document_counts", Dtype::U64)?).filter(|counts| counts.len() == self.words.len());
+        counts.ok_or_else(|| Error::format(self.path(), "its document counts do not match its words"))
+    }
+
+    /// Whether C has a vector for each word.
+    pub(crate) fn has_contexts(&self) -> bool {
+        self.settings.has_contexts() && self.file.has(MATRICES[1])
+    }
+
     /// One matrix, checked.
     pub(crate) fn table(&self, side: Side) -> Result<Table> {
-        let name = MATRICES[side as usize];
-        let Settings { dim, precision, .. } = self.settings;
+        let buckets = self.settings.hashing().map_or(0, |hashing| hashing.buckets as usize);
+        let documents = if self.settings.model.has_documents() { self.labels()?.len() } else { 0 };
+        let extra = if side == Side::Input { buckets + documents } else { 0 };
+        self.tensor(MATRICES[side as usize], self.words.len() + extra, self.settings.dim)
+    }
+
+    /// What a back end keeps after each vector of a matrix: `width` values.
+    pub(crate) fn state(&self, side: Side, width: usize) -> Result<Table> {
+        self.tensor(STATES[side as usize], self.words.len(), width)
+    }
+
+    fn tensor(&self, name: &str, rows: usize, dim: usize) -> Result<Table> {
+        let precision = self.settings.precision;
         let (shape, bytes) = self.file.tensor(name, dtype(precision))?;
-        match *shape {
-            [rows, columns] if rows >= self.words.len() && columns == dim && dim > 0 => {
-                Ok(Table { file: Arc::clone(&self.file), bytes, dim, precision })
-            }
-            _ => Err(Error::format(
-                self.file.path(),
+        if shape != [rows, dim] || dim == 0 {
+            return Err(Error::format(
+                self.path(),
                 format!("its {name} matrix has the shape {shape:?}, which does not match its words and dim"),
-            )),
+            ));
         }
+        Ok(Table { file: Arc::clone(&self.file), bytes, dim, precision })
+    }
+}
+
+/// PV-DBOW trains no word rows in W.
+pub fn default_matrix(settings: &Settings) -> Matrix {
+    match settings.model {
+        Method::Glove => Matrix::Sum,
+        Method::PvDbow if settings.has_contexts() => Matrix::Context,
+        _ => Matrix::Target,
     }
 }
 
@@ -179,6 +238,16 @@ pub struct Table {
 }
 
 impl Table {
+    /// Without its first `rows`.
+    pub fn skip(mut self, rows: usize) -> Self {
+        self.bytes.start += rows * self.dim * self.precision.bytes();
+        self
+    }
+
+    pub fn floats(&self) -> Option<&[f32]> {
+        (self.precision == Precision::F32).then(|| bytemuck::cast_slice(&self.file.bytes()[self.bytes.clone()]))
+    }
+
     /// Some rows, straight from the file, or widened into `spare`.
     pub fn rows<'a>(&'a self, rows: Range<usize>, spare: &'a mut Vec<f32>) -> &'a [f32] {
         let bytes = &self.file.bytes()[self.bytes.clone()];

@@ -8,8 +8,8 @@ use super::Config;
 use crate::{Error, Result};
 
 /// The keys whose values are paths.
-const PATH_KEYS: [&str; 9] =
-    ["corpus", "output", "vocab", "start-from", "freeze", "temp-dir", "cache", "metrics", "eval"];
+const PATH_KEYS: [&str; 10] =
+    ["corpus", "output", "vocab", "start-from", "freeze", "count-matrix", "temp-dir", "cache", "metrics", "eval"];
 
 impl Config {
     /// Every setting that has a value, as a config file. Paths are absolute, so that it can be saved anywhere.

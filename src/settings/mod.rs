@@ -1,8 +1,10 @@
 //! Every training setting, once: its flag, its config key, its default and its help.
 
+mod derived;
 mod file;
 mod keys;
 mod limits;
+mod methods;
 mod values;
 
 use std::path::PathBuf;
@@ -10,7 +12,8 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, FromArgMatches};
 use serde::{Deserialize, Serialize};
 
-pub use values::{Device, InstructionSet, Method, PhraseScore, Precision, Size, Tokenizer, WindowKind};
+pub use methods::{DistanceWeight, DocumentKind, Method, Objective, Subwords, Weighting};
+pub use values::{Device, InstructionSet, PhraseScore, Precision, Size, Tokenizer, WindowKind};
 
 /// A whole training job. Start from [`Config::default`] or [`Config::load`].
 #[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -37,6 +40,10 @@ pub struct Config {
     #[arg(long, value_name = "FILE")]
     pub freeze: Option<PathBuf>,
 
+    /// Take the counts from this Matrix Market file or labelled table, in place of a corpus
+    #[arg(long, value_name = "FILE")]
+    pub count_matrix: Option<PathBuf>,
+
     /// What defines the result.
     #[command(flatten)]
     #[serde(flatten)]
@@ -57,6 +64,22 @@ pub struct Settings {
     /// The method
     #[arg(long, value_enum, ignore_case = true, default_value = "skipgram")]
     pub model: Method,
+
+    /// How a word is predicted
+    #[arg(long, value_enum, ignore_case = true, default_value = "negative-sampling")]
+    pub objective: Objective,
+
+    /// Add character n-grams of these lengths, such as 3-6, as fastText does
+    #[arg(long, value_name = "MIN-MAX", default_value = "none")]
+    pub subwords: Subwords,
+
+    /// Rows that the n-grams are hashed into
+    #[arg(long, value_name = "N", default_value = "2000000")]
+    pub buckets: u32,
+
+    /// What a document is, for the methods that have them
+    #[arg(long, value_enum, ignore_case = true, default_value = "line", value_name = "KIND")]
+    pub documents: DocumentKind,
 
     /// Length of each vector, 1 to 2048
     #[arg(long, value_name = "N", default_value = "100")]
@@ -110,13 +133,13 @@ pub struct Settings {
     #[arg(long, value_name = "N")]
     pub max_vocab: Option<usize>,
 
-    /// Thin out words whose share of the corpus is above this; 0 keeps every token
-    #[arg(long, value_name = "SHARE", default_value = "1e-4")]
-    pub sample: f64,
+    /// Thin out words whose share of the corpus is above this; 0 keeps every token [default: 1e-4, or 0 for glove and sparse models]
+    #[arg(long, value_name = "SHARE")]
+    pub sample: Option<f64>,
 
-    /// The rate at the start; it falls linearly to zero
-    #[arg(long, value_name = "RATE", default_value = "0.05")]
-    pub learning_rate: f64,
+    /// The rate at the start; it falls linearly to zero [default: 0.05, or 0.2 for sent2vec]
+    #[arg(long, value_name = "RATE")]
+    pub learning_rate: Option<f64>,
 
     /// Tokens in a synchronous step, 16 to 1048576 [default: a thousandth of the run, at most 65536]
     #[arg(long, value_name = "N")]
@@ -125,6 +148,38 @@ pub struct Settings {
     /// Noise words that 16 neighbouring tokens share, 1 to 512 [default: about 3 × negatives]
     #[arg(long, value_name = "N")]
     pub shared_negatives: Option<usize>,
+
+    /// Damp the synchronous step; --damping=false is stable only with a small batch
+    #[arg(long, switch = (), default_value = "true")]
+    pub damping: bool,
+
+    /// What a count becomes [default: ppmi for svd and ppmi, tfidf for lsa and term-document, else count]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub weighting: Option<Weighting>,
+
+    /// What a co-occurrence at a distance counts for [default: harmonic for glove, else flat]
+    #[arg(long, value_enum, ignore_case = true, value_name = "KIND")]
+    pub distance_weight: Option<DistanceWeight>,
+
+    /// PMI takes the contexts' counts to this power; 1 is no smoothing
+    #[arg(long, value_name = "POWER", default_value = "0.75")]
+    pub context_smoothing: f64,
+
+    /// Take log k from PMI, as k negatives do
+    #[arg(long, value_name = "K", default_value = "1")]
+    pub shift: f64,
+
+    /// Scale each dimension of an SVD by its singular value to this power
+    #[arg(long, value_name = "POWER", default_value = "0.5")]
+    pub singular_exponent: f64,
+
+    /// Leave out this many of an SVD's top dimensions
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub drop_top: usize,
+
+    /// The count from which GloVe gives a pair its full weight
+    #[arg(long, value_name = "COUNT", default_value = "100")]
+    pub x_max: f64,
 
     /// How the matrices are stored; arithmetic is always 32-bit
     #[arg(long, value_enum, ignore_case = true, default_value = "f32")]
@@ -161,6 +216,10 @@ pub struct RunOptions {
     #[arg(long, value_name = "SIZE")]
     pub gpu_memory: Option<Size>,
 
+    /// The most memory for counting co-occurrences; the counts themselves go to temp-dir
+    #[arg(long, value_name = "SIZE", default_value = "2GB")]
+    pub memory: Size,
+
     /// Where the token ids go, 4 bytes for each corpus word [default: the system's temporary folder]
     #[arg(long, value_name = "FOLDER")]
     pub temp_dir: Option<PathBuf>,
@@ -172,6 +231,10 @@ pub struct RunOptions {
     /// Read JSON Lines, and take the text from this field
     #[arg(long, value_name = "NAME")]
     pub json_field: Option<String>,
+
+    /// Take each document's id from this field of JSON Lines
+    #[arg(long, value_name = "NAME")]
+    pub id_field: Option<String>,
 
     /// Keep the tokenised corpus in this file, and reuse it while it is up to date
     #[arg(long, value_name = "FILE")]
@@ -226,13 +289,6 @@ impl Default for Settings {
 impl Default for RunOptions {
     fn default() -> Self {
         defaults()
-    }
-}
-
-impl Settings {
-    /// Noise words per tile. Fewer than about 3k lose quality; the kernels work in fours.
-    pub(crate) fn noise_per_tile(&self) -> usize {
-        self.shared_negatives.unwrap_or((3 * self.negatives).next_multiple_of(4).max(8))
     }
 }
 

@@ -9,6 +9,8 @@ use clap::ValueEnum;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
+use super::methods::{DistanceWeight, DocumentKind, Method, Objective, Subwords, Weighting};
+
 /// Lets a setting be read from and written to a config file as the text of its flag.
 macro_rules! stored_as_text {
     ($($kind:ty),*) => {$(
@@ -54,17 +56,9 @@ macro_rules! choices {
     )*};
 }
 
-choices!(Method, Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind);
-stored_as_text!(Device, Size);
-
-/// A way of learning vectors.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
-#[non_exhaustive]
-pub enum Method {
-    /// Predict each context from its word
-    #[value(alias = "skip-gram", alias = "sg")]
-    Skipgram,
-}
+choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind);
+choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight);
+stored_as_text!(Device, Size, Subwords);
 
 /// How a line is split into tokens.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]

@@ -109,10 +109,11 @@ impl Sweep {
 /// Names a run's files. The digest in the name makes a changed setting or corpus a new run, so
 /// that an old model is neither taken for it nor replaced.
 fn place(SweepRun { name, config, .. }: &mut SweepRun, folder: &Path) -> Result<()> {
-    let corpus = corpus::key(config)?;
+    let corpus = config.count_matrix.as_deref().map_or_else(|| corpus::key(config), files::stamp)?;
     let frozen = config.freeze.as_deref().map(files::stamp).transpose()?;
-    let digest =
-        crc32fast::hash(json!([name, config.settings, config.run.reproducible, corpus, frozen]).to_string().as_bytes());
+    let digest = crc32fast::hash(
+        json!([name, config.settings.resolved(), config.run.reproducible, corpus, frozen]).to_string().as_bytes(),
+    );
     let safe: String =
         name.chars().map(|c| if c.is_ascii_alphanumeric() || "=.-".contains(c) { c } else { '_' }).take(150).collect();
     config.output = Some(folder.join(format!("{safe}-{digest:08x}.firth")));

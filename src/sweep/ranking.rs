@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Sweep;
 use crate::Result;
 use crate::eval::Protocol;
-use crate::model::Matrix;
+use crate::files::as_text;
 use crate::vectors::Vectors;
 
 /// The settings of a sweep, best first.
@@ -77,7 +77,7 @@ pub fn rank(sweep: &Sweep) -> Result<Ranking> {
         let (group, rows) = &mut groups[at];
         group.planned += 1;
         let Some(model) = run.model() else { continue };
-        let vectors = Vectors::of(&model, Matrix::Target)?;
+        let vectors = Vectors::of(&model, model.default_matrix())?;
         let scores: Vec<Option<f64>> =
             sweep.sets.iter().map(|(_, set)| set.evaluate(&vectors, &Protocol::default()).score).collect();
         // A set that cannot be scored counts as 0, or a run would gain by knowing fewer words.
@@ -121,14 +121,5 @@ impl Ranking {
             )?;
         }
         writer.flush()
-    }
-}
-
-/// Keeps a spreadsheet from running a name as a formula.
-fn as_text(cell: String) -> String {
-    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() {
-        format!("'{cell}")
-    } else {
-        cell
     }
 }

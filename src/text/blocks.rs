@@ -8,12 +8,12 @@ use memmap2::Mmap;
 
 use super::source::{self, Content, Source};
 use super::split::is_space;
-use crate::settings::Config;
+use crate::settings::{Config, DocumentKind};
 use crate::{Error, Result, files};
 
 /// Large enough to hide the cost of a round, small enough to stay in cache.
 const BLOCK: usize = 1 << 20;
-/// The longest line of JSON.
+/// The longest line of JSON, or of a document.
 const MAX_RECORD: usize = 256 << 20;
 
 pub struct Block<'a> {
@@ -51,6 +51,7 @@ impl Drop for Bytes {
 
 pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'a>) -> Result<()>) -> Result<()> {
     let json = config.run.json_field.is_some();
+    let by_lines = json || config.settings.model.has_documents() && config.settings.documents != DocumentKind::File;
     let content = source.open(config.run.encoding.as_deref().map(source::encoding).transpose()?)?;
     let decoded = matches!(content, Content::Stream(_, true));
     let (mut starts_file, mut first_line) = (true, 1);
@@ -65,23 +66,27 @@ pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'
         take(block)
     };
     // Where a block may end in `window`, or `None` to look at twice as much.
-    let end_in = |window: &[u8]| match window
-        .iter()
-        .rposition(|&byte| if json { byte == b'\n' } else { is_space(byte) })
-    {
-        Some(last) => Ok(Some(last + 1)),
-        None if json && window.len() < MAX_RECORD => Ok(None),
-        None if json => Err(Error::format(source.name(), "a line is longer than 256 MiB, so this is not JSON Lines")),
-        None => Err(Error::format(
-            source.name(),
-            "a megabyte passes without white space, so this is not text split into tokens",
-        )),
-    };
+    let end_in =
+        |window: &[u8]| match window.iter().rposition(|&byte| if by_lines { byte == b'\n' } else { is_space(byte) }) {
+            Some(last) => Ok(Some(last + 1)),
+            None if by_lines && window.len() < MAX_RECORD => Ok(None),
+            None if by_lines => Err(Error::format(
+                source.name(),
+                "a line is longer than 256 MiB, which is the most for a record or a document",
+            )),
+            None => Err(Error::format(
+                source.name(),
+                "a megabyte passes without white space, so this is not text split into tokens",
+            )),
+        };
 
     let mut window = BLOCK;
     match content {
         Content::Mapped(map) => {
             let (map, mut start) = (Arc::new(map), 0);
+            if map.is_empty() {
+                return emit(Bytes::Owned(Vec::new()));
+            }
             while start < map.len() {
                 let len = map.get(start..start + window).map_or(Ok(Some(map.len() - start)), end_in)?;
                 window = if len.is_some() { BLOCK } else { 2 * window };

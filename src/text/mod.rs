@@ -1,6 +1,7 @@
 //! Files as they lie on disk, turned into blocks of tokens between ASCII white space.
 
 mod blocks;
+mod documents;
 mod json;
 mod source;
 mod spelling;
@@ -15,29 +16,37 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::settings::{Config, Tokenizer};
 use blocks::Block;
+use documents::{Cutter, Part};
 pub use source::{Source, encoding};
 pub use spelling::Spelling;
 
 /// Text that ends between tokens.
+#[derive(Default)]
 pub struct Piece<'a> {
     pub text: Cow<'a, [u8]>,
     /// Whether a file begins here, and so a line.
     pub starts_file: bool,
+    /// The offset and the id of each document that starts here.
+    pub documents: Vec<(usize, Vec<u8>)>,
 }
 
 /// Calls `take` with consecutive pieces of the sources, one for each thread.
 pub fn read(sources: &[Source], config: &Config, mut take: impl FnMut(&[Piece]) -> Result<()>) -> Result<()> {
     let faults = Faults::default();
     let mut round = Vec::new();
-    let mut flush = |round: &mut Vec<Block>| {
-        let pieces: Vec<_> = round.par_iter().map(|block| prepare(block, config, &faults)).collect();
+    let mut flush = |round: &mut Vec<(Block, Option<Vec<Part>>)>| {
+        let pieces: Vec<_> =
+            round.par_iter().map(|(block, parts)| prepare(block, parts.as_deref(), config, &faults)).collect();
         take(&pieces.into_iter().collect::<Result<Vec<_>>>()?)?;
         round.clear();
         Ok(())
     };
+    let mut cutter =
+        config.settings.model.has_documents().then(|| Cutter::new(config.settings.documents, sources.len() > 1));
     for source in sources {
         blocks::cut(source, config, |block| {
-            round.push(block);
+            let parts = cutter.as_mut().map(|cutter| cutter.cut(&block)).transpose()?;
+            round.push((block, parts));
             if round.len() < rayon::current_num_threads() { Ok(()) } else { flush(&mut round) }
         })?;
     }
@@ -59,7 +68,7 @@ struct Faults {
     example: Mutex<Option<String>>,
 }
 
-fn prepare<'a>(block: &'a Block, config: &Config, faults: &Faults) -> Result<Piece<'a>> {
+fn prepare<'a>(block: &'a Block, parts: Option<&[Part]>, config: &Config, faults: &Faults) -> Result<Piece<'a>> {
     let bytes = block.bytes();
     let invalid = match simdutf8::basic::from_utf8(bytes) {
         // A decoder has put this in place of each fault.
@@ -73,12 +82,26 @@ fn prepare<'a>(block: &'a Block, config: &Config, faults: &Faults) -> Result<Pie
         faults.count.fetch_add(invalid as u64, Ordering::Relaxed);
         example.get_or_insert_with(|| block.source.name().display().to_string());
     }
-    let mut text = Cow::Borrowed(bytes);
-    if let Some(field) = &config.run.json_field {
-        text = json::extract(&text, field, block.source.name(), block.first_line)?.into();
+    let (path, run) = (block.source.name(), &config.run);
+    let tokens = |bytes: &'a [u8], line: u64| {
+        let mut text = Cow::Borrowed(bytes);
+        if let Some(field) = &run.json_field {
+            text = json::extract(&text, field, path, line)?.into();
+        }
+        if config.settings.tokenizer == Tokenizer::Words {
+            text = spelling::separate_words(&text).into();
+        }
+        Ok(text)
+    };
+    let mut piece = Piece { starts_file: block.starts_file, ..Piece::default() };
+    if parts.is_none() {
+        piece.text = tokens(bytes, block.first_line)?;
     }
-    if config.settings.tokenizer == Tokenizer::Words {
-        text = spelling::separate_words(&text).into();
+    for part in parts.unwrap_or_default() {
+        let own = &bytes[part.bytes.clone()];
+        let named = run.id_field.as_ref().map(|field| json::id(own, field, path, part.line)).transpose()?;
+        piece.documents.extend(named.or_else(|| part.id.clone()).map(|id| (piece.text.len(), id)));
+        piece.text.to_mut().extend_from_slice(&tokens(own, part.line)?);
     }
-    Ok(Piece { text, starts_file: block.starts_file })
+    Ok(piece)
 }

@@ -9,7 +9,11 @@ use memmap2::Mmap;
 use crate::{Error, Result, files};
 
 /// A file, a pipe, or `-` for standard input.
-pub struct Source(PathBuf);
+pub struct Source {
+    path: PathBuf,
+    /// Its name within the folder that was given, for the ids of documents.
+    pub label: String,
+}
 
 pub enum Content {
     /// Plain UTF-8, perhaps after a byte order mark.
@@ -45,7 +49,7 @@ impl Source {
         let mut sources = Vec::new();
         for path in paths {
             if !path.is_dir() {
-                sources.push(Self(path.clone()));
+                sources.push(Self::new(path, path.parent().unwrap_or(path)));
                 continue;
             }
             let before = sources.len();
@@ -56,32 +60,58 @@ impl Source {
                 walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible)
             {
                 let entry = entry.map_err(|error| Error::io("list", path)(error.into()))?;
-                sources.extend(entry.file_type().is_file().then(|| Self(entry.into_path())));
+                sources.extend(entry.file_type().is_file().then(|| Self::new(entry.path(), path)));
             }
             if sources.len() == before {
                 return Err(Error::format(path, "the folder holds no files"));
             }
         }
+        // Files of one name from different places must not pass for one document.
+        if sources.iter().map(|source| &source.label).collect::<foldhash::HashSet<_>>().len() < sources.len() {
+            sources = sources.iter().map(|source| Self::new(&source.path, Path::new(""))).collect();
+        }
         // A pipe is only looked at, since opening it would use it up.
         for source in sources.iter().filter(|source| !source.is_stdin()) {
-            if source.0.metadata().map_err(Error::io("read", &source.0))?.is_file() {
-                files::open(&source.0)?;
+            if source.path.metadata().map_err(Error::io("read", &source.path))?.is_file() {
+                files::open(&source.path)?;
             }
         }
         Ok(sources)
     }
 
+    pub fn new(path: &Path, folder: &Path) -> Self {
+        let label = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        Self { path: path.to_owned(), label }
+    }
+
+    /// The whole content, mapped if it is plain and else unpacked into a temporary file. Nothing is decoded but by a byte order mark.
+    pub fn map(&self) -> Result<Mmap> {
+        match self.open(None)? {
+            Content::Mapped(map) => Ok(map),
+            Content::Stream(mut stream, _) => {
+                let mut spill = files::Spill::new(&std::env::temp_dir())?;
+                let mut buffer = vec![0; 1 << 20];
+                loop {
+                    match stream.read(&mut buffer).map_err(Error::io("read", self.name()))? {
+                        0 => return spill.finish(),
+                        len => spill.write(&buffer[..len])?,
+                    }
+                }
+            }
+        }
+    }
+
     fn is_stdin(&self) -> bool {
-        self.0 == Path::new("-")
+        self.path == Path::new("-")
     }
 
     pub fn name(&self) -> &Path {
-        if self.is_stdin() { Path::new("standard input") } else { &self.0 }
+        if self.is_stdin() { Path::new("standard input") } else { &self.path }
     }
 
     /// The path of a regular file, which can be read again.
     pub fn file(&self) -> Option<&Path> {
-        (!self.is_stdin() && self.0.is_file()).then_some(&self.0)
+        (!self.is_stdin() && self.path.is_file()).then_some(&self.path)
     }
 
     pub(super) fn open(&self, encoding: Option<&'static Encoding>) -> Result<Content> {
@@ -99,7 +129,7 @@ impl Source {
         } else if self.is_stdin() {
             Box::new(io::stdin())
         } else {
-            Box::new(files::open(&self.0)?)
+            Box::new(files::open(&self.path)?)
         };
         let (start, mut stream) = peek(raw).map_err(fail)?;
         if let Some(decompress) = decompressor(&start) {

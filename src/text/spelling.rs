@@ -34,15 +34,26 @@ impl Spelling {
         spelt.into()
     }
 
-    /// What a user typed, as the vocabulary would have it. Several words become a phrase.
-    pub fn query(self, typed: &[u8]) -> Vec<u8> {
-        let text = if self.words { separate_words(typed) } else { typed.to_vec() };
-        let tokens: Vec<_> = text
-            .split(u8::is_ascii_whitespace)
+    /// The tokens of a text, as the vocabulary would have them.
+    pub fn tokens(self, text: &[u8]) -> Vec<Vec<u8>> {
+        let text = if self.words { separate_words(text) } else { text.to_vec() };
+        text.split(u8::is_ascii_whitespace)
             .filter(|token| !token.is_empty())
-            .map(|token| self.token(token))
-            .collect();
-        tokens.join(&b'_')
+            .map(|token| self.token(token).into_owned())
+            .collect()
+    }
+
+    /// What a user typed as one word. Several words become a phrase.
+    pub fn query(self, typed: &[u8]) -> Vec<u8> {
+        self.tokens(typed).join(&b'_')
+    }
+
+    /// Gives settings this spelling.
+    pub fn impose(self, settings: &mut Settings) {
+        settings.lowercase |= self.lowercase;
+        if self.words {
+            settings.tokenizer = Tokenizer::Words;
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::monitor::State;
 use crate::backend::{Backend, Shape};
-use crate::batch::{Plan, Side};
+use crate::batch::{Side, Work};
 use crate::model::Model;
 use crate::settings::Config;
 use crate::{Error, Result};
@@ -24,7 +24,8 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// The checkpoint to resume from, whole and made with the same settings, if there is one.
-    pub fn find(path: &Path, config: &Config) -> Result<Option<Self>> {
+    pub fn find(output: &Path, config: &Config) -> Result<Option<Self>> {
+        let path = &path_for(output);
         if !path.exists() {
             return Ok(None);
         }
@@ -59,12 +60,12 @@ impl Checkpoint {
         ))
     }
 
-    pub fn check_inputs(&self, inputs: &BTreeMap<String, u32>, plan: &Plan) -> Result<()> {
+    pub fn check_inputs(&self, inputs: &BTreeMap<String, u32>, work: Work) -> Result<()> {
         let training = self.model.training();
         match ["start-from", "freeze", "corpus"].into_iter().find(|&key| training.inputs.get(key) != inputs.get(key)) {
             Some("corpus") => Err(self.refusal("the corpus or its vocabulary has changed")),
             Some(key) => Err(self.refusal(&format!("the content of {key} has changed"))),
-            None if training.batch_size != plan.batch_size || self.state.steps > plan.steps() => {
+            None if training.batch_size != work.batch_size() || self.state.steps > work.steps() => {
                 Err(self.refusal("its batch-size differs"))
             }
             None => Ok(()),
@@ -78,9 +79,22 @@ impl Checkpoint {
     pub fn load(&self, backend: &mut dyn Backend, shape: &Shape) -> Result<()> {
         for side in Side::BOTH {
             let table = self.model.table(side)?;
-            shape
-                .pieces(side)
-                .try_for_each(|rows| backend.write(side, rows.start, table.rows(rows, &mut Vec::new())))?;
+            let dim = self.model.settings().dim;
+            let state = (shape.dim > dim).then(|| self.model.state(side, shape.dim - dim)).transpose()?;
+            for rows in shape.pieces(side) {
+                let mut values = table.rows(rows.clone(), &mut Vec::new()).to_vec();
+                if let Some(state) = &state {
+                    let mut spare = Vec::new();
+                    let states = state.rows(rows.clone(), &mut spare).chunks(shape.dim - dim);
+                    values = values
+                        .chunks(dim)
+                        .zip(states)
+                        .flat_map(|(vector, state)| vector.iter().chain(state))
+                        .copied()
+                        .collect();
+                }
+                backend.write(side, rows.start, &values)?;
+            }
         }
         Ok(())
     }

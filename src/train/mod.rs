@@ -1,9 +1,11 @@
 //! A training run from end to end.
 
 mod checkpoint;
+mod counted;
 mod metrics;
 mod monitor;
 mod origin;
+mod predicted;
 mod run;
 mod start;
 
@@ -14,10 +16,11 @@ use serde::Serialize;
 
 use crate::backend::gpu;
 use crate::eval::{Benchmark, Evaluation};
-use crate::settings::Config;
+use crate::settings::{Config, Method};
 use crate::text::Source;
 use crate::{Error, Result, files, simd};
 pub use monitor::Progress;
+pub use predicted::check_size;
 pub use start::randomise;
 
 /// What a finished run did.
@@ -43,25 +46,43 @@ pub struct Report {
 /// Trains a model and saves it to `config.output`, which is left as it was unless the run succeeds.
 ///
 /// `progress` is called after each step. If it returns `Break`, the run saves a checkpoint and ends
-/// with [`Error::Interrupted`].
+/// with [`Error::Interrupted`]. The SVD and the sparse models take no steps.
 pub fn train(config: &Config, mut progress: impl FnMut(&Progress) -> ControlFlow<()> + Send) -> Result<Report> {
     let output = check(config)?;
     let sets = config.run.eval.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
-    let adapter = gpu::choose(&config.run.device)?;
-    config.run.thread_pool()?.install(|| run::run(config, output, &sets, adapter.as_ref(), &mut progress))
+    let config = &Config { settings: config.settings.resolved(), ..config.clone() };
+    let model = config.settings.model;
+    let adapter = if model.predicts() || model == Method::Glove { gpu::choose(&config.run.device)? } else { None };
+    let job = Job { config, output, sets: &sets, adapter: adapter.as_ref() };
+    config.run.thread_pool()?.install(|| match model {
+        Method::Glove => counted::glove(job, &mut progress),
+        _ if model.predicts() => predicted::train(job, &mut progress),
+        _ => counted::weigh_or_factorise(job),
+    })
 }
+
+/// A checked config, with what it names opened.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    config: &'a Config,
+    output: &'a Path,
+    sets: &'a [Benchmark],
+    adapter: Option<&'a wgpu::Adapter>,
+}
+
+type Listener<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + 'a;
 
 /// Checks settings and paths before long work, and returns the output.
 pub fn check(config: &Config) -> Result<&Path> {
     config.check_ranges()?;
     simd::level(config.run.simd)?;
-    Source::list(&config.corpus)?;
+    config.check_combination()?;
+    if config.count_matrix.is_none() {
+        Source::list(&config.corpus)?;
+    }
     let output = config.output.as_deref().ok_or_else(|| {
         Error::Setting("there is nowhere to save the model; give -o MODEL, or set output in the config".into())
     })?;
-    if config.freeze.is_some() && config.start_from.is_none() {
-        return Err(Error::Setting("freeze keeps starting vectors, but there are none; give start-from too".into()));
-    }
     config.check_destination("output", output)?;
     if let Some(metrics) = &config.run.metrics {
         if metrics == output || config.start_from.as_ref().is_some_and(|model| files::same(model, metrics)) {

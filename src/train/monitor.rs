@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Outcome;
-use crate::batch::Plan;
+use crate::batch::Work;
 use crate::{Error, Result};
 
 /// How far a run has come.
@@ -51,7 +51,7 @@ pub struct State {
 }
 
 pub struct Monitor<'a> {
-    plan: &'a Plan<'a>,
+    work: Work<'a>,
     corpus_words: u64,
     pub state: State,
     /// When `state.seconds` was last brought up to date.
@@ -61,8 +61,8 @@ pub struct Monitor<'a> {
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(plan: &'a Plan<'a>, corpus_words: u64, state: State) -> Self {
-        Self { plan, corpus_words, state, clock: Instant::now(), diverged: None }
+    pub fn new(work: Work<'a>, corpus_words: u64, state: State) -> Self {
+        Self { work, corpus_words, state, clock: Instant::now(), diverged: None }
     }
 
     /// Leaves the time since the last step uncounted.
@@ -72,7 +72,7 @@ impl<'a> Monitor<'a> {
 
     /// Takes in one step. `Break` once the run has diverged.
     pub fn add(&mut self, outcome: Outcome) -> ControlFlow<(), Progress> {
-        let settings = self.plan.settings;
+        let settings = self.work.settings();
         self.state.seconds += std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
         self.state.steps += 1;
         self.state.epoch += outcome;
@@ -80,11 +80,10 @@ impl<'a> Monitor<'a> {
         self.state.trained |= outcome.pairs > 0;
         if self.state.recent.pairs >= PAIRS_TO_JUDGE
             || !self.state.recent.loss.is_finite()
-            || self.state.steps == self.plan.steps()
+            || self.state.steps == self.work.steps()
         {
             let loss = mean(std::mem::take(&mut self.state.recent));
-            let untrained = (1 + settings.negatives) as f64 * std::f64::consts::LN_2;
-            if loss.is_nan() || loss > DIVERGED * untrained {
+            if loss.is_nan() || loss > DIVERGED * self.work.untrained_loss() {
                 self.diverged.get_or_insert(loss);
             }
         }
@@ -96,12 +95,12 @@ impl<'a> Monitor<'a> {
         let progress = Progress {
             epoch: self.state.losses.len() as u32 + 1,
             epochs: settings.epochs,
-            epoch_done: self.state.steps.is_multiple_of(self.plan.steps_per_epoch),
+            epoch_done: self.state.steps.is_multiple_of(self.work.steps_per_epoch()),
             words,
             total_words: self.corpus_words * u64::from(settings.epochs),
             words_per_second: words as f64 / self.state.seconds,
             loss: mean(self.state.epoch),
-            rate: self.plan.rate(self.state.steps - 1).into(),
+            rate: self.work.rate(self.state.steps - 1),
         };
         if progress.epoch_done {
             self.state.losses.push(mean(std::mem::take(&mut self.state.epoch)));
@@ -111,16 +110,16 @@ impl<'a> Monitor<'a> {
 
     /// Fails if the run has diverged, or has ended without training anything.
     pub fn check(&self) -> Result<()> {
-        let settings = self.plan.settings;
+        let settings = self.work.settings();
         if let Some(loss) = self.diverged {
-            let (epoch, rate) = (self.state.losses.len() + 1, settings.learning_rate);
+            let (epoch, rate) = (self.state.losses.len() + 1, settings.rate());
             Err(Error::Diverged(format!(
                 "training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; lower learning-rate from {rate}"
             )))
-        } else if self.state.steps == self.plan.steps() && !self.state.trained {
+        } else if self.state.steps == self.work.steps() && !self.state.trained {
             Err(Error::Data(format!(
                 "there are no pairs to train: sample {} dropped them all; raise it, or set it to 0",
-                settings.sample
+                settings.sample()
             )))
         } else {
             Ok(())

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::run::Subject;
 use super::start::{fill, random_row};
 use crate::backend::{Backend, Shape, split};
 use crate::batch::{Frozen, Side};
@@ -21,6 +22,9 @@ pub struct Origin {
     target: Vectors,
     /// Only a firth model has them.
     context: Option<Vectors>,
+    documents: Option<Vectors>,
+    /// Whether its n-grams are hashed as the run's are, so that their rows carry over.
+    same_ngrams: bool,
     /// The words to freeze, all of them in the vocabulary.
     pub frozen: Words,
 }
@@ -39,20 +43,24 @@ impl Origin {
                 )))
             }
         };
-        let (target, context, counts) = if Model::recognises(path)? {
+        let (mut context, mut documents) = (None, None);
+        let (target, counts) = if Model::recognises(path)? {
             let model = Model::open(path)?;
             differs("tokenizer", &model.settings().tokenizer, &settings.tokenizer)?;
             differs("lowercase", &model.settings().lowercase, &settings.lowercase)?;
-            (
-                Vectors::of(&model, Matrix::Target)?,
-                Some(Vectors::of(&model, Matrix::Context)?),
-                model.counts()?.to_vec(),
-            )
+            if model.has_contexts() && settings.has_contexts() {
+                context = Some(Vectors::of(&model, Matrix::Context)?);
+            }
+            if model.settings().model == settings.model && settings.model.has_documents() {
+                documents = Some(Vectors::of(&model, Matrix::Documents)?);
+            }
+            (Vectors::raw(&model, Matrix::Target)?, model.counts()?.to_vec())
         } else {
             let vectors = Vectors::open(path)?;
             let counts = vec![0; vectors.len()];
-            (vectors, None, counts)
+            (vectors, counts)
         };
+        let same_ngrams = target.ngrams.as_ref().is_some_and(|ngrams| Some(ngrams.hashing) == settings.hashing());
         differs("dim", &target.dim(), &settings.dim)?;
         let vocabulary = Vocabulary { words: Words::clone(&target.words), counts };
 
@@ -76,28 +84,37 @@ impl Origin {
             }
             frozen = known.into_iter().collect();
         }
-        Ok(Self { vocabulary, target, context, frozen })
+        Ok(Self { vocabulary, target, context, documents, same_ngrams, frozen })
     }
 
     /// Known words take their vectors, and new ones start as in a fresh run.
-    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, words: &Words, seed: u64) -> Result<()> {
-        let earlier =
-            |vectors: &Vectors, row: usize| self.vocabulary.words.find(words.get(row)).map(|id| vectors.row(id));
-        fill(backend, shape, Side::Input, |row, values| match earlier(&self.target, row) {
+    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, subject: &Subject, seed: u64) -> Result<()> {
+        let words = subject.words;
+        let known = |row: usize| self.vocabulary.words.find(words.get(row));
+        let earlier = |row: usize| match (row.checked_sub(words.len()), &self.target.ngrams, &self.documents) {
+            (None, Some(ngrams), _) if self.same_ngrams => known(row).map(|id| ngrams.row(id)),
+            (None, ..) => known(row).map(|id| self.target.row(id)),
+            (Some(bucket), Some(ngrams), _) if self.same_ngrams => Some(ngrams.row(ngrams.words + bucket)),
+            (Some(document), _, Some(documents)) => {
+                documents.words.find(subject.labels.get(document)).map(|id| documents.row(id))
+            }
+            _ => None,
+        };
+        fill(backend, shape, Side::Input, |row, values| match earlier(row) {
             Some(vector) => values.copy_from_slice(&vector),
             None => random_row(seed, row, values),
         })?;
         let Some(context) = &self.context else { return Ok(()) };
-        fill(backend, shape, Side::Output, |row, values| match earlier(context, row) {
-            Some(vector) => values.copy_from_slice(&vector),
+        fill(backend, shape, Side::Output, |row, values| match known(row) {
+            Some(id) => values.copy_from_slice(&context.row(id)),
             None => values.fill(0.0),
         })
     }
 
     /// Context rows are frozen only if they were given: held at zero, they would teach nothing.
-    pub fn frozen_rows(&self, words: &Words) -> Frozen {
-        let rows: Option<Arc<[bool]>> =
-            (!self.frozen.is_empty()).then(|| words.iter().map(|word| self.frozen.find(word).is_some()).collect());
+    pub fn frozen_rows(&self, words: &Words, [inputs, _]: [usize; 2]) -> Frozen {
+        let is_frozen = |row: usize| row < words.len() && self.frozen.find(words.get(row)).is_some();
+        let rows: Option<Arc<[bool]>> = (!self.frozen.is_empty()).then(|| (0..inputs).map(is_frozen).collect());
         Frozen([rows.clone(), rows.filter(|_| self.context.is_some())])
     }
 

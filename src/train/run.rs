@@ -1,109 +1,79 @@
-//! The course of a run: read, start or resume, take steps with pauses to save and score, and save.
+//! The course of a run: start or resume, take steps with pauses to save and score, and save.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::checkpoint::{self, Checkpoint};
 use super::metrics::Metrics;
 use super::monitor::{Monitor, State};
-use super::origin::Origin;
-use super::{Progress, Report, start};
-use crate::backend::{Backend, Shape};
-use crate::batch::{LONGEST_LINE, Plan, Side};
-use crate::corpus::{Corpus, LINE_START};
-use crate::eval::{Benchmark, Evaluation, Protocol};
-use crate::model::{self, Contents, Training};
-use crate::settings::{Config, WindowKind};
-use crate::vectors::Vectors;
+use super::{Job, Listener, Report, start};
+use crate::backend::{Backend, Shape, split};
+use crate::batch::{Side, Work};
+use crate::eval::{Evaluation, Protocol};
+use crate::model::{self, Contents, Matrix, Training};
+use crate::vectors::{Values, Vectors};
 use crate::words::Words;
-use crate::{Error, Result};
+use crate::{Error, Result, simd};
 
 /// Scores during a run use at most this many words, so that a huge W is not copied to the host.
 const SCORED_WORDS: usize = 1_000_000;
 
-type Listener<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + 'a;
+/// What a run is about.
+pub struct Subject<'a> {
+    pub words: &'a Words,
+    pub counts: &'a [u64],
+    pub labels: &'a Words,
+    pub corpus_words: u64,
+    /// Digests that a checkpoint must share.
+    pub inputs: BTreeMap<String, u32>,
+}
 
 struct Run<'a> {
-    config: &'a Config,
-    plan: &'a Plan<'a>,
-    words: &'a Arc<Words>,
-    sets: &'a [Benchmark],
+    job: Job<'a>,
+    work: Work<'a>,
     checkpoint: &'a Path,
     backend: Box<dyn Backend>,
     monitor: Monitor<'a>,
     contents: Contents<'a>,
 }
 
-pub fn run(
-    config: &Config,
-    output: &Path,
-    sets: &[Benchmark],
-    adapter: Option<&wgpu::Adapter>,
+/// `begin` gives the matrices their first values, unless the run is resumed.
+pub(super) fn run(
+    job: Job,
+    work: Work,
+    subject: &Subject,
+    resumed: Option<Checkpoint>,
+    begin: impl FnOnce(&mut dyn Backend, &Shape) -> Result<()>,
     listener: &mut Listener,
 ) -> Result<Report> {
-    let settings = &config.settings;
-    let checkpoint = &checkpoint::path_for(output);
-    let resumed = Checkpoint::find(checkpoint, config)?;
-    let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
-    let clock = Instant::now();
-    let corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
-    let (words, corpus_words) = (&corpus.words, corpus.token_count());
-    tracing::info!(
-        "read {corpus_words} tokens in {:.1} s; {} words get vectors",
-        clock.elapsed().as_secs_f64(),
-        words.len()
-    );
-
-    let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts);
-    check_plan(&plan, &corpus)?;
-    let mut counts = corpus.counts.clone();
-    let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum())]);
-    if let Some(origin) = &origin {
-        plan.frozen = origin.frozen_rows(words);
-        counts
-            .iter_mut()
-            .zip(words.iter())
-            .for_each(|(count, word)| *count = count.saturating_add(origin.vocabulary.count_of(word)));
-        inputs.extend([
-            ("start-from".into(), origin.checksum()),
-            ("freeze".into(), crc32fast::hash(origin.frozen.parts().0)),
-        ]);
-    }
-    resumed.iter().try_for_each(|resumed| resumed.check_inputs(&inputs, &plan))?;
-
-    let shape = Shape { rows: [words.len(); 2], dim: settings.dim, precision: settings.precision };
-    let start::Opened { mut backend, device, mut synchronous } = start::open(&config.run, adapter, shape, &plan)?;
-    let state = match (resumed, origin) {
-        (Some(resumed), _) => {
-            tracing::info!("resuming at step {} of {}", resumed.state.steps, plan.steps());
+    let &Subject { words, counts, labels, corpus_words, ref inputs } = subject;
+    let (settings, shape, checkpoint) = (work.settings(), Shape::of(work), &checkpoint::path_for(job.output));
+    resumed.iter().try_for_each(|resumed| resumed.check_inputs(inputs, work))?;
+    let start::Opened { mut backend, device, mut synchronous } = start::open(&job.config.run, job.adapter, work)?;
+    let state = match resumed {
+        Some(resumed) => {
+            tracing::info!("resuming at step {} of {}", resumed.state.steps, work.steps());
             synchronous &= resumed.was_synchronous();
             resumed.load(backend.as_mut(), &shape).map(|()| resumed.state)?
         }
-        (None, Some(origin)) => {
-            origin.load(backend.as_mut(), &shape, words, settings.seed).map(|()| State::default())?
-        }
-        (None, None) => start::randomise(backend.as_mut(), &shape, settings.seed).map(|()| State::default())?,
+        None => begin(backend.as_mut(), &shape).map(|()| State::default())?,
     };
 
-    let training =
-        Training { device, synchronous, corpus_words, batch_size: plan.batch_size, losses: Vec::new(), inputs };
-    let contents = Contents { words, counts: &counts, settings, training, checkpoint: None, shape };
-    let mut run = Run {
-        config,
-        plan: &plan,
-        words,
-        sets,
-        checkpoint,
-        backend,
-        monitor: Monitor::new(&plan, corpus_words, state),
-        contents,
+    let training = Training {
+        device,
+        synchronous,
+        corpus_words,
+        batch_size: work.batch_size(),
+        inputs: inputs.clone(),
+        ..Training::default()
     };
+    let contents = Contents { words, counts, labels, settings, training, checkpoint: None };
+    let mut run = Run { job, work, checkpoint, backend, monitor: Monitor::new(work, corpus_words, state), contents };
     let scores = run
         .take_steps(listener)
-        .and_then(|()| run.save(output))
+        .and_then(|()| run.save(job.output))
         .and_then(|()| run.score())
         .map_err(|error| run.with_advice(error))?;
     // The finished model takes its place. If it cannot be removed, it is only clutter.
@@ -122,48 +92,22 @@ pub fn run(
     })
 }
 
-fn check_plan(plan: &Plan, corpus: &Corpus) -> Result<()> {
-    let mut known = 0;
-    let makes_a_pair = |token: &u32| {
-        known = if token & LINE_START == 0 { known } else { 0 }
-            + u32::from(((token & !LINE_START) as usize) < corpus.words.len());
-        known == 2
-    };
-    if !corpus.tokens().iter().any(makes_a_pair) {
-        return Err(Error::Data("there are no pairs to train: no line has two words of the vocabulary; put a sentence on each line, or lower min-count".into()));
-    }
-    if plan.settings.window_kind == WindowKind::Line && plan.longest_line() > LONGEST_LINE {
-        let longest = plan.longest_line();
-        return Err(Error::Data(format!(
-            "a line has {longest} tokens, but window-kind line allows {LONGEST_LINE}; split such lines, or use window-kind fixed"
-        )));
-    }
-    tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
-    if plan.kept_share() < 0.25 {
-        let (sample, percent) = (plan.settings.sample, 100.0 * plan.kept_share());
-        tracing::warn!(
-            "sample {sample} and min-count keep only {percent:.1}% of the tokens; for a small vocabulary, raise sample or set it to 0"
-        );
-    }
-    Ok(())
-}
-
 impl Run<'_> {
     fn take_steps(&mut self, listener: &mut Listener) -> Result<()> {
-        let (plan, options) = (self.plan, &self.config.run);
+        let (work, options) = (self.work, &self.job.config.run);
         let mut metrics =
             options.metrics.as_deref().map(|path| Metrics::open(path, self.monitor.state.losses.len())).transpose()?;
         let is_due = |saved: Instant| {
             options.checkpoint_every > 0.0 && saved.elapsed().as_secs_f64() >= options.checkpoint_every
         };
         let mut saved = Instant::now();
-        while self.monitor.state.steps < plan.steps() {
+        while self.monitor.state.steps < work.steps() {
             let first = self.monitor.state.steps;
             let last =
-                if metrics.is_some() { (first + 1).next_multiple_of(plan.steps_per_epoch) } else { plan.steps() };
+                if metrics.is_some() { (first + 1).next_multiple_of(work.steps_per_epoch()) } else { work.steps() };
             let (mut latest, mut interrupted) = (None, false);
             self.monitor.restart_clock();
-            self.backend.run(plan, first..last, &mut |outcome| {
+            self.backend.run(work, first..last, &mut |outcome| {
                 interrupted |= listener(latest.insert(self.monitor.add(outcome)?)).is_break();
                 if interrupted || is_due(saved) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
@@ -178,7 +122,7 @@ impl Run<'_> {
                     self.checkpoint.display()
                 )));
             }
-            if is_due(saved) && self.monitor.state.steps < plan.steps() {
+            if is_due(saved) && self.monitor.state.steps < work.steps() {
                 match self.save(self.checkpoint) {
                     Err(error @ Error::Io { .. }) => tracing::warn!(
                         "{error}; training goes on, but make room before it ends, or the model cannot be saved"
@@ -194,22 +138,37 @@ impl Run<'_> {
     fn save(&mut self, path: &Path) -> Result<()> {
         self.contents.training.losses.clone_from(&self.monitor.state.losses);
         self.contents.checkpoint = (path == self.checkpoint).then(|| serde_json::json!(self.monitor.state));
-        model::save(path, &self.contents, self.backend.as_mut())?;
+        self.contents.save(path, &Shape::of(self.work), &[], |side, rows| self.backend.read(side, rows))?;
         tracing::debug!("saved {} at step {}", path.display(), self.monitor.state.steps);
         Ok(())
     }
 
     fn score(&mut self) -> Result<Vec<Evaluation>> {
-        if self.sets.is_empty() {
+        if self.job.sets.is_empty() {
             return Ok(Vec::new());
         }
-        let shape = Shape { rows: [self.words.len().min(SCORED_WORDS); 2], ..self.contents.shape };
-        let mut values = Vec::with_capacity(shape.rows[0] * shape.dim);
-        for rows in shape.pieces(Side::Input) {
-            values.extend(self.backend.read(Side::Input, rows)?);
+        let (shape, settings) = (Shape::of(self.work), self.work.settings());
+        let words: Words = self.contents.words.iter().take(SCORED_WORDS).collect();
+        let mut read = |side: Side, rows: Range<usize>| {
+            let mut values = Vec::with_capacity(rows.len() * settings.dim);
+            for piece in split(rows, 4096) {
+                values.extend(shape.columns(self.backend.read(side, piece)?, 0..settings.dim));
+            }
+            Ok::<_, Error>(values)
+        };
+        let matrix = model::default_matrix(settings);
+        let mut values = read(if matrix == Matrix::Context { Side::Output } else { Side::Input }, 0..words.len())?;
+        if matrix == Matrix::Sum {
+            simd::add_scaled(&mut values, 1.0, &read(Side::Output, 0..words.len())?);
         }
-        let vectors = Vectors::from_values(self.words.iter().take(SCORED_WORDS).collect::<Words>(), shape.dim, values);
-        Ok(self.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect())
+        let vectors = match settings.hashing() {
+            Some(hashing) => {
+                values.extend(read(Side::Input, shape.rows[1]..shape.rows[0])?);
+                Vectors::from_ngrams(words.len(), words.into(), settings.dim, hashing, Values::Owned(values.into()))
+            }
+            None => Vectors::from_values(words, settings.dim, values),
+        };
+        Ok(self.job.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect())
     }
 
     /// Adds how to go on after a failure of the disk or the device.

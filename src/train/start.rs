@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{Allowance, Gpu};
 use crate::backend::{Backend, Shape};
-use crate::batch::{Plan, Side};
+use crate::batch::{Side, Work};
 use crate::random::{Key, Purpose};
 use crate::settings::{Device, RunOptions};
 use crate::{Error, Result, simd};
@@ -20,10 +20,11 @@ pub struct Opened {
     pub synchronous: bool,
 }
 
-pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, shape: Shape, plan: &Plan) -> Result<Opened> {
+pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, work: Work) -> Result<Opened> {
+    let shape = Shape::of(work);
     if let Some(adapter) = adapter {
         let info = adapter.get_info();
-        match Gpu::new(adapter, shape, plan, Allowance { memory: run.gpu_memory, binding: None }) {
+        match Gpu::new(adapter, shape, work, Allowance { memory: run.gpu_memory, binding: None }) {
             Ok(gpu) => {
                 tracing::info!("training on {} through {}", info.name, info.backend);
                 return Ok(Opened { backend: Box::new(gpu), device: info.name, synchronous: true });
@@ -35,11 +36,11 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, shape: Shape, pla
         }
     }
     let level = simd::level(run.simd)?;
-    let too_hot = !run.reproducible && plan.tile_heat() > IN_PLACE_HEAT;
+    let too_hot = !run.reproducible && matches!(work, Work::Tiles(plan) if plan.tile_heat() > IN_PLACE_HEAT);
     if too_hot {
-        tracing::info!("with this rate, window, negatives and sample, only the synchronous step is stable");
+        tracing::info!("with these settings, only the synchronous step is stable");
     }
-    let synchronous = run.reproducible || too_hot;
+    let synchronous = run.reproducible || too_hot || matches!(work, Work::Cells(_));
     let cpu = Cpu::new(shape, level, synchronous)?;
     let step = if synchronous { "reproducibly" } else { "in place" };
     tracing::info!("training on the CPU {step} ({}, threads: {})", simd::name(level), rayon::current_num_threads());

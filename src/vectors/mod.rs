@@ -1,61 +1,173 @@
 //! Words with their vectors, from any source.
 
+mod cluster;
+mod lookup;
 mod query;
+mod values;
 
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::batch::Side;
 use crate::formats::{self, Format};
-use crate::model::{Matrix, Model, Table};
+use crate::model::{Matrix, Model};
+use crate::settings::Method;
+use crate::subwords::Hashing;
 use crate::text::Spelling;
 use crate::words::Words;
-use crate::{Result, simd};
-pub use query::Neighbour;
+use crate::{Error, Result, simd};
+pub(crate) use query::best;
+pub use query::{Metric, Neighbour, Search};
+pub(crate) use values::{Ngrams, Values};
 
 /// A vector for each word, most frequent first.
 ///
 /// Queries are spelt as a model's corpus was: in lower case if it was, and several words as one phrase.
+/// With subwords, a word outside the vocabulary has a vector too.
 #[derive(Clone)]
 pub struct Vectors {
     pub(crate) words: Arc<Words>,
-    spelling: Spelling,
-    dim: usize,
-    values: Values,
-}
-
-#[derive(Clone)]
-enum Values {
-    Owned(Arc<Vec<f32>>),
-    Mapped(Table),
-    Sum(Table, Table),
+    pub(crate) spelling: Spelling,
+    pub(crate) dim: usize,
+    pub(crate) values: Values,
+    pub(crate) ngrams: Option<Arc<Ngrams>>,
+    /// The model whose words these are.
+    pub(crate) model: Option<Model>,
 }
 
 impl Vectors {
-    /// Opens a firth model's word vectors, or a word2vec or GloVe file. The content decides which, not the name.
+    /// Opens a firth model's usual vectors, or a word2vec, GloVe or fastText file, compressed or not.
+    /// The content decides which, not the name.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        if Model::recognises(path)? { Self::of(&Model::open(path)?, Matrix::Target) } else { formats::read(path) }
+        Self::open_part(path, None, None)
     }
 
-    /// One of a model's sets of vectors. They stay in the mapped file.
+    /// As [`open`](Self::open), with a choice of a firth model's matrices, and only the first `limit` words.
+    pub fn open_part(path: impl AsRef<Path>, matrix: Option<Matrix>, limit: Option<usize>) -> Result<Self> {
+        let (path, limit) = (path.as_ref(), limit.unwrap_or(usize::MAX));
+        if limit == 0 {
+            return Err(Error::Setting("limit is 0, but must be at least 1".into()));
+        }
+        if Model::recognises(path)? {
+            let model = Model::open(path)?;
+            Ok(Self::of(&model, matrix.unwrap_or(model.default_matrix()))?.first(limit))
+        } else if matrix.is_none_or(|matrix| matrix == Matrix::Target) {
+            formats::read(path, limit)
+        } else {
+            Err(Error::Setting(format!(
+                "{} has no context vectors or documents; only a firth model keeps them",
+                path.display()
+            )))
+        }
+    }
+
+    /// One of a model's sets of vectors. They stay in the mapped file, unless they are made of subwords.
     pub fn of(model: &Model, matrix: Matrix) -> Result<Self> {
-        let values = match matrix {
-            Matrix::Target => Values::Mapped(model.table(Side::Input)?),
-            Matrix::Context => Values::Mapped(model.table(Side::Output)?),
-            Matrix::Sum => Values::Sum(model.table(Side::Input)?, model.table(Side::Output)?),
+        if model.settings().model == Method::PvDbow && matches!(matrix, Matrix::Target | Matrix::Sum) {
+            return Err(Error::Setting(format!(
+                "{} is a pv-dbow model, which trains no target vectors; choose the matrix documents",
+                model.path().display()
+            )));
+        }
+        Self::raw(model, matrix)
+    }
+
+    /// As `of`, even where they are untrained.
+    pub(crate) fn raw(model: &Model, matrix: Matrix) -> Result<Self> {
+        let (settings, words) = (model.settings(), Arc::clone(&model.words));
+        let lacks = |what: &str| {
+            Err(Error::Setting(format!("{} is a {} model that has no {what}", model.path().display(), settings.model)))
         };
-        Ok(Self {
-            words: Arc::clone(&model.words),
-            spelling: Spelling::of(model.settings()),
-            dim: model.settings().dim,
-            values,
-        })
+        let plain =
+            |words, dim, values| Self { words, spelling: Spelling::default(), dim, values, ngrams: None, model: None };
+        let vectors = match matrix {
+            Matrix::Documents if !settings.model.has_documents() || settings.model.is_sparse() => {
+                return lacks("document vectors");
+            }
+            Matrix::Documents => {
+                return Ok(plain(
+                    model.labels()?.into(),
+                    settings.dim,
+                    Values::Mapped(model.table(Side::Input)?.skip(words.len())),
+                ));
+            }
+            Matrix::Context | Matrix::Sum if !model.has_contexts() => return lacks("context vectors"),
+            Matrix::Context => plain(words, settings.dim, Values::Mapped(model.table(Side::Output)?)),
+            Matrix::Sum => {
+                let both = [Self::raw(model, Matrix::Target)?.values, Values::Mapped(model.table(Side::Output)?)];
+                plain(words, settings.dim, Values::Sum(both.into()))
+            }
+            Matrix::Target if settings.model.is_sparse() => {
+                model.sparse().map(|matrix| plain(words, matrix.width(), Values::Sparse(matrix)))?
+            }
+            Matrix::Target => {
+                let rows = Values::Mapped(model.table(Side::Input)?);
+                match settings.hashing() {
+                    Some(hashing) => Self::from_ngrams(words.len(), words, settings.dim, hashing, rows),
+                    None => plain(words, settings.dim, rows),
+                }
+            }
+        };
+        Ok(Self { spelling: Spelling::of(settings), model: Some(model.clone()), ..vectors })
+    }
+
+    /// Vectors from memory: `values` has a row of `dim` for each word.
+    pub fn new(words: impl IntoIterator<Item = impl AsRef<[u8]>>, dim: usize, values: Vec<f32>) -> Result<Self> {
+        let words: Words = words.into_iter().collect();
+        if dim == 0
+            || words.len().checked_mul(dim) != Some(values.len())
+            || !values.iter().all(|value| value.is_finite())
+        {
+            return Err(Error::Data(format!(
+                "{} words × {dim} dims need that many finite values, and at least one dim",
+                words.len()
+            )));
+        }
+        Ok(Self::from_values(words, dim, values))
     }
 
     pub(crate) fn from_values(words: impl Into<Arc<Words>>, dim: usize, values: Vec<f32>) -> Self {
-        Self { words: words.into(), spelling: Spelling::default(), dim, values: Values::Owned(Arc::new(values)) }
+        Self {
+            words: words.into(),
+            spelling: Spelling::default(),
+            dim,
+            values: Values::Owned(values.into()),
+            ngrams: None,
+            model: None,
+        }
+    }
+
+    /// The same words with other values.
+    pub(crate) fn with_values(&self, values: Vec<f32>) -> Self {
+        Self { values: Values::Owned(values.into()), ngrams: None, model: None, ..self.clone() }
+    }
+
+    /// The buckets start at row `first_bucket` of `rows`.
+    pub(crate) fn from_ngrams(
+        first_bucket: usize,
+        words: Arc<Words>,
+        dim: usize,
+        hashing: Hashing,
+        rows: Values,
+    ) -> Self {
+        let ngrams = Ngrams { hashing, words: first_bucket, dim, rows };
+        let mut values = vec![0.0; words.len() * dim];
+        values
+            .par_chunks_mut(dim)
+            .enumerate()
+            .for_each(|(id, vector)| _ = ngrams.compose(words.get(id), Some(id), vector));
+        Self { ngrams: Some(ngrams.into()), ..Self::from_values(words, dim, values) }
+    }
+
+    /// Only the first `limit` words.
+    pub fn first(mut self, limit: usize) -> Self {
+        if limit < self.len() {
+            self.words = Arc::new(self.words.iter().take(limit).collect());
+        }
+        self
     }
 
     /// The number of words.
@@ -78,14 +190,42 @@ impl Vectors {
         self.words.iter()
     }
 
-    /// A word's vector.
-    pub fn vector(&self, word: impl AsRef<[u8]>) -> Result<Vec<f32>> {
-        Ok(self.row(self.id(word.as_ref())?))
+    /// How often each word occurred, if these come from a firth model.
+    pub fn counts(&self) -> Option<&[u64]> {
+        Some(&self.model.as_ref()?.counts().ok()?[..self.len()])
     }
 
-    /// Writes the vectors for another tool, replacing `path` atomically.
+    /// All values, row after row, if they are stored that way as 32-bit floats.
+    pub fn as_slice(&self) -> Option<&[f32]> {
+        let all = match &self.values {
+            Values::Owned(values) => values,
+            Values::Mapped(table) => table.floats()?,
+            _ => return None,
+        };
+        Some(&all[..self.len() * self.dim])
+    }
+
+    /// A copy of all values, row after row. Sparse vectors are refused, since the copy could be enormous.
+    pub fn to_vec(&self) -> Result<Vec<f32>> {
+        self.check_dense()?;
+        Ok(self.rows(0..self.len(), &mut Vec::new()).to_vec())
+    }
+
+    /// Writes the vectors for another tool, replacing `path` atomically. A name that ends in `.gz` is compressed.
     pub fn export(&self, path: impl AsRef<Path>, format: Format) -> Result<()> {
         formats::write(self, path.as_ref(), format)
+    }
+
+    /// Sparse vectors pass only while they are small enough to treat as dense.
+    pub(crate) fn check_dense(&self) -> Result<()> {
+        if matches!(self.values, Values::Sparse(_)) && self.len() * self.dim > 100_000_000 {
+            return Err(Error::Data(format!(
+                "these vectors are sparse, and {} × {} values is too many to write out; export them as matrix-market, or train an svd or lsa model",
+                self.len(),
+                self.dim
+            )));
+        }
+        Ok(())
     }
 
     pub(crate) fn row(&self, id: usize) -> Vec<f32> {
@@ -94,29 +234,38 @@ impl Vectors {
 
     /// Consecutive rows, borrowed where they are stored as they are, else computed into `spare`.
     pub(crate) fn rows<'a>(&'a self, rows: Range<usize>, spare: &'a mut Vec<f32>) -> &'a [f32] {
-        match &self.values {
-            Values::Owned(values) => &values[rows.start * self.dim..rows.end * self.dim],
-            Values::Mapped(table) => table.rows(rows, spare),
-            Values::Sum(first, second) => {
-                *spare = first.rows(rows.clone(), spare).to_vec();
-                simd::add_scaled(spare, 1.0, second.rows(rows, &mut Vec::new()));
-                spare
-            }
-        }
+        self.values.rows(self.dim, rows, spare)
     }
 
-    /// A row at length 1, or zero.
     pub(crate) fn unit(&self, id: usize) -> Vec<f32> {
-        let mut row = self.row(id);
-        let scale = inverse_length(&row);
-        row.iter_mut().for_each(|value| *value *= scale);
-        row
+        unit(self.row(id))
     }
+}
+
+/// At length 1, or zero.
+pub fn unit(mut vector: Vec<f32>) -> Vec<f32> {
+    let scale = inverse_length(&vector);
+    vector.iter_mut().for_each(|value| *value *= scale);
+    vector
 }
 
 /// Zero for a zero vector, whose cosine with anything is then zero.
 #[inline(always)]
 pub fn inverse_length(vector: &[f32]) -> f32 {
-    let squared = simd::dot(vector, vector);
+    inverse_root(simd::dot(vector, vector))
+}
+
+#[inline(always)]
+pub fn inverse_root(squared: f32) -> f32 {
     if squared > 0.0 { squared.sqrt().recip() } else { 0.0 }
+}
+
+/// Zero if there are none.
+pub fn mean(dim: usize, vectors: impl IntoIterator<Item = impl AsRef<[f32]>>) -> Vec<f32> {
+    let (mut sum, mut count) = (vec![0.0; dim], 0);
+    for vector in vectors {
+        simd::add_scaled(&mut sum, 1.0, vector.as_ref());
+        count += 1;
+    }
+    sum.iter().map(|value| value / count.max(1) as f32).collect()
 }

@@ -15,15 +15,20 @@ const SMALLEST_EXPONENT: f32 = -40.0;
 #[inline(always)]
 pub fn loss_and_slope<S: Simd>(simd: S, z: f32x16<S>) -> (f32x16<S>, f32x16<S>) {
     let size = z.abs();
-    let exponent = (size * -std::f32::consts::LOG2_E).max(SMALLEST_EXPONENT);
-    let rounded = exponent + ROUNDER;
-    let power: f32x16<S> = (rounded.bitcast::<u32x16<S>>() << 23).bitcast();
-    // e^−|z|, which cannot overflow.
-    let small = polynomial(simd, exponent - (rounded - ROUNDER), &EXP2) * power;
+    let small = exp_of_minus(simd, size);
     // (|z| − z)/2 is max(−z, 0), but keeps a NaN, which is how divergence shows.
     let loss = polynomial(simd, small, &LOG1P).mul_add(small, (size - z) * 0.5);
     let slope = z.simd_lt(0.0).select(f32x16::splat(simd, 1.0), small) / (small + 1.0);
     (loss, slope)
+}
+
+/// e⁻ˣ for x ≥ 0, which cannot overflow.
+#[inline(always)]
+pub fn exp_of_minus<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
+    let exponent = (x * -std::f32::consts::LOG2_E).max(SMALLEST_EXPONENT);
+    let rounded = exponent + ROUNDER;
+    let power: f32x16<S> = (rounded.bitcast::<u32x16<S>>() << 23).bitcast();
+    polynomial(simd, exponent - (rounded - ROUNDER), &EXP2) * power
 }
 
 #[inline(always)]

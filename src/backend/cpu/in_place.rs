@@ -72,7 +72,9 @@ impl<S: Simd> Sink for Direct<'_, S> {
             return;
         }
         self.changes += 1;
-        self.cpu.matrices[side as usize].add(self.simd, row as usize,
+        self.cpu.matrices[side as usize].add(
+            self.simd,
+            row as usize,
             change,
             self.batch.rounding.with(self.changes),
             &mut self.spare,

@@ -15,11 +15,11 @@ use crate::batch::{Batch, NEGATIVE, TILE, Window, inputs_of};
 use crate::simd::LINE;
 
 /// Inputs in a group, and columns in a block of scores.
-const GROUP: usize = 4;
+pub const GROUP: usize = 4;
 const GROUPS: usize = TILE / GROUP;
 
 /// Gradients of one group against four columns, as `[input][column]`.
-type Block = [f32; GROUP * GROUP];
+pub type Block = [f32; GROUP * GROUP];
 
 /// The rows that a tile reads and changes. Columns are its noise rows, then its band.
 pub struct Operands<'a, 'r> {
@@ -89,7 +89,14 @@ impl Kernel {
                     used += 1;
                 }
             }
-            loss += self.activate(simd, batch, windows, span.start, &stretches[group], factor);
+            if batch.softmax {
+                let (all, band) =
+                    self.blocks[stretches[group][0].first_block..used].split_at_mut(noise.len().div_ceil(GROUP));
+                let own = super::softmax::activate(simd, windows, all, noise.len(), band, span.start, factor);
+                loss += own / LINE as f32;
+            } else {
+                loss += self.activate(simd, batch, windows, span.start, &stretches[group], factor);
+            }
         }
 
         // Both products finish with one panel of the rows while it is in the first-level cache.

@@ -139,7 +139,7 @@ impl Matrix {
 
     /// A row of a 32-bit matrix as whole cache lines. Cell by cell, the compiler would gather and scatter.
     #[inline(always)]
-    fn row_lines(&self, row: usize) -> &[Cell<[f32; LINE]>] {
+    pub fn row_lines(&self, row: usize) -> &[Cell<[f32; LINE]>] {
         // SAFETY: a row is a whole number of lines, and a cell of an array is laid out as an array of cells.
         unsafe { std::slice::from_raw_parts(self.row(row).as_ptr().cast(), self.stride / LINE) }
     }

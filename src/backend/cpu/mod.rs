@@ -1,10 +1,13 @@
 //! The CPU back end.
 
 mod activation;
+mod bags;
+mod glove;
 mod in_place;
 mod kernel;
 mod matrix;
 mod prefetch;
+mod softmax;
 mod synchronous;
 mod worker;
 
@@ -15,7 +18,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::{Backend, Observer, Shape};
-use crate::batch::{Batch, Plan, Side};
+use crate::batch::{Batch, Side, Work};
 use crate::settings::Size;
 use crate::{Error, Result};
 use matrix::Matrix;
@@ -69,11 +72,11 @@ impl Backend for Cpu {
         Ok(values)
     }
 
-    fn run(&mut self, plan: &Plan, steps: Range<u64>, observe: &mut Observer) -> Result<()> {
-        if self.synchronous {
-            synchronous::run(self, plan, steps, observe);
-        } else {
-            in_place::run(self, plan, steps, observe);
+    fn run(&mut self, work: Work, steps: Range<u64>, observe: &mut Observer) -> Result<()> {
+        match work {
+            Work::Tiles(plan) if self.synchronous => synchronous::run(self, plan, steps, observe),
+            Work::Tiles(plan) => in_place::run(self, plan, steps, observe),
+            Work::Cells(cells) => glove::run(self, cells, steps, observe),
         }
         Ok(())
     }

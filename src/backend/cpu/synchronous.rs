@@ -77,10 +77,14 @@ impl<'a> Stepper<'a> {
         let largest = |side: Side| {
             slots[side].rows.iter().fold(0.0, |most, &row| self.peaks[side as usize][row as usize].max(most))
         };
-        let summary = |side: Side| (largest(side), mean_direction(&cpu.matrices[side as usize]));
+        let summary = |side: Side| {
+            (largest(side), mean_direction(&cpu.matrices[side as usize], batch.mean_starts[side as usize]))
+        };
         // Each side is bounded and damped by the other.
         let ((c_peak, c_mean), (w_peak, w_mean)) = rayon::join(|| summary(Side::Output), || summary(Side::Input));
-        let (bounds, means) = ([c_peak, w_peak], [c_mean, w_mean]);
+        let bounds = [(Side::Input, c_peak), (Side::Output, w_peak)]
+            .map(|(side, peak)| Bound { peak, stray: batch.stray_weight(side) });
+        let means = [c_mean, w_mean];
         for (_, sums) in self.states.all() {
             for (sums, side) in sums.iter_mut().zip(Side::BOTH) {
                 sums.places.clear();
@@ -121,10 +125,17 @@ impl<'a> Stepper<'a> {
     }
 }
 
-/// Units of fixed point per unit of a row's sum, which is at most `weight` × `bound`.
+/// A row's sum is at most its weight, with any that strays to it, times the other matrix's peak.
+#[derive(Clone, Copy)]
+struct Bound {
+    peak: f32,
+    stray: f32,
+}
+
+/// Units of fixed point per unit of a row's sum.
 #[inline(always)]
-fn scale(weight: f32, bound: f32) -> f32 {
-    FIXED_RANGE / (weight.abs() * bound).max(SMALLEST_BOUND)
+fn scale(weight: f32, bound: Bound) -> f32 {
+    FIXED_RANGE / ((weight.abs() + bound.stray) * bound.peak).max(SMALLEST_BOUND)
 }
 
 #[inline(always)]
@@ -134,9 +145,9 @@ fn peak(values: &[f32]) -> f32 {
 }
 
 /// The unit mean of the most frequent rows, or zero.
-fn mean_direction(matrix: &Matrix) -> Vec<f32> {
+fn mean_direction(matrix: &Matrix, start: usize) -> Vec<f32> {
     let (mut sum, mut values) = (vec![0.0; matrix.stride()], vec![0.0; matrix.stride()]);
-    for row in 0..matrix.rows().min(MEAN_ROWS) {
+    for row in start..matrix.rows().min(start + MEAN_ROWS) {
         matrix.read(row, &mut values);
         add_scaled(&mut sum, 1.0, &values);
     }
@@ -147,7 +158,7 @@ fn mean_direction(matrix: &Matrix) -> Vec<f32> {
 struct Summing<'a, S> {
     simd: S,
     slots: &'a Slots,
-    bounds: [f32; 2],
+    bounds: [Bound; 2],
     sums: &'a mut [Sums; 2],
     stride: usize,
 }
@@ -187,7 +198,7 @@ struct Update<'a> {
     sums: Vec<&'a Sums>,
     rows: &'a [u32],
     weights: &'a [f32],
-    bound: f32,
+    bound: Bound,
     mean: &'a [f32],
     batch: &'a Batch,
 }
@@ -212,7 +223,9 @@ impl Update<'_> {
             let (row, weight) = (self.rows[slot] as usize, self.weights[slot]);
             let unit = self.batch.rate / scale(weight, self.bound);
             change.iter_mut().zip(&total).for_each(|(change, &total)| *change = total as f32 * unit);
-            damp(simd, &mut change, self.mean, self.batch.rate * weight);
+            if !self.batch.undamped {
+                damp(simd, &mut change, self.mean, self.batch.rate * weight);
+            }
             if weight.is_sign_positive() {
                 self.matrix.add(simd, row, &change, self.batch.rounding, &mut spare);
             }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
+use super::bags::{self, Bags};
 use super::kernel::{Kernel, Operands};
 use super::matrix::{Matrix, Row};
 use super::prefetch::Prefetch;
@@ -27,6 +28,8 @@ pub trait Sink {
 #[derive(Default)]
 pub struct Worker {
     kernel: Kernel,
+    bags: Bags,
+    means: Aligned,
     /// Rows of a 16-bit matrix, widened.
     staged: Aligned,
     changes: Aligned,
@@ -58,13 +61,17 @@ impl Worker {
             let width = noise.len() + band.len();
             let mut held: Vec<Row> = recycle(rows);
 
+            let mut plain: &[u32] = &[];
+            if batch.bags.is_empty() {
+                plain = &batch.inputs[inputs_of(tile)];
+            } else {
+                let means = self.means.take(TILE * stride);
+                self.bags.compose(simd, w, batch, tile, means);
+                held.extend(Cell::from_mut(means).as_slice_of_cells().chunks_exact(stride));
+            }
             let mut staged =
                 self.staged.take::<f32>(if w.is_half() { (TILE + width) * stride } else { 0 }).chunks_exact_mut(stride);
-            for (matrix, ids) in [
-                (w, &batch.inputs[inputs_of(tile)]),
-                (c, &batch.outputs[noise.clone()]),
-                (c, &batch.outputs[band.clone()]),
-            ] {
+            for (matrix, ids) in [(w, plain), (c, &batch.outputs[noise.clone()]), (c, &batch.outputs[band.clone()])] {
                 if matrix.is_half() {
                     for (id, values) in ids.iter().zip(&mut staged) {
                         matrix.read((id & !NEGATIVE) as usize, values);
@@ -89,10 +96,14 @@ impl Worker {
             loss += f64::from(self.kernel.run(simd, batch, tile, factor, operands));
             rows = recycle(held);
 
-            for (place, change) in inputs_of(tile).zip(input_changes.chunks_exact(stride)) {
-                if batch.windows[place].len() > 0 {
-                    sink.add(Side::Input, place, change);
+            if batch.bags.is_empty() {
+                for (place, change) in inputs_of(tile).zip(input_changes.chunks_exact(stride)) {
+                    if batch.windows[place].len() > 0 {
+                        sink.add(Side::Input, place, change);
+                    }
                 }
+            } else {
+                self.bags.spread(simd, batch, tile, input_changes, sink);
             }
             for (place, change) in noise.chain(band).zip(output_changes.chunks_exact(stride)) {
                 sink.add(Side::Output, place, change);
@@ -106,12 +117,15 @@ impl Worker {
     fn expect(&mut self, [w, c]: &[Matrix; 2], batch: &Batch, tile: usize, sink: &mut impl Sink) {
         let prefetch = &mut self.kernel.prefetch;
         let [noise, band] = batch.columns(tile);
-        let fresh = batch.columns(tile - 1)[1].end.clamp(band.start, band.end)..band.end;
-        for place in noise.chain(fresh) {
+        let fresh = |before: Range<usize>, now: Range<usize>| before.end.clamp(now.start, now.end)..now.end;
+        let noise = if batch.softmax { 0..0 } else { noise };
+        for place in noise.chain(fresh(batch.columns(tile - 1)[1].clone(), band)) {
             prefetch.push(c.lines((batch.outputs[place] & !NEGATIVE) as usize));
             sink.expect(Side::Output, place, prefetch);
         }
-        for place in inputs_of(tile) {
+        let members =
+            |tile| if batch.bags.is_empty() { inputs_of(tile) } else { bags::span(&batch.bags[inputs_of(tile)]) };
+        for place in fresh(members(tile - 1), members(tile)) {
             prefetch.push(w.lines(batch.inputs[place] as usize));
             sink.expect(Side::Input, place, prefetch);
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use wgpu::Buffer;
 
 use super::context::Context;
-use super::shaders::Geometry;
+use super::shaders::{Geometry, Variant};
 use crate::backend::{Shape, split};
 use crate::batch::{Batch, Side, Slots, TILE};
 
@@ -13,6 +13,8 @@ use crate::batch::{Batch, Side, Slots, TILE};
 const MAX_WORKGROUPS: usize = 65_535;
 /// Room for gradients. A batch that needs more goes through it in parts.
 const MAX_GRADIENT_BYTES: usize = 64 << 20;
+/// Room for bags' means, likewise. With a thread for each value, it fits one dispatch.
+const MAX_MEAN_BYTES: usize = 32 << 20;
 
 /// Consecutive rows, or slots, in a buffer of their own.
 pub struct Part {
@@ -28,7 +30,7 @@ pub struct Page {
 }
 
 /// The parts of a batch as they lie in its buffer, one after another.
-pub fn sections<'a>(batch: &'a Batch, slots: &'a Slots) -> [&'a [u8]; 8] {
+pub fn sections<'a>(batch: &'a Batch, slots: &'a Slots) -> [&'a [u8]; 9] {
     use bytemuck::cast_slice;
     let (inputs, outputs) = (&slots[Side::Input], &slots[Side::Output]);
     [
@@ -40,6 +42,7 @@ pub fn sections<'a>(batch: &'a Batch, slots: &'a Slots) -> [&'a [u8]; 8] {
         cast_slice(&outputs.rows),
         cast_slice(&inputs.weights),
         cast_slice(&outputs.weights),
+        cast_slice(&batch.bags),
     ]
 }
 
@@ -86,13 +89,14 @@ impl Needs {
 pub struct Layout {
     pub shape: Shape,
     pub geometry: Geometry,
+    pub variant: Variant,
     /// The bytes that one binding holds.
     pub binding: usize,
 }
 
 impl Layout {
-    pub fn new(shape: Shape, binding: usize) -> Self {
-        Self { shape, geometry: Geometry::new(shape.dim), binding }
+    pub fn new(shape: Shape, variant: Variant, binding: usize) -> Self {
+        Self { shape, variant, geometry: Geometry::new(shape.dim), binding }
     }
 
     pub fn row_bytes(&self) -> usize {
@@ -110,7 +114,17 @@ impl Layout {
 
     /// Tiles whose gradients are held at once.
     pub fn tiles_at_once(&self, columns: usize) -> usize {
-        (self.binding.min(MAX_GRADIENT_BYTES) / (4 * TILE * columns)).clamp(1, MAX_WORKGROUPS)
+        let most = if self.variant.bags { self.tiles_of_means() } else { MAX_WORKGROUPS };
+        (self.binding.min(MAX_GRADIENT_BYTES) / (4 * TILE * columns)).clamp(1, most)
+    }
+
+    fn tiles_of_means(&self) -> usize {
+        (self.binding.min(MAX_MEAN_BYTES) / (4 * TILE * self.geometry.stride)).clamp(1, MAX_WORKGROUPS)
+    }
+
+    /// The bags whose means are held at once.
+    fn bags(&self, needs: &Needs) -> usize {
+        usize::from(self.variant.bags) * TILE * needs.tiles.min(self.tiles_of_means())
     }
 
     fn gradient_bytes(&self, needs: &Needs) -> usize {
@@ -121,7 +135,7 @@ impl Layout {
     /// The matrices and the workspace together.
     pub fn bytes(&self, needs: &Needs) -> u64 {
         let matrices = self.shape.rows.iter().sum::<usize>() * self.row_bytes();
-        let pages = 2 * needs.slots.iter().sum::<usize>() * 4 * self.geometry.stride;
+        let pages = 2 * (needs.slots.iter().sum::<usize>() + self.bags(needs)) * 4 * self.geometry.stride;
         (matrices + pages + needs.batch_bytes + self.gradient_bytes(needs) + 4 * needs.tiles) as u64
     }
 }
@@ -131,6 +145,8 @@ pub struct Workspace {
     pub room: Needs,
     pub batch: Buffer,
     pub pages: [Vec<Page>; 2],
+    /// Bags' means, which stand in for a page of inputs.
+    pub bags: Page,
     pub gradients: Buffer,
     pub losses: Buffer,
     pub peaks: Buffer,
@@ -150,6 +166,7 @@ impl Workspace {
             room,
             batch: storage("batch", room.batch_bytes),
             pages: room.slots.map(|slots| layout.pages(slots).map(page).collect()),
+            bags: page(0..layout.bags(&room)),
             gradients: storage("gradients", layout.gradient_bytes(&room)),
             losses: storage("losses", 4 * room.tiles),
             peaks: storage("peaks", 8),

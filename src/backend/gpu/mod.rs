@@ -2,6 +2,7 @@
 
 mod adapter;
 mod context;
+mod glove;
 mod memory;
 mod queue;
 mod record;
@@ -15,14 +16,14 @@ use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 
 use super::{Backend, Observer, Shape};
-use crate::batch::{Batch, Filler, Plan, Side, Slots, Slotter};
+use crate::batch::{Batch, Filler, Side, Slots, Slotter, Work};
 use crate::settings::{Precision, Size};
 use crate::{Error, Result};
 pub use adapter::{AdapterInfo, choose, devices, is_software};
 use context::Context;
 use memory::{Layout, Needs, Part, Workspace, overlap};
 pub use queue::Timeline;
-use shaders::{Pipeline, Shader};
+use shaders::{Pipeline, Shader, Variant};
 
 /// What a run may use of the device.
 #[derive(Clone, Copy, Default)]
@@ -37,18 +38,24 @@ pub struct Gpu {
     context: Context,
     layout: Layout,
     shards: [Vec<Part>; 2],
-    pipelines: Vec<Pipeline>,
+    /// For each shader, if the model needs it.
+    pipelines: Vec<Option<Pipeline>>,
     workspace: Mutex<Arc<Workspace>>,
     /// While this is set, steps are timed into it.
     pub timeline: Option<Timeline>,
 }
 
 impl Gpu {
-    /// Allocates the matrices, and a workspace for the batches of `plan`.
-    pub fn new(adapter: &wgpu::Adapter, shape: Shape, plan: &Plan, allowance: Allowance) -> Result<Self> {
-        let (mut batch, mut slots) = (Batch::default(), Slots::default());
-        Filler::default().step(plan, 0, &mut batch);
-        Slotter::new(shape.rows).assign(&batch, &mut slots);
+    /// Allocates the matrices, and a workspace for the steps of `work`.
+    pub fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, allowance: Allowance) -> Result<Self> {
+        let (mut batch, mut slots, mut streamed) = (Batch::default(), Slots::default(), 0);
+        match work {
+            Work::Tiles(plan) => {
+                Filler::default().step(plan, 0, &mut batch);
+                Slotter::new(shape.rows).assign(&batch, &mut slots);
+            }
+            Work::Cells(cells) => streamed = glove::bytes(cells) as u64,
+        }
         let mut room = Needs::of(&batch, &slots).with_slack();
         room.slots = [0, 1].map(|side| room.slots[side].min(shape.rows[side]));
 
@@ -61,8 +68,10 @@ impl Gpu {
                 context.name
             )));
         }
-        let layout = Layout::new(shape, allowance.binding.unwrap_or(limit).min(limit));
-        let size = |shape: &Shape| Layout::new(*shape, layout.binding).bytes(&room);
+        let variant =
+            Variant { bags: work.settings().has_bags(), softmax: batch.softmax, glove: matches!(work, Work::Cells(_)) };
+        let layout = Layout::new(shape, variant, allowance.binding.unwrap_or(limit).min(limit));
+        let size = |shape: &Shape| Layout::new(*shape, variant, layout.binding).bytes(&room) + streamed;
         let too_big = |available: u64, why: &str| {
             let advice = super::advice(&shape, available, size);
             Error::TooBig(format!(
@@ -91,7 +100,10 @@ impl Gpu {
         let Some((shards, workspace)) = context.try_allocate(allocate) else {
             return Err(too_big(free_memory(&context, size(&shape)), "it has room for about"));
         };
-        let pipelines = Shader::ALL.par_iter().map(|&shader| Pipeline::new(&context, shader, &shape)).collect();
+        let pipelines = Shader::ALL
+            .par_iter()
+            .map(|&shader| shader.serves(variant).then(|| Pipeline::new(&context, shader, &shape, variant)))
+            .collect();
         context.check()?;
         let gpu =
             Self { context, layout, shards, pipelines, workspace: Mutex::new(Arc::new(workspace)), timeline: None };
@@ -102,6 +114,26 @@ impl Gpu {
             gpu.shards[1].len()
         );
         Ok(gpu)
+    }
+
+    fn dispatch(
+        &self,
+        mut pass: wgpu::ComputePass,
+        shader: Shader,
+        buffers: &[&wgpu::Buffer],
+        job: &impl bytemuck::Pod,
+        [x, y, z]: [usize; 3],
+    ) {
+        let pipeline = self.pipelines[shader as usize].as_ref().expect("the variant has its shaders");
+        let entries: Vec<_> = (0..)
+            .zip(buffers)
+            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+            .collect();
+        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries };
+        pass.set_pipeline(&pipeline.pipeline);
+        pass.set_bind_group(0, &self.context.device.create_bind_group(&descriptor), &[]);
+        pass.set_immediates(0, bytemuck::bytes_of(job));
+        pass.dispatch_workgroups(x as u32, y as u32, z as u32);
     }
 
     /// A workspace that a batch with these needs fits in.
@@ -172,9 +204,12 @@ impl Backend for Gpu {
         Ok(values)
     }
 
-    fn run(&mut self, plan: &Plan, steps: Range<u64>, observe: &mut Observer) -> Result<()> {
+    fn run(&mut self, work: Work, steps: Range<u64>, observe: &mut Observer) -> Result<()> {
         let mut timeline = self.timeline.take();
-        let result = queue::run(self, plan, steps, observe, timeline.as_mut());
+        let result = match work {
+            Work::Tiles(plan) => queue::run(self, plan, steps, observe, timeline.as_mut()),
+            Work::Cells(cells) => glove::run(self, cells, steps, observe),
+        };
         self.timeline = timeline;
         result
     }

@@ -12,13 +12,17 @@ use super::Gpu;
 use super::context::Mapping;
 use super::memory::{Needs, sections};
 use super::record::{self, Clock, MAX_STAMPS, Parcel};
-use super::shaders::{Shader, tune};
+use super::shaders::Shader;
 use crate::Result;
 use crate::backend::{Observer, Outcome};
 use crate::batch::{Batch, Filler, Plan, Slots, Slotter};
 
 /// More builders than this only hold more memory: they already outrun any card.
 const MAX_BUILDERS: usize = 32;
+/// Steps in a submission: enough to hide its cost, few enough for Windows's watchdog.
+const STEPS_PER_FLIGHT: usize = 4;
+/// Submissions under way, so that the device has work while one is collected.
+const FLIGHTS: usize = 3;
 
 /// Where the device's time went, by its own clock.
 #[derive(Debug, Default)]
@@ -178,10 +182,11 @@ impl Feeder<'_> {
         let mut built = builders.iter().cycle().map_while(|builder| builder.recv().ok()).fuse();
         let mut flights = VecDeque::new();
         let mut stop = false;
-        let (per, most) = (tune("T_PER", 4), tune("T_FLIGHTS", 3));
+
         loop {
-            while !stop && flights.len() < most {
-                let (commands, steps): (Vec<_>, Vec<_>) = built.by_ref().take(per).collect::<Result<_>>()?;
+            while !stop && flights.len() < FLIGHTS {
+                let (commands, steps): (Vec<_>, Vec<_>) =
+                    built.by_ref().take(STEPS_PER_FLIGHT).collect::<Result<_>>()?;
                 stop = steps.is_empty();
                 flights.push_back(self.submit(commands, steps)?);
             }

@@ -4,18 +4,20 @@
 //! move between each shard and the pages that hold its slots, and tiles run once for each pair
 //! of an input page and an output page. On most cards there is one page for each matrix.
 
-use std::ops::Range;
-
 use wgpu::{Buffer, ComputePass};
 
 use super::Gpu;
 use super::memory::{Page, Part, Workspace, overlap, sections};
 use super::shaders::{RowPass, Shader, TilePass};
 use crate::backend::{MEAN_ROWS, split};
-use crate::batch::{Batch, Side, Slots};
+use crate::batch::{Batch, Side, Slots, TILE};
 
 /// The most timestamps in a step.
 pub const MAX_STAMPS: u32 = 1024;
+/// Columns of a tile for one workgroup, a multiple of the shaders' blocks. Wider tiles are shared out.
+const SPAN: usize = 480;
+/// Threads in a workgroup of the shaders for bags.
+const BAG_THREADS: usize = 256;
 
 /// The buffers that carry one step to the device and its results back.
 pub struct Parcel {
@@ -44,7 +46,7 @@ struct Recorder<'a> {
     batch: &'a Batch,
     slots: &'a Slots,
     /// Where each section of the batch starts, in words.
-    offsets: [u32; 8],
+    offsets: [u32; 9],
     clock: Option<&'a Clock>,
     encoder: wgpu::CommandEncoder,
     shaders: Vec<Shader>,
@@ -98,23 +100,10 @@ impl Recorder<'_> {
         }
     }
 
-    fn dispatch(&mut self, shader: Shader, buffers: &[&Buffer], job: &impl bytemuck::Pod, [x, y]: [usize; 2]) {
-        let pipeline = &self.gpu.pipelines[shader as usize];
-        let entries: Vec<_> = (0..)
-            .zip(buffers)
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
-            .collect();
-        let group = self.gpu.context.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &pipeline.layout,
-            entries: &entries,
-        });
+    fn dispatch(&mut self, shader: Shader, buffers: &[&Buffer], job: &impl bytemuck::Pod, workgroups: [usize; 3]) {
         self.shaders.push(shader);
-        let mut pass = self.pass(self.shaders.len() as u32 + 1);
-        pass.set_pipeline(&pipeline.pipeline);
-        pass.set_bind_group(0, &group, &[]);
-        pass.set_immediates(0, bytemuck::bytes_of(job));
-        pass.dispatch_workgroups(x as u32, y as u32, 1);
+        let gpu = self.gpu;
+        gpu.dispatch(self.pass(self.shaders.len() as u32 + 1), shader, buffers, job, workgroups);
     }
 
     /// Gathers or applies, for each shard and each page that holds some of its rows.
@@ -137,6 +126,8 @@ impl Recorder<'_> {
                         side: side as u32,
                         rate: self.batch.rate,
                         rounding: self.batch.rounding.bits() as u32,
+                        stray_weight: self.batch.stray_weight(side),
+                        damped: u32::from(!self.batch.undamped),
                     };
                     let buffers = match shader {
                         Shader::Gather => [&space.batch, shard, &page.working, &page.sums, &space.peaks],
@@ -146,7 +137,7 @@ impl Recorder<'_> {
                         shader,
                         &buffers,
                         &job,
-                        [slots.len().div_ceil(gpu.layout.geometry.rows_per_workgroup()), 1],
+                        [slots.len().div_ceil(gpu.layout.geometry.rows_per_workgroup()), 1, 1],
                     );
                 }
             }
@@ -157,64 +148,96 @@ impl Recorder<'_> {
         let (gpu, space) = (self.gpu, self.space);
         for side in Side::BOTH {
             for shard in &gpu.shards[side as usize] {
-                let Some(rows) = overlap(&shard.range, &(0..MEAN_ROWS)) else { break };
+                let start = self.batch.mean_starts[side as usize];
+                let Some(rows) = overlap(&shard.range, &(start..start + MEAN_ROWS)) else { continue };
                 let job = RowPass {
+                    first_slot: (rows.start - shard.range.start) as u32,
                     slots: rows.len() as u32,
-                    shard_start: rows.start as u32,
+                    shard_start: (rows.start - start) as u32,
                     side: side as u32,
                     ..RowPass::default()
                 };
-                self.dispatch(Shader::Mean, &[&shard.buffer, &space.means], &job, [gpu.layout.geometry.stride / 8, 1]);
+                self.dispatch(
+                    Shader::Mean,
+                    &[&shard.buffer, &space.means],
+                    &job,
+                    [gpu.layout.geometry.stride / 8, 1, 1],
+                );
             }
         }
     }
 
     fn tile_passes(&mut self) {
-        let (space, slots) = (self.space, self.slots);
-        let used = |side: Side| {
-            space.pages[side as usize].iter().take_while(move |page| page.slots.start < slots[side].rows.len())
-        };
-        let pitch = self.batch.widest().max(1);
-        for tiles in split(0..self.batch.tiles.len(), self.gpu.layout.tiles_at_once(pitch)) {
-            for x in used(Side::Input) {
-                for y in used(Side::Output) {
-                    self.tile_pass(tiles.clone(), pitch, x, y);
-                }
+        let (space, batch) = (self.space, self.batch);
+        let [inputs, outputs] = Side::BOTH.map(|side| {
+            let pages = &space.pages[side as usize];
+            &pages[..pages.partition_point(|page| page.slots.start < self.slots[side].rows.len())]
+        });
+        let [tiles_at, windows_at, inputs_at, outputs_at, _, _, input_weights_at, output_weights_at, bags_at] =
+            self.offsets;
+        let (pitch, stride) = (batch.widest().max(1), self.gpu.layout.geometry.stride);
+        for tiles in split(0..batch.tiles.len(), self.gpu.layout.tiles_at_once(pitch)) {
+            let job = TilePass {
+                tiles_at,
+                inputs_at,
+                windows_at,
+                outputs_at,
+                input_weights_at,
+                output_weights_at,
+                first_tile: tiles.start as u32,
+                pitch: pitch as u32,
+                noise_len: batch.noise_len as u32,
+                noise_weight: batch.noise_weight,
+                stray_weight: batch.stray_weight(Side::Output),
+                pair_weight: batch.weight_per_pair(),
+                bags_at,
+                shared_gradient: batch.shared_gradient.into(),
+                ..TilePass::default()
+            };
+            let on =
+                |x: &Page| TilePass { input_start: x.slots.start as u32, input_count: x.slots.len() as u32, ..job };
+            if batch.bags.is_empty() {
+                inputs.iter().for_each(|x| self.tile_pass(on(x), tiles.len(), x, outputs));
+                continue;
+            }
+            let (bags, means) = (TILE * tiles.len(), &space.bags);
+            let threads = |each: usize| [(bags * each).div_ceil(BAG_THREADS), 1, 1];
+            for x in inputs {
+                let buffers = [&space.batch, &x.working, &means.working, &means.sums];
+                self.dispatch(Shader::Compose, &buffers, &TilePass { span: bags as u32, ..on(x) }, threads(stride / 4));
+            }
+            self.tile_pass(on(means), tiles.len(), means, outputs);
+            for x in inputs {
+                let buffers = [&space.batch, &means.sums, &space.peaks, &x.sums];
+                self.dispatch(Shader::Spread, &buffers, &TilePass { span: bags as u32, ..on(x) }, threads(stride));
             }
         }
     }
 
-    fn tile_pass(&mut self, tiles: Range<usize>, pitch: usize, x: &Page, y: &Page) {
-        let space = self.space;
-        let [tiles_at, windows_at, inputs_at, outputs_at, _, _, input_weights_at, output_weights_at] = self.offsets;
-        let job = TilePass {
-            tiles_at,
-            inputs_at,
-            windows_at,
-            outputs_at,
-            input_weights_at,
-            output_weights_at,
-            first_tile: tiles.start as u32,
-            pitch: pitch as u32,
-            noise_len: self.batch.noise_len as u32,
-            noise_weight: self.batch.noise_weight,
-            input_start: x.slots.start as u32,
-            input_count: x.slots.len() as u32,
+    /// Some tiles, for one page of inputs against each page of outputs.
+    fn tile_pass(&mut self, job: TilePass, tiles: usize, x: &Page, outputs: &[Page]) {
+        let (space, pitch, softmax) = (self.space, job.pitch as usize, self.batch.softmax);
+        let on = |y: &Page, span: usize| TilePass {
             output_start: y.slots.start as u32,
             output_count: y.slots.len() as u32,
+            span: span as u32,
+            ..job
         };
-        self.dispatch(
-            Shader::Score,
-            &[&space.batch, &x.working, &y.working, &space.gradients, &space.losses],
-            &job,
-            [tiles.len(), 1],
-        );
-        let buffers = [&space.batch, &x.working, &y.working, &space.gradients, &space.peaks, &x.sums, &y.sums];
-        self.dispatch(
-            Shader::Accumulate,
-            &buffers,
-            &job,
-            [tiles.len(), self.gpu.layout.geometry.workgroups_per_tile()],
-        );
+        // The softmax needs the scores from all pages. Otherwise one workgroup sums a tile's loss as it scores.
+        let (together, span) = if softmax { (outputs.len(), SPAN) } else { (1, pitch) };
+        for pages in outputs.chunks(together) {
+            for y in pages {
+                let buffers = [&space.batch, &x.working, &y.working, &space.gradients, &space.losses];
+                self.dispatch(Shader::Score, &buffers, &on(y, span), [tiles, 1, pitch.div_ceil(span)]);
+            }
+            if softmax {
+                self.dispatch(Shader::Softmax, &[&space.batch, &space.gradients, &space.losses], &job, [tiles, 1, 1]);
+            }
+            for y in pages {
+                let buffers = [&space.batch, &x.working, &y.working, &space.gradients, &space.peaks, &x.sums, &y.sums];
+                let workgroups = [tiles, self.gpu.layout.geometry.workgroups_per_tile(), pitch.div_ceil(SPAN)];
+                self.dispatch(Shader::Accumulate, &buffers, &on(y, SPAN), workgroups);
+            }
+        }
     }
 }

@@ -20,6 +20,8 @@ pub struct RowPass {
     pub side: u32,
     pub rate: f32,
     pub rounding: u32,
+    pub stray_weight: f32,
+    pub damped: u32,
 }
 
 /// `TilePass` in `tile_pass.wgsl`.
@@ -40,6 +42,25 @@ pub struct TilePass {
     pub input_count: u32,
     pub output_start: u32,
     pub output_count: u32,
+    pub span: u32,
+    pub stray_weight: f32,
+    pub pair_weight: f32,
+    pub bags_at: u32,
+    pub shared_gradient: u32,
+}
+
+/// `CellPass` in `glove.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct CellPass {
+    pub cells_at: u32,
+    pub losses_at: u32,
+    pub input_start: u32,
+    pub input_count: u32,
+    pub output_start: u32,
+    pub output_count: u32,
+    pub rate: f32,
+    pub log_x_max: f32,
 }
 
 /// The shaders, in the order in which a step runs them.
@@ -47,46 +68,80 @@ pub struct TilePass {
 pub enum Shader {
     Gather,
     Mean,
+    Compose,
     Score,
+    Softmax,
     Accumulate,
+    Spread,
     Apply,
+    Glove,
+}
+
+/// What the shaders are specialised for, beside the shape.
+#[derive(Clone, Copy, Default)]
+pub struct Variant {
+    pub bags: bool,
+    pub softmax: bool,
+    pub glove: bool,
+}
+
+macro_rules! wgsl {
+    ($name:literal) => {
+        include_str!(concat!("../../../shaders/", $name, ".wgsl"))
+    };
 }
 
 impl Shader {
-    pub const ALL: [Self; 5] = [Self::Gather, Self::Mean, Self::Score, Self::Accumulate, Self::Apply];
+    pub const ALL: [Self; 9] = [
+        Self::Gather,
+        Self::Mean,
+        Self::Compose,
+        Self::Score,
+        Self::Softmax,
+        Self::Accumulate,
+        Self::Spread,
+        Self::Apply,
+        Self::Glove,
+    ];
 
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
 
-    fn source(self, shape: &Shape) -> String {
+    fn source(self, shape: &Shape, Variant { bags, softmax, .. }: Variant) -> String {
         let storage = match shape.precision {
-            Precision::F32 => include_str!("../../../shaders/storage_f32.wgsl"),
-            Precision::F16 => include_str!("../../../shaders/storage_f16.wgsl"),
+            Precision::F32 => wgsl!("storage_f32"),
+            Precision::F16 => wgsl!("storage_f16"),
         };
-        let (rows, tiles) =
-            (include_str!("../../../shaders/row_pass.wgsl"), include_str!("../../../shaders/tile_pass.wgsl"));
+        let (rows, tiles) = (wgsl!("row_pass"), wgsl!("tile_pass"));
         let own = match self {
-            Self::Gather => [storage, rows, include_str!("../../../shaders/gather.wgsl")],
-            Self::Mean => [storage, rows, include_str!("../../../shaders/mean.wgsl")],
-            Self::Score => ["", tiles, include_str!("../../../shaders/score.wgsl")],
-            Self::Accumulate => ["", tiles, include_str!("../../../shaders/accumulate.wgsl")],
-            Self::Apply => [storage, rows, include_str!("../../../shaders/apply.wgsl")],
+            Self::Gather => [storage, rows, wgsl!("gather")],
+            Self::Mean => [storage, rows, wgsl!("mean")],
+            Self::Compose => [tiles, wgsl!("bag"), wgsl!("compose")],
+            Self::Score => ["", tiles, wgsl!("score")],
+            Self::Softmax => ["", tiles, wgsl!("softmax")],
+            Self::Accumulate => ["", tiles, wgsl!("accumulate")],
+            Self::Spread => [tiles, wgsl!("bag"), wgsl!("spread")],
+            Self::Apply => [storage, rows, wgsl!("apply")],
+            Self::Glove => ["", "", wgsl!("glove")],
         };
-        // TUNE
-        let mut own = own.map(String::from);
-        if let Ok(text) =
-            std::fs::read_to_string(format!("{}/{}.wgsl", std::env::var("T_DIR").unwrap_or_default(), self.name()))
-        {
-            own[2] = text;
-        }
-        Geometry::new(shape.dim).constants() + include_str!("../../../shaders/common.wgsl") + &own.concat()
+        let constants = Geometry::new(shape.dim).constants();
+        let dim = shape.dim;
+        format!(
+            "{constants}const DIM = {dim}u;\nconst BAGS = {bags};\nconst SOFTMAX = {softmax};\n{}{}",
+            wgsl!("common"),
+            own.concat()
+        )
     }
-}
 
-// TUNE
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+    pub fn serves(self, variant: Variant) -> bool {
+        match self {
+            Self::Compose | Self::Spread => variant.bags,
+            Self::Softmax => variant.softmax,
+            Self::Glove => variant.glove,
+            _ => !variant.glove,
+        }
+    }
 }
 
 /// How threads are laid over a row.
@@ -105,14 +160,14 @@ pub struct Geometry {
 impl Geometry {
     pub fn new(dim: usize) -> Self {
         let stride = dim.next_multiple_of(8);
-        let thread_dims = tune("T_DIMS", 2);
+        let thread_dims = 2;
         let across = stride / thread_dims;
         Self {
             stride,
-            row_threads: tune("T_ROWT", 256),
-            row_lanes: (stride / 4).div_ceil(tune("T_PARTS", 5)).next_power_of_two().max(8),
+            row_threads: 256,
+            row_lanes: (stride / 4).div_ceil(5).next_power_of_two().max(8),
             thread_dims,
-            tile_threads: across.div_ceil(across.div_ceil(tune("T_TT", 256))).next_multiple_of(32),
+            tile_threads: across.div_ceil(across.div_ceil(256)).next_multiple_of(32),
         }
     }
 
@@ -143,6 +198,7 @@ impl Geometry {
             ("SMALLEST_BOUND", SMALLEST_BOUND),
             ("ALONG_LIMIT", ALONG_LIMIT),
             ("ACROSS_LIMIT", ACROSS_LIMIT),
+            ("POWER", crate::batch::cells::POWER),
         ];
         let whole = whole.map(|(name, value)| format!("const {name} = {value}u;\n"));
         let real = real.map(|(name, value)| format!("const {name} = {value:e}f;\n"));
@@ -156,25 +212,17 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(context: &Context, shader: Shader, shape: &Shape) -> Self {
+    pub fn new(context: &Context, shader: Shader, shape: &Shape, variant: Variant) -> Self {
         let name = shader.name();
         let source = wgpu::ShaderModuleDescriptor {
             label: Some(&name),
-            source: wgpu::ShaderSource::Wgsl(shader.source(shape).into()),
+            source: wgpu::ShaderSource::Wgsl(shader.source(shape, variant).into()),
         };
         // SAFETY: these shaders index only by slots and offsets that the host built and sized the
         // buffers for, and every loop has a counted bound. The injected checks stop loops from
         // unrolling, which moves the register tiles out to memory.
-        let module = unsafe {
-            context.device.create_shader_module_trusted(
-                source,
-                if tune("T_CHECK", 0) == 1 {
-                    wgpu::ShaderRuntimeChecks::checked()
-                } else {
-                    wgpu::ShaderRuntimeChecks::unchecked()
-                },
-            )
-        };
+        let module =
+            unsafe { context.device.create_shader_module_trusted(source, wgpu::ShaderRuntimeChecks::unchecked()) };
         let pipeline = context.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&name),
             layout: None,
@@ -199,7 +247,10 @@ mod tests {
     use super::*;
 
     fn parse(shader: Shader, dim: usize, precision: Precision) -> naga::Module {
-        let source = shader.source(&Shape { rows: [1, 1], dim, precision });
+        let source = shader.source(
+            &Shape { rows: [1, 1], dim: dim + 3, precision },
+            Variant { bags: dim % 2 == 1, softmax: dim % 3 == 0, glove: false },
+        );
         naga::front::wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)))
     }
 
@@ -237,8 +288,9 @@ mod tests {
                 assert_eq!(*span as usize, size_of::<$kind>());
             };
         }
-        check!(Shader::Apply, RowPass: rows_at, weights_at, first_slot, slots, shard_start, page_start, side, rate, rounding);
+        check!(Shader::Glove, CellPass: cells_at, losses_at, input_start, input_count, output_start, output_count, rate, log_x_max);
+        check!(Shader::Apply, RowPass: rows_at, weights_at, first_slot, slots, shard_start, page_start, side, rate, rounding, stray_weight, damped);
         check!(Shader::Score, TilePass: tiles_at, inputs_at, windows_at, outputs_at, input_weights_at, output_weights_at, first_tile,
-            pitch, noise_len, noise_weight, input_start, input_count, output_start, output_count);
+            pitch, noise_len, noise_weight, input_start, input_count, output_start, output_count, span, stray_weight, pair_weight, bags_at, shared_gradient);
     }
 }

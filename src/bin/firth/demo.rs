@@ -30,7 +30,7 @@ impl Demo {
         config.corpus = vec![corpus];
         config.output = Some(model.clone());
         config.settings.dim = 32;
-        config.settings.sample = 1e-3;
+        config.settings.sample = Some(1e-3);
         config.run.device = self.device;
         let report = crate::train::train(&config, console)?;
 

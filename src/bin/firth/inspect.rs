@@ -33,16 +33,7 @@ impl Export {
                 self.output.display()
             )));
         }
-        let vectors = match self.matrix {
-            Some(matrix) if Model::recognises(&self.model)? => Vectors::of(&Model::open(&self.model)?, matrix)?,
-            None | Some(Matrix::Target) => Vectors::open(&self.model)?,
-            Some(_) => {
-                return Err(Error::Setting(format!(
-                    "{} has no context vectors; only a firth model keeps them",
-                    self.model.display()
-                )));
-            }
-        };
+        let vectors = Vectors::open_part(&self.model, self.matrix, None)?;
         vectors.export(&self.output, self.format)?;
         tracing::info!("wrote {} words × {} dims to {}", vectors.len(), vectors.dim(), self.output.display());
         console.print(

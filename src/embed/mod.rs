@@ -1,0 +1,159 @@
+//! Vectors for texts, and search among documents.
+
+mod paragraph;
+mod search;
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::corpus::{Corpus, LINE_START};
+use crate::counts::term_weight;
+use crate::model::{Matrix, Model};
+use crate::settings::{Config, Method};
+use crate::simd::add_scaled;
+use crate::vectors::{Vectors, mean};
+use crate::{Error, Result};
+use paragraph::Paragraphs;
+pub use search::{Collection, Query};
+
+/// Turns texts into vectors. A text's vector depends on nothing but its tokens and the model.
+///
+/// Doc2Vec models infer it, LSA models project its weighted counts, and all others take the mean
+/// of its words' vectors. A text with no known word is zero.
+pub struct Embedder {
+    words: Vectors,
+    way: Way,
+}
+
+enum Way {
+    Centroid,
+    /// The number of documents, those that hold each word, and what undoes each dimension's scale.
+    Lsa(usize, Vec<u64>, Vec<f32>),
+    Paragraph(Box<Paragraphs>),
+}
+
+impl Embedder {
+    /// For a firth model or any vector file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        if Model::recognises(&path)? {
+            Self::of(&Model::open(path)?)
+        } else {
+            Ok(Self::centroids(Vectors::open(path)?))
+        }
+    }
+
+    /// In a model's own way.
+    pub fn of(model: &Model) -> Result<Self> {
+        let settings = model.settings();
+        let way = match settings.model {
+            Method::PvDbow | Method::PvDm => Way::Paragraph(Paragraphs::of(model)?.into()),
+            Method::Lsa => {
+                let undo =
+                    |&value: &f64| if value > 0.0 { value.powf(-settings.singular_exponent) as f32 } else { 0.0 };
+                Way::Lsa(
+                    model.labels()?.len(),
+                    model.document_counts()?.to_vec(),
+                    model.training().singular_values.iter().map(undo).collect(),
+                )
+            }
+            _ => return Ok(Self::centroids(Vectors::of(model, model.default_matrix())?)),
+        };
+        Ok(Self { words: Vectors::raw(model, Matrix::Target)?, way })
+    }
+
+    /// By the mean of these vectors.
+    pub fn centroids(words: Vectors) -> Self {
+        Self { words, way: Way::Centroid }
+    }
+
+    /// Sets Doc2Vec's passes over a text, and its rate at the start. Both default to those of training.
+    pub fn set_inference(&mut self, epochs: Option<u32>, rate: Option<f64>) -> Result<()> {
+        match &mut self.way {
+            Way::Paragraph(paragraphs) => paragraphs.set(epochs, rate),
+            _ if epochs.is_none() && rate.is_none() => Ok(()),
+            _ => Err(Error::Setting("only the Doc2Vec models infer with epochs and a rate".into())),
+        }
+    }
+
+    /// The vector of a text, tokenised as the model's corpus was.
+    pub fn text(&self, text: impl AsRef<[u8]>) -> Vec<f32> {
+        let lines = text.as_ref().split(|byte| b"\r\n".contains(byte));
+        self.lines(lines.map(|line| self.words.spelling.tokens(line)).collect())
+    }
+
+    /// A vector for each document of `config.corpus`, under its id. Of the settings, only those for reading count.
+    pub fn documents(&self, config: &Config) -> Result<Vectors> {
+        self.words.check_dense()?;
+        let mut config = config.clone();
+        self.words.spelling.impose(&mut config.settings);
+        let corpus = read_documents(&mut config)?;
+        let tokens = corpus.tokens();
+        let document = |stretches: &Vec<std::ops::Range<usize>>| {
+            let lines =
+                stretches.iter().flat_map(|stretch| tokens[stretch.clone()].chunk_by(|_, &next| next < LINE_START));
+            let ids = lines.map(|line| {
+                line.iter().map(|token| (token & !LINE_START) as usize).filter(|&id| id < corpus.words.len())
+            });
+            self.lines(ids.map(|ids| ids.map(|id| corpus.words.get(id).to_vec()).collect()).collect())
+        };
+        let stretches = corpus.documents.stretches(tokens.len());
+        let values = config.run.thread_pool()?.install(|| stretches.par_iter().flat_map_iter(document).collect());
+        Ok(Vectors::from_values(corpus.documents.ids.clone(), self.words.dim(), values))
+    }
+
+    fn lines(&self, mut lines: Vec<Vec<Vec<u8>>>) -> Vec<f32> {
+        let words = &self.words;
+        for _ in 0..words.model.as_ref().map_or(0, |model| model.settings().phrases) {
+            lines = lines.into_iter().map(|line| self.join_phrases(line)).collect();
+        }
+        let ids = |line: &Vec<Vec<u8>>| {
+            line.iter().filter_map(|token| words.words.find(token)).map(|id| id as u32).collect::<Vec<_>>()
+        };
+        match &self.way {
+            Way::Centroid => mean(words.dim(), lines.iter().flatten().filter_map(|token| words.lookup(token))),
+            Way::Paragraph(paragraphs) => paragraphs.infer(words, &lines.iter().map(ids).collect::<Vec<_>>()),
+            Way::Lsa(documents, holding, undo) => {
+                let weighting =
+                    words.model.as_ref().map_or(crate::Weighting::Count, |model| model.settings().weighting());
+                let (mut ids, mut sum, mut squares) =
+                    (lines.iter().flat_map(ids).collect::<Vec<_>>(), vec![0.0; words.dim()], 0.0);
+                ids.sort_unstable();
+                for same in ids.chunk_by(u32::eq) {
+                    let weight =
+                        term_weight(weighting, same.len() as f64, holding[same[0] as usize] as usize, *documents)
+                            as f32;
+                    add_scaled(&mut sum, weight, &words.row(same[0] as usize));
+                    squares += weight * weight;
+                }
+                let scale = if weighting == crate::Weighting::TfidfSklearn {
+                    crate::vectors::inverse_root(squares)
+                } else {
+                    1.0
+                };
+                sum.iter().zip(undo).map(|(value, undo)| value * undo * scale).collect()
+            }
+        }
+    }
+
+    /// One pass from left to right that joins neighbours which the vocabulary has as a phrase.
+    fn join_phrases(&self, line: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+        let (mut tokens, mut joined) = (line.into_iter().peekable(), Vec::new());
+        while let Some(token) = tokens.next() {
+            let phrase = tokens
+                .peek()
+                .map(|next| [&token[..], next].join(&b'_'))
+                .filter(|phrase| self.words.words.find(phrase).is_some());
+            joined.push(phrase.inspect(|_| _ = tokens.next()).unwrap_or(token));
+        }
+        joined
+    }
+}
+
+/// Reads a corpus with its documents and every word.
+fn read_documents(config: &mut Config) -> Result<Corpus> {
+    let settings = &mut config.settings;
+    (settings.model, settings.min_count, settings.max_vocab, settings.phrases) = (Method::TermDocument, 1, None, 0);
+    config.check_combination()?;
+    Corpus::read(config)
+}

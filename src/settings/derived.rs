@@ -1,0 +1,63 @@
+//! What follows from the settings, and the defaults that depend on the method.
+
+use super::{DistanceWeight, Method, Objective, Settings, Weighting, WindowKind};
+use crate::subwords::Hashing;
+
+impl Settings {
+    /// With those defaults filled in, so that a model says what it was made with.
+    pub(crate) fn resolved(&self) -> Self {
+        let counts = !self.model.predicts();
+        Self {
+            sample: Some(self.sample()),
+            learning_rate: Some(self.rate()),
+            weighting: counts.then(|| self.weighting()),
+            distance_weight: counts.then(|| self.distance_weight()),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn sample(&self) -> f64 {
+        self.sample.unwrap_or(if self.model.predicts() || self.model == Method::Svd { 1e-4 } else { 0.0 })
+    }
+
+    /// Sent2Vec shares a gradient out among its bag, where the others give each row all of it.
+    pub(crate) fn rate(&self) -> f64 {
+        self.learning_rate.unwrap_or(if self.model == Method::Sent2vec { 0.2 } else { 0.05 })
+    }
+
+    pub(crate) fn weighting(&self) -> Weighting {
+        self.weighting.unwrap_or(match self.model {
+            Method::Ppmi | Method::Svd => Weighting::Ppmi,
+            Method::Lsa | Method::TermDocument => Weighting::Tfidf,
+            _ => Weighting::Count,
+        })
+    }
+
+    pub(crate) fn distance_weight(&self) -> DistanceWeight {
+        let default = if self.model == Method::Glove { DistanceWeight::Harmonic } else { DistanceWeight::Flat };
+        self.distance_weight.unwrap_or(default)
+    }
+
+    pub(crate) fn window_kind(&self) -> WindowKind {
+        if self.model == Method::Sent2vec { WindowKind::Line } else { self.window_kind }
+    }
+
+    pub(crate) fn hashing(&self) -> Option<Hashing> {
+        self.subwords.0.map(|(min, max)| Hashing { min, max, buckets: self.buckets })
+    }
+
+    /// Whether an input is the mean of several rows.
+    pub(crate) fn has_bags(&self) -> bool {
+        self.subwords.0.is_some() || matches!(self.model, Method::Cbow | Method::PvDm | Method::Sent2vec)
+    }
+
+    /// Whether C has a row for each word.
+    pub(crate) fn has_contexts(&self) -> bool {
+        self.objective != Objective::HierarchicalSoftmax && !self.model.is_sparse() && self.model != Method::Lsa
+    }
+
+    /// Noise words per tile. Fewer than about 3k lose quality; the kernels work in fours.
+    pub(crate) fn noise_per_tile(&self) -> usize {
+        self.shared_negatives.unwrap_or((3 * self.negatives).next_multiple_of(4).max(8))
+    }
+}

@@ -1,0 +1,43 @@
+//! What vectors say about their corpus: bias, and change over time.
+
+mod bias;
+mod change;
+mod word_lists;
+
+pub use bias::{Association, Debiasing, Leaning, WeatTest};
+pub use change::{Period, Periods};
+pub use word_lists::{read_pairs, read_words};
+
+use crate::vectors::{Vectors, unit};
+use crate::{Error, Result};
+
+impl Vectors {
+    /// A listed word's unit vector. Published lists capitalise names, so lower case is tried too.
+    pub(crate) fn listed(&self, word: &str) -> Option<Vec<f32>> {
+        let id = self.listed_position(word);
+        id.map(|id| self.row(id)).or_else(|| self.lookup(word.as_bytes())).map(unit)
+    }
+
+    /// As [`position`](Self::position), but a word that is unknown as it stands is tried in lower case.
+    pub fn listed_position(&self, word: &str) -> Option<usize> {
+        self.position(word).or_else(|| self.position(word.to_lowercase()))
+    }
+
+    /// The known words of a list with their unit vectors. The others join `missing`.
+    pub(crate) fn known<'a>(&self, words: &'a [String], missing: &mut Vec<String>) -> Result<Vec<(&'a str, Vec<f32>)>> {
+        let mut found = Vec::new();
+        for word in words {
+            match self.listed(word) {
+                Some(vector) => found.push((word.as_str(), vector)),
+                None => missing.push(word.clone()),
+            }
+        }
+        if found.is_empty() {
+            return Err(Error::Data(format!(
+                "no word of the list {:?} is in the vocabulary",
+                &words[..words.len().min(5)]
+            )));
+        }
+        Ok(found)
+    }
+}
