@@ -8,36 +8,15 @@ import argparse
 import json
 import os
 import platform
-import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-GENSIM = """
-import json, sys, time
-from gensim.models import Word2Vec
-corpus, output, settings = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
-model = Word2Vec(**settings)
-model.build_vocab(corpus_file=corpus)
-start = time.perf_counter()
-model.train(corpus_file=corpus, total_words=model.corpus_total_words, epochs=model.epochs)
-print(time.perf_counter() - start)
-model.wv.save_word2vec_format(output, binary=True)
-"""
-
-
-@dataclass
-class Trainer:
-    name: str
-    command: list[str]
-    vectors: Path
-    # Seconds of training alone, from its standard output, where it says.
-    training: Callable[[str], float] | None = None
+from trainers import MODELS, PEERS, Trainer, peers, variants
 
 
 @dataclass
@@ -52,12 +31,15 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("corpus", type=Path)
+    add("--model", choices=MODELS, default="skipgram")
     add("--eval", type=Path, nargs="*", default=[], metavar="FILE", help="word-pair and analogy sets")
     add("--firth", default=str(Path(__file__).parents[1] / "target/release/firth"))
     add("--variant", action="append", metavar="FLAGS", help="a firth run, such as --variant='--device gpu'")
     add("--gensim", action="store_true", help="gensim's corpus_file mode, from this Python")
-    add("--fasttext", action="store_true", help="fasttext on the PATH, without subwords")
+    add("--fasttext", action="store_true", help="fasttext on the PATH")
     add("--word2vec", action="append", default=[], metavar="COMMAND", help="a program with word2vec.c's flags")
+    add("--glove", type=Path, metavar="FOLDER", help="Stanford's four programs")
+    add("--svds", action="store_true", help="SciPy's svds, on firth's matrix")
     add("--rounds", type=int, default=1, help="runs of each peer; the median time counts")
     add("--firth-rounds", type=int, default=3, help="runs of each firth variant, spread between the peers")
     for name, default in {"threads": 2, "dim": 100, "window": 5, "negatives": 5, "min-count": 5, "epochs": 5}.items():
@@ -65,42 +47,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--sample", type=float, default=1e-4)
     add("--learning-rate", type=float, default=0.025)
     return parser.parse_args()
-
-
-def flags(arguments: argparse.Namespace, names: str, dashes: str) -> list[str]:
-    """The shared settings under a trainer's own names."""
-    pairs = zip(names.split(), settings(arguments), strict=True)
-    return [part for name, value in pairs for part in (dashes + name, str(value))]
-
-
-def settings(a: argparse.Namespace) -> list[float]:
-    return [a.threads, a.dim, a.window, a.negatives, a.min_count, a.epochs, a.sample, a.learning_rate]
-
-
-def variants(arguments: argparse.Namespace, output: Path) -> list[Trainer]:
-    shared = flags(arguments, "threads dim window negatives min-count epochs sample learning-rate", "--")
-    command = [arguments.firth, "train", str(arguments.corpus), "-o", str(output), "--json", *shared]
-    return [
-        Trainer(f"firth {extra}", command + shlex.split(extra), output, lambda out: json.loads(out)["train_seconds"])
-        for extra in arguments.variant or ["--device cpu"]
-    ]
-
-
-def peers(arguments: argparse.Namespace, output: Path) -> list[Trainer]:
-    corpus, found = str(arguments.corpus), []
-    if arguments.gensim:
-        names = ["workers", "vector_size", "window", "negative", "min_count", "epochs", "sample", "alpha"]
-        given = json.dumps(dict(zip(names, settings(arguments), strict=True), sg=1))
-        found.append(Trainer("gensim", [sys.executable, "-c", GENSIM, corpus, str(output), given], output, float))
-    if arguments.fasttext:
-        shared = flags(arguments, "thread dim ws neg minCount epoch t lr", "-")
-        command = ["fasttext", "skipgram", "-input", corpus, "-output", str(output), "-maxn", "0", *shared]
-        found.append(Trainer("fastText", command, output.with_suffix(".vec")))
-    for program in map(shlex.split, arguments.word2vec):
-        shared = flags(arguments, "threads size window negative min-count iter sample alpha", "-")
-        command = [*program, "-train", corpus, "-output", str(output), "-cbow", "0", "-binary", "1", *shared]
-        found.append(Trainer(Path(program[0]).name, command, output))
-    return found
 
 
 def measure(trainer: Trainer, arguments: argparse.Namespace) -> Run:
@@ -118,16 +64,35 @@ def measure(trainer: Trainer, arguments: argparse.Namespace) -> Run:
         training = trainer.training(out.read()) if trainer.training else None
     print(f"{trainer.name}: {seconds:.1f} s", file=sys.stderr)
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Run(seconds, training, peak, score(trainer.vectors, arguments))
+    return Run(seconds, training, peak, score(trainer, arguments))
 
 
-def score(vectors: Path, arguments: argparse.Namespace) -> dict[str, float]:
+def retrieval(trainer: Trainer, arguments: argparse.Namespace) -> float:
+    """For Doc2Vec, on a corpus without blank lines."""
+    model, corpus = trainer.output, arguments.corpus
+    stored, inferred = model.with_name("stored.npy"), model.with_name("inferred.npy")
+    if trainer.name == "gensim":
+        subprocess.check_call([*PEERS, "gensim_infer", corpus, model, stored, inferred])
+    else:
+        for command in (
+            ["export", model, "--matrix", "documents", "-o", stored],
+            ["infer", model, corpus, "-o", inferred],
+        ):
+            subprocess.check_call([arguments.firth, *command, "--quiet", "--format", "npy"])
+    return float(subprocess.check_output([*PEERS, "retrieval", stored, inferred]))
+
+
+def score(trainer: Trainer, arguments: argparse.Namespace) -> dict[str, float]:
     """The mean score for each kind of set."""
+    if arguments.model.startswith("pv-"):
+        return {"retrieval": retrieval(trainer, arguments)}
     if not arguments.eval:
         return {}
-    results = json.loads(subprocess.check_output([arguments.firth, "eval", "--json", vectors, *arguments.eval]))
+    results = json.loads(subprocess.check_output([arguments.firth, "eval", "--json", trainer.output, *arguments.eval]))
     scored = [result for result in results if result["score"] is not None]
-    return {kind: statistics.mean(r["score"] for r in scored if r["kind"] == kind) for kind in {r["kind"] for r in scored}}
+    return {
+        kind: statistics.mean(r["score"] for r in scored if r["kind"] == kind) for kind in {r["kind"] for r in scored}
+    }
 
 
 def processor() -> str:
@@ -139,17 +104,21 @@ def processor() -> str:
 def report(runs: dict[str, list[Run]], peer_names: list[str], arguments: argparse.Namespace) -> None:
     with arguments.corpus.open("rb") as corpus:
         words = sum(len(line.split()) for line in corpus)
-    print(f"{processor()}, {arguments.threads} threads; {words} words, dim {arguments.dim}, {arguments.epochs} epochs\n")
-    head = ["trainer", "process s (range)", "training words/s", "peak MB", "similarity", "analogy"]
+    print(
+        f"{processor()}, {arguments.threads} threads; {words} words, dim {arguments.dim}, {arguments.epochs} epochs\n"
+    )
+    kinds = sorted({kind for own in runs.values() for kind in own[0].scores}, reverse=True)
+    head = ["trainer", "process s (range)", "training s", "training words/s", "peak MB", *kinds]
     rows = [head + [f"speed ÷ {name}" for name in peer_names], ["---"] * (len(head) + len(peer_names))]
     median = {name: statistics.median(run.seconds for run in own) for name, own in runs.items()}
     for name, own in runs.items():
         times = sorted(run.seconds for run in own)
         training = [run.training for run in own if run.training]
         row = [name, f"{median[name]:.1f}" + (f" ({times[0]:.1f} to {times[-1]:.1f})" if len(own) > 1 else "")]
+        row.append(f"{statistics.median(training):.1f}" if training else "not told")
         row.append(f"{words * arguments.epochs / statistics.median(training) / 1e6:.2f}M" if training else "not told")
         row.append(f"{max(run.peak_bytes for run in own) / 1e6:.0f}")
-        for kind in ("similarity", "analogy"):
+        for kind in kinds:
             row.append(f"{statistics.mean(run.scores[kind] for run in own):.3f}" if kind in own[0].scores else "")
         rows.append(row + [f"{median[peer] / median[name]:.1f}" for peer in peer_names])
     print("\n".join(f"| {' | '.join(row)} |" for row in rows))

@@ -46,6 +46,7 @@ mod formats;
 mod linear;
 mod lists;
 mod model;
+mod plot;
 mod random;
 mod settings;
 mod simd;
@@ -68,6 +69,7 @@ pub use error::{Error, Result};
 pub use eval::{Benchmark, Evaluation, Kind, Part, Protocol};
 pub use formats::Format;
 pub use model::{Matrix, Model, Training};
+pub use plot::{Figure, Page, Projection};
 pub use settings::{
     Config, Device, DistanceWeight, DocumentKind, InstructionSet, Method, Objective, PhraseScore, Precision,
     RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind,

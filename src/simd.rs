@@ -100,14 +100,6 @@ pub fn dot_lines<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
     sum.reduce_sum()
 }
 
-/// As `add_scaled`, for rows of whole lines.
-#[inline(always)]
-pub fn add_lines<S: Simd>(simd: S, sum: &mut [f32], factor: f32, values: &[f32]) {
-    for (sum, values) in sum.as_chunks_mut::<LINE>().0.iter_mut().zip(values.as_chunks::<LINE>().0) {
-        f32x16::from_slice(simd, values).mul_add(factor, f32x16::from_slice(simd, sum)).store_slice(sum);
-    }
-}
-
 /// Asks for a cache line in order to write to it. Taking it from other cores now, and not at the
 /// store, is what lets threads on different dies share rows cheaply.
 #[inline(always)]

@@ -173,8 +173,8 @@ impl<'a> Plan<'a> {
                 (pairs * (negatives + 1)) as f64 * copies.max(TILE as f64 * self.noise.top_share)
             }
             Objective::Textbook => 0.0,
-            // The root is on every path.
-            Objective::HierarchicalSoftmax => (pairs * TILE) as f64,
+            // The root is on every path. Threads would also fight over its cache lines, so in place is slower too.
+            Objective::HierarchicalSoftmax => f64::INFINITY,
             Objective::Softmax => 2.0 * pairs as f64 * copies,
         };
         self.settings.rate() * weight

@@ -76,6 +76,13 @@ impl Embedder {
         }
     }
 
+    /// Also applies the `tokenizer` and `lowercase` of these settings to texts, since a vector file does not say its own.
+    pub fn spell_as(&mut self, settings: &crate::Settings) {
+        let mut settings = settings.clone();
+        self.words.spelling.impose(&mut settings);
+        self.words.spelling = crate::text::Spelling::of(&settings);
+    }
+
     /// The vector of a text, tokenised as the model's corpus was.
     pub fn text(&self, text: impl AsRef<[u8]>) -> Vec<f32> {
         let lines = text.as_ref().split(|byte| b"\r\n".contains(byte));

@@ -34,8 +34,11 @@ impl Settings {
     }
 
     pub(crate) fn distance_weight(&self) -> DistanceWeight {
-        let default = if self.model == Method::Glove { DistanceWeight::Harmonic } else { DistanceWeight::Flat };
-        self.distance_weight.unwrap_or(default)
+        self.distance_weight.unwrap_or(match self.model {
+            Method::Glove => DistanceWeight::Harmonic,
+            Method::Svd => DistanceWeight::Linear,
+            _ => DistanceWeight::Flat,
+        })
     }
 
     pub(crate) fn window_kind(&self) -> WindowKind {

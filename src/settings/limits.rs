@@ -101,6 +101,11 @@ impl Config {
         at_odds.iter().find(|(wrong, _)| *wrong).map_or(Ok(()), |(_, why)| Err(Error::Setting((*why).into())))
     }
 
+    /// Checks that `path` can be written, and is not one of this config's inputs.
+    pub fn check_output(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.check_destination("output", path.as_ref())
+    }
+
     /// Checks that `path`, the value of `key`, can be written, and would neither replace an input nor become one.
     pub(crate) fn check_destination(&self, key: &str, path: &Path) -> Result<()> {
         let refuse =

@@ -157,7 +157,7 @@ pub struct Settings {
     #[arg(long, value_enum, ignore_case = true)]
     pub weighting: Option<Weighting>,
 
-    /// What a co-occurrence at a distance counts for [default: harmonic for glove, else flat]
+    /// What a co-occurrence at a distance counts for [default: harmonic for glove, linear for svd, else flat]
     #[arg(long, value_enum, ignore_case = true, value_name = "KIND")]
     pub distance_weight: Option<DistanceWeight>,
 

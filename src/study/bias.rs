@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::word_lists;
+use super::{warn_of, word_lists};
 use crate::random::{Key, Purpose};
 use crate::simd::{add_scaled, dot};
 use crate::vectors::{Neighbour, Vectors, mean, unit};
@@ -122,6 +122,7 @@ impl Vectors {
                 (0..SPLITS).filter(|_| all.partial_shuffle(&mut generator, x.len()).0.iter().sum::<f64>() >= observed);
             (reached.count() + 1) as f64 / (SPLITS + 1) as f64
         };
+        warn_of(&missing);
         Ok(Association {
             name: test.name.clone(),
             effect_size,
@@ -154,8 +155,8 @@ impl Vectors {
         Ok(leaning)
     }
 
-    /// Unit vectors without the direction of the pairs, but for the words that keep it. Also returns the listed words that are unknown.
-    pub fn debias(&self, lists: &Debiasing) -> Result<(Self, Vec<String>)> {
+    /// Unit vectors without the direction of the pairs, but for the words that keep it.
+    pub fn debias(&self, lists: &Debiasing) -> Result<Self> {
         let (dim, mut missing) = (self.dim(), Vec::new());
         let direction = self.direction(&lists.pairs, &mut missing)?;
         let mut kept = vec![false; self.len()];
@@ -193,7 +194,8 @@ impl Vectors {
                 add_scaled(&mut values[id * dim..], reach, &direction);
             }
         }
-        Ok((self.with_values(values), missing))
+        warn_of(&missing);
+        Ok(self.with_values(values))
     }
 
     /// The first principal component of the pairs about their own middles, pointing to their first words.
@@ -224,6 +226,7 @@ impl Vectors {
             .iter()
             .map(|(word, vector)| Neighbour { word: (*word).into(), score: own(vector) })
             .collect();
+        warn_of(&missing);
         words.sort_by(|a, b| a.score.total_cmp(&b.score));
         Ok(Leaning {
             score: words.iter().map(|word| term(word.score)).sum::<f64>() / words.len() as f64,

@@ -18,8 +18,15 @@ impl Vectors {
         id.map(|id| self.row(id)).or_else(|| self.lookup(word.as_bytes())).map(unit)
     }
 
-    /// As [`position`](Self::position), but a word that is unknown as it stands is tried in lower case.
-    pub fn listed_position(&self, word: &str) -> Option<usize> {
+    /// The [positions](Self::position) of a list's words, as they stand or else in lower case.
+    /// Unknown ones are left out with a warning.
+    pub fn positions(&self, words: &[String]) -> Result<Vec<usize>> {
+        let known: Vec<usize> = words.iter().filter_map(|word| self.listed_position(word)).collect();
+        warn_of(&words.iter().filter(|word| self.listed_position(word).is_none()).cloned().collect::<Vec<_>>());
+        if known.is_empty() { Err(none_known(words)) } else { Ok(known) }
+    }
+
+    fn listed_position(&self, word: &str) -> Option<usize> {
         self.position(word).or_else(|| self.position(word.to_lowercase()))
     }
 
@@ -32,12 +39,17 @@ impl Vectors {
                 None => missing.push(word.clone()),
             }
         }
-        if found.is_empty() {
-            return Err(Error::Data(format!(
-                "no word of the list {:?} is in the vocabulary",
-                &words[..words.len().min(5)]
-            )));
-        }
-        Ok(found)
+        if found.is_empty() { Err(none_known(words)) } else { Ok(found) }
+    }
+}
+
+fn none_known(words: &[String]) -> Error {
+    Error::Data(format!("no word of the list {:?} is in the vocabulary", &words[..words.len().min(5)]))
+}
+
+/// Names the listed words that a model lacks.
+pub(crate) fn warn_of(missing: &[String]) {
+    if !missing.is_empty() {
+        tracing::warn!("left out {} unknown words: {:?}", missing.len(), &missing[..missing.len().min(20)]);
     }
 }

@@ -38,7 +38,7 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, work: Work) -> Re
     let level = simd::level(run.simd)?;
     let too_hot = !run.reproducible && matches!(work, Work::Tiles(plan) if plan.tile_heat() > IN_PLACE_HEAT);
     if too_hot {
-        tracing::info!("with these settings, only the synchronous step is stable");
+        tracing::info!("these settings need the synchronous step");
     }
     let synchronous = run.reproducible || too_hot || matches!(work, Work::Cells(_));
     let cpu = Cpu::new(shape, level, synchronous)?;

@@ -45,6 +45,6 @@ fn every_export_holds_the_model_s_vectors() {
         assert_eq!(sum, target.iter().zip(&context).map(|(w, c)| w + c).collect::<Vec<_>>());
         assert_eq!(desk.json("similar target tokyo"), desk.json("similar model.firth tokyo"));
     }
-    desk.fails("export model.firth -o model.firth --format glove", 2, "the model itself");
+    desk.fails("export model.firth -o model.firth --format glove", 2, "is also an input");
     desk.fails("export target -o out --format glove --matrix sum", 2, "no context vectors");
 }

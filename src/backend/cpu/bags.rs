@@ -1,99 +1,76 @@
-//! Averaging a tile's bags, and spreading their changes back over their rows.
-//!
-//! Neighbouring bags overlap. So their rows are taken in runs that lie in the same bags, and each
-//! row is read once and changed once, however many bags hold it.
+//! A tile's bags as a matrix over their members, so that averaging them and spreading their
+//! changes are the same products as the rest of the tile.
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
+use fearless_simd::{f32x16, prelude::*, u32x4, u32x16};
 
-use super::matrix::Matrix;
-use super::worker::Sink;
-use crate::batch::{Bag, Batch, Side, inputs_of};
-use crate::simd::{Aligned, add_lines};
+use super::product::{Factors, GROUP, Stretch};
+use crate::batch::{Bag, Batch, inputs_of};
 
 #[derive(Default)]
 pub struct Bags {
-    edges: Vec<u16>,
-    /// Places in the batch's inputs, and a bit for each bag that holds them.
-    runs: Vec<(Range<usize>, u16)>,
-    scratch: Aligned,
+    /// The members' places in the batch's inputs: the leads, then all that the bags span.
+    pub places: Vec<u32>,
+    /// Each member's share of each mean, and its part of each change.
+    pub shares: Factors,
+    pub parts: Factors,
 }
 
-/// The places of a tile's members, but for its leads.
+/// The places of some bags' members, but for their leads.
 #[inline(always)]
 pub fn span(bags: &[Bag]) -> Range<usize> {
     let (start, end) = bags.iter().fold((u32::MAX, 0), |(start, end), bag| (start.min(bag.start), end.max(bag.end)));
     start as usize..end as usize
 }
 
-#[inline(always)]
-fn bits(mut mask: u16) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        bit
-    })
-}
-
 impl Bags {
     #[inline(always)]
-    fn find_runs(&mut self, bags: &[Bag]) {
-        let span = span(bags);
-        self.edges.clear();
-        self.edges.resize(span.len() + 1, 0);
-        self.runs.clear();
-        for (bit, bag) in bags.iter().enumerate() {
-            for edge in [bag.start, bag.hole, bag.resume, bag.end] {
-                self.edges[edge as usize - span.start] ^= 1 << bit;
-            }
-            match (bag.lead(), self.runs.last_mut()) {
-                (Some(lead), Some((last, mask))) if last.start == lead => *mask |= 1 << bit,
-                (Some(lead), _) => self.runs.push((lead..lead + 1, 1 << bit)),
-                (None, _) => {}
-            }
-        }
-        let (mut mask, mut start) = (0, span.start);
-        for (place, &edge) in (span.start..).zip(&self.edges).filter(|&(_, &edge)| edge != 0) {
-            if mask != 0 {
-                self.runs.push((start..place, mask));
-            }
-            (mask, start) = (mask ^ edge, place);
-        }
-    }
-
-    /// Replaces `means` with a tile's inputs, row after row.
-    #[inline(always)]
-    pub fn compose<S: Simd>(&mut self, simd: S, w: &Matrix, batch: &Batch, tile: usize, means: &mut [f32]) {
-        let (bags, stride) = (&batch.bags[inputs_of(tile)], w.stride());
-        self.find_runs(bags);
-        let (sum, spare) = self.scratch.take(2 * stride).split_at_mut(stride);
-        means.fill(0.0);
-        for (places, mask) in &self.runs {
-            sum.fill(0.0);
-            for &row in &batch.inputs[places.clone()] {
-                w.add_to(simd, row as usize, sum, spare);
-            }
-            for bag in bits(*mask) {
-                add_lines(simd, &mut means[bag * stride..], bags[bag].share(), sum);
-            }
-        }
-    }
-
-    /// Hands on the changes of the tile that was composed last.
-    #[inline(always)]
-    pub fn spread<S: Simd>(&mut self, simd: S, batch: &Batch, tile: usize, changes: &[f32], sink: &mut impl Sink) {
+    pub fn lay_out<S: Simd>(&mut self, simd: S, batch: &Batch, tile: usize) {
         let bags = &batch.bags[inputs_of(tile)];
-        let sum = self.scratch.take(changes.len() / bags.len());
-        for (places, mask) in &self.runs {
-            sum.fill(0.0);
-            for bag in bits(*mask) {
-                let change = &changes[bag * sum.len()..];
-                add_lines(simd, sum, batch.part(bags[bag]), change);
+        self.places.clear();
+        self.places.extend(bags.iter().map(|bag| bag.lead).filter(|&lead| lead != Bag::NO_LEAD));
+        self.places.dedup();
+        let (leads, all) = (self.places.len(), span(bags));
+        self.places.extend(all.start as u32..(all.end + GROUP) as u32);
+        self.shares.blocks.clear();
+        self.parts.blocks.clear();
+
+        let zero = f32x16::splat(simd, 0.0);
+        for (bags, stretches) in bags.as_chunks::<GROUP>().0.iter().zip(&mut self.shares.stretches) {
+            let mut fields = [[0u32; GROUP * GROUP]; 7];
+            for (input, &bag) in bags.iter().enumerate() {
+                let values = [
+                    bag.start,
+                    bag.hole,
+                    bag.resume,
+                    bag.end,
+                    bag.lead,
+                    bag.share().to_bits(),
+                    batch.part(bag).to_bits(),
+                ];
+                fields.iter_mut().zip(values).for_each(|(field, value)| field[input * GROUP..][..GROUP].fill(value));
             }
-            for place in places.clone() {
-                sink.add(Side::Input, place, sum);
+            let mut vectors = [u32x16::splat(simd, 0); 7];
+            for (vector, field) in vectors.iter_mut().zip(&fields) {
+                *vector = u32x16::from_slice(simd, field);
+            }
+            let [start, hole, resume, end, lead, share, part] = vectors;
+            let own = span(bags);
+            let first = leads + own.start - all.start;
+            for (side, columns) in [0..leads, first..first + own.len()].into_iter().enumerate() {
+                stretches[side] = Stretch { columns: columns.clone(), first_block: self.shares.blocks.len() };
+                for column in columns.step_by(GROUP) {
+                    let places = u32x16::block_splat(u32x4::from_slice(simd, &self.places[column..column + GROUP]));
+                    let ranged =
+                        (places.simd_ge(start) & places.simd_lt(hole)) | (places.simd_ge(resume) & places.simd_lt(end));
+                    let inside = if side == 0 { places.simd_eq(lead) } else { ranged };
+                    self.shares.blocks.push(inside.select(share.bitcast(), zero).to_array());
+                    self.parts.blocks.push(inside.select(part.bitcast(), zero).to_array());
+                }
             }
         }
+        self.parts.stretches = self.shares.stretches.clone();
+        self.places.truncate(leads + all.len());
     }
 }

@@ -10,7 +10,7 @@ use memmap2::{MmapMut, MmapRaw};
 
 use crate::random::{Key, mix};
 use crate::settings::Precision;
-use crate::simd::{LINE, add_lines};
+use crate::simd::LINE;
 
 /// A row that other rows may alias, since a tile can hold a word twice.
 pub type Row<'a> = &'a [Cell<f32>];
@@ -120,19 +120,6 @@ impl Matrix {
         } else {
             for (cells, change) in self.row_lines(row).iter().zip(change.as_chunks::<LINE>().0) {
                 cells.set((f32x16::load_array(simd, cells.get()) + f32x16::from_slice(simd, change)).to_array());
-            }
-        }
-    }
-
-    /// Adds a row to a padded sum. `spare` is scratch of the same length.
-    #[inline(always)]
-    pub fn add_to<S: Simd>(&self, simd: S, row: usize, sum: &mut [f32], spare: &mut [f32]) {
-        if self.is_half() {
-            self.read(row, spare);
-            add_lines(simd, sum, 1.0, spare);
-        } else {
-            for (cells, sum) in self.row_lines(row).iter().zip(sum.as_chunks_mut::<LINE>().0) {
-                (f32x16::load_array(simd, cells.get()) + f32x16::from_slice(simd, sum)).store_slice(sum);
             }
         }
     }

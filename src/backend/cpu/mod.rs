@@ -7,6 +7,7 @@ mod in_place;
 mod kernel;
 mod matrix;
 mod prefetch;
+mod product;
 mod softmax;
 mod synchronous;
 mod worker;

@@ -3,7 +3,7 @@
 use fearless_simd::{f32x16, prelude::*};
 
 use super::activation::exp_of_minus;
-use super::kernel::{Block, GROUP};
+use super::product::{Block, GROUP};
 use crate::batch::Window;
 
 /// Turns a group's scores into gradients times `factor`, and returns its loss. `all` has the scores

@@ -1,17 +1,18 @@
 //! `firth export`, `info` and `devices`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::{Error, Format, Matrix, Model, Result, Vectors};
+use firth::{Format, Model, Result, Vectors};
 use serde_json::{Value, json};
 
 use crate::console::{Console, table};
+use crate::source::{Source, check_output};
 
 #[derive(Args)]
 pub struct Export {
-    /// A firth model, or a word2vec or GloVe file
-    model: PathBuf,
+    #[command(flatten)]
+    source: Source,
 
     /// Where to write
     #[arg(short, long, value_name = "FILE")]
@@ -19,33 +20,27 @@ pub struct Export {
 
     #[arg(long, value_enum, ignore_case = true)]
     format: Format,
-
-    /// Which of a firth model's vectors to write [default: target]
-    #[arg(long, value_enum, ignore_case = true)]
-    matrix: Option<Matrix>,
 }
 
 impl Export {
     pub fn run(self, console: &Console) -> Result<()> {
-        if self.output.canonicalize().is_ok_and(|output| self.model.canonicalize().is_ok_and(|model| model == output)) {
-            return Err(Error::Setting(format!(
-                "the output {} is the model itself; choose another name",
-                self.output.display()
-            )));
-        }
-        let vectors = Vectors::open_part(&self.model, self.matrix, None)?;
-        vectors.export(&self.output, self.format)?;
-        tracing::info!("wrote {} words × {} dims to {}", vectors.len(), vectors.dim(), self.output.display());
-        console.print(
-            &json!({ "output": self.output.display().to_string(), "vocabulary": vectors.len(), "dim": vectors.dim() }),
-            String::new,
-        )
+        check_output(&self.output, [&self.source.model])?;
+        export(&self.source.open()?, &self.output, self.format, console)
     }
+}
+
+pub fn export(vectors: &Vectors, output: &Path, format: Format, console: &Console) -> Result<()> {
+    vectors.export(output, format)?;
+    tracing::info!("wrote {} vectors × {} dims to {}", vectors.len(), vectors.dim(), output.display());
+    console.print(
+        &json!({ "output": output.display().to_string(), "vocabulary": vectors.len(), "dim": vectors.dim() }),
+        String::new,
+    )
 }
 
 #[derive(Args)]
 pub struct Info {
-    /// A firth model, or a word2vec or GloVe file
+    /// A firth model, or a word2vec, GloVe or fastText file
     model: PathBuf,
 
     /// Print a firth model's settings as a config that repeats its run
@@ -62,28 +57,32 @@ impl Info {
                 format!("# Add the corpus, and any vocab, start-from and freeze: a model stores no paths.\n{text}")
             });
         }
-        let facts = if Model::recognises(&self.model)? {
-            let model = Model::open(&self.model)?;
-            model.verify()?;
-            json!({
-                "format": "firth",
-                "format_version": model.format_version(),
-                "checkpoint": model.is_checkpoint(),
-                "vocabulary": model.counts()?.len(),
-                "dim": model.settings().dim,
-                "settings": model.settings(),
-                "training": model.training(),
-            })
-        } else {
-            let vectors = Vectors::open(&self.model)?;
-            json!({ "format": "vectors", "vocabulary": vectors.len(), "dim": vectors.dim() })
-        };
+        let facts = facts(&self.model)?;
         console.print(&facts, || table(describe(&facts, "")))
     }
 }
 
+pub fn facts(path: &Path) -> Result<Value> {
+    if !Model::recognises(path)? {
+        let vectors = Vectors::open(path)?;
+        return Ok(json!({ "format": "vectors", "vocabulary": vectors.len(), "dim": vectors.dim() }));
+    }
+    let model = Model::open(path)?;
+    model.verify()?;
+    let settings = model.settings();
+    Ok(json!({
+        "format": "firth",
+        "format_version": model.format_version(),
+        "checkpoint": model.is_checkpoint(),
+        "vocabulary": model.counts()?.len(),
+        "dim": if settings.model.is_sparse() { Vectors::open(path)?.dim() } else { settings.dim },
+        "settings": settings,
+        "training": model.training(),
+    }))
+}
+
 /// A row for each fact that is set, plain ones first, and those of a group indented under its name.
-fn describe(facts: &Value, indent: &str) -> Vec<[String; 2]> {
+pub fn describe(facts: &Value, indent: &str) -> Vec<[String; 2]> {
     let (mut rows, mut groups) = (Vec::new(), Vec::new());
     for (key, value) in facts.as_object().into_iter().flatten() {
         let name = format!("{indent}{}", key.replace('_', " "));

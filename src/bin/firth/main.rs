@@ -1,13 +1,21 @@
 //! The command line: it parses arguments, calls the library and prints.
 
 mod bench;
+mod bias;
+mod change;
 mod console;
 mod corpus;
 mod demo;
+mod documents;
+mod drop_in;
+mod eval;
 mod inspect;
 mod job;
+mod plot;
 mod progress;
 mod query;
+mod report;
+mod source;
 mod sweep;
 mod train;
 
@@ -16,6 +24,7 @@ use std::process::ExitCode;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::Console;
 use firth::{Error, Result};
+use query::Question;
 
 /// Fast, repeatable word embeddings on any GPU or CPU.
 #[derive(Parser)]
@@ -43,12 +52,39 @@ enum Command {
     #[command(mut_arg("output", |flag| flag.value_name("FILE").help("Write the corpus with its phrases joined")))]
     #[command(mut_arg("phrases", |flag| flag.visible_alias("passes").default_value("1")))]
     Phrases(Box<corpus::Survey>),
-    /// List the words nearest to a word
-    Similar(query::Similar),
+    /// List the words nearest to a word, or to a sum such as: king - man + woman
+    Similar(query::Query),
     /// A is to B as C is to what?
-    Analogy(query::Analogy),
-    /// Score a model on word-pair and analogy sets
-    Eval(query::Eval),
+    Analogy(query::Query),
+    /// Compare two words
+    Score(query::Query),
+    /// Find the odd one out of some words
+    Odd(query::Query),
+    /// Print a word's vector, or the mean of a sentence's
+    Vector(query::Query),
+    /// Load a model once, and answer queries as they are typed
+    Prompt(query::Options),
+    /// Give new documents their vectors
+    Infer(documents::Infer),
+    /// Rank documents against a text or another document
+    Search(documents::Search),
+    /// Score models on word-pair, analogy and multiple-choice sets
+    Eval(eval::Eval),
+    /// Measure bias, or remove a direction
+    #[command(subcommand)]
+    Bias(bias::Bias),
+    /// Find the words that moved between periods, or follow one
+    Change(change::Change),
+    /// Turn one model's vectors into another's space
+    Align(change::Align),
+    /// Draw words, analogies, change or losses
+    Plot(plot::Plot),
+    /// Write one HTML page about a model or a sweep
+    Report(report::Report),
+    /// Train with word2vec.c's flags
+    Word2vec(drop_in::DropIn),
+    /// Train with fastText's flags: skipgram or cbow
+    Fasttext(drop_in::DropIn),
     /// Write a model's vectors for other tools
     Export(inspect::Export),
     /// Describe a model, and check it for damage
@@ -68,8 +104,21 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
         Command::Sweep(sweep) => sweep.run(matches, console),
         Command::Vocab(survey) => survey.vocab(matches, console),
         Command::Phrases(survey) => survey.phrases(matches, console),
-        Command::Similar(similar) => similar.run(console),
-        Command::Analogy(analogy) => analogy.run(console),
+        Command::Similar(query) => query.run(Question::Similar, console),
+        Command::Analogy(query) => query.run(Question::Analogy, console),
+        Command::Score(query) => query.run(Question::Score, console),
+        Command::Odd(query) => query.run(Question::Odd, console),
+        Command::Vector(query) => query.run(Question::Vector, console),
+        Command::Prompt(options) => options.prompt(console),
+        Command::Infer(infer) => infer.run(console),
+        Command::Search(search) => search.run(console),
+        Command::Bias(bias) => bias.run(console),
+        Command::Change(change) => change.run(console),
+        Command::Align(align) => align.run(console),
+        Command::Plot(plot) => plot.run(console),
+        Command::Report(report) => report.run(console),
+        Command::Word2vec(flags) => flags.word2vec(console),
+        Command::Fasttext(flags) => flags.fasttext(console),
         Command::Eval(eval) => eval.run(console),
         Command::Export(export) => export.run(console),
         Command::Info(info) => info.run(console),

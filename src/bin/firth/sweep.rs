@@ -51,7 +51,7 @@ impl Sweep {
             }
         }
         let ranking = sweep.rank()?;
-        console.print(&ranking, || describe(&ranking))?;
+        console.print(&ranking, || table(rows(&ranking)))?;
         tracing::info!("saved {}", ranking.csv.display());
         if failed.is_empty() {
             Ok(())
@@ -65,7 +65,7 @@ impl Sweep {
     }
 }
 
-fn describe(ranking: &Ranking) -> String {
+pub fn rows(ranking: &Ranking) -> Vec<Vec<String>> {
     let cell = |result: &Option<Spread>| match result {
         Some(Spread { mean, deviation: Some(deviation), .. }) => format!("{mean:.3} ± {deviation:.3}"),
         Some(Spread { mean, .. }) => format!("{mean:.3}"),
@@ -76,5 +76,5 @@ fn describe(ranking: &Ranking) -> String {
         [vec![rank.to_string()], group.values.clone(), vec![runs], group.results.iter().map(cell).collect()].concat()
     };
     let head = [vec!["rank".into()], ranking.keys.clone(), vec!["runs".into()], ranking.measures.clone()].concat();
-    table([head].into_iter().chain((1..).zip(&ranking.groups).map(row)))
+    [head].into_iter().chain((1..).zip(&ranking.groups).map(row)).collect()
 }

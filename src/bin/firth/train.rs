@@ -9,7 +9,7 @@ use clap::{ArgMatches, Args};
 use firth::{Config, Error, Report, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::console::{Console, compact};
+use crate::console::{Console, compact, table};
 use crate::job::Job;
 use crate::progress::Display;
 
@@ -33,14 +33,18 @@ impl Train {
         let report = train(&config, console)?;
         console.print(&report, || {
             format!(
-                "saved {}: {} words × {} dims, trained on {} in {:.1} s at {} words/s\n",
+                "saved {}: {} words{}, trained on {} in {:.1} s at {} words/s\n",
                 config.output.unwrap_or_default().display(),
                 report.vocabulary,
-                config.settings.dim,
+                if config.settings.model.is_sparse() {
+                    String::new()
+                } else {
+                    format!(" × {} dims", config.settings.dim)
+                },
                 report.device,
                 report.train_seconds,
                 compact(report.words_per_second)
-            ) + &crate::query::scores(&report.scores)
+            ) + &table(crate::eval::scores(&report.scores, false))
         })
     }
 }
