@@ -78,7 +78,7 @@ def retrieval(trainer: Trainer, arguments: argparse.Namespace) -> float:
             ["export", model, "--matrix", "documents", "-o", stored],
             ["infer", model, corpus, "-o", inferred],
         ):
-            subprocess.check_call([arguments.firth, *command, "--quiet", "--format", "npy"])
+            subprocess.check_call([arguments.firth, *map(str, command), "--quiet", "--format", "npy"])
     return float(subprocess.check_output([*PEERS, "retrieval", stored, inferred]))
 
 

@@ -66,7 +66,7 @@ pub use backend::gpu::{AdapterInfo, devices};
 pub use corpus::{Corpus, Phrase};
 pub use embed::{Collection, Embedder, Query};
 pub use error::{Error, Result};
-pub use eval::{Benchmark, Evaluation, Kind, Part, Protocol};
+pub use eval::{Benchmark, Evaluation, Item, Kind, Part, Protocol};
 pub use formats::Format;
 pub use model::{Matrix, Model, Training};
 pub use plot::{Figure, Page, Projection};
@@ -76,5 +76,6 @@ pub use settings::{
 };
 pub use study::{Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words};
 pub use sweep::{Group, Ranking, Spread, Sweep, SweepRun};
+pub use text::push_token;
 pub use train::{Progress, Report, train};
 pub use vectors::{Metric, Neighbour, Search, Vectors};

@@ -57,8 +57,12 @@ impl<'a> Plan<'a> {
         let subsampler = Subsampler::new(counts, settings.sample());
         let kept = subsampler.expected_kept.max(1.0);
         let default = (kept * f64::from(settings.epochs) / STEPS_WANTED) as usize;
-        let is_wide = matches!(settings.objective, Objective::Textbook | Objective::Softmax);
-        let largest = if is_wide { LARGEST_DEFAULT_WIDE_BATCH } else { LARGEST_DEFAULT_BATCH };
+        let largest = match settings.objective {
+            Objective::Textbook | Objective::Softmax => LARGEST_DEFAULT_WIDE_BATCH,
+            // Common n-grams are far busier than any word, and a token is many rows of work.
+            _ if settings.subwords.0.is_some() => LARGEST_DEFAULT_BATCH / 4,
+            _ => LARGEST_DEFAULT_BATCH,
+        };
         let batch_size = settings.batch_size.unwrap_or(default.clamp(TILE, largest));
         let chunks_per_step = batch_size.div_ceil(CHUNK) as u64;
         let len = tokens.len() as f64;

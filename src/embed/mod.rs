@@ -89,6 +89,11 @@ impl Embedder {
         self.lines(lines.map(|line| self.words.spelling.tokens(line)).collect())
     }
 
+    /// The vector of a sentence that is already in tokens.
+    pub fn tokens(&self, tokens: &[impl AsRef<[u8]>]) -> Vec<f32> {
+        self.lines(vec![tokens.iter().map(|token| self.words.spelling.token(token.as_ref()).into_owned()).collect()])
+    }
+
     /// A vector for each document of `config.corpus`, under its id. Of the settings, only those for reading count.
     pub fn documents(&self, config: &Config) -> Result<Vectors> {
         self.words.check_dense()?;

@@ -9,7 +9,7 @@ use faer::MatRef;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::{Part, Protocol, Section, spellings, statistics};
+use super::{Part, Protocol, Scored, Section, spellings, statistics};
 use crate::backend::split;
 use crate::counts::Sparse;
 use crate::simd::LINE;
@@ -40,6 +40,7 @@ const BASELINES: [Rule; 3] = [
 
 /// A question whose words are known, as places among the set's words.
 struct Asked {
+    item: usize,
     section: usize,
     given: [usize; 3],
     answers: Vec<usize>,
@@ -51,24 +52,30 @@ pub fn score(
     sections: &[Section],
     cut_off: usize,
     protocol: &Protocol,
-) -> (Part, Vec<Part>, Vec<Part>) {
+) -> (Scored, Vec<Part>, Vec<Part>) {
     let mut known: Vec<_> = spellings(vectors, sections.iter().flat_map(|(_, questions)| questions).flatten(), cut_off)
         .into_iter()
         .collect();
     known.sort();
     let (words, spellings): (Vec<&str>, Vec<Vec<usize>>) = known.into_iter().unzip();
     let place = |word: &String| words.binary_search(&word.as_str()).ok();
-    let ask = |section: usize, question: &[String]| {
+    let ask = |(item, (section, question)): (usize, (usize, &Vec<String>))| {
         let answers =
             Some(question[3..].iter().filter_map(place).collect::<Vec<_>>()).filter(|answers| !answers.is_empty())?;
-        Some(Asked { section, given: [place(&question[0])?, place(&question[1])?, place(&question[2])?], answers })
+        Some(Asked {
+            item,
+            section,
+            given: [place(&question[0])?, place(&question[1])?, place(&question[2])?],
+            answers,
+        })
     };
-    let ask = &ask;
-    let asked: Vec<Asked> = sections
-        .iter()
-        .enumerate()
-        .flat_map(|(at, (_, questions))| questions.iter().filter_map(move |question| ask(at, question)))
-        .collect();
+    let all = || {
+        sections
+            .iter()
+            .enumerate()
+            .flat_map(|(at, (_, questions))| questions.iter().map(move |question| (at, question)))
+    };
+    let asked: Vec<Asked> = all().enumerate().filter_map(ask).collect();
     let mut rules = vec![if protocol.multiply { Rule { weights: None, ..ADD } } else { ADD }];
     rules.extend(BASELINES.iter().filter(|_| protocol.baselines));
 
@@ -110,12 +117,14 @@ pub fn score(
     let per_task = blocks.len().div_ceil(4 * rayon::current_num_threads()).max(1);
     let best = blocks.par_chunks(per_task).map(|blocks| blocks.iter().fold(none(), search)).reduce(none, better);
 
+    let is_right =
+        |(question, (_, id)): (&Asked, &Best)| question.answers.iter().any(|&answer| spellings[answer].contains(id));
+    let mut outcomes = vec![None; all().count()];
+    asked.iter().zip(&best).for_each(|answered| outcomes[answered.0.item] = Some(f64::from(is_right(answered))));
     let part = |name: &str, rule: usize, within: Range<usize>| {
         let answered =
             asked.iter().zip(&best[rule * asked.len()..]).filter(|(question, _)| within.contains(&question.section));
-        let right: Vec<bool> = answered
-            .map(|(question, (_, id))| question.answers.iter().any(|&answer| spellings[answer].contains(id)))
-            .collect();
+        let right: Vec<bool> = answered.map(is_right).collect();
         statistics::accuracy(name, &right, sections[within].iter().map(|(_, questions)| questions.len()).sum())
     };
     let own = sections
@@ -124,7 +133,7 @@ pub fn score(
         .filter(|(_, (name, _))| !name.is_empty())
         .map(|(at, (name, _))| part(name, 0, at..at + 1));
     let baselines = (1..rules.len()).map(|rule| part(rules[rule].name, rule, 0..sections.len()));
-    (part("", 0, 0..sections.len()), own.collect(), baselines.collect())
+    ((part("", 0, 0..sections.len()), outcomes), own.collect(), baselines.collect())
 }
 
 /// The unit vectors of a set's words.

@@ -69,6 +69,9 @@ pub struct Evaluation {
     pub sections: Vec<Part>,
     /// The same items scored in other ways: baselines, or with their contexts.
     pub alternatives: Vec<Part>,
+    /// For each of the set's [items](Benchmark::items) that was used: a pair's cosine, or 1 if right and 0 if wrong.
+    #[serde(skip)]
+    pub outcomes: Vec<Option<f64>>,
 }
 
 /// The score of a part of a set, or of another way of answering it.
@@ -85,6 +88,18 @@ pub struct Part {
     pub used: usize,
     /// Items in it.
     pub total: usize,
+}
+
+/// A pair or a question.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Item {
+    /// The name of an analogy's section.
+    pub section: String,
+    /// In lower case: a pair; a, a*, b and the answers; or a prompt, the right choice and the wrong ones.
+    pub words: Vec<String>,
+    /// A pair's rating.
+    pub rating: Option<f64>,
 }
 
 /// An evaluation set.
@@ -107,6 +122,9 @@ enum Items {
 /// A name, and questions: a, a* and b, then each right answer.
 type Section = (String, Vec<Vec<String>>);
 
+/// A whole set's score, and each item's outcome.
+type Scored = (Part, Vec<Option<f64>>);
+
 impl Benchmark {
     /// Reads a set in its original layout, which the content tells. A folder is BATS.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -114,17 +132,30 @@ impl Benchmark {
         Ok(Self { path: path.to_owned(), items: layouts::read(path)? })
     }
 
+    /// The pairs or questions, section by section.
+    pub fn items(&self) -> Vec<Item> {
+        let item =
+            |section: &str, words: &[String], rating| Item { section: section.into(), words: words.to_vec(), rating };
+        match &self.items {
+            Items::Pairs(pairs, _) => pairs.iter().map(|(words, rating)| item("", words, Some(*rating))).collect(),
+            Items::Analogies(all) => {
+                all.iter().flat_map(|(name, questions)| questions.iter().map(|words| item(name, words, None))).collect()
+            }
+            Items::Choices(questions) => questions.iter().map(|words| item("", words, None)).collect(),
+        }
+    }
+
     /// Scores some vectors. Letter case is ignored, and a word's most frequent spelling stands for it.
     pub fn evaluate(&self, vectors: &Vectors, protocol: &Protocol) -> Evaluation {
         let (mut cut_off, mut sections, mut alternatives) = (vectors.len(), Vec::new(), Vec::new());
-        let (kind, Part { score, interval, used, total, .. }) = match &self.items {
+        let (kind, (Part { score, interval, used, total, .. }, outcomes)) = match &self.items {
             Items::Pairs(pairs, contexts) => {
                 let known = Known::new(
                     vectors,
                     pairs.iter().flat_map(|(words, _)| words).chain(contexts.iter().flatten().flatten()),
                     protocol,
                 );
-                alternatives.extend((!contexts.is_empty()).then(|| pairs::score(&known, pairs, contexts)));
+                alternatives.extend((!contexts.is_empty()).then(|| pairs::score(&known, pairs, contexts).0));
                 (Kind::Similarity, pairs::score(&known, pairs, &[]))
             }
             Items::Choices(questions) => {
@@ -147,6 +178,7 @@ impl Benchmark {
             cut_off,
             sections,
             alternatives,
+            outcomes,
         }
     }
 }

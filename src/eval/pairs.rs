@@ -1,11 +1,11 @@
 //! Sets that are answered by the cosines of pairs.
 
-use super::{Known, Part, statistics};
+use super::{Known, Scored, statistics};
 use crate::simd::{add_scaled, dot};
 use crate::vectors::{mean, unit};
 
 /// Agreement with people's ratings. With `contexts`, a word is its direction plus that of the mean of the words around it.
-pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<String>; 2]]) -> Part {
+pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<String>; 2]]) -> Scored {
     let vector = |pair: usize, side: usize| {
         let mut vector = known.unit(&pairs[pair].0[side])?;
         if let Some(around) = contexts.get(pair) {
@@ -15,18 +15,22 @@ pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<Strin
         }
         Some(vector)
     };
-    let scored = |pair: usize| Some((f64::from(dot(&vector(pair, 0)?, &vector(pair, 1)?)), pairs[pair].1));
-    let (cosines, ratings): (Vec<f64>, Vec<f64>) = (0..pairs.len()).filter_map(scored).unzip();
-    statistics::spearman("with contexts", [&cosines, &ratings], pairs.len())
+    let outcomes: Vec<_> =
+        (0..pairs.len()).map(|pair| Some(f64::from(dot(&vector(pair, 0)?, &vector(pair, 1)?)))).collect();
+    let (cosines, ratings): (Vec<f64>, Vec<f64>) =
+        outcomes.iter().zip(pairs).filter_map(|(cosine, pair)| Some(((*cosine)?, pair.1))).unzip();
+    (statistics::spearman("with contexts", [&cosines, &ratings], pairs.len()), outcomes)
 }
 
 /// A question is used if its prompt and its right choice are known. A tie is wrong.
-pub fn choose(known: &Known, questions: &[Vec<String>]) -> Part {
+pub fn choose(known: &Known, questions: &[Vec<String>]) -> Scored {
     let is_right = |words: &Vec<String>| {
         let prompt = known.unit(&words[0])?;
         let cosine = |word: &String| Some(dot(&prompt, &known.unit(word)?));
         let right = cosine(&words[1])?;
         Some(words[2..].iter().filter_map(cosine).all(|wrong| wrong < right))
     };
-    statistics::accuracy("", &questions.iter().filter_map(is_right).collect::<Vec<_>>(), questions.len())
+    let right: Vec<Option<bool>> = questions.iter().map(is_right).collect();
+    let part = statistics::accuracy("", &right.iter().flatten().copied().collect::<Vec<_>>(), questions.len());
+    (part, right.iter().map(|right| right.map(f64::from)).collect())
 }

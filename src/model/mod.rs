@@ -75,6 +75,27 @@ pub struct Model {
     version: u32,
 }
 
+impl Config {
+    /// What `apply` makes of the defaults, or, if that continues a firth model, of that model's settings.
+    pub fn resolve(apply: impl Fn(Self) -> Result<Self>) -> Result<Self> {
+        let config = apply(Self::default())?;
+        match &config.start_from {
+            Some(path) if Model::recognises(path)? => {
+                let earlier = Model::open(path)?.settings;
+                // Of a model that cannot be continued as it is, only the vectors are wanted.
+                let Settings { dim, tokenizer, lowercase, .. } = earlier;
+                let settings = if earlier.model.predicts() {
+                    earlier
+                } else {
+                    Settings { dim, tokenizer, lowercase, ..Settings::default() }
+                };
+                apply(Self { settings, ..Self::default() })
+            }
+            _ => Ok(config),
+        }
+    }
+}
+
 impl Model {
     /// Opens a model. This reads its vocabulary but not its matrices.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -146,6 +167,12 @@ impl Model {
         config.run.reproducible = self.training.synchronous;
         config.run.device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
         config
+    }
+
+    /// Saves a copy, replacing `path` atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        crate::files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
     }
 
     /// The vectors that queries use unless they are told otherwise.

@@ -59,8 +59,10 @@ impl Settings {
         self.objective != Objective::HierarchicalSoftmax && !self.model.is_sparse() && self.model != Method::Lsa
     }
 
-    /// Noise words per tile. Fewer than about 3k lose quality; the kernels work in fours.
+    /// Noise words per tile. Fewer than about 3k lose quality; the kernels work in fours. Beside the
+    /// cost of subwords, twice as many are cheap, and they gain more there.
     pub(crate) fn noise_per_tile(&self) -> usize {
-        self.shared_negatives.unwrap_or((3 * self.negatives).next_multiple_of(4).max(8))
+        let each = if self.subwords.0.is_some() { 6 } else { 3 };
+        self.shared_negatives.unwrap_or((each * self.negatives).next_multiple_of(4).max(8))
     }
 }

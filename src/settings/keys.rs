@@ -32,7 +32,10 @@ impl Config {
         Ok(())
     }
 
-    pub(crate) fn set(&mut self, key: &str, value: Value) -> Result<()> {
+    /// Sets one key as a config file would, with the same checks and messages.
+    pub fn set(&mut self, key: &str, value: impl serde::Serialize) -> Result<()> {
+        let value =
+            serde_json::to_value(value).map_err(|error| Error::Setting(format!("{key} cannot be set: {error}")))?;
         let mut entries = self.entries()?;
         if !entries.contains_key(key) {
             return Err(unknown_key(key, &entries));

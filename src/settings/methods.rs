@@ -43,7 +43,8 @@ impl Method {
         matches!(self, Self::Skipgram | Self::Cbow | Self::PvDbow | Self::PvDm | Self::Sent2vec)
     }
 
-    pub(crate) fn has_documents(self) -> bool {
+    /// Whether it learns about documents as well as words.
+    pub fn has_documents(self) -> bool {
         matches!(self, Self::PvDbow | Self::PvDm | Self::Lsa | Self::TermDocument)
     }
 

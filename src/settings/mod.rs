@@ -145,7 +145,7 @@ pub struct Settings {
     #[arg(long, value_name = "N")]
     pub batch_size: Option<usize>,
 
-    /// Noise words that 16 neighbouring tokens share, 1 to 512 [default: about 3 × negatives]
+    /// Noise words that 16 neighbouring tokens share, 1 to 512 [default: about 3 × negatives, or 6 × with subwords]
     #[arg(long, value_name = "N")]
     pub shared_negatives: Option<usize>,
 

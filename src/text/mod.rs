@@ -18,7 +18,7 @@ use crate::settings::{Config, Tokenizer};
 use blocks::Block;
 use documents::{Cutter, Part};
 pub use source::{Source, encoding};
-pub use spelling::Spelling;
+pub use spelling::{Spelling, push_token};
 
 /// Text that ends between tokens.
 #[derive(Default)]

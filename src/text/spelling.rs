@@ -7,6 +7,40 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::settings::{Settings, Tokenizer};
 
+/// White space within a token is written as Unicode's noncharacters from U+FDD0 on, which are meant for such inner uses.
+const SPACES: &[u8] = b" \t\n\x0b\x0c\r";
+const ESCAPE: [u8; 2] = [0xef, 0xb7];
+const FIRST_ESCAPE: u8 = 0x90;
+
+/// Appends a token and a space to a corpus, so that it stays one token even if it holds white space.
+pub fn push_token(corpus: &mut Vec<u8>, token: &[u8]) {
+    if token.iter().all(|&byte| byte > b' ') {
+        corpus.extend_from_slice(token);
+    } else {
+        for byte in token {
+            match SPACES.iter().position(|space| space == byte) {
+                Some(at) => corpus.extend(ESCAPE.into_iter().chain([FIRST_ESCAPE + at as u8])),
+                None => corpus.push(*byte),
+            }
+        }
+    }
+    corpus.push(b' ');
+}
+
+fn unescape(token: &[u8]) -> Cow<'_, [u8]> {
+    if !token.contains(&ESCAPE[0]) {
+        return token.into();
+    }
+    let mut plain = Vec::new();
+    for &byte in token {
+        match SPACES.get(usize::from(byte.wrapping_sub(FIRST_ESCAPE))).filter(|_| plain.ends_with(&ESCAPE)) {
+            Some(&space) => drop(plain.splice(plain.len() - ESCAPE.len().., [space])),
+            None => plain.push(byte),
+        }
+    }
+    plain.into()
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Spelling {
     lowercase: bool,
@@ -21,9 +55,9 @@ impl Spelling {
     /// A token's spelling. This runs once for each different token, not for each occurrence.
     pub fn token(self, token: &[u8]) -> Cow<'_, [u8]> {
         // Files joined by `cat` keep their byte order marks.
-        let token = token.strip_prefix("\u{feff}".as_bytes()).unwrap_or(token);
+        let token = unescape(token.strip_prefix("\u{feff}".as_bytes()).unwrap_or(token));
         if !self.lowercase && !self.words {
-            return token.into();
+            return token;
         }
         let mut spelt = Vec::new();
         for chunk in token.utf8_chunks() {

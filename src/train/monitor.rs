@@ -10,7 +10,7 @@ use crate::batch::Work;
 use crate::{Error, Result};
 
 /// How far a run has come.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// The epoch of the latest step, counted from 1.

@@ -190,6 +190,11 @@ impl Vectors {
         self.words.iter()
     }
 
+    /// Whether words outside the vocabulary have vectors.
+    pub fn has_subwords(&self) -> bool {
+        self.ngrams.as_ref().is_some_and(|ngrams| ngrams.hashing.max > 0)
+    }
+
     /// How often each word occurred, if these come from a firth model.
     pub fn counts(&self) -> Option<&[u64]> {
         Some(&self.model.as_ref()?.counts().ok()?[..self.len()])

@@ -60,6 +60,16 @@ impl Desk {
         serde_json::from_str(&self.run(&format!("{line} --json")).0).unwrap()
     }
 
+    /// The output of a command that is given this standard input.
+    pub fn pipe(&self, line: &str, input: &str) -> Output {
+        self.write("stdin", input);
+        self.command(line).stdin(std::fs::File::open(self.path("stdin")).unwrap()).output().unwrap()
+    }
+
+    pub fn vector(&self, model: &str, word: &str) -> Vec<f64> {
+        numbers(&self.json(&format!("vector {model} {word}")))
+    }
+
     /// Trains reproducibly with these further arguments, and returns the model's bytes.
     #[track_caller]
     pub fn train(&self, arguments: &str) -> Vec<u8> {
@@ -107,4 +117,21 @@ pub fn assert_failure(output: &Output, status: i32, cause: &str) {
 
 pub fn numbers(list: &Value) -> Vec<f64> {
     list.as_array().unwrap().iter().map(|value| value.as_f64().unwrap()).collect()
+}
+
+/// Fails on NaN.
+#[track_caller]
+pub fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64) {
+    let close = actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
+    assert!(close, "{actual:?} is not within {tolerance} of {expected:?}");
+}
+
+/// One field of each record of a list.
+pub fn column(list: &Value, key: &str) -> Value {
+    list.as_array().unwrap().iter().map(|record| record[key].clone()).collect()
+}
+
+/// The commands in a page of the manual that start with `firth`.
+pub fn commands_in(page: &str) -> Vec<String> {
+    page.replace("\\\n", " ").lines().filter_map(|line| line.strip_prefix("firth ")).map(String::from).collect()
 }

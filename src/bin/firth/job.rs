@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args};
-use firth::{Config, Model, Result};
+use firth::{Config, Result};
 
 #[derive(Args)]
 pub struct Job {
@@ -19,20 +19,14 @@ pub struct Job {
 impl Job {
     /// Flags, over the file, over the settings of a model that is being continued, over the defaults.
     pub fn resolve(&self, matches: &ArgMatches) -> Result<Config> {
-        let over = |base: Config| {
+        if self.file.is_none() && self.flags.start_from.is_none() {
+            return Ok(self.flags.clone());
+        }
+        Config::resolve(|base| {
             let mut config = self.file.iter().try_fold(base, Config::overlay)?;
             apply_typed(&mut config, &self.flags, matches)?;
             Ok(config)
-        };
-        let config = if self.file.is_some() { over(Config::default())? } else { self.flags.clone() };
-        match &config.start_from {
-            Some(path) if Model::recognises(path)? => {
-                let mut base = Config::default();
-                base.settings = Model::open(path)?.settings().clone();
-                over(base)
-            }
-            _ => Ok(config),
-        }
+        })
     }
 }
 

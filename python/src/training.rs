@@ -1,0 +1,136 @@
+//! Settings, corpora from Python's lists, and training that Ctrl-C can stop.
+
+use std::fs::File;
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use firth::{Config, Corpus, Error, Progress};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
+
+use crate::{detached, json, raise};
+
+/// How often progress is shown, and signals are looked at.
+const INTERVAL: Duration = Duration::from_millis(100);
+
+/// `settings`, a JSON object, over a config file.
+fn config(file: Option<PathBuf>, settings: &str) -> firth::Result<Config> {
+    let settings: serde_json::Map<_, _> = serde_json::from_str(settings).map_err(|error| {
+        Error::Setting(format!("settings must be finite numbers, text or lists of paths ({error})"))
+    })?;
+    Config::resolve(|base| {
+        let mut config = file.iter().try_fold(base, Config::overlay)?;
+        settings.iter().try_for_each(|(key, value)| config.set(key, value))?;
+        Ok(config)
+    })
+}
+
+/// Every setting, checked, and whether the model has documents.
+#[pyfunction]
+pub fn resolve(py: Python<'_>, file: Option<PathBuf>, settings: &str) -> PyResult<(String, bool)> {
+    detached(py, || config(file, settings).map(|config| (json(&config), config.settings.model.has_documents())))
+}
+
+/// A corpus's words with their counts, and its length.
+#[pyfunction]
+pub fn count(py: Python<'_>, settings: &str) -> PyResult<(Vec<Vec<u8>>, Vec<u64>, u64)> {
+    let corpus = detached(py, || Corpus::read(&config(None, settings)?))?;
+    let (words, counts) = corpus.counts().map(|(word, count)| (word.to_vec(), count)).unzip();
+    Ok((words, counts, corpus.token_count()))
+}
+
+/// Writes lists of tokens as a corpus, and returns their number. If `tagged`, each comes in a tuple after its id.
+#[pyfunction]
+pub fn spool(sentences: &Bound<'_, PyAny>, path: PathBuf, tagged: bool) -> PyResult<usize> {
+    // The blank line keeps a first token from passing for the mark of a file format.
+    let (mut file, mut text, mut lines) = (File::create(path)?, b"\n".to_vec(), 0);
+    for item in sentences.try_iter()? {
+        let mut sentence = item?;
+        if tagged {
+            let id: String;
+            (id, sentence) = sentence.extract()?;
+            text.extend(id.bytes().chain([b'\t']));
+        }
+        if sentence.is_instance_of::<PyString>() || sentence.is_instance_of::<PyBytes>() {
+            return Err(PyTypeError::new_err(format!(
+                "sentence {lines} is a string, but must be a list of tokens, or each letter would become a word; split it, as in text.split(), or give files as pathlib.Path"
+            )));
+        }
+        for token in sentence.try_iter()? {
+            let token = token?;
+            let Ok(token) = token.cast::<PyString>() else {
+                return Err(PyTypeError::new_err(format!(
+                    "sentence {lines} has the token {token:?}, but tokens must be strings"
+                )));
+            };
+            match token.to_str() {
+                Ok(token) => firth::push_token(&mut text, token.as_bytes()),
+                Err(_) => firth::push_token(
+                    &mut text,
+                    token.call_method1("encode", ("utf-8", "surrogateescape"))?.cast::<PyBytes>()?.as_bytes(),
+                ),
+            }
+        }
+        text.push(b'\n');
+        lines += 1;
+        if text.len() > 1 << 20 {
+            sentences.py().check_signals()?;
+            file.write_all(&text)?;
+            text.clear();
+        }
+    }
+    file.write_all(&text)?;
+    Ok(lines)
+}
+
+/// Trains on another thread, since only the main one sees signals. `listener` gets each progress as JSON.
+#[pyfunction]
+pub fn train(py: Python<'_>, file: Option<PathBuf>, settings: &str, listener: Py<PyAny>) -> PyResult<String> {
+    let config = detached(py, || config(file, settings))?;
+    let (result, stopped) = py.detach(|| {
+        std::thread::scope(|scope| {
+            let ((tell, told), (answer, answered)) = (mpsc::channel::<Progress>(), mpsc::channel());
+            let mut shown = Instant::now();
+            let config = &config;
+            let training = scope.spawn(move || {
+                firth::train(config, move |progress| {
+                    if !progress.epoch_done && shown.elapsed() < INTERVAL {
+                        return ControlFlow::Continue(());
+                    }
+                    shown = Instant::now();
+                    tell.send(progress.clone())
+                        .ok()
+                        .and_then(|()| answered.recv().ok())
+                        .unwrap_or(ControlFlow::Break(()))
+                })
+            });
+            let mut stopped: PyResult<()> = Ok(());
+            loop {
+                let progress = told.recv_timeout(INTERVAL);
+                if matches!(progress, Err(mpsc::RecvTimeoutError::Disconnected)) {
+                    return (training.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), stopped);
+                }
+                let notify = |py: Python<'_>| {
+                    py.check_signals()?;
+                    progress.iter().try_for_each(|progress| listener.call1(py, (json(progress),)).map(drop))
+                };
+                stopped = stopped.and_then(|()| Python::attach(notify));
+                if progress.is_ok() {
+                    let _ =
+                        answer.send(if stopped.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) });
+                }
+            }
+        })
+    });
+    match (result, stopped) {
+        (Err(Error::Interrupted(advice)), Err(cause)) if cause.is_instance_of::<PyKeyboardInterrupt>(py) => {
+            Err(PyKeyboardInterrupt::new_err(advice))
+        }
+        (_, Err(cause)) => Err(cause),
+        (result, Ok(())) => result.map(|report| json(&report)).map_err(|error| raise(py, &error)),
+    }
+}

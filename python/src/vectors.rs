@@ -1,0 +1,168 @@
+//! Models, their vectors, and queries on them.
+
+use std::path::PathBuf;
+
+use firth::{Benchmark, Neighbour, Protocol, Search};
+use numpy::ndarray::ArrayView1;
+use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::{choice, detached, json};
+
+type Floats<'py> = Bound<'py, PyArray1<f32>>;
+type Found = Vec<(String, f32)>;
+
+fn found(neighbours: Vec<Neighbour>) -> Found {
+    neighbours.into_iter().map(|near| (near.word, near.score)).collect()
+}
+
+#[pyclass(frozen)]
+pub struct Vectors(firth::Vectors);
+
+#[pymethods]
+impl Vectors {
+    #[new]
+    fn new(py: Python<'_>, words: Vec<Vec<u8>>, dim: usize, values: PyReadonlyArray1<'_, f32>) -> PyResult<Self> {
+        let values = values.to_vec()?;
+        detached(py, || firth::Vectors::new(words, dim, values).map(Self))
+    }
+
+    #[staticmethod]
+    fn open(py: Python<'_>, path: PathBuf, matrix: Option<&str>, limit: Option<usize>) -> PyResult<Self> {
+        detached(py, || {
+            firth::Vectors::open_part(path, matrix.map(|name| choice("matrix", name)).transpose()?, limit).map(Self)
+        })
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        (self.0.len(), self.0.dim())
+    }
+
+    fn words(&self) -> Vec<&[u8]> {
+        self.0.words().collect()
+    }
+
+    fn counts(&self) -> Option<Vec<u64>> {
+        self.0.counts().map(<[u64]>::to_vec)
+    }
+
+    fn has_subwords(&self) -> bool {
+        self.0.has_subwords()
+    }
+
+    /// Read-only, and a view wherever they are stored as 32-bit floats.
+    fn values<'py>(this: &Bound<'py, Self>) -> PyResult<Floats<'py>> {
+        let vectors = &this.get().0;
+        let array = match vectors.as_slice() {
+            // SAFETY: the array keeps `this` alive, which is frozen, so the values never move or change.
+            Some(values) => unsafe { PyArray1::borrow_from_array(&ArrayView1::from(values), this.clone().into_any()) },
+            None => PyArray1::from_vec(this.py(), detached(this.py(), || vectors.to_vec())?),
+        };
+        array.try_readwrite()?.make_nonwriteable();
+        Ok(array)
+    }
+
+    fn position(&self, word: &[u8]) -> Option<usize> {
+        self.0.position(word)
+    }
+
+    fn vector<'py>(&self, py: Python<'py>, word: &[u8]) -> PyResult<Floats<'py>> {
+        Ok(PyArray1::from_vec(py, detached(py, || self.0.vector(word))?))
+    }
+
+    fn search(
+        &self,
+        py: Python<'_>,
+        words: [Vec<Vec<u8>>; 2],
+        top: usize,
+        metric: &str,
+        rules: [bool; 2],
+        among: Option<Vec<String>>,
+    ) -> PyResult<Found> {
+        detached(py, || {
+            let mut search = Search::top(top);
+            (search.metric, [search.multiply, search.allow_given]) = (choice("metric", metric)?, rules);
+            search.among = among.map(|words| self.0.positions(&words)).transpose()?;
+            self.0.search(&words[0], &words[1], &search).map(found)
+        })
+    }
+
+    fn score(&self, py: Python<'_>, a: &[u8], b: &[u8], metric: &str) -> PyResult<f32> {
+        detached(py, || self.0.score(a, b, choice("metric", metric)?))
+    }
+
+    fn odd_one_out(&self, py: Python<'_>, words: Vec<Vec<u8>>) -> PyResult<Found> {
+        detached(py, || self.0.odd_one_out(&words).map(found))
+    }
+
+    /// The evaluation, the set's items and their outcomes.
+    fn evaluate(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        cut_off: Option<usize>,
+        multiply: bool,
+        baselines: bool,
+    ) -> PyResult<String> {
+        detached(py, || {
+            let (set, mut protocol) = (Benchmark::open(path)?, Protocol::default());
+            (protocol.cut_off, protocol.multiply, protocol.baselines) =
+                (cut_off.unwrap_or(protocol.cut_off), multiply, baselines);
+            let scored = set.evaluate(&self.0, &protocol);
+            Ok(json(&(&scored, set.items(), &scored.outcomes)))
+        })
+    }
+
+    fn export(&self, py: Python<'_>, path: PathBuf, format: &str) -> PyResult<()> {
+        detached(py, || self.0.export(path, choice("format", format)?))
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Model(firth::Model);
+
+#[pymethods]
+impl Model {
+    /// `None` for another tool's file.
+    #[staticmethod]
+    fn open(py: Python<'_>, path: PathBuf) -> PyResult<Option<Self>> {
+        detached(py, || firth::Model::recognises(&path)?.then(|| firth::Model::open(path).map(Self)).transpose())
+    }
+
+    /// Its settings, and how it was trained.
+    fn facts(&self) -> String {
+        json(&(self.0.settings(), self.0.training()))
+    }
+
+    fn vectors(&self, py: Python<'_>, matrix: Option<&str>, limit: Option<usize>) -> PyResult<Vectors> {
+        detached(py, || {
+            let matrix = matrix.map_or(Ok(self.0.default_matrix()), |name| choice("matrix", name))?;
+            Ok(Vectors(firth::Vectors::of(&self.0, matrix)?.first(limit.unwrap_or(usize::MAX))))
+        })
+    }
+
+    fn embedder(&self, py: Python<'_>, epochs: Option<u32>, rate: Option<f64>) -> PyResult<Embedder> {
+        detached(py, || {
+            let mut embedder = firth::Embedder::of(&self.0)?;
+            embedder.set_inference(epochs, rate).map(|()| Embedder(embedder))
+        })
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        detached(py, || self.0.save(path))
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Embedder(firth::Embedder);
+
+#[pymethods]
+impl Embedder {
+    fn text<'py>(&self, py: Python<'py>, text: &[u8]) -> Floats<'py> {
+        PyArray1::from_vec(py, py.detach(|| self.0.text(text)))
+    }
+
+    fn tokens<'py>(&self, py: Python<'py>, tokens: Vec<Vec<u8>>) -> Floats<'py> {
+        PyArray1::from_vec(py, py.detach(|| self.0.tokens(&tokens)))
+    }
+}

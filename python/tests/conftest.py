@@ -1,0 +1,29 @@
+import random
+
+import pytest
+
+COUNTRIES = [
+    ("japan", "tokyo", "yen"),
+    ("poland", "warsaw", "zloty"),
+    ("korea", "seoul", "won"),
+    ("peru", "lima", "sol"),
+]
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    """Each holds one word of COUNTRIES among cues to its row and to its column."""
+    generator = random.Random(1)
+    made = []
+    for _ in range(6000):
+        row, column = generator.randrange(4), generator.randrange(3)
+        cues = [f"{kind}{generator.randrange(15)}" for kind in (f"row{row}_", f"column{column}_") * 2]
+        made.append(generator.sample([COUNTRIES[row][column], *cues, "the"], 6))
+    return made
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, sentences):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "corpus.txt").write_text("".join(" ".join(words) + "\n" for words in sentences))
+    return tmp_path

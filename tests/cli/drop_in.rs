@@ -1,0 +1,42 @@
+use serde_json::json;
+
+use crate::support::{Desk, commands_in};
+
+#[test]
+fn the_manual_s_commands_write_those_tools_files() {
+    let desk = Desk::with_lines(1500);
+    let commands = commands_in(include_str!("../../docs/migrating.md"));
+    assert!(commands.len() >= 4);
+    for command in commands {
+        desk.run(&format!(
+            "{command} -device cpu{}",
+            if command.starts_with("fasttext") { " -bucket 999" } else { "" }
+        ));
+    }
+    let words = desk.text("vocab.txt").lines().count();
+    assert!(desk.read("vectors.bin").starts_with(format!("{words} 200\n").as_bytes()));
+    let classes: Vec<usize> =
+        desk.text("classes.txt").lines().map(|line| line.split_once(' ').unwrap().1.parse().unwrap()).collect();
+    assert!(
+        classes.len() == words && classes.iter().all(|&class| class < 50) && classes.iter().any(|&class| class > 0)
+    );
+    assert_eq!(desk.vector("model.bin", "tokyo"), desk.vector("model.vec", "tokyo"));
+    assert_ne!(desk.json("vector model.bin unheard"), json!(vec![0.0; 100]));
+    assert!(std::fs::read_dir(desk.path("")).unwrap().all(|entry| entry.unwrap().path().is_file()));
+}
+
+#[test]
+fn flags_that_are_not_supported_say_so() {
+    let desk = Desk::with_lines(100);
+    for (line, cause) in [
+        ("word2vec -train corpus.txt -output v -cow 1", "-cow is not supported"),
+        ("word2vec -train corpus.txt -output v -hs 1", "add -negative 0"),
+        ("word2vec -train corpus.txt -output v -size big", "-size cannot be \"big\""),
+        ("word2vec -train corpus.txt -output", "-output needs a value"),
+        ("fasttext supervised -input corpus.txt -output v", "supervised is not supported"),
+        ("fasttext cbow -input corpus.txt -output v -wordNgrams 2", "-wordNgrams above 1 is not supported"),
+        ("fasttext cbow -verbose 0 -input corpus.txt -output v -loss ova", "-loss cannot be \"ova\""),
+    ] {
+        desk.fails(line, 2, cause);
+    }
+}
