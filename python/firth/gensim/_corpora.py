@@ -38,7 +38,7 @@ def tagged(documents: Iterable[Any]) -> Iterator[tuple[str, Sequence[str]]]:
         yield as_id(document.tags[0]), document.words
 
 
-def as_id(tag: str | int) -> str:
+def as_id(tag: object) -> str:
     """A string is quoted where it would otherwise come back as a number, or not fit on a line."""
     if isinstance(tag, Integral):
         return str(tag)

@@ -13,7 +13,7 @@ from ._arguments import only_defaults
 from ._corpora import as_id, as_tag
 from ._statistics import Correlation, pearson, spearman
 
-Key = str | int
+Key = str | int | np.integer[Any]
 SINGLE = (str, int, np.integer)
 
 

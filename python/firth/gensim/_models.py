@@ -207,7 +207,7 @@ class Word2Vec:
             raise SettingError("give epochs, usually as epochs=model.epochs")
         self.compute_loss = compute_loss
         # Another seed each time, or repeated calls would draw the same samples.
-        settings = self._settings() | {"epochs": epochs, "seed": self.seed + self.train_count, "max_vocab": None}
+        settings: dict[str, Any] = self._settings() | {"epochs": epochs, "seed": self.seed + self.train_count, "max_vocab": None}
         settings["learning_rate"] = self.alpha if start_alpha is None else start_alpha
         with self._corpus(corpus_iterable, corpus_file) as (corpus, sentences), TemporaryDirectory() as folder:
             wv, start = self.wv, Path(folder, "start")
