@@ -4,6 +4,7 @@ use super::Figure;
 use super::svg::{Canvas, FONT_SIZE, colour, width};
 
 const MARGIN: f32 = 70.0;
+const SPACE: f32 = 6.0;
 
 pub struct Point {
     pub label: String,
@@ -46,6 +47,12 @@ impl Scatter {
 
         self.arrows.iter().for_each(|&[from, to]| canvas.arrow(spots[from], spots[to]));
         let mut taken: Vec<Area> = spots.iter().map(|[x, y]| [x - 4.0, y - 4.0, x + 4.0, y + 4.0]).collect();
+        for [from, to] in self.arrows.iter().map(|ends| ends.map(|end| spots[end])) {
+            let steps = ((to[0] - from[0]).hypot(to[1] - from[1]) / 8.0).ceil();
+            let along = (0..steps as usize).map(|step| [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * step as f32 / steps));
+            taken.extend(along.map(|[x, y]| [x - 1.0, y - 1.0, x + 1.0, y + 1.0]));
+        }
+        let first_label = taken.len();
         let mut order: Vec<usize> = (0..spots.len()).collect();
         order.sort_by_key(|&at| !self.points[at].strong);
         for &at in &order {
@@ -55,13 +62,14 @@ impl Scatter {
             if (nearest[0] - x).hypot(nearest[1] - y) > 10.0 {
                 canvas.line(&[[x, y], nearest], "#ccc", 1.0);
             }
-            taken.push(area);
-        }
+            // With a space on each side, so that two words do not read as one.
+ taken.push([area[0] - SPACE, area[1], area[2] + SPACE, area[3]]);
+}
         // After all lines, so that none crosses over a label.
-        for (&at, area) in order.iter().zip(&taken[spots.len()..]) {
+        for (&at, area) in order.iter().zip(&taken[first_label..]) {
             let point = &self.points[at];
             canvas.dot(spots[at], if point.strong { 5.0 } else { 3.0 }, colour(point.group));
-            canvas.text([area[0], area[3] - 0.25 * FONT_SIZE], &point.label, colour(point.group), point.strong);
+            canvas.text([area[0] + SPACE, area[3] - 0.25 * FONT_SIZE], &point.label, colour(point.group), point.strong);
         }
         canvas.finish(bounds[3])
     }

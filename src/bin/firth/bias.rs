@@ -90,7 +90,7 @@ impl Bias {
                     }
                 }
                 let row = |one: &Association| {
-                    let p_value = format!("{:.5}{}", one.p_value, if one.exact { "" } else { " (sampled)" });
+                    let p_value = format!("{:.6}{}", one.p_value, if one.exact { "" } else { " (sampled)" });
                     [
                         format!("{:.2}", one.effect_size),
                         p_value,
