@@ -52,7 +52,7 @@ def test_the_matrix_is_a_read_only_view_that_outlives_its_model():
         (lambda: firth.train("corpus.txt", dim=0), ValueError, "dim is 0, but must be from 1 to 2048"),
         (lambda: firth.train("corpus.txt", sample=float("nan")), ValueError, "finite"),
         (
-            lambda: firth.train("corpus.txt", learning_rate=900, **QUICK),
+            lambda: firth.train("corpus.txt", learning_rate=900, damping=False, **QUICK),
             firth.errors.DivergedError,
             "lower learning-rate",
         ),

@@ -49,7 +49,8 @@ impl Scatter {
         let mut taken: Vec<Area> = spots.iter().map(|[x, y]| [x - 4.0, y - 4.0, x + 4.0, y + 4.0]).collect();
         for [from, to] in self.arrows.iter().map(|ends| ends.map(|end| spots[end])) {
             let steps = ((to[0] - from[0]).hypot(to[1] - from[1]) / 8.0).ceil();
-            let along = (0..steps as usize).map(|step| [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * step as f32 / steps));
+            let along = (0..steps as usize)
+                .map(|step| [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * step as f32 / steps));
             taken.extend(along.map(|[x, y]| [x - 1.0, y - 1.0, x + 1.0, y + 1.0]));
         }
         let first_label = taken.len();
@@ -63,8 +64,8 @@ impl Scatter {
                 canvas.line(&[[x, y], nearest], "#ccc", 1.0);
             }
             // With a space on each side, so that two words do not read as one.
- taken.push([area[0] - SPACE, area[1], area[2] + SPACE, area[3]]);
-}
+            taken.push([area[0] - SPACE, area[1], area[2] + SPACE, area[3]]);
+        }
         // After all lines, so that none crosses over a label.
         for (&at, area) in order.iter().zip(&taken[first_label..]) {
             let point = &self.points[at];

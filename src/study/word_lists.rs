@@ -72,7 +72,7 @@ fn rows(path: &Path) -> Result<Vec<(u64, Vec<String>)>> {
                 rows.push((at, row));
             }
         }
-        let is_table = 2 * numbered.iter().filter(|&&has| has).count() > rows.len();
+        let is_table = 2 * numbered.iter().filter(|&&has| has).count() >= rows.len();
         let is_heading =
             |(_, row): &(u64, Vec<String>)| row.iter().all(|cell| HEADINGS.contains(&cell.to_lowercase().as_str()));
         let headings = if is_table {

@@ -23,8 +23,8 @@ fn a_failed_run_names_its_cause_and_leaves_the_output_alone() {
         ("corpus.txt --gpu-memory 8", 2, "such as 8GB"),
         ("corpus.txt --temp-dir nowhere", 1, "nowhere"),
         ("corpus.txt --device no-such-card", 1, "no-such-card"),
-        ("corpus.txt --learning-rate 900", 1, "lower learning-rate from 900"),
-        ("corpus.txt --learning-rate 900 --reproducible", 1, "lower learning-rate from 900"),
+        ("corpus.txt --learning-rate 900 --damping=false", 1, "lower learning-rate from 900"),
+        ("corpus.txt --model glove --learning-rate 900", 1, "lower learning-rate from 900"),
     ] {
         desk.fails(&format!("train -o m {QUICK} {arguments}"), status, cause);
         assert_eq!(desk.text("m"), "precious");

@@ -57,7 +57,7 @@ fn toefl_msr_bats_and_scws_in_their_own_layouts() {
         ["choice", 0.5, 2, 2],
         ["analogy", 1.0, 1, 2],
         ["analogy", 1.0, 1, 2],
-        ["analogy", 1.0, 2, 6],
+        ["analogy", 1.0, 1, 6],
         ["similarity", -1.0, 2, 2]
     ]);
     assert_eq!(scored.as_array().unwrap().iter().map(summary).collect::<Value>(), expected);

@@ -19,7 +19,6 @@ fn every_model_and_objective_learns_planted_relations() {
         "--objective softmax",
         "--objective textbook",
         "--objective textbook --reproducible --damping=false --batch-size 64",
-        "--model glove --epochs 50 --sample 0",
         "--model svd",
         "--model ppmi",
     ] {

@@ -30,13 +30,13 @@ fn shards_and_restarts_train_each_run_once_on_one_tokenised_corpus() {
 
 #[test]
 fn a_failed_run_does_not_stop_the_others() {
-    let desk = desk("learning-rate = [900, 0.05]");
+    let desk = desk("learning-rate = [900, 0.05]\ndamping = [false]");
     let output = desk.command("sweep grid/s.toml").output().unwrap();
     let table = String::from_utf8(output.stdout).unwrap();
     assert!(
         output.status.code() == Some(1)
-            && table.contains("1     0.05           1/1")
-            && table.contains("900            0/1"),
+            && table.contains("1     0.05           false    1/1")
+            && table.contains("900            false    0/1"),
         "{table}"
     );
 }

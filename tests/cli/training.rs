@@ -117,7 +117,7 @@ fn two_hundred_items_that_repeat_in_their_baskets_find_their_groups() {
     }
     let desk = Desk::with_lines(0);
     desk.write("corpus.txt", text);
-    for arguments in ["--learning-rate 0.025", "--learning-rate 0.05", "--reproducible"] {
+    for arguments in ["--learning-rate 0.025", "--learning-rate 0.05", "--reproducible", "--model glove --epochs 50"] {
         desk.run(&format!("train corpus.txt -o m {QUICK} --sample 0 {arguments}"));
         let vectors = firth::Vectors::open(desk.path("m")).unwrap();
         let in_group = |item: &usize| {
