@@ -76,6 +76,8 @@ pub use settings::{
 };
 pub use study::{Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words};
 pub use sweep::{Group, Ranking, Spread, Sweep, SweepRun};
-pub use text::push_token;
+// For the command line and the Python package. Not a stable interface.
 pub use train::{Progress, Report, train};
 pub use vectors::{Metric, Neighbour, Search, Vectors};
+#[doc(hidden)]
+pub use {files::write_file, text::push_token};

@@ -6,9 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -71,10 +72,16 @@ def train(
             if known["resume"]:
                 raise SettingError("resume continues from the checkpoint beside the output, so give output too")
             settings["checkpoint_every"] = 0
-        if is_path(corpus) or isinstance(corpus, list | tuple) and corpus and all(map(is_file, corpus)):
+        if isinstance(corpus, Iterable) and not is_path(corpus):
+            rest = iter(corpus)
+            first = list(islice(rest, 1))
+            corpus = cast(Any, chain(first, rest))
+            if first and is_file(first[0]):
+                settings["corpus"], corpus = list(corpus or ()), None
+        if is_path(corpus):
             settings["corpus"] = corpus
         elif isinstance(corpus, Iterable):
-            if known["encoding"] or known["json-field"] or known["documents"] != "line":
+            if known["encoding"] or known["json-field"] or known["documents"] not in ("line", "tagged"):
                 raise SettingError("encoding, json_field and documents are for files, not for lists of tokens")
             settings["corpus"] = Path(folder, "corpus")
             if has_documents:

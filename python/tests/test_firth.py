@@ -15,7 +15,13 @@ QUICK = {"dim": 16, "sample": 0, "device": "cpu", "reproducible": True}
 def test_every_kind_of_corpus_gives_the_same_model(sentences):
     Path("run.toml").write_text("corpus = 'corpus.txt'\ndim = 99\n")
     expected = firth.train("corpus.txt", **QUICK)
-    for corpus in ([Path("corpus.txt")], ["corpus.txt"], sentences, (tuple(words) for words in sentences)):
+    for corpus in (
+        [Path("corpus.txt")],
+        ["corpus.txt"],
+        Path().glob("*.txt"),
+        sentences,
+        (tuple(words) for words in sentences),
+    ):
         assert np.array_equal(firth.train(corpus, **QUICK).matrix, expected.matrix)
     assert np.array_equal(firth.train(config="run.toml", **QUICK).matrix, expected.matrix)
     assert np.array_equal(
@@ -68,6 +74,8 @@ def test_errors_are_typed_and_name_their_cause(call, kind, message):
 def test_ctrl_c_leaves_a_checkpoint_that_resumes_to_the_same_vectors(capsys):
     settings = QUICK | {"epochs": 30, "output": "m"}
     seen = []
+    # A background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def interrupt(now):
         seen.append(now.epoch)

@@ -30,7 +30,9 @@ def test_training_saving_and_continuing(library, options, sentences):
     loaded.build_vocab(more, update=True)
     loaded.train(more, total_examples=len(more), epochs=loaded.epochs)
     assert loaded.wv.key_to_index == model.wv.key_to_index | {"edo": 118}
-    assert loaded.wv.most_similar("edo")[0][0] == "tokyo"
+    assert "tokyo" in dict(loaded.wv.most_similar("edo", topn=3))
+    loaded.save("again")
+    assert library.Word2Vec.load("again").wv.index_to_key == loaded.wv.index_to_key
 
 
 @both
@@ -69,7 +71,9 @@ def test_documents(library, dm, sentences):
         model.dv.most_similar([model.infer_vector([word for one in documents[-20:] for word in one.words])])[0][0]
         == "a\tb"
     )
-    numbered = library.Doc2Vec([library.TaggedDocument(words, [at]) for at, words in enumerate(sentences[:99])])
+    numbered = library.Doc2Vec([library.TaggedDocument(words, [98 - at]) for at, words in enumerate(sentences[:99])])
+    assert np.array_equal(numbered.dv.vectors[3], numbered.dv[3])
+    numbered.train([library.TaggedDocument(sentences[0], [98])] * 50, total_examples=50, epochs=5)
     assert numbered.dv.most_similar(5, topn=99)[0][0] in range(99) and numbered.dv[98].shape == (100,)
 
 

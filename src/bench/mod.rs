@@ -147,7 +147,12 @@ fn difference(gpu: &mut Gpu, cpu: &mut Cpu, workload: &Workload, plan: &Plan) ->
     let shape = workload.shape;
     let take = |backend: &mut dyn Backend, steps| {
         let mut last = Outcome::default();
-        backend.run(Work::Tiles(plan), steps, &mut |outcome| ControlFlow::Continue(last = outcome)).map(|()| last.loss)
+        backend
+            .run(Work::Tiles(plan), steps, &mut |outcome| {
+                last = outcome;
+                ControlFlow::Continue(())
+            })
+            .map(|()| last.loss)
     };
     // A few steps first, so that C is not zero.
     randomise(cpu, &shape, plan.settings.seed)?;

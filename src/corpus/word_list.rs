@@ -1,5 +1,6 @@
 //! Vocabularies that do not come from the corpus alone: saved lists, and those of earlier models.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::Path;
@@ -17,7 +18,15 @@ pub fn write<'a>(mut entries: impl Iterator<Item = (&'a [u8], u64)>, out: &mut d
 /// A word on each line, alone or before its count. A word without a count passes any min-count.
 pub fn read(path: &Path, spelling: Spelling) -> Result<Vocabulary> {
     let text = files::read_decoded(path, "a word list", 4096)?;
-    let lines: Vec<(u64, &[u8])> = files::lines(&text).collect();
+    // A spreadsheet may quote every cell.
+    let unquote = |line: &[u8]| {
+        let separator =
+            b"\t;,".iter().find(|&&separator| line.windows(3).any(|seen| seen == [b'"', separator, b'"']))?;
+        line.starts_with(b"\"").then(|| files::cells(line, *separator).join(&b'\t'))
+    };
+    let lines: Vec<_> =
+        files::lines(&text).map(|(at, line)| (at, unquote(line).map_or(Cow::Borrowed(line), Cow::Owned))).collect();
+    let lines: Vec<(u64, &[u8])> = lines.iter().map(|(at, line)| (*at, &**line)).collect();
     let counted = |line: &'_ [u8], separators: &[u8]| {
         let at = line.iter().rposition(|byte| separators.contains(byte))?;
         Some((
@@ -31,6 +40,10 @@ pub fn read(path: &Path, spelling: Spelling) -> Result<Vocabulary> {
     });
     let titles = separators
         .map_or(0, |separators| lines.iter().take_while(|(_, line)| counted(line, separators).is_none()).count());
+
+    for (at, line) in &lines[..titles] {
+        tracing::warn!("{}, line {at}: {} has no count, so it is taken as a heading", path.display(), quote(line));
+    }
 
     let mut entries = Vec::new();
     let mut seen = foldhash::HashSet::default();
@@ -86,7 +99,8 @@ pub fn choose(
                 .map(|(word, before)| (word, before.saturating_add(all.count_of(word))))
                 .collect();
             // Stable, so that the words of a vector file, which has no counts, keep their order.
-            entries.sort_by_key(|&(_, count)| Reverse(count));
+            let place = |word: &[u8]| listed.and_then(|listed| listed.words.find(word)).unwrap_or(usize::MAX);
+            entries.sort_by_cached_key(|&(word, count)| (place(word), Reverse(count)));
             Vocabulary::listed(&entries).limited(settings, |_, _| true)?
         }
     };

@@ -40,6 +40,12 @@ pub fn in_windows(corpus: &Corpus, config: &Config) -> Result<Sparse> {
     let kept = kept.finish()?;
     let tokens: &[u32] = bytemuck::cast_slice(&kept);
 
+    let is_long = |line: &[u32]| line.len() > LONGEST_LINE;
+    if settings.window_kind == WindowKind::Line && tokens.chunk_by(|_, &next| next < LINE_START).any(is_long) {
+        return Err(Error::Data(format!(
+            "a whole line as the window allows {LONGEST_LINE} tokens; split the longer lines"
+        )));
+    }
     let reach = if settings.window_kind == WindowKind::Line { LONGEST_LINE } else { settings.window };
     let weight = |distance: usize| match settings.distance_weight() {
         DistanceWeight::Flat => 1.0,

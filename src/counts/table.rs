@@ -32,6 +32,12 @@ pub(super) fn read(path: &Path, text: &[u8]) -> Result<Listed> {
             "expected a Matrix Market file, or a line with the columns' names and then a word and a count for each column on each line",
         ));
     }
+    if head.len() > width && !head[0].is_empty() && head[1..].iter().all(|cell| count(cell, path, 1).is_ok()) {
+        tracing::warn!(
+            "{}: the first line is taken as the columns' names, though it looks like counts",
+            path.display()
+        );
+    }
     let mut listed =
         Listed { words: Words::default(), labels: head[head.len() - width..].iter().collect(), cells: Vec::new() };
     for (row, (at, cells)) in (0..).zip(records) {

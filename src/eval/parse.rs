@@ -57,12 +57,13 @@ fn records(text: &str) -> Vec<Record> {
     };
     let separator = ['\t', ';', '|', ','].into_iter().find(is_common);
     let record = |(line, text, section): (u64, &str, &str)| {
-        let cells = separator.map_or_else(
-            || files::fields(text.as_bytes()).map(<[u8]>::to_vec).collect(),
-            |separator| files::cells(text.as_bytes(), separator as u8),
-        );
-        let mut fields: Vec<String> =
-            cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();
+        let mut fields: Vec<String> = match separator {
+            Some(separator) => files::cells(text.as_bytes(), separator as u8)
+                .iter()
+                .map(|cell| String::from_utf8_lossy(cell).trim().to_owned())
+                .collect(),
+            None => text.split_whitespace().map(String::from).collect(),
+        };
         while fields.pop_if(|last| last.is_empty()).is_some() {}
         (!fields.is_empty()).then(|| Record { line, section: section.into(), fields })
     };
@@ -76,7 +77,23 @@ pub fn number(field: &str) -> Option<f64> {
 
 fn pairs(path: &Path, records: &[Record]) -> Result<Items> {
     let is_data = |record: &Record| record.fields.iter().skip(2).any(|field| number(field).is_some());
-    let (header, data) = records.split_at(records.iter().take(MAX_HEADER_LINES + 1).position(is_data).unwrap_or(0));
+    // WordSim-353's two halves number their raters in the header.
+    let is_header = |record: &Record| {
+        record.fields.get(2).is_some_and(|third| third.contains("mean") || third.contains("human"))
+            && record.fields.len() > 3
+            && number(&record.fields[0]).is_none()
+    };
+    let first = records.iter().take(MAX_HEADER_LINES + 1).position(|record| is_data(record) && !is_header(record));
+    let (header, data) = records.split_at(first.unwrap_or(0));
+    for Record { line, fields, .. } in header.iter().filter(|record| record.fields.len() >= 3) {
+        if !RATING_NAMES.iter().any(|name| fields[2..].concat().contains(name)) {
+            tracing::warn!(
+                "{}, line {line}: {} has no rating, so it is taken as a heading",
+                path.display(),
+                quote(fields.join(" "))
+            );
+        }
+    }
     // A column is numeric if most of it is, so that a word such as 1984 does not mislead.
     let numeric = |column: usize| {
         2 * data.iter().filter(|record| record.fields.get(column).is_some_and(|field| number(field).is_some())).count()

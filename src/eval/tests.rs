@@ -23,6 +23,7 @@ fn pairs_in_every_layout() {
     let expected =
         Items::Pairs(vec![pair("old", "new", 1.5), pair("cat", "1984", 7.0), pair("up", "down", 2.0)], Vec::new());
     for text in [
+        "word 1,word 2,human (mean),1,2\nold,new,1.5,1,2\ncat,1984,7,7,7\nup,down,2,1,3\n",
         "old new 1.5\ncat  1984 7\n\nup down 2",
         "# a note\r\nword 1,word 2,human (mean)\r\nold, new, 1.5\r\n\"cat\",\"1984\",\"7\"\r\n,,\r\nup,down,2,\r\n",
         "ratings of 2024\n\na;b;score\nold;new;1,5\ncat;1984;7\nup;down;2\n",

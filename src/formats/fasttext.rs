@@ -139,7 +139,7 @@ impl<'a> Export<'a> {
         let (len, dim) = (vectors.len(), vectors.dim());
         let settings = vectors.model.as_ref().map_or_else(Settings::default, |model| model.settings().clone());
         // Readers sort by count, so words without counts get falling ones.
-        let counts: Vec<u64> = match vectors.counts().filter(|counts| counts.iter().any(|&count| count > 0)) {
+        let counts: Vec<u64> = match vectors.counts() {
             Some(counts) => counts.iter().map(|&count| count.max(1)).collect(),
             None => (1..=len as u64).rev().collect(),
         };

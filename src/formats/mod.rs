@@ -65,6 +65,9 @@ pub fn read(path: &Path, limit: usize) -> Result<Vectors> {
         ));
     }
     let bytes = map.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&map);
+    let old_mac = (!bytes.contains(&b'\n'))
+        .then(|| bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<_>>());
+    let bytes = old_mac.as_deref().unwrap_or(bytes);
     let rows = match split_header(bytes) {
         Some((header, body)) if !text::starts_with_row(body, header.dim) && binary::is_likely(body, header) => {
             binary::read(path, header, body, limit)?

@@ -36,7 +36,12 @@ proptest! {
 #[test]
 fn text_as_other_tools_save_it() {
     let expected = vec![(b"a".to_vec(), vec![1.0, 2.0]), (b"7".to_vec(), vec![3.0, 0.4])];
-    for text in ["\u{feff}2 2\r\na 1 2 \r\n\r\n7 3 4e-1 \r\n", "a\t1\t2\n7\t3\t.4", "3 2\na 1 2\na 9 9\n7 3 0.4\n"] {
+    for text in [
+        "2 2\ra 1 2\r7 3 0.4\r",
+        "\u{feff}2 2\r\na 1 2 \r\n\r\n7 3 4e-1 \r\n",
+        "a\t1\t2\n7\t3\t.4",
+        "3 2\na 1 2\na 9 9\n7 3 0.4\n",
+    ] {
         assert_eq!(read_bytes(text.as_bytes()).unwrap(), expected, "{text:?}");
     }
 }

@@ -1,14 +1,12 @@
 //! The model file, which docs/model-file.md specifies.
 
 mod save;
+mod table;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
 use safetensors::Dtype;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -20,6 +18,7 @@ use crate::settings::{Config, Device, Method, Precision, Settings};
 use crate::words::Words;
 use crate::{Error, Result};
 pub use save::Contents;
+pub use table::Table;
 
 const FORMAT: &str = "firth";
 /// The version that this release writes. It reads all up to this one.
@@ -85,7 +84,7 @@ impl Config {
                 // Of a model that cannot be continued as it is, only the vectors are wanted.
                 let Settings { dim, tokenizer, lowercase, .. } = earlier;
                 let settings = if earlier.model.predicts() {
-                    earlier
+                    Settings { max_vocab: None, ..earlier }
                 } else {
                     Settings { dim, tokenizer, lowercase, ..Settings::default() }
                 };
@@ -171,8 +170,7 @@ impl Model {
 
     /// Saves a copy, replacing `path` atomically.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        crate::files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
+        crate::files::write_file(path.as_ref(), self.file.bytes())
     }
 
     /// The vectors that queries use unless they are told otherwise.
@@ -252,40 +250,5 @@ fn dtype(precision: Precision) -> Dtype {
     match precision {
         Precision::F32 => Dtype::F32,
         Precision::F16 => Dtype::F16,
-    }
-}
-
-/// A matrix in a mapped model file.
-#[derive(Clone)]
-pub struct Table {
-    file: Arc<Container>,
-    bytes: Range<usize>,
-    dim: usize,
-    precision: Precision,
-}
-
-impl Table {
-    /// Without its first `rows`.
-    pub fn skip(mut self, rows: usize) -> Self {
-        self.bytes.start += rows * self.dim * self.precision.bytes();
-        self
-    }
-
-    pub fn floats(&self) -> Option<&[f32]> {
-        (self.precision == Precision::F32).then(|| bytemuck::cast_slice(&self.file.bytes()[self.bytes.clone()]))
-    }
-
-    /// Some rows, straight from the file, or widened into `spare`.
-    pub fn rows<'a>(&'a self, rows: Range<usize>, spare: &'a mut Vec<f32>) -> &'a [f32] {
-        let bytes = &self.file.bytes()[self.bytes.clone()];
-        let values = rows.start * self.dim..rows.end * self.dim;
-        match self.precision {
-            Precision::F32 => &bytemuck::cast_slice(bytes)[values],
-            Precision::F16 => {
-                spare.resize(values.len(), 0.0);
-                bytemuck::cast_slice::<_, f16>(bytes)[values].convert_to_f32_slice(spare);
-                spare
-            }
-        }
     }
 }

@@ -115,12 +115,12 @@ impl Figure {
     }
 
     /// As an SVG document.
-    pub fn svg(&self) -> &str {
+    fn svg(&self) -> &str {
         &self.svg
     }
 
     /// As a PNG file. Latin, Greek and Cyrillic letters are built in, and others come from the system's fonts.
-    pub fn png(&self) -> Result<Vec<u8>> {
+    fn png(&self) -> Result<Vec<u8>> {
         let fail = |cause: &dyn std::fmt::Display| Error::Data(format!("cannot draw the picture: {cause}"));
         let mut fonts = usvg::fontdb::Database::new();
         for font in [dejavu::sans::regular(), dejavu::sans::bold()] {
@@ -146,7 +146,7 @@ impl Figure {
             Some("png") => self.png()?,
             _ => return Err(Error::Setting(format!("the output {} must end in .svg or .png", path.display()))),
         };
-        files::replace(path, |out| out.write_all(&bytes).map_err(Error::io("write", path)))
+        files::write_file(path, &bytes)
     }
 }
 

@@ -71,7 +71,7 @@ impl Page {
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\
              <title>{title}</title>\n<style>\n{style}</style>\n<h1>{title}</h1>\n{body}</html>\n"
         );
-        files::replace(path, |out| out.write_all(page.as_bytes()).map_err(Error::io("write", path)))
+        files::write_file(path, page.as_bytes())
     }
 }
 

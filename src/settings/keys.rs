@@ -24,6 +24,7 @@ impl Config {
     }
 
     /// Takes the named keys from `other`, as flags win over a file.
+    #[doc(hidden)]
     pub fn override_with<'a>(&mut self, other: &Self, keys: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let values = other.entries()?;
         for key in keys {

@@ -2,10 +2,9 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
-use std::path::Path;
 
 use super::{Config, DocumentKind, Method, Objective, PhraseScore, Precision, Weighting};
-use crate::{Error, Result, files};
+use crate::{Error, Result};
 
 fn within<T: Display + PartialOrd>(key: &str, value: impl Into<Option<T>>, range: RangeInclusive<T>) -> Result<()> {
     match value.into() {
@@ -65,6 +64,15 @@ impl Config {
             ),
             ("count-matrix", self.count_matrix.is_some() && predicts),
             ("weighting", settings.weighting.is_some() && predicts),
+            ("distance-weight", settings.distance_weight.is_some() && predicts),
+            (
+                "tagged documents or id-field",
+                (settings.documents == DocumentKind::Tagged || run.id_field.is_some()) && !model.has_documents(),
+            ),
+            (
+                "eval with hierarchical softmax",
+                model == Method::PvDbow && !settings.has_contexts() && !run.eval.is_empty(),
+            ),
             ("any weighting but count", model == Method::Glove && settings.weighting() != Weighting::Count),
             (
                 "a pmi weighting",
@@ -75,7 +83,13 @@ impl Config {
         if let Some((key, _)) = unusable.iter().find(|(_, wrong)| *wrong) {
             return Err(Error::Setting(format!("model {model} cannot use {key}; leave that out, or change the model")));
         }
+        let reads_text =
+            self.vocab.is_some() || settings.max_vocab.is_some() || settings.lowercase || settings.phrases > 0;
         let at_odds = [
+            (
+                self.count_matrix.is_some() && reads_text,
+                "count-matrix is taken as it is; leave out vocab, max-vocab, lowercase and phrases",
+            ),
             (
                 self.freeze.is_some() && self.start_from.is_none(),
                 "freeze keeps starting vectors, but there are none; give start-from too",
@@ -99,40 +113,5 @@ impl Config {
             ),
         ];
         at_odds.iter().find(|(wrong, _)| *wrong).map_or(Ok(()), |(_, why)| Err(Error::Setting((*why).into())))
-    }
-
-    /// Checks that `path` can be written, and is not one of this config's inputs.
-    pub fn check_output(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.check_destination("output", path.as_ref())
-    }
-
-    /// Checks that `path`, the value of `key`, can be written, and would neither replace an input nor become one.
-    pub(crate) fn check_destination(&self, key: &str, path: &Path) -> Result<()> {
-        let refuse =
-            |why: &str| Err(Error::Setting(format!("the {key} {} {why}; choose another name", path.display())));
-        if self.corpus.iter().any(|corpus| corpus.is_file() && files::same(corpus, path)) {
-            return refuse("is the corpus itself");
-        }
-        if self
-            .vocab
-            .iter()
-            .chain(&self.freeze)
-            .chain(&self.count_matrix)
-            .chain(&self.run.eval)
-            .any(|input| files::same(input, path))
-        {
-            return refuse("is also an input");
-        }
-        files::check_writable(path)?;
-        let folder =
-            std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok()).unwrap_or_default();
-        if self
-            .corpus
-            .iter()
-            .any(|corpus| corpus.is_dir() && corpus.canonicalize().is_ok_and(|corpus| folder.starts_with(corpus)))
-        {
-            return refuse("is inside the corpus folder, where the next run would read it as text");
-        }
-        Ok(())
     }
 }

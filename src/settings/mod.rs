@@ -5,6 +5,7 @@ mod file;
 mod keys;
 mod limits;
 mod methods;
+mod outputs;
 mod values;
 
 use std::path::PathBuf;

@@ -34,8 +34,7 @@ impl Vectors {
 
     /// The ids in both of the words that both have `min_count` times. Vectors without counts pass any floor.
     fn shared(&self, other: &Self, min_count: u64) -> Vec<[usize; 2]> {
-        let counts =
-            [self, other].map(|vectors| vectors.counts().filter(|counts| counts.iter().any(|&count| count > 0)));
+        let counts = [self, other].map(Self::counts);
         let ids = self.words().enumerate().filter_map(|(id, word)| Some([id, other.words.find(word)?]));
         ids.filter(|ids| {
             ids.iter().zip(counts).all(|(&id, counts)| counts.is_none_or(|counts| counts[id] >= min_count))
@@ -80,9 +79,8 @@ impl Periods {
         let compared = first.shared(last, min_count);
         let mut later = last.clone();
         for earlier in aligned.iter_mut().rev().skip(1) {
-            let turned = earlier.aligned(&later, min_count)?;
-            later = Vectors { model: earlier.model.clone(), ..turned.clone() };
-            *earlier = turned;
+            later = earlier.aligned(&later, min_count)?;
+            earlier.clone_from(&later);
         }
         Ok(Self { names, aligned, compared })
     }

@@ -2,10 +2,12 @@
 
 mod bias;
 mod change;
+mod weat;
 mod word_lists;
 
-pub use bias::{Association, Debiasing, Leaning, WeatTest};
+pub use bias::{Debiasing, Leaning};
 pub use change::{Period, Periods};
+pub use weat::{Association, WeatTest};
 pub use word_lists::{read_pairs, read_words};
 
 use crate::vectors::{Vectors, unit};
@@ -15,7 +17,10 @@ impl Vectors {
     /// A listed word's unit vector. Published lists capitalise names, so lower case is tried too.
     pub(crate) fn listed(&self, word: &str) -> Option<Vec<f32>> {
         let id = self.listed_position(word);
-        id.map(|id| self.row(id)).or_else(|| self.lookup(word.as_bytes())).map(unit)
+        let guessed = || {
+            self.lookup(word.as_bytes()).inspect(|_| tracing::warn!("{word:?} is unknown, so its n-grams stand for it"))
+        };
+        id.map(|id| self.row(id)).or_else(guessed).map(unit)
     }
 
     /// The [positions](Self::position) of a list's words, as they stand or else in lower case.

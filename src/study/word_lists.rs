@@ -52,13 +52,19 @@ fn rows(path: &Path) -> Result<Vec<(u64, Vec<String>)>> {
             rows.push((1, row));
         }
     } else {
-        let separator = b"\t;|".iter().copied().find(|&separator| text.as_bytes().contains(&separator)).unwrap_or(b',');
+        let lines: Vec<_> = files::lines(text.as_bytes()).filter(|(_, line)| line[0] != b'#').collect();
+        let separator =
+            b"\t;|,".iter().copied().find(|separator| lines.iter().any(|(_, line)| line.contains(separator)));
         let is_number = |cell: &str| {
             cell.contains(|c: char| c.is_ascii_digit()) && cell.replacen(',', ".", 1).parse::<f64>().is_ok()
         };
         let mut numbered = Vec::new();
-        for (at, line) in files::lines(text.as_bytes()).filter(|(_, line)| line[0] != b'#') {
-            let cells = files::cells(line, separator);
+        for (at, line) in lines {
+            // Without a separator, a space is within a phrase unless a number follows it.
+            let counted = || {
+                line.rsplit(|&byte| byte == b' ').next().is_some_and(|last| is_number(&String::from_utf8_lossy(last)))
+            };
+            let cells = files::cells(line, separator.unwrap_or_else(|| if counted() { b' ' } else { b',' }));
             let mut row: Vec<String> = cells
                 .iter()
                 .map(|cell| String::from_utf8_lossy(cell).trim().to_owned())

@@ -69,6 +69,9 @@ impl Sweep {
         };
         let sets = base.run.eval.iter().map(set).collect::<Result<_>>()?;
 
+        if base.run.metrics.is_some() {
+            tracing::warn!("metrics is not used: each run of a sweep writes its own, beside its model");
+        }
         let folder = base.output.clone().unwrap_or_else(|| path.with_extension("runs"));
         let mut runs = vec![SweepRun { name: String::new(), config: base, values: Vec::new() }];
         for (key, values) in &grid {

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::backend::gpu;
 use crate::eval::{Benchmark, Evaluation};
-use crate::settings::{Config, Method};
+use crate::settings::{Config, Device, Method};
 use crate::text::Source;
 use crate::{Error, Result, files, simd};
 pub use monitor::Progress;
@@ -53,6 +53,9 @@ pub fn train(config: &Config, mut progress: impl FnMut(&Progress) -> ControlFlow
     let config = &Config { settings: config.settings.resolved(), ..config.clone() };
     let model = config.settings.model;
     let adapter = if model.predicts() || model == Method::Glove { gpu::choose(&config.run.device)? } else { None };
+    if adapter.is_none() && !matches!(config.run.device, Device::Auto | Device::Cpu) {
+        tracing::warn!("model {model} always runs on the CPU");
+    }
     let job = Job { config, output, sets: &sets, adapter: adapter.as_ref() };
     config.run.thread_pool()?.install(|| match model {
         Method::Glove => counted::glove(job, &mut progress),

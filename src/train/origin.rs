@@ -10,7 +10,7 @@ use crate::batch::{Frozen, Side};
 use crate::corpus::{Vocabulary, word_list};
 use crate::error::quote;
 use crate::model::{Matrix, Model};
-use crate::settings::Config;
+use crate::settings::{Config, DocumentKind};
 use crate::text::Spelling;
 use crate::vectors::Vectors;
 use crate::words::Words;
@@ -51,7 +51,10 @@ impl Origin {
             if model.has_contexts() && settings.has_contexts() {
                 context = Some(Vectors::of(&model, Matrix::Context)?);
             }
-            if model.settings().model == settings.model && settings.model.has_documents() {
+            // Line 1 of the new text is not line 1 of the old.
+            let are_named = matches!(settings.documents, DocumentKind::File | DocumentKind::Tagged)
+                || config.run.id_field.is_some();
+            if model.settings().model == settings.model && settings.model.has_documents() && are_named {
                 documents = Some(Vectors::of(&model, Matrix::Documents)?);
             }
             (Vectors::raw(&model, Matrix::Target)?, model.counts()?.to_vec())
@@ -85,6 +88,13 @@ impl Origin {
             frozen = known.into_iter().collect();
         }
         Ok(Self { vocabulary, target, context, documents, same_ngrams, frozen })
+    }
+
+    /// Appends the earlier documents that `ids` lacks, so that they stay in the model.
+    pub fn keep_documents(&self, ids: &mut Words) {
+        let absent: Vec<&[u8]> =
+            self.documents.iter().flat_map(Vectors::words).filter(|id| ids.find(id).is_none()).collect();
+        absent.iter().for_each(|id| ids.push(id));
     }
 
     /// Known words take their vectors, and new ones start as in a fresh run.

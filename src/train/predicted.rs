@@ -21,7 +21,8 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let resumed = Checkpoint::find(job.output, config)?;
     let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
     let clock = Instant::now();
-    let corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
+    let mut corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
+    origin.iter().for_each(|origin| origin.keep_documents(&mut corpus.documents.ids));
     let (words, corpus_words) = (&*corpus.words, corpus.token_count());
     tracing::info!(
         "read {corpus_words} tokens in {:.1} s; {} words get vectors",

@@ -31,9 +31,10 @@ pub(crate) use values::{Ngrams, Values};
 pub struct Vectors {
     pub(crate) words: Arc<Words>,
     pub(crate) spelling: Spelling,
-    pub(crate) dim: usize,
+    dim: usize,
     pub(crate) values: Values,
     pub(crate) ngrams: Option<Arc<Ngrams>>,
+    counts: Option<Arc<[u64]>>,
     /// The model whose words these are.
     pub(crate) model: Option<Model>,
 }
@@ -81,8 +82,15 @@ impl Vectors {
         let lacks = |what: &str| {
             Err(Error::Setting(format!("{} is a {} model that has no {what}", model.path().display(), settings.model)))
         };
-        let plain =
-            |words, dim, values| Self { words, spelling: Spelling::default(), dim, values, ngrams: None, model: None };
+        let plain = |words, dim, values| Self {
+            words,
+            spelling: Spelling::default(),
+            dim,
+            values,
+            ngrams: None,
+            counts: None,
+            model: None,
+        };
         let vectors = match matrix {
             Matrix::Documents if !settings.model.has_documents() || settings.model.is_sparse() => {
                 return lacks("document vectors");
@@ -111,7 +119,8 @@ impl Vectors {
                 }
             }
         };
-        Ok(Self { spelling: Spelling::of(settings), model: Some(model.clone()), ..vectors })
+        let counts = Some(model.counts()?).filter(|counts| counts.iter().any(|&count| count > 0)).map(Arc::from);
+        Ok(Self { counts, spelling: Spelling::of(settings), model: Some(model.clone()), ..vectors })
     }
 
     /// Vectors from memory: `values` has a row of `dim` for each word.
@@ -136,6 +145,7 @@ impl Vectors {
             dim,
             values: Values::Owned(values.into()),
             ngrams: None,
+            counts: None,
             model: None,
         }
     }
@@ -197,7 +207,7 @@ impl Vectors {
 
     /// How often each word occurred, if these come from a firth model.
     pub fn counts(&self) -> Option<&[u64]> {
-        Some(&self.model.as_ref()?.counts().ok()?[..self.len()])
+        Some(&self.counts.as_ref()?[..self.len()])
     }
 
     /// All values, row after row, if they are stored that way as 32-bit floats.

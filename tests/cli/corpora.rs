@@ -9,7 +9,9 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
-fn compressors() -> [fn(&[u8]) -> Vec<u8>; 4] {
+type Compressor = fn(&[u8]) -> Vec<u8>;
+
+fn compressors() -> [Compressor; 4] {
     fn all(mut reader: impl std::io::Read) -> Vec<u8> {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).unwrap();

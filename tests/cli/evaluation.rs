@@ -66,3 +66,14 @@ fn toefl_msr_bats_and_scws_in_their_own_layouts() {
     desk.write("t.ans", "1\t(n,n,1)\t0\tb\n");
     desk.fails("eval v t.qst", 1, "1 answers, but there are 2 questions");
 }
+
+#[test]
+fn a_first_row_without_its_number_is_not_dropped_in_silence() {
+    let desk = compass();
+    desk.write("a", "word 1,word 2,mean\neast,west,n/a\neast,north,1\nwest,north,2\nwest,east,3\n");
+    let warnings = desk.run("eval v a").1;
+    assert!(warnings.contains("line 2: \"east west n/a\" has no rating") && !warnings.contains("line 1"), "{warnings}");
+    desk.write("list", "east\tn/a\n\"west\",\"7\"\nnorth\t9\n");
+    let (counts, warnings) = desk.run("vocab v --vocab list");
+    assert!(counts == "west\t1\nnorth\t1\n" && warnings.contains("line 1"), "{counts}{warnings}");
+}

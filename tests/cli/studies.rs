@@ -42,6 +42,8 @@ fn word_lists_as_people_save_them() {
         "# jobs\nWord\nnurse\nclerk",
         "\"nurse\",\"clerk\",",
         "nurse clerk\n",
+        "# a; b\nnurse,clerk\n",
+        "nurse 12\nclerk 3\n",
         "Jobs of 1950\njob;share\nnurse;0,5\nclerk;2\n",
         "[[\"nurse\", 0.5], \"clerk\"]",
     ] {

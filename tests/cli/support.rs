@@ -87,7 +87,8 @@ impl Desk {
         let found = self.json("devices")["adapters"][0].is_object();
         if !found {
             assert!(std::env::var_os("FIRTH_REQUIRE_GPU").is_none(), "this test needs an adapter");
-            writeln!(std::io::stderr(), "SKIPPED {}: no adapter", std::thread::current().name().unwrap()).unwrap();
+            // Written directly, since the harness hides what a passing test prints.
+            let _ = writeln!(std::io::stderr(), "SKIPPED {}: no adapter", std::thread::current().name().unwrap());
         }
         found
     }

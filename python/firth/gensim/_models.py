@@ -207,7 +207,11 @@ class Word2Vec:
             raise SettingError("give epochs, usually as epochs=model.epochs")
         self.compute_loss = compute_loss
         # Another seed each time, or repeated calls would draw the same samples.
-        settings: dict[str, Any] = self._settings() | {"epochs": epochs, "seed": self.seed + self.train_count, "max_vocab": None}
+        settings: dict[str, Any] = self._settings() | {
+            "epochs": epochs,
+            "seed": self.seed + self.train_count,
+            "max_vocab": None,
+        }
         settings["learning_rate"] = self.alpha if start_alpha is None else start_alpha
         with self._corpus(corpus_iterable, corpus_file) as (corpus, sentences), TemporaryDirectory() as folder:
             wv, start = self.wv, Path(folder, "start")
@@ -227,6 +231,8 @@ class Word2Vec:
 
     def _export_changed(self, path: Path) -> None:
         """The vectors as a script left them. Rows that are still zero start at random."""
+        if self._model and isinstance(self, FastText | Doc2Vec):
+            raise DataError("training cannot go on after a change to wv, which would lose the n-grams or documents")
         rows = np.flatnonzero(self.wv.vectors.any(axis=1))
         Vectors.from_array([self.wv.index_to_key[row] for row in rows], self.wv.vectors[rows]).export(path, "firth")
 
@@ -252,16 +258,11 @@ class Word2Vec:
         return int(model.training["corpus_words"])
 
     def _adopt(self, model: Model) -> None:
-        """Keeps the order and the counts of a vocabulary that was built before."""
+        """Keeps the counts of a vocabulary that was built before."""
         self._model, wv = model, self._wv
-        keys, matrix = wv.index_to_key or model.words, model.matrix
-        counts = [wv._counts.get(key, 0) for key in keys] if wv else model.counts or []
-        if keys != model.words:
-            places = {word: row for row, word in enumerate(model.words)}
-            matrix = matrix[[places[key] for key in keys]]
-            matrix.flags.writeable = False
-        wv._take(keys, matrix, counts, model if model._engine.has_subwords() else None)
-        self._given = matrix
+        counts = [wv._counts.get(key, 0) for key in model.words] if wv else model.counts or []
+        wv._take(model.words, model.matrix, counts, model if model._engine.has_subwords() else None)
+        self._given = wv.vectors
 
     def _trained(self) -> Model:
         if self._model is None or self._is_training:
@@ -378,7 +379,11 @@ class Doc2Vec(Word2Vec):
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
         documents = model.vectors("documents")
-        self.dv._take([as_tag(word) for word in documents.words], documents.matrix)
+        tags, matrix = [as_tag(word) for word in documents.words], documents.matrix
+        # Scripts take an integer tag for its row.
+        if all(isinstance(tag, int) for tag in tags) and tags != sorted(tags):
+            tags, matrix = sorted(tags), matrix[np.argsort(tags)]
+        self.dv._take(tags, matrix)
 
     @classmethod
     def _arguments(cls, settings: dict[str, Any]) -> dict[str, Any]:

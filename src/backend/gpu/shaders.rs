@@ -249,7 +249,7 @@ mod tests {
     fn parse(shader: Shader, dim: usize, precision: Precision) -> naga::Module {
         let source = shader.source(
             &Shape { rows: [1, 1], dim: dim + 3, precision },
-            Variant { bags: dim % 2 == 1, softmax: dim % 3 == 0, glove: false },
+            Variant { bags: dim % 2 == 1, softmax: dim.is_multiple_of(3), glove: false },
         );
         naga::front::wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)))
     }

@@ -115,12 +115,15 @@ impl Bias {
                 show("direct bias", &source.open()?.direct_bias(&list, &listed)?, console)
             }
             Self::Remove { source, pairs: listed, keep, equalize, output, format } => {
-                check_output(&output, [&source.model])?;
+                check_output(
+                    &output,
+                    keep.iter().chain(&equalize).chain([&listed]).map(PathBuf::from).chain([source.model.clone()]),
+                )?;
                 let mut lists = Debiasing::default();
                 lists.pairs = pairs(&listed)?;
                 lists.keep = keep.as_deref().map_or(Ok(Vec::new()), words)?;
                 lists.equalize = equalize.as_deref().map_or(Ok(Vec::new()), pairs)?;
-                crate::inspect::export(&source.open()?.debias(&lists)?, &output, format, console)
+                crate::export::export(&source.open()?.debias(&lists)?, &output, format, console)
             }
         }
     }

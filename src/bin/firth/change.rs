@@ -90,6 +90,6 @@ impl Align {
     pub fn run(self, console: &Console) -> Result<()> {
         check_output(&self.output, [&self.source.model, &self.onto])?;
         let aligned = self.source.open()?.aligned(&self.source.part.open(&self.onto)?, self.min_count)?;
-        crate::inspect::export(&aligned, &self.output, self.format, console)
+        crate::export::export(&aligned, &self.output, self.format, console)
     }
 }

@@ -16,6 +16,7 @@ use crate::source::check_output;
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the documents")]
+#[group(multiple = true, requires = "corpus")]
 struct Reading {
     /// What a document is
     #[arg(long, value_enum, ignore_case = true, default_value = "line", value_name = "KIND")]
@@ -93,7 +94,7 @@ impl Infer {
         embedder.set_inference(self.epochs, self.learning_rate)?;
         let vectors = embedder.documents(&self.reading.config(self.corpus))?;
         if let Some(output) = &self.output {
-            return crate::inspect::export(&vectors, output, self.format, console);
+            return crate::export::export(&vectors, output, self.format, console);
         }
         let values = vectors.to_vec()?;
         let rows = || vectors.words().map(String::from_utf8_lossy).zip(values.chunks(vectors.dim()));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
-use firth::{Config, Corpus, Error, Format, Matrix, Method, Model, Objective, Report, Result, Vectors};
+use firth::{Config, Corpus, Error, Format, Matrix, Method, Model, Objective, Result, Vectors};
 
 use crate::console::Console;
 
@@ -76,26 +76,26 @@ fn train(
         .parent()
         .filter(|parent| parent.is_dir() && !parent.starts_with("/dev"))
         .map_or_else(std::env::temp_dir, Path::to_owned);
-    let folder = tempfile::tempdir_in(&parent)
-        .map_err(|error| Error::Data(format!("cannot make a temporary folder in {}: {error}", parent.display())))?;
-    let model = folder.path().join("model");
-    config.output = Some(model.clone());
-    let report: Report = crate::train::train(&config, console).map_err(|error| match error {
+    let path = parent.join(format!(".firth-{}", std::process::id()));
+    config.output = Some(path.clone());
+    let trained = crate::train::train(&config, console).and_then(|report| Ok((report, Model::open(&path)?)));
+    // The model stays mapped. Where a mapped file cannot be removed, the second try does it.
+    let tidy = || [path.clone(), path.with_added_extension("checkpoint")].map(std::fs::remove_file);
+    let _ = tidy();
+    let (report, model) = trained.map_err(|error| match error {
         Error::Interrupted(_) => Error::Interrupted("interrupted; only `firth train` keeps a checkpoint".into()),
         other => other,
     })?;
-    export(&Model::open(model)?)?;
+    let exported = export(&model);
+    drop(model);
+    let _ = tidy();
+    exported?;
     console.print(&report, String::new)
 }
 
 fn save_lines<'a>(path: &Path, lines: impl Iterator<Item = (&'a [u8], u64)>) -> Result<()> {
     let text: Vec<u8> = lines.flat_map(|(word, number)| [word, format!(" {number}\n").as_bytes()].concat()).collect();
-    let write = |mut file: atomic_write_file::AtomicWriteFile| {
-        std::io::Write::write_all(&mut file, &text).and_then(|()| file.commit())
-    };
-    atomic_write_file::AtomicWriteFile::open(path)
-        .and_then(write)
-        .map_err(|error| Error::Data(format!("cannot write {}: {error}", path.display())))
+    firth::write_file(path, &text)
 }
 
 impl DropIn {

@@ -1,42 +1,12 @@
-//! `firth export`, `info` and `devices`.
+//! `firth info` and `devices`.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::{Format, Model, Result, Vectors};
+use firth::{Model, Result, Vectors};
 use serde_json::{Value, json};
 
 use crate::console::{Console, table};
-use crate::source::{Source, check_output};
-
-#[derive(Args)]
-pub struct Export {
-    #[command(flatten)]
-    source: Source,
-
-    /// Where to write
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
-
-    #[arg(long, value_enum, ignore_case = true)]
-    format: Format,
-}
-
-impl Export {
-    pub fn run(self, console: &Console) -> Result<()> {
-        check_output(&self.output, [&self.source.model])?;
-        export(&self.source.open()?, &self.output, self.format, console)
-    }
-}
-
-pub fn export(vectors: &Vectors, output: &Path, format: Format, console: &Console) -> Result<()> {
-    vectors.export(output, format)?;
-    tracing::info!("wrote {} vectors × {} dims to {}", vectors.len(), vectors.dim(), output.display());
-    console.print(
-        &json!({ "output": output.display().to_string(), "vocabulary": vectors.len(), "dim": vectors.dim() }),
-        String::new,
-    )
-}
 
 #[derive(Args)]
 pub struct Info {

@@ -9,6 +9,7 @@ mod demo;
 mod documents;
 mod drop_in;
 mod eval;
+mod export;
 mod inspect;
 mod job;
 mod plot;
@@ -86,7 +87,7 @@ enum Command {
     /// Train with fastText's flags: skipgram or cbow
     Fasttext(drop_in::DropIn),
     /// Write a model's vectors for other tools
-    Export(inspect::Export),
+    Export(export::Export),
     /// Describe a model, and check it for damage
     Info(inspect::Info),
     /// List the devices that can train

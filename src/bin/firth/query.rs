@@ -48,9 +48,9 @@ pub struct Options {
     #[command(flatten)]
     source: Source,
 
-    /// How many words to list
-    #[arg(long, value_name = "N", default_value = "10")]
-    top: NonZeroUsize,
+    /// How many words to list [default: 10]
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
 
     /// How vectors compare
     #[arg(long, value_enum, ignore_case = true, default_value = "cosine")]
@@ -101,7 +101,7 @@ impl Options {
     fn open(&self) -> Result<Session> {
         let among = self.among.as_deref().map(source::words).transpose()?;
         let vectors = self.source.open()?;
-        let mut search = Search::top(self.top.get());
+        let mut search = Search::top(self.top.map_or(10, NonZeroUsize::get));
         (search.metric, search.multiply, search.allow_given) = (self.metric, self.multiply, self.allow_given);
         search.among = among.map(|words| vectors.positions(&words)).transpose()?;
         Ok(Session { embedder: Embedder::centroids(vectors.clone()), vectors, search })
@@ -140,6 +140,20 @@ impl Options {
 
 impl Query {
     pub fn run(self, question: Question, console: &Console) -> Result<()> {
+        let Options { top, metric, multiply, allow_given, among, .. } = &self.session;
+        let lists = matches!(question, Question::Similar | Question::Analogy);
+        if !lists
+            && (top.is_some()
+                || *multiply
+                || *allow_given
+                || among.is_some()
+                || *metric != Metric::Cosine && question != Question::Score)
+        {
+            return Err(Error::Setting(
+                "--top, --multiply, --allow-given and --among are for similar and analogy, and --metric also for score"
+                    .into(),
+            ));
+        }
         let session = self.session.open()?;
         if !self.batch {
             let answer =

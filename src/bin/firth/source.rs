@@ -68,6 +68,7 @@ pub fn names(paths: &[PathBuf]) -> Vec<String> {
 /// Fails now if `output` could not be written later, or is one of the inputs.
 pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
     let mut config = firth::Config::default();
-    config.run.eval = inputs.into_iter().map(|path| path.as_ref().to_owned()).collect();
+    (config.corpus, config.run.eval) =
+        inputs.into_iter().map(|path| path.as_ref().to_owned()).partition(|path| path.is_dir());
     config.check_output(output)
 }
