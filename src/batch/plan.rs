@@ -32,6 +32,8 @@ pub struct Plan<'a> {
     pub(super) subsampler: Subsampler,
     pub(super) noise: Noise,
     words: usize,
+    /// The commonest word's share of the corpus.
+    top_share: f64,
     /// Each word's rows of W, with subwords.
     pub(super) spellings: Option<Lists>,
     /// Each word's rows of C, with hierarchical softmax.
@@ -76,6 +78,7 @@ impl<'a> Plan<'a> {
             subsampler,
             noise,
             words: counts.len(),
+            top_share: counts.iter().max().map_or(0.0, |&top| top as f64 / len),
             spellings: None,
             paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| super::tree::paths(counts)),
             documents: None,
@@ -181,7 +184,9 @@ impl<'a> Plan<'a> {
             Objective::HierarchicalSoftmax => f64::INFINITY,
             Objective::Softmax => 2.0 * pairs as f64 * copies,
         };
-        self.settings.rate() * weight
+        // Sent2Vec's bags are not thinned, so every input of a tile holds its share of the commonest word.
+        let in_bags = if model == Method::Sent2vec { (TILE * (negatives + 1)) as f64 * self.top_share } else { 0.0 };
+        self.settings.rate() * weight.max(in_bags)
     }
 
     pub fn longest_line(&self) -> usize {

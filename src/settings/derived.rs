@@ -4,16 +4,28 @@ use super::{DistanceWeight, Method, Objective, Settings, Weighting, WindowKind};
 use crate::subwords::Hashing;
 
 impl Settings {
-    /// With those defaults filled in, so that a model says what it was made with.
+    /// With those defaults filled in, so that a model says what it was made with. Sent2Vec's rate
+    /// waits for [`Self::for_corpus`].
     pub(crate) fn resolved(&self) -> Self {
         let counts = !self.model.predicts();
         Self {
             sample: Some(self.sample()),
-            learning_rate: Some(self.rate()),
+            learning_rate: self.learning_rate.or((self.model != Method::Sent2vec).then(|| self.rate())),
             weighting: counts.then(|| self.weighting()),
             distance_weight: counts.then(|| self.distance_weight()),
             ..self.clone()
         }
+    }
+
+    /// With the rate filled in for a corpus of this many tokens. At Sent2Vec's published rate a short run
+    /// hardly leaves its start, and the best rate falls about as the square root of the run's length.
+    pub(crate) fn for_corpus(&self, tokens: u64) -> Self {
+        let boost = (1e8 / (tokens as f64 * f64::from(self.epochs))).sqrt().clamp(1.0, 3.5);
+        let rate = match (self.learning_rate, self.model) {
+            (None, Method::Sent2vec) => (100.0 * boost * self.rate()).round() / 100.0,
+            _ => self.rate(),
+        };
+        Self { learning_rate: Some(rate), ..self.clone() }
     }
 
     pub(crate) fn sample(&self) -> f64 {
@@ -64,5 +76,20 @@ impl Settings {
     pub(crate) fn noise_per_tile(&self) -> usize {
         let each = if self.subwords.0.is_some() { 6 } else { 3 };
         self.shared_negatives.unwrap_or((each * self.negatives).next_multiple_of(4).max(8))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_sent2vec_has_a_default_rate_that_follows_the_length_of_the_run() {
+        let rates = |model| {
+            let settings = Settings { model, epochs: 5, ..Settings::default() }.resolved();
+            [0, 1_000, 5_000_000, 20_000_000, u64::MAX].map(|tokens| settings.for_corpus(tokens).rate())
+        };
+        assert_eq!(rates(Method::Sent2vec), [0.7, 0.7, 0.4, 0.2, 0.2]);
+        assert_eq!(rates(Method::Cbow), [0.05; 5]);
     }
 }

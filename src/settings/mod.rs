@@ -138,7 +138,7 @@ pub struct Settings {
     #[arg(long, value_name = "SHARE")]
     pub sample: Option<f64>,
 
-    /// The rate at the start; it falls linearly to zero [default: 0.05, or 0.2 for sent2vec]
+    /// The rate at the start; it falls linearly to zero [default: 0.05; for sent2vec 0.2, or up to 0.7 in a short run]
     #[arg(long, value_name = "RATE")]
     pub learning_rate: Option<f64>,
 

@@ -9,7 +9,7 @@ use super::monitor::State;
 use crate::backend::{Backend, Shape};
 use crate::batch::{Side, Work};
 use crate::model::Model;
-use crate::settings::Config;
+use crate::settings::{Config, Settings};
 use crate::{Error, Result};
 
 pub fn path_for(output: &Path) -> PathBuf {
@@ -44,13 +44,20 @@ impl Checkpoint {
         let found = open().map_err(|error: Error| {
             Error::Data(format!("cannot resume, since {error}; restore the checkpoint, or delete it to start again"))
         })?;
-        let (then, now) = (json!(found.model.settings()), json!(config.settings));
+        // A rate that depends on the corpus is checked once that is read.
+        let learning_rate = config.settings.learning_rate.or(found.model.settings().learning_rate);
+        found.check_settings(&Settings { learning_rate, ..config.settings.clone() })?;
+        Ok(Some(found))
+    }
+
+    pub fn check_settings(&self, settings: &Settings) -> Result<()> {
+        let (then, now) = (json!(self.model.settings()), json!(settings));
         let shown = |value: &serde_json::Value| if value.is_null() { "not set".into() } else { value.to_string() };
         let changed = now.as_object().into_iter().flatten().filter(|&(key, value)| then[key] != *value);
         let changes: Vec<String> = changed
             .map(|(key, value)| format!("{key} was {} and is now {}", shown(&then[key]), shown(value)))
             .collect();
-        if changes.is_empty() { Ok(Some(found)) } else { Err(found.refusal(&changes.join(", and "))) }
+        if changes.is_empty() { Ok(()) } else { Err(self.refusal(&changes.join(", and "))) }
     }
 
     fn refusal(&self, change: &str) -> Error {

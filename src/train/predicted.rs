@@ -17,7 +17,7 @@ use crate::{Error, Result};
 const SOFTMAX_WORDS: usize = 100_000;
 
 pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
-    let (config, settings) = (job.config, &job.config.settings);
+    let config = job.config;
     let resumed = Checkpoint::find(job.output, config)?;
     let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
     let clock = Instant::now();
@@ -30,6 +30,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         words.len()
     );
 
+    let settings = &config.settings.for_corpus(corpus_words);
     let documents = settings.model.has_documents().then_some(&corpus.documents);
     let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts).with_rows(words, documents);
     check_pairs(&plan, &corpus)?;

@@ -50,7 +50,7 @@ pub(super) fn run(
 ) -> Result<Report> {
     let &Subject { words, counts, labels, corpus_words, ref inputs } = subject;
     let (settings, shape, checkpoint) = (work.settings(), Shape::of(work), &checkpoint::path_for(job.output));
-    resumed.iter().try_for_each(|resumed| resumed.check_inputs(inputs, work))?;
+    resumed.iter().try_for_each(|resumed| resumed.check_inputs(inputs, work).and(resumed.check_settings(settings)))?;
     let start::Opened { mut backend, device, mut synchronous } = start::open(&job.config.run, job.adapter, work)?;
     let state = match resumed {
         Some(resumed) => {

@@ -29,6 +29,17 @@ fn every_model_and_objective_learns_planted_relations() {
 }
 
 #[test]
+fn sent2vec_takes_a_higher_rate_in_a_short_run_and_stays_stable_beside_a_very_common_word() {
+    let desk = Desk::with_lines(3000);
+    desk.write("corpus.txt", desk.text("corpus.txt").replace(' ', " the "));
+    for (flag, rate) in [("", 0.7), ("--learning-rate 0.4", 0.4)] {
+        desk.run(&format!("train corpus.txt -o m {QUICK} --model sent2vec {flag}"));
+        let model = Model::open(desk.path("m")).unwrap();
+        assert_eq!((model.settings().learning_rate, model.training().synchronous), (Some(rate), true));
+    }
+}
+
+#[test]
 fn untrained_losses_are_those_of_guessing() {
     let desk = Desk::with_lines(0);
     desk.write("corpus.txt", "a b c d e f g h\n".repeat(50));
@@ -45,8 +56,14 @@ fn untrained_losses_are_those_of_guessing() {
 fn every_model_resumes_to_the_same_bytes_on_both_back_ends() {
     let desk = Desk::with_lines(700);
     let has_gpu = desk.has_gpu();
-    for keys in ["--model cbow", SUBWORDS, "--objective hs", "--model pv-dm", "--model glove --epochs 6 --min-count 1"]
-    {
+    for keys in [
+        "--model cbow",
+        SUBWORDS,
+        "--objective hs",
+        "--model pv-dm",
+        "--model sent2vec",
+        "--model glove --epochs 6 --min-count 1",
+    ] {
         assert_resumes(&desk, &format!("--batch-size 500 {keys}"));
         if has_gpu {
             assert_resumes(&desk, &format!("--batch-size 500 {keys} --device gpu"));
