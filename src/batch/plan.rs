@@ -175,9 +175,11 @@ impl<'a> Plan<'a> {
         };
         let pairs = if model == Method::Skipgram { contexts } else { 1 };
         let weight = match objective {
-            // The busiest noise word's weight, which a steep exponent can make the larger one.
             Objective::NegativeSampling => {
-                (pairs * (negatives + 1)) as f64 * copies.max(TILE as f64 * self.noise.top_share)
+                // A steep exponent makes a noise word the busiest row, and so does sharing only a few.
+                let commonest = (negatives + 1) as f64 * copies.max(TILE as f64 * self.noise.top_share);
+                let shared = 1.0 + (TILE * negatives) as f64 / self.settings.noise_per_tile() as f64;
+                pairs as f64 * commonest.max(shared)
             }
             Objective::Textbook => 0.0,
             // The root is on every path. Threads would also fight over its cache lines, so in place is slower too.

@@ -11,7 +11,7 @@ use crate::random::{Key, Purpose};
 use crate::settings::{Device, RunOptions};
 use crate::{Error, Result, simd};
 
-/// The in-place step adds a tile's sum undamped, and was seen to diverge from a heat of about 6.
+/// The in-place step adds a tile's sum undamped, and was seen to diverge from a heat of about 5.
 const IN_PLACE_HEAT: f64 = 3.5;
 
 pub struct Opened {
