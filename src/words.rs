@@ -2,7 +2,8 @@
 
 use std::hash::BuildHasher;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -10,19 +11,23 @@ use hashbrown::HashTable;
 use crate::error::quote;
 use crate::{Error, Result, files};
 
+/// Building the index costs more than this many scans, and one query needs no more.
+const SCANS_BEFORE_INDEX: u32 = 16;
+
 /// Words laid end to end. They are bytes, since corpora and vector files hold broken UTF-8.
 #[derive(Clone, Debug, Default)]
 pub struct Words {
     bytes: Vec<u8>,
     ends: Vec<u64>,
     index: OnceLock<(RandomState, HashTable<u32>)>,
+    scans: Arc<AtomicU32>,
 }
 
 impl Words {
     /// `None` unless `ends` rises to the length of `bytes`.
     pub fn from_parts(bytes: Vec<u8>, ends: Vec<u64>) -> Option<Self> {
         let whole = ends.is_sorted() && ends.last().copied().unwrap_or(0) == bytes.len() as u64;
-        whole.then(|| Self { bytes, ends, index: OnceLock::new() })
+        whole.then(|| Self { bytes, ends, ..Self::default() })
     }
 
     pub fn parts(&self) -> (&[u8], &[u64]) {
@@ -74,8 +79,11 @@ impl Words {
         })
     }
 
-    /// The first place of a word. The first call builds the index.
+    /// The first place of a word.
     pub fn find(&self, word: &[u8]) -> Option<usize> {
+        if self.index.get().is_none() && self.scans.fetch_add(1, Ordering::Relaxed) < SCANS_BEFORE_INDEX {
+            return self.iter().position(|known| known == word);
+        }
         let (hasher, table) = self.index.get_or_init(|| {
             let hasher = RandomState::default();
             let mut table = HashTable::with_capacity(self.len());
@@ -96,5 +104,19 @@ impl<W: AsRef<[u8]>> FromIterator<W> for Words {
         let mut words = Self::default();
         iter.into_iter().for_each(|word| words.push(word.as_ref()));
         words
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scan_and_the_index_find_the_same_first_place() {
+        let words: Words = ["b", "", "ab", "b"].into_iter().collect();
+        for _ in 0..SCANS_BEFORE_INDEX {
+            assert_eq!(["b", "", "ab", "a"].map(|word| words.find(word.as_bytes())), [Some(0), Some(1), Some(2), None]);
+        }
+        assert!(words.index.get().is_some());
     }
 }
