@@ -66,7 +66,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         workgroupBarrier();
         for (var column = thread; column < count; column += TILE_THREADS) {
             let slot = batch[job.outputs_at + column_place(tile, block + column)] & ~NEGATIVE;
-            let scale = fixed_scale(abs(bitcast<f32>(batch[job.output_weights_at + slot])) + job.stray_weight, peaks[0]);
+            let scale = fixed_scale(abs(bitcast<f32>(batch[job.output_weights_at + slot])) + job.extra_weight, peaks[0]);
             output_rows[column] = Row(page_row(slot, job.output_start, job.output_count) * STRIDE, scale);
         }
         for (var at = thread; at < 4u * count; at += TILE_THREADS) {

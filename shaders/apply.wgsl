@@ -16,10 +16,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let slot = job.first_slot + min(index, job.slots - 1u);
     let row = batch[job.rows_at + slot];
     let weight = bitcast<f32>(batch[job.weights_at + slot]);
-    // The sign bit marks a frozen row.
-    let moves = index < job.slots && bitcast<i32>(batch[job.weights_at + slot]) >= 0;
+    let is_frozen = job.has_frozen != 0u && batch[job.frozen_at + slot] != 0u;
+    let moves = index < job.slots && !is_frozen;
     let other = 1u - job.side;
-    let unit = job.rate / fixed_scale(abs(weight) + job.stray_weight, peaks[other]);
+    let unit = job.rate / fixed_scale(abs(weight) + job.extra_weight, peaks[other]);
     let start = (row - job.shard_start) * VECTORS;
 
     var old: array<Stored, ROW_PARTS>;

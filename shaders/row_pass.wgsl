@@ -2,6 +2,8 @@
 struct RowPass {
     rows_at: u32,
     weights_at: u32,
+    frozen_at: u32,
+    has_frozen: u32,
     first_slot: u32,
     slots: u32,
     // The first row of the bound shard, and the first slot of the bound page.
@@ -11,7 +13,7 @@ struct RowPass {
     side: u32,
     rate: f32,
     rounding: u32,
-    stray_weight: f32,
+    extra_weight: f32,
     damped: u32,
 }
 

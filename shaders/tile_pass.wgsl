@@ -18,7 +18,7 @@ struct TilePass {
     output_count: u32,
     // Columns for each workgroup along z.
     span: u32,
-    stray_weight: f32,
+    extra_weight: f32,
     // An input's weight for each output in its window.
     pair_weight: f32,
     bags_at: u32,

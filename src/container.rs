@@ -215,6 +215,9 @@ pub fn save(
     let last = narrow.iter().map(|&(name, bytes)| (name, Dtype::U8, vec![bytes.len()]));
     let tensors: Vec<Entry> = first.chain(tensors.iter().cloned()).chain(last).collect();
     let fail = Error::io("write", path);
+    if files::Packing::named_by(path).is_some() {
+        tracing::warn!("{} is not compressed, whatever its name, since firth maps it into memory", path.display());
+    }
     files::replace(path, |out| {
         let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;
         wide.iter().try_for_each(|(_, values)| writer.write(bytemuck::cast_slice(values))).map_err(fail)?;

@@ -45,6 +45,7 @@ mod files;
 mod formats;
 mod linear;
 mod lists;
+mod memory;
 mod model;
 mod plot;
 mod random;
@@ -62,11 +63,11 @@ mod train;
 mod vectors;
 mod words;
 
-pub use backend::gpu::{AdapterInfo, devices};
+pub use backend::gpu::{AdapterInfo, devices, headless_variable};
 pub use corpus::{Corpus, Phrase};
 pub use embed::{Collection, Embedder, Query};
 pub use error::{Error, Result};
-pub use eval::{Benchmark, Evaluation, Item, Kind, Part, Protocol};
+pub use eval::{Benchmark, CommonWords, Evaluation, Item, Kind, Part, Protocol};
 pub use formats::Format;
 pub use model::{Matrix, Model, Training};
 pub use plot::{Figure, Page, Projection};
@@ -75,9 +76,9 @@ pub use settings::{
     RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind,
 };
 pub use study::{Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words};
-pub use sweep::{Group, Ranking, Spread, Sweep, SweepRun};
+pub use sweep::{Coverage, Group, Ranking, Spread, Sweep, SweepRun};
 // For the command line and the Python package. Not a stable interface.
 pub use train::{Progress, Report, train};
 pub use vectors::{Metric, Neighbour, Search, Vectors};
 #[doc(hidden)]
-pub use {files::write_file, text::push_token};
+pub use {files::JobFiles, files::answer_files, files::write_file, text::push_token};

@@ -11,6 +11,15 @@ pub struct Hashing {
 }
 
 impl Hashing {
+    pub fn has_ngrams(self) -> bool {
+        self.max >= self.min.max(1)
+    }
+
+    /// Whether both give every word the same rows. fastText may write 0 for a shortest length of 1.
+    pub fn is_like(self, other: Self) -> bool {
+        (self.min.max(1), self.max, self.buckets) == (other.min.max(1), other.max, other.buckets)
+    }
+
     /// Appends the rows whose mean is a word's vector: its own if it has one, and its n-grams', which follow the words'.
     pub fn rows(self, word: &[u8], id: Option<usize>, words: usize, rows: &mut Vec<u32>) {
         rows.extend(id.map(|id| id as u32));

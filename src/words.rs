@@ -1,7 +1,6 @@
 //! A list of words as bytes, and its index.
 
 use std::hash::BuildHasher;
-use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -9,7 +8,10 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::error::quote;
-use crate::{Error, Result, files};
+use crate::{Error, Result};
+
+/// The most words in a list, or rows in a matrix. An id has 31 bits, and the highest two stand for tokens without one.
+pub const MOST_WORDS: usize = (1 << 31) - 2;
 
 /// Building the index costs more than this many scans, and one query needs no more.
 const SCANS_BEFORE_INDEX: u32 = 16;
@@ -70,13 +72,18 @@ impl Words {
         })
     }
 
-    /// Writes a word on each line.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        files::replace(path, |out| {
-            self.iter()
-                .try_for_each(|word| out.write_all(word).and_then(|()| writeln!(out)))
-                .map_err(Error::io("write", path))
-        })
+    /// Keeps only the first `len`.
+    pub fn truncate(&mut self, len: usize) {
+        self.ends.truncate(len);
+        self.bytes.truncate(self.ends.last().map_or(0, |&end| end as usize));
+        self.ends.shrink_to_fit();
+        self.bytes.shrink_to_fit();
+        self.index.take();
+    }
+
+    /// The memory that they take, without the index.
+    pub fn bytes_held(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.ends[..])
     }
 
     /// The first place of a word.

@@ -2,6 +2,8 @@ import gc
 import os
 import re
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -110,3 +112,9 @@ def test_the_manual_s_examples_run(page):
     assert blocks
     for block in blocks:
         exec(block, {})
+
+
+def test_the_graphics_stack_says_nothing_without_a_desktop():
+    headless = {key: value for key, value in os.environ.items() if key not in ("XDG_RUNTIME_DIR", "NODEVICE_SELECT")}
+    done = subprocess.run([sys.executable, "-c", "import firth; firth.devices()"], env=headless, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

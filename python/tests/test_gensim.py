@@ -30,6 +30,9 @@ def test_training_saving_and_continuing(library, options, sentences):
     loaded.build_vocab(more, update=True)
     loaded.train(more, total_examples=len(more), epochs=loaded.epochs)
     assert loaded.wv.key_to_index == model.wv.key_to_index | {"edo": 118}
+    # CBOW puts the new word near the old one less surely, in gensim too.
+    if options.get("sg"):
+        assert "tokyo" in dict(loaded.wv.most_similar("edo", topn=3))
     for near, far in [("japan", "poland"), ("warsaw", "zloty")]:
         assert loaded.wv.similarity("edo", near) > loaded.wv.similarity("edo", far) + 0.25
     loaded.save("again")

@@ -1,25 +1,17 @@
 //! The devices that hold W and C and take steps on them.
 //!
-//! # The synchronous step
-//!
-//! All tiles of a batch read the same W and C, and gradients are summed for each row in fixed
-//! point, so that the order of the additions does not matter. A plain sum Δ would diverge, since
-//! a frequent row takes thousands of steps in one direction at once. Most of that excess lies
-//! along the mean of the other matrix, so that direction is damped hard and the rest gently:
-//!
-//! ```text
-//! h = rate × the row's total weight
-//! step = Δ∥·min(1, 2/h) + Δ⊥·min(1, 20/h), shortened to length 1 if longer
-//! ```
+//! docs/training-step.md derives the steps, and the damping that these constants belong to.
 
+mod advice;
 pub mod cpu;
 pub mod gpu;
 #[cfg(test)]
 mod reference;
+pub mod rounds;
 #[cfg(test)]
 mod tests;
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 use crate::Result;
 use crate::batch::cells::{Cells, Pair, STATE};
@@ -28,10 +20,14 @@ use crate::settings::Precision;
 
 /// The most frequent rows of a matrix, whose sum gives its mean direction.
 const MEAN_ROWS: usize = 1024;
-/// The largest h that goes undamped along the mean direction.
+/// A row's heat is the rate times its total weight. In a batch, this much goes undamped along the mean direction.
 const ALONG_LIMIT: f32 = 2.0;
-/// The largest h that goes undamped across it.
+/// The heat that goes undamped across it.
 const ACROSS_LIMIT: f32 = 20.0;
+/// The heat that goes undamped in one tile of the in-place step, which diverges from about 5.
+const TILE_LIMIT: f32 = 4.0;
+/// A tile with an input this hot is mostly repeats, and all its outputs count as hot.
+const REPEATING_HEAT: f32 = 6.0;
 /// What the bound on a row's sum becomes in fixed point. Half of `i32` is left for rounding.
 const FIXED_RANGE: f32 = (1u32 << 30) as f32;
 /// Keeps a scale finite while a matrix is still zero.
@@ -102,42 +98,14 @@ impl std::ops::AddAssign for Outcome {
     }
 }
 
-/// Hears of each finished step in order, and may ask for a stop.
-pub type Observer<'a> = dyn FnMut(Outcome) -> ControlFlow<()> + 'a;
-
 /// Both matrices start at zero. Rows cross this interface as `dim` floats each.
 pub trait Backend: Send {
     fn write(&mut self, side: Side, first: usize, values: &[f32]) -> Result<()>;
 
     fn read(&mut self, side: Side, rows: Range<usize>) -> Result<Vec<f32>>;
 
-    /// Takes steps in order. After a request to stop, those under way finish and are observed too,
-    /// so the matrices always hold exactly the steps observed.
-    fn run(&mut self, work: Work, steps: Range<u64>, observe: &mut Observer) -> Result<()>;
-}
+    fn pace(&self, work: Work) -> rounds::Pace;
 
-/// Names the settings under which a model would need at most `room` bytes, given its `size`.
-fn advice(shape: &Shape, room: u64, size: impl Fn(&Shape) -> u64) -> String {
-    let largest = |limit: usize, with: &dyn Fn(usize) -> Shape| {
-        let (mut fits, mut fails) = (0, limit);
-        while fails - fits > 1 {
-            let middle = fits.midpoint(fails);
-            *(if size(&with(middle)) <= room { &mut fits } else { &mut fails }) = middle;
-        }
-        (fits > 0).then_some(fits)
-    };
-    let half = (size(&Shape { precision: Precision::F16, ..*shape }) <= room).then(|| "--precision f16".to_owned());
-    let dim = largest(shape.dim, &|dim| Shape { dim, ..*shape }).map(|dim| format!("--dim {dim}"));
-    let fewer =
-        |words: usize| Shape { rows: shape.rows.map(|rows| rows - (shape.rows[1] - words).min(rows)), ..*shape };
-    let words = largest(shape.rows[1], &fewer).map(|words| format!("--max-vocab {words}"));
-    let mut options: Vec<String> = [half, dim, words].into_iter().flatten().collect();
-    if shape.rows[0] > shape.rows[1] && size(&Shape { rows: [shape.rows[1]; 2], ..*shape }) <= room {
-        options.push("fewer --buckets or documents".into());
-    }
-    if options.is_empty() {
-        "lower --dim, --max-vocab and --batch-size together".into()
-    } else {
-        format!("it would fit with {}", options.join(" or "))
-    }
+    /// Takes one round of steps, all of them and in order, and returns an outcome for each.
+    fn take_steps(&mut self, work: Work, steps: Range<u64>) -> Result<Vec<Outcome>>;
 }

@@ -32,9 +32,7 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
         for place in inputs_of(tile) {
             let window = batch.windows[place];
             let members: Vec<usize> = match batch.bags.get(place) {
-                Some(bag) => {
-                    (bag.start..bag.hole).chain(bag.resume..bag.end).map(|at| at as usize).chain(bag.lead()).collect()
-                }
+                Some(bag) => bag.places().collect(),
                 None => vec![place],
             };
             let members: Vec<usize> = members.iter().map(|&at| batch.inputs[at] as usize).collect();
@@ -80,18 +78,28 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
     Gradient { loss, sums, weights }
 }
 
-/// Each tile in turn, added without damping. Returns the loss.
+/// Each tile in turn, with its hot rows damped. Returns the loss. The constants are spelt out, to check the product's.
 pub fn in_place_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
-    let step = |tile| {
-        let Gradient { loss, sums, .. } = gradient(matrices, batch, tile..tile + 1);
-        matrices
-            .iter_mut()
-            .flatten()
-            .zip(sums.iter().flatten())
-            .for_each(|(row, sum)| add(row, batch.rate.into(), sum));
-        loss
-    };
-    (0..batch.tiles.len()).map(step).sum()
+    let rate = f64::from(batch.rate);
+    let mut total_loss = 0.0;
+    for tile in 0..batch.tiles.len() {
+        let Gradient { loss, sums, weights } = gradient(matrices, batch, tile..tile + 1);
+        total_loss += loss;
+        let inputs_repeat = weights[0].iter().any(|weight| rate * weight > 6.0);
+        for (side, limit) in [4.0, if inputs_repeat { 0.0 } else { 4.0 }].into_iter().enumerate() {
+            for ((row, sum), weight) in matrices[side].iter_mut().zip(&sums[side]).zip(&weights[side]) {
+                let heat = rate * weight;
+                if batch.damped && heat > limit {
+                    let factor = rate * (4.0 / heat).min(1.0);
+                    let length = factor * dot(sum, sum).sqrt();
+                    add(row, factor / length.max(1.0), sum);
+                } else {
+                    add(row, rate, sum);
+                }
+            }
+        }
+    }
+    total_loss
 }
 
 /// All tiles at once, damped. Returns the loss. The constants are spelt out, to check the product's.
@@ -107,7 +115,7 @@ pub fn synchronous_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
     for side in 0..2 {
         let mean = &means[1 - side];
         for ((row, sum), weight) in matrices[side].iter_mut().zip(&sums[side]).zip(&weights[side]) {
-            if batch.undamped {
+            if !batch.damped {
                 add(row, rate, sum);
                 continue;
             }

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use fearless_simd::Level;
 use rand::RngExt;
 
-use super::cpu::Cpu;
+use super::cpu::{Cpu, StepKind};
 use super::gpu::{Allowance, Gpu};
 use super::reference::{self, Matrices};
 use super::*;
@@ -59,12 +59,12 @@ impl Case {
 
     fn batch(&self, step: u64) -> Batch {
         let mut batch = Batch::default();
-        Filler::default().step(&self.plan(), step, &mut batch);
+        Filler::default().step(&self.plan(), step, &mut batch).unwrap();
         batch
     }
 
     fn cpu(&self, level: Level) -> Cpu {
-        Cpu::new(self.shape(), level, true).unwrap()
+        Cpu::new(self.shape(), level, StepKind::Synchronous).unwrap()
     }
 
     fn gpu(&self, adapter: &wgpu::Adapter) -> Gpu {
@@ -75,13 +75,8 @@ impl Case {
     /// The matrices after some steps, and each step's loss.
     fn run(&self, backend: &mut dyn Backend, steps: u64) -> (Matrices, Vec<f64>) {
         load(backend, &self.start());
-        let mut losses = Vec::new();
-        let mut observe = |outcome: Outcome| {
-            losses.push(outcome.loss);
-            ControlFlow::Continue(())
-        };
-        backend.run(Work::Tiles(&self.plan()), 0..steps, &mut observe).unwrap();
-        (unload(backend, &self.shape()), losses)
+        let outcomes = rounds::run_all(backend, Work::Tiles(&self.plan()), 0..steps).unwrap();
+        (unload(backend, &self.shape()), outcomes.iter().map(|outcome| outcome.loss).collect())
     }
 
     /// Checks the CPU at every level, and the GPU, against the reference.
@@ -147,6 +142,7 @@ fn the_worked_example_step() {
         noise_len: 2,
         noise_weight: 1.0,
         rate: 0.1,
+        damped: true,
         ..Batch::default()
     };
     let matrices = |w: [f64; 3], c: [[f64; 3]; 3]| {
@@ -163,7 +159,7 @@ fn the_worked_example_step() {
     assert_same_change("the reference", &start, &actual, &expected, 3e-5);
     let shape = Shape { rows: [1, 4], dim: 3, precision: Precision::F32 };
     for level in levels() {
-        let mut cpu = Cpu::new(shape, level, false).unwrap();
+        let mut cpu = Cpu::new(shape, level, StepKind::InPlace).unwrap();
         load(&mut cpu, &start);
         assert_near(cpu.tiles_in_place(&batch), 2.010934, 3e-5);
         assert_same_change(simd::name(level), &start, &unload(&mut cpu, &shape), &expected, 3e-5);
@@ -209,6 +205,23 @@ fn every_model_in_place_agrees_with_float64() {
         load(&mut cpu, &start);
         assert_near(cpu.tiles_in_place(&batch), loss, 1e-4 * loss);
         assert_same_change(&format!("{:?}", case.settings), &start, &unload(&mut cpu, &case.shape()), &expected, 1e-4);
+    }
+}
+
+#[test]
+fn hot_rows_are_damped_in_place_as_in_float64() {
+    // Rows 1,024 apart share a running total, and a rate just off the round ones keeps heats off the limit itself.
+    for (words, rate) in [(3, 0.0503), (40, 0.503), (2100, 0.203)] {
+        for mut case in family(words, 15, 20) {
+            case.settings.learning_rate = Some(rate);
+            let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
+            reference::in_place_step(&mut expected, &batch);
+            let mut cpu = case.cpu(Level::new());
+            load(&mut cpu, &start);
+            cpu.tiles_in_place(&batch);
+            let actual = unload(&mut cpu, &case.shape());
+            assert_same_change(&format!("{:?}", case.settings), &start, &actual, &expected, 1e-3);
+        }
     }
 }
 
@@ -340,7 +353,7 @@ fn the_synchronous_step_gives_the_same_bytes_at_any_thread_count() {
 fn a_model_too_big_is_refused_with_settings_that_fit() {
     let huge = Shape { rows: [1_000_000_000; 2], dim: 2048, precision: Precision::F32 };
     assert!(
-        matches!(Cpu::new(huge, Level::new(), false), Err(Error::TooBig(why)) if why.contains("16.4 TB") && why.contains("--max-vocab"))
+        matches!(Cpu::new(huge, Level::new(), StepKind::InPlace), Err(Error::TooBig(why)) if why.contains("16.4 TB") && why.contains("--max-vocab"))
     );
 
     let Some(adapter) = testing::adapter() else { return };
@@ -381,23 +394,19 @@ fn glove_agrees_and_its_gradient_matches_finite_differences() {
 
         let binding = Some(shard_rows * 4 * shape.dim.next_multiple_of(8));
         let mut backends: Vec<(usize, Box<dyn Backend>)> =
-            levels().map(|level| (90, Box::new(Cpu::new(shape, level, true).unwrap()) as _)).collect();
+            levels().map(|level| (90, Box::new(Cpu::new(shape, level, StepKind::Synchronous).unwrap()) as _)).collect();
         backends.extend(testing::adapter().map(|adapter| {
             (shard_rows, Box::new(Gpu::new(&adapter, shape, work, Allowance { memory: None, binding }).unwrap()) as _)
         }));
         for (shard_rows, mut backend) in backends {
-            let (mut expected, mut loss, mut actual_loss) = (start.clone(), 0.0, 0.0);
+            let (mut expected, mut loss) = (start.clone(), 0.0);
             for mut pairs in (0..steps).map(|step| cells.step(step).concat()) {
                 pairs.sort_by_key(|pair| [pair.row, pair.column].map(|row| row as usize / shard_rows));
                 loss += pairs.iter().map(|pair| reference::glove_step(&mut expected, pair, 0.05, 5.0)).sum::<f64>();
             }
             load(backend.as_mut(), &start);
-            backend
-                .run(work, 0..steps, &mut |outcome| {
-                    actual_loss += outcome.loss;
-                    ControlFlow::Continue(())
-                })
-                .unwrap();
+            let outcomes = rounds::run_all(backend.as_mut(), work, 0..steps).unwrap();
+            let actual_loss: f64 = outcomes.iter().map(|outcome| outcome.loss).sum();
             let actual = unload(backend.as_mut(), &shape);
             // Apart, or the biases would hide the vectors.
             for part in [0..dim, dim..dim + 3] {

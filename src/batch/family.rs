@@ -51,7 +51,7 @@ pub fn add<S: Simd>(
         let key = radii.with(piece.start as u64);
         spans.resize(own.len(), Window::default());
         draw_windows(kept, own.clone(), 0, plan, key, spans);
-        let mut lead = Bag::NO_LEAD;
+        let mut lead = Bag::NO_DOCUMENT;
         if has_bags {
             if let Some(row) = document {
                 lead = batch.inputs.len() as u32;
@@ -68,8 +68,10 @@ pub fn add<S: Simd>(
                 [span.before().start as usize, at, at + 1, span.after().end as usize].map(|token| starts[token])
             };
             let bag = has_bags.then(|| match around(members) {
-                [_, start, end, _] if model == Method::Skipgram => Bag { start, hole: end, resume: end, end, lead },
-                [start, hole, resume, end] => Bag { start, hole, resume, end, lead },
+                [_, start, end, _] if model == Method::Skipgram => {
+                    Bag { start, hole: end, resume: end, end, document: lead }
+                }
+                [start, hole, resume, end] => Bag { start, hole, resume, end, document: lead },
             });
             let (window, pairs) = if model == Method::Skipgram {
                 let [start, centre, resume, end] = around(targets);

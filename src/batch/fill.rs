@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Simd, dispatch};
 
 use super::family::{self, Scratch};
 use super::{Bag, Batch, Plan, TILE, Tile, Window};
@@ -10,6 +10,7 @@ use crate::corpus::LINE_START;
 use crate::random::{Key, Purpose};
 use crate::settings::{Method, Objective, WindowKind};
 use crate::simd::LINE;
+use crate::{Error, Result};
 
 /// One thread's scratch space for building batches.
 #[derive(Default)]
@@ -20,12 +21,12 @@ pub struct Filler {
 
 impl Filler {
     /// Replaces `batch` with a whole step.
-    pub fn step(&mut self, plan: &Plan, step: u64, batch: &mut Batch) {
-        self.visits(plan, step, plan.visits(step), batch);
+    pub fn step(&mut self, plan: &Plan, step: u64, batch: &mut Batch) -> Result<()> {
+        self.visits(plan, step, plan.visits(step), batch)
     }
 
     /// Replaces `batch` with a part of a step.
-    pub fn visits(&mut self, plan: &Plan, step: u64, visits: Range<u64>, batch: &mut Batch) {
+    pub fn visits(&mut self, plan: &Plan, step: u64, visits: Range<u64>, batch: &mut Batch) -> Result<()> {
         batch.tiles.clear();
         batch.inputs.clear();
         batch.windows.clear();
@@ -38,22 +39,23 @@ impl Filler {
             batch.outputs.extend(0..batch.noise_len as u32);
         }
         batch.shared_gradient = settings.model == Method::Sent2vec;
-        batch.undamped = !settings.damping;
+        batch.damped = settings.damping;
         // PV-DBOW trains no word rows, only the documents' after them.
         batch.mean_starts = [if settings.model == Method::PvDbow { plan.rows()[1] } else { 0 }, 0];
         batch.frozen.clone_from(&plan.frozen);
         batch.rate = plan.rate(step);
         batch.rounding = plan.key(Purpose::Rounding).with(visits.start);
         (batch.pairs, batch.words) = (0, 0);
-        dispatch!(Level::new(), simd => {
+        dispatch!(plan.level, simd => {
             for visit in visits {
-                self.add_chunk(simd, plan, visit, batch);
+                self.add_chunk(simd, plan, visit, batch)?;
             }
-        });
+            Ok(())
+        })
     }
 
     #[inline(always)]
-    fn add_chunk<S: Simd>(&mut self, simd: S, plan: &Plan, visit: u64, batch: &mut Batch) {
+    fn add_chunk<S: Simd>(&mut self, simd: S, plan: &Plan, visit: u64, batch: &mut Batch) -> Result<()> {
         let chunk = plan.chunk(visit);
         batch.words += chunk.tokens.len() as u64;
         let thinning = plan.key(Purpose::Subsample).with(chunk.epoch);
@@ -69,7 +71,7 @@ impl Filler {
         }
         let own = plan.subsampler.keep(simd, plan.tokens, thinning, chunk.tokens, plan.reach(), &mut self.kept);
         if own.is_empty() {
-            return;
+            return Ok(());
         }
         let (first_input, first_output) = (batch.inputs.len(), batch.outputs.len());
         batch.outputs.extend(self.kept.iter().map(|token| token & !LINE_START));
@@ -77,7 +79,7 @@ impl Filler {
         batch.windows.resize(batch.inputs.len(), Window::default());
         draw_windows(&self.kept, own, first_output as u32, plan, key.with(0), &mut batch.windows[first_input..]);
         batch.pairs += u64::from(batch.windows[first_input..].iter().map(|window| window.len()).sum::<u32>());
-        close_tiles(plan, key.with(1), batch);
+        close_tiles(plan, key.with(1), batch)
     }
 }
 
@@ -118,7 +120,7 @@ pub fn pad(batch: &mut Batch) {
     let padded = batch.windows.len().next_multiple_of(TILE);
     batch.windows.resize(padded, Window::new(last.centre(), 0, 0, 0));
     if let Some(&Bag { start, .. }) = batch.bags.last() {
-        batch.bags.resize(padded, Bag { start, hole: start, resume: start, end: start, lead: Bag::NO_LEAD });
+        batch.bags.resize(padded, Bag { start, hole: start, resume: start, end: start, document: Bag::NO_DOCUMENT });
     } else {
         batch.inputs.resize(padded, batch.inputs[batch.inputs.len() - 1]);
     }
@@ -126,7 +128,8 @@ pub fn pad(batch: &mut Batch) {
 
 /// Makes whole tiles of the newest inputs, and gives each its noise.
 #[inline(always)]
-fn close_tiles(plan: &Plan, key: Key, batch: &mut Batch) {
+fn close_tiles(plan: &Plan, key: Key, batch: &mut Batch) -> Result<()> {
+    check_places(batch.inputs.len(), batch.outputs.len())?;
     pad(batch);
     let first_noise = batch.outputs.len();
     // With the softmax, all tiles share the list of every word that the outputs start with.
@@ -138,4 +141,19 @@ fn close_tiles(plan: &Plan, key: Key, batch: &mut Batch) {
     }
     batch.outputs.resize(noise.max(first_noise), 0);
     plan.noise.draw(key, &mut batch.outputs[first_noise..]);
+    Ok(())
+}
+
+/// Checks that a batch's places fit the fields of its windows and bags. The batch size is only an
+/// average, and a stretch of rare words, of which none is thinned out, can be far above it.
+pub(super) fn check_places(inputs: usize, outputs: usize) -> Result<()> {
+    const MOST_OUTPUTS: usize = 1 << Window::CENTRE_BITS;
+    const MOST_INPUTS: usize = 1 << 31;
+    if outputs < MOST_OUTPUTS && inputs < MOST_INPUTS {
+        return Ok(());
+    }
+    Err(Error::Data(format!(
+        "one step has {inputs} inputs and {outputs} outputs, but they must stay below {MOST_INPUTS} and {MOST_OUTPUTS}; \
+         lower batch-size, or raise sample"
+    )))
 }

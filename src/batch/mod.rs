@@ -21,6 +21,7 @@ mod plan;
 mod slots;
 mod subsample;
 pub mod tree;
+mod weights;
 mod work;
 
 use std::ops::Range;
@@ -31,8 +32,9 @@ use bytemuck::{Pod, Zeroable};
 pub use fill::Filler;
 pub use noise::Noise;
 pub use plan::{LONGEST_LINE, Plan};
-pub use slots::{Slots, Slotter};
+pub use slots::{Builder, Slots, Touched};
 pub use subsample::Subsampler;
+pub use weights::Weigher;
 pub use work::Work;
 
 use crate::random::Key;
@@ -54,6 +56,13 @@ pub enum Side {
 
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Input, Self::Output];
+
+    pub fn other(self) -> Self {
+        match self {
+            Self::Input => Self::Output,
+            Self::Output => Self::Input,
+        }
+    }
 }
 
 /// The outputs that one input predicts: some before a centre, and some after a gap that starts there.
@@ -109,7 +118,7 @@ impl Window {
 }
 
 /// An input that is the mean of several rows, as places in [`Batch::inputs`]: `start..hole`,
-/// `resume..end`, and `lead`.
+/// `resume..end`, and `document`. The hole is the word that is being predicted.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Bag {
@@ -117,21 +126,26 @@ pub struct Bag {
     pub hole: u32,
     pub resume: u32,
     pub end: u32,
-    /// A document's row, or [`Bag::NO_LEAD`].
-    pub lead: u32,
+    /// The place of a document's row, or [`Bag::NO_DOCUMENT`].
+    pub document: u32,
 }
 
 impl Bag {
-    pub const NO_LEAD: u32 = u32::MAX;
+    pub const NO_DOCUMENT: u32 = u32::MAX;
 
     #[inline(always)]
-    pub fn lead(self) -> Option<usize> {
-        (self.lead != Self::NO_LEAD).then_some(self.lead as usize)
+    pub fn document(self) -> Option<u32> {
+        (self.document != Self::NO_DOCUMENT).then_some(self.document)
     }
 
     #[inline(always)]
     pub fn len(self) -> u32 {
-        self.hole - self.start + self.end - self.resume + u32::from(self.lead != Self::NO_LEAD)
+        self.hole - self.start + self.end - self.resume + u32::from(self.document().is_some())
+    }
+
+    #[cfg(test)]
+    pub fn places(self) -> impl Iterator<Item = usize> {
+        (self.start..self.hole).chain(self.resume..self.end).chain(self.document()).map(|place| place as usize)
     }
 
     /// What each row counts for in the mean.
@@ -161,6 +175,11 @@ impl Frozen {
     pub fn of(&self, side: Side) -> Option<&[bool]> {
         self.0[side as usize].as_deref()
     }
+
+    #[inline(always)]
+    pub fn has(&self, side: Side, row: u32) -> bool {
+        self.of(side).is_some_and(|frozen| frozen[row as usize])
+    }
 }
 
 /// Tiles, and what a step needs to know about them.
@@ -177,7 +196,7 @@ pub struct Batch {
     pub shared_gradient: bool,
     /// Whether the noise rows are all the words, and the loss is their softmax.
     pub softmax: bool,
-    pub undamped: bool,
+    pub damped: bool,
     /// The first of the rows of each matrix that give its mean direction.
     pub mean_starts: [usize; 2],
     /// Rows of C, perhaps with [`NEGATIVE`].
@@ -220,13 +239,35 @@ impl Batch {
 
     /// What each row of a bag takes of its gradient.
     #[inline(always)]
-    pub fn part(&self, bag: Bag) -> f32 {
+    pub fn gradient_share(&self, bag: Bag) -> f32 {
         if self.shared_gradient { bag.share() } else { 1.0 }
     }
 
-    /// Weight that any row may get beyond its own. A softmax is expected to weigh a word as its pairs
-    /// do, which is right for damping, but only this makes a bound on its sum.
-    pub fn stray_weight(&self, side: Side) -> f32 {
+    /// The places in `inputs` that a tile draws on.
+    #[inline(always)]
+    pub fn input_places(&self, tile: usize) -> Range<usize> {
+        if self.bags.is_empty() {
+            return inputs_of(tile);
+        }
+        let (mut start, mut end) = (u32::MAX, 0);
+        for bag in &self.bags[inputs_of(tile)] {
+            // A document's row comes before its words'.
+            start = start.min(bag.start).min(bag.document);
+            end = end.max(bag.end);
+        }
+        start as usize..end as usize
+    }
+
+    /// The weight of each of a tile's noise rows. With the softmax, the windows carry all the weight.
+    #[inline(always)]
+    pub fn noise_row_weight(&self, tile: usize) -> f32 {
+        let pairs: u32 = self.windows[inputs_of(tile)].iter().map(|window| window.len()).sum();
+        if self.softmax { 0.0 } else { pairs as f32 * self.noise_weight }
+    }
+
+    /// Weight that any row may get beyond its own. A softmax weighs a word as its own pairs do on average,
+    /// which is right for damping. But a bound on its sum must allow for every pair of the batch.
+    pub fn extra_weight(&self, side: Side) -> f32 {
         if self.softmax && side == Side::Output { self.pairs as f32 } else { 0.0 }
     }
 

@@ -20,8 +20,6 @@ struct Bucket {
 /// counts, so the table stays in cache however large the vocabulary is.
 pub struct Noise {
     buckets: Vec<Bucket>,
-    /// The chance of the likeliest word.
-    pub top_share: f64,
 }
 
 impl Noise {
@@ -36,9 +34,6 @@ impl Noise {
             }
         }
         let mean = masses.iter().sum::<f64>() / masses.len() as f64;
-        let top_share =
-            masses.iter().zip(&buckets).map(|(mass, bucket)| mass / f64::from(bucket.runs[0].len)).fold(0.0, f64::max)
-                / (mean * masses.len() as f64);
         let (mut light, mut heavy): (Vec<usize>, Vec<usize>) = (0..masses.len()).partition(|&i| masses[i] < mean);
         while let (Some(small), Some(&large)) = (light.pop(), heavy.last()) {
             buckets[small].threshold = (masses[small] / mean * 2f64.powi(32)) as u32;
@@ -48,7 +43,7 @@ impl Noise {
                 light.extend(heavy.pop());
             }
         }
-        Self { buckets, top_share }
+        Self { buckets }
     }
 
     /// Fills `words` with independent draws.

@@ -4,8 +4,10 @@
 
 use std::ops::Range;
 
+use fearless_simd::Level;
+
 use super::noise::Noise;
-use super::subsample::Subsampler;
+use super::subsample::{Subsampler, keep_probability};
 use super::{Frozen, TILE};
 use crate::corpus::{Documents, LINE_START};
 use crate::lists::Lists;
@@ -28,12 +30,12 @@ pub const LONGEST_LINE: usize = 4096;
 pub struct Plan<'a> {
     pub settings: &'a Settings,
     pub frozen: Frozen,
+    /// The instructions that build its batches.
+    pub level: Level,
     pub(super) tokens: &'a [u32],
     pub(super) subsampler: Subsampler,
     pub(super) noise: Noise,
     words: usize,
-    /// The commonest word's share of the corpus.
-    top_share: f64,
     /// Each word's rows of W, with subwords.
     pub(super) spellings: Option<Lists>,
     /// Each word's rows of C, with hierarchical softmax.
@@ -45,6 +47,8 @@ pub struct Plan<'a> {
     chunk_len: u64,
     chunks: u64,
     pub steps_per_epoch: u64,
+    /// The best loss of a pair for a model that knows only how frequent each word is.
+    pub loss_by_frequency: f64,
 }
 
 /// A stretch of the corpus in one epoch.
@@ -74,11 +78,11 @@ impl<'a> Plan<'a> {
         Self {
             settings,
             frozen: Frozen::default(),
+            level: Level::new(),
             tokens,
             subsampler,
             noise,
             words: counts.len(),
-            top_share: counts.iter().max().map_or(0.0, |&top| top as f64 / len),
             spellings: None,
             paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| super::tree::paths(counts)),
             documents: None,
@@ -86,6 +90,7 @@ impl<'a> Plan<'a> {
             chunk_len,
             chunks,
             steps_per_epoch: chunks.div_ceil(chunks_per_step),
+            loss_by_frequency: loss_by_frequency(settings, counts, kept),
         }
     }
 
@@ -164,31 +169,15 @@ impl<'a> Plan<'a> {
         self.subsampler.expected_kept / self.tokens.len() as f64
     }
 
-    /// The rate times the weight that the busiest row has in a tile that holds it.
-    pub fn tile_heat(&self) -> f64 {
-        let Settings { model, objective, window, negatives, .. } = *self.settings;
-        let copies = 1.0 + TILE as f64 * self.subsampler.expected_top / self.subsampler.expected_kept;
-        let contexts = match self.settings.window_kind() {
-            WindowKind::Dynamic => window + 1,
-            WindowKind::Fixed => 2 * window,
-            WindowKind::Line => self.longest_line(),
-        };
-        let pairs = if model == Method::Skipgram { contexts } else { 1 };
-        let weight = match objective {
-            Objective::NegativeSampling => {
-                // A steep exponent makes a noise word the busiest row, and so does sharing only a few.
-                let commonest = (negatives + 1) as f64 * copies.max(TILE as f64 * self.noise.top_share);
-                let shared = 1.0 + (TILE * negatives) as f64 / self.settings.noise_per_tile() as f64;
-                pairs as f64 * commonest.max(shared)
-            }
-            Objective::Textbook => 0.0,
-            // The root is on every path. Threads would also fight over its cache lines, so in place is slower too.
-            Objective::HierarchicalSoftmax => f64::INFINITY,
-            Objective::Softmax => 2.0 * pairs as f64 * copies,
-        };
-        // Sent2Vec's bags are not thinned, so every input of a tile holds its share of the commonest word.
-        let in_bags = if model == Method::Sent2vec { (TILE * (negatives + 1)) as f64 * self.top_share } else { 0.0 };
-        self.settings.rate() * weight.max(in_bags)
+    /// Whether the in-place step is the better one on the CPU.
+    pub fn suits_in_place(&self) -> bool {
+        let settings = self.settings;
+        // Every tile holds the root, so threads would do little but fight over its cache lines.
+        let has_tree = settings.objective == Objective::HierarchicalSoftmax;
+        // The bags of one line are nearly the same vector though no row repeats, which counting rows cannot see.
+        let has_hot_bags =
+            settings.model == Method::Sent2vec && settings.rate() * (1 + settings.negatives) as f64 > 3.0;
+        !has_tree && !has_hot_bags
     }
 
     pub fn longest_line(&self) -> usize {
@@ -224,4 +213,22 @@ impl<'a> Plan<'a> {
     pub(super) fn key(&self, purpose: Purpose) -> Key {
         Key::new(self.settings.seed, purpose)
     }
+}
+
+/// With a share p of the kept tokens and a weight n as noise, a word's best score is ln(p / n).
+/// The other objectives can at best reach the entropy of p.
+fn loss_by_frequency(settings: &Settings, counts: &[u64], kept: f64) -> f64 {
+    let tokens = counts.iter().sum::<u64>() as f64;
+    let equal_counts = || counts.chunk_by(u64::eq).filter(|same| same[0] > 0).map(|same| (same.len() as f64, same[0]));
+    let noise_mass = |count: u64| (count as f64).powf(settings.noise_exponent);
+    let all_noise: f64 = equal_counts().map(|(words, count)| words * noise_mass(count)).sum();
+    let word_loss = |count: u64| {
+        let p = count as f64 * keep_probability(count, tokens, settings.sample()) / kept;
+        let n = settings.negatives as f64 * noise_mass(count) / all_noise;
+        match settings.objective {
+            Objective::NegativeSampling | Objective::Textbook => p * (n / p).ln_1p() + n * (p / n).ln_1p(),
+            Objective::HierarchicalSoftmax | Objective::Softmax => -p * p.ln(),
+        }
+    };
+    equal_counts().map(|(words, count)| words * word_loss(count)).sum()
 }

@@ -17,28 +17,28 @@ pub struct Subsampler {
     words: u32,
     /// Tokens that an epoch keeps, on average.
     pub expected_kept: f64,
-    /// Those of them that are the most frequent word.
-    pub expected_top: f64,
 }
 
 /// Tokens judged at once.
 const GROUP: usize = 64;
 
+/// For a word that occurs `count` times among `tokens`.
+pub fn keep_probability(count: u64, tokens: f64, sample: f64) -> f64 {
+    let ratio = sample * tokens / count as f64;
+    if sample == 0.0 { 1.0 } else { (ratio.sqrt() + ratio).min(1.0) }
+}
+
 impl Subsampler {
     pub fn new(counts: &[u64], sample: f64) -> Self {
-        let cut = sample * counts.iter().sum::<u64>() as f64;
-        let probability = |count: u64| {
-            let ratio = cut / count as f64;
-            if sample == 0.0 { 1.0 } else { (ratio.sqrt() + ratio).min(1.0) }
-        };
+        let tokens = counts.iter().sum::<u64>() as f64;
+        let probability = |count: u64| keep_probability(count, tokens, sample);
         let thinned = counts.iter().rposition(|&count| probability(count) < 1.0).map_or(0, |last| last + 1);
         let threshold = |&count: &u64| (probability(count) * f64::from(u32::MAX)) as u32;
         let kept = counts.iter().map(|&count| count as f64 * probability(count));
         Self {
             thresholds: counts[..thinned].iter().map(threshold).chain([u32::MAX]).collect(),
             words: counts.len() as u32,
-            expected_kept: kept.clone().sum(),
-            expected_top: kept.fold(0.0, f64::max),
+            expected_kept: kept.sum(),
         }
     }
 

@@ -14,7 +14,7 @@ fn settings(window: usize, sample: f64, batch_size: usize) -> Settings {
 fn contexts(plan: &Plan, epoch: u64) -> Vec<(u32, Vec<u32>, Vec<u32>)> {
     let (mut batch, mut found, mut words) = (Batch::default(), Vec::new(), 0);
     for step in epoch * plan.steps_per_epoch..(epoch + 1) * plan.steps_per_epoch {
-        Filler::default().step(plan, step, &mut batch);
+        Filler::default().step(plan, step, &mut batch).unwrap();
         let ids = |places: Range<u32>| places.map(|at| batch.outputs[at as usize]).collect();
         let used = batch.inputs.iter().zip(&batch.windows).filter(|(_, window)| window.len() > 0);
         found.extend(used.map(|(&input, window)| (input, ids(window.before()), ids(window.after()))));
@@ -133,10 +133,10 @@ fn noise_follows_a_power_of_the_counts() {
 fn slots_name_each_touched_row_once_in_order() {
     let (tokens, counts) = testing::tokens(5000, 9000, 3, 4);
     let settings = settings(4, 0.0, 3000);
-    let (mut batch, mut slots, mut slotter) = (Batch::default(), Slots::default(), Slotter::new([5000; 2]));
+    let mut builder = Builder::default();
     for step in 0..3 {
-        Filler::default().step(&Plan::new(&settings, &tokens, &counts), step, &mut batch);
-        slotter.assign(&batch, &mut slots);
+        builder.build(&Plan::new(&settings, &tokens, &counts), step).unwrap();
+        let Builder { batch, slots, .. } = &builder;
         for (side, uses) in [(Side::Input, &batch.inputs), (Side::Output, &batch.outputs)] {
             let touched = &slots[side];
             assert!(touched.rows.iter().eq(uses.iter().collect::<std::collections::BTreeSet<_>>()));
@@ -167,12 +167,10 @@ fn each_model_predicts_each_word_once_from_what_it_should() {
             .with_rows(&Default::default(), model.has_documents().then_some(&documents));
         let (mut batch, mut predicted) = (Batch::default(), Vec::new());
         for step in 0..plan.steps_per_epoch {
-            Filler::default().step(&plan, step, &mut batch);
+            Filler::default().step(&plan, step, &mut batch).unwrap();
             for (place, window) in batch.windows.iter().enumerate().filter(|(_, window)| window.len() > 0) {
                 let word = batch.outputs[window.centre() as usize];
-                let places: Vec<usize> = batch.bags.get(place).map_or(vec![place], |bag| {
-                    (bag.start..bag.hole).chain(bag.resume..bag.end).map(|at| at as usize).chain(bag.lead()).collect()
-                });
+                let places: Vec<usize> = batch.bags.get(place).map_or(vec![place], |bag| bag.places().collect());
                 let reach = match model {
                     Method::PvDbow => 0,
                     Method::Sent2vec => 6,
@@ -195,11 +193,23 @@ fn the_textbook_objective_gives_each_pair_its_own_noise() {
     let tokens: Vec<u32> = (0..8).collect();
     let settings = Settings { objective: Objective::Textbook, window_kind: WindowKind::Fixed, ..settings(2, 0.0, 16) };
     let mut batch = Batch::default();
-    Filler::default().step(&Plan::new(&settings, &tokens, &[1; 8]), 0, &mut batch);
+    Filler::default().step(&Plan::new(&settings, &tokens, &[1; 8]), 0, &mut batch).unwrap();
     assert_eq!((batch.tiles.len(), batch.pairs, batch.noise_len, batch.noise_weight), (26, 26, 5, 1.0));
     // In "lemon a tablespoon of apricot jam a pinch", apricot has the contexts tablespoon, of, jam and a.
     let of_apricot = (0..26)
         .filter(|tile| batch.inputs[tile * TILE] == 4)
         .map(|tile| batch.outputs[batch.tiles[tile].band as usize]);
     assert!(of_apricot.eq([2, 3, 5, 6]));
+}
+
+#[test]
+fn a_step_that_outgrows_its_fields_is_an_error_whatever_the_average_step() {
+    // The counts promise one batch of tokens, but there are four, and each has a path of 19 nodes.
+    let tokens = vec![0; 1 << 22];
+    let settings =
+        Settings { model: Method::Cbow, objective: Objective::HierarchicalSoftmax, ..settings(1, 0.0, 1 << 20) };
+    let counts: Vec<u64> = (0..20).map(|word| 1 << word).collect();
+    let failure = Filler::default().step(&Plan::new(&settings, &tokens, &counts), 0, &mut Batch::default());
+    assert!(failure.unwrap_err().to_string().contains("must stay below 2147483648 and 67108864"));
+    assert!(fill::check_places(1 << 31, 0).is_err() && fill::check_places((1 << 31) - 1, (1 << 26) - 1).is_ok());
 }

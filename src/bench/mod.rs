@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use crate::backend::cpu::Cpu;
+use crate::backend::cpu::{Cpu, StepKind};
 use crate::backend::gpu::{self, Allowance, Gpu, Timeline};
-use crate::backend::{Backend, Outcome};
+use crate::backend::{Backend, rounds};
 use crate::batch::{Plan, Side, Work};
 use crate::settings::Config;
 use crate::train::randomise;
@@ -86,8 +86,8 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
             tokenise_bytes_per_second_per_core: per_second(seconds, workload.tokeniser()?)?,
             build_words_per_second_per_core: per_second(seconds, workload.builder())?,
             kernel_words_per_second_per_core: per_second(seconds, workload.kernel()?)?,
-            in_place_words_per_second: speed(&mut workload.cpu(false)?, &plan, seconds)?,
-            reproducible_words_per_second: speed(&mut workload.cpu(true)?, &plan, seconds)?,
+            in_place_words_per_second: speed(&mut workload.cpu(StepKind::InPlace)?, &plan, seconds)?,
+            reproducible_words_per_second: speed(&mut workload.cpu(StepKind::Synchronous)?, &plan, seconds)?,
             gpu,
         })
     })
@@ -105,8 +105,8 @@ fn per_second(seconds: f64, mut work: impl FnMut() -> Result<u64>) -> Result<f64
 
 fn speed(backend: &mut dyn Backend, plan: &Plan, seconds: f64) -> Result<f64> {
     let (clock, mut words) = (Instant::now(), 0);
-    backend.run(Work::Tiles(plan), 0..plan.steps(), &mut |outcome| {
-        words += outcome.words;
+    rounds::run(backend, Work::Tiles(plan), 0..plan.steps(), |round| {
+        words += round.outcomes.iter().map(|outcome| outcome.words).sum::<u64>();
         if clock.elapsed().as_secs_f64() < seconds { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     Ok(words as f64 / clock.elapsed().as_secs_f64())
@@ -120,7 +120,7 @@ fn time_gpu(adapter: &wgpu::Adapter, workload: &Workload, plan: &Plan, seconds: 
         Work::Tiles(plan),
         Allowance { memory: workload.config.run.gpu_memory, binding: None },
     )?;
-    let difference = difference(&mut gpu, &mut workload.cpu(true)?, workload, plan)?;
+    let difference = difference(&mut gpu, &mut workload.cpu(StepKind::Synchronous)?, workload, plan)?;
     let allowed = if workload.shape.precision.bytes() == 4 { TOLERANCE } else { HALF_TOLERANCE };
     if difference.is_nan() || difference > allowed {
         return Err(Error::Device(format!(
@@ -146,13 +146,8 @@ fn time_gpu(adapter: &wgpu::Adapter, workload: &Workload, plan: &Plan, seconds: 
 fn difference(gpu: &mut Gpu, cpu: &mut Cpu, workload: &Workload, plan: &Plan) -> Result<f64> {
     let shape = workload.shape;
     let take = |backend: &mut dyn Backend, steps| {
-        let mut last = Outcome::default();
-        backend
-            .run(Work::Tiles(plan), steps, &mut |outcome| {
-                last = outcome;
-                ControlFlow::Continue(())
-            })
-            .map(|()| last.loss)
+        let outcomes = rounds::run_all(backend, Work::Tiles(plan), steps)?;
+        Ok::<f64, Error>(outcomes.iter().map(|outcome| outcome.loss).sum())
     };
     // A few steps first, so that C is not zero.
     randomise(cpu, &shape, plan.settings.seed)?;

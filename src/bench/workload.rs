@@ -1,8 +1,10 @@
 //! A generated corpus, and each host stage as a function that does one round of its work.
 
+use fearless_simd::Level;
+
 use crate::backend::Shape;
-use crate::backend::cpu::Cpu;
-use crate::batch::{Batch, Filler, Plan, Slots, Slotter, Work};
+use crate::backend::cpu::{Cpu, StepKind};
+use crate::batch::{Batch, Builder, Filler, Plan, Work};
 use crate::corpus::{Draft, Encoder};
 use crate::settings::{Config, RunOptions};
 use crate::text::{Piece, Spelling};
@@ -12,6 +14,7 @@ use crate::{Error, Result, simd, synthetic};
 pub struct Workload {
     pub(super) config: Config,
     pub(super) shape: Shape,
+    level: Level,
     text: Vec<u8>,
     corpus: Draft,
 }
@@ -27,15 +30,17 @@ impl Workload {
         let corpus = tokenise(&config, &text)?;
         let plan = plan(&config, &corpus);
         crate::train::check_size(&plan)?;
-        Ok(Self { shape: Shape::of(Work::Tiles(&plan)), config, text, corpus })
+        Ok(Self { shape: Shape::of(Work::Tiles(&plan)), level: simd::level(config.run.simd)?, config, text, corpus })
     }
 
     pub(super) fn plan(&self) -> Plan<'_> {
-        plan(&self.config, &self.corpus)
+        let mut plan = plan(&self.config, &self.corpus);
+        plan.level = self.level;
+        plan
     }
 
-    pub(super) fn cpu(&self, synchronous: bool) -> Result<Cpu> {
-        let mut cpu = Cpu::new(self.shape, simd::level(self.config.run.simd)?, synchronous)?;
+    pub(super) fn cpu(&self, kind: StepKind) -> Result<Cpu> {
+        let mut cpu = Cpu::new(self.shape, self.level, kind)?;
         randomise(&mut cpu, &self.shape, self.config.settings.seed)?;
         Ok(cpu)
     }
@@ -48,20 +53,18 @@ impl Workload {
 
     /// Builds the next batch for the GPU, and returns its corpus words.
     pub fn builder(&self) -> impl FnMut() -> Result<u64> {
-        let (plan, mut filler, mut slotter) = (self.plan(), Filler::default(), Slotter::new(self.shape.rows));
-        let (mut batch, mut slots, mut step) = (Batch::default(), Slots::default(), 0);
+        let (plan, mut builder, mut step) = (self.plan(), Builder::default(), 0);
         move || {
             step = (step + 1) % plan.steps();
-            filler.step(&plan, step, &mut batch);
-            slotter.assign(&batch, &mut slots);
-            Ok(batch.words)
+            builder.build(&plan, step)?;
+            Ok(builder.batch.words)
         }
     }
 
     /// Runs one batch's tiles in place on one thread, and returns its corpus words.
     pub fn kernel(&self) -> Result<impl FnMut() -> Result<u64>> {
-        let (mut cpu, mut batch) = (self.cpu(false)?, Batch::default());
-        Filler::default().step(&self.plan(), 0, &mut batch);
+        let (mut cpu, mut batch) = (self.cpu(StepKind::InPlace)?, Batch::default());
+        Filler::default().step(&self.plan(), 0, &mut batch)?;
         Ok(move || {
             std::hint::black_box(cpu.tiles_in_place(&batch));
             Ok(batch.words)
@@ -81,7 +84,7 @@ fn tokenise(config: &Config, mut text: &[u8]) -> Result<Draft> {
             text.iter().skip(1 << 20).position(u8::is_ascii_whitespace).map_or(text.len(), |found| (1 << 20) + found);
         blocks.extend(text.split_off(..len).map(|text| Piece { text: text.into(), ..Piece::default() }));
     }
-    let mut encoder = Encoder::new(&config.run.temp_folder())?;
+    let mut encoder = Encoder::new(&config.run.temp_folder(), Spelling::default())?;
     encoder.add(&blocks)?;
-    encoder.finish(Spelling::default(), 1)
+    encoder.finish(1)
 }

@@ -5,11 +5,10 @@ use std::hash::BuildHasher;
 use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 
-use super::{ABSORBED, LINE_START};
+use super::{LINE_START, Vocabulary};
 use crate::simd::prefetch;
 use crate::text::{Spelling, split::Splitter};
 use crate::words::Words;
-use crate::{Error, Result};
 
 /// Longer tokens are not words but encoded data or unsegmented text, and are skipped.
 pub const MAX_TOKEN: usize = 1024;
@@ -33,48 +32,48 @@ pub struct Lexicon {
     table: Vec<Entry>,
     hasher: RandomState,
     words: Words,
-    ids: Vec<u32>,
-    too_long: u64,
 }
 
-/// Words with their counts, in the order of their private numbers. Spelling may have made some the same.
-pub struct Tally {
-    pub words: Words,
-    pub counts: Vec<u64>,
+/// A text as a lexicon's private numbers.
+#[derive(Default)]
+pub struct Encoded {
+    pub tokens: Vec<u32>,
+    /// Whether a line ends after the last token.
+    pub line_ended: bool,
+    pub tokens_before_marks: Vec<usize>,
+    /// Tokens that were skipped.
+    pub too_long: u64,
 }
 
 impl Lexicon {
     pub fn new() -> Self {
-        Self {
-            table: vec![Entry::default(); 1024],
-            hasher: RandomState::default(),
-            words: Words::default(),
-            ids: Vec::new(),
-            too_long: 0,
-        }
+        Self { table: vec![Entry::default(); 1024], hasher: RandomState::default(), words: Words::default() }
     }
 
-    /// The private numbers of a text's tokens, and whether a line ends after the last. Each of
-    /// `marks`, which are offsets between tokens, becomes the number of tokens before it.
-    pub fn encode(&mut self, text: &[u8], marks: &mut [usize]) -> Result<(&mut [u32], bool)> {
-        if self.words.len() + text.len() >= ABSORBED as usize {
-            return Err(Error::Data("the corpus has more than two billion different words".into()));
-        }
-        self.ids.clear();
-        let (mut start, mut line_ended) = (0, false);
+    pub fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    /// Numbers and counts a text's tokens. `marks` are rising offsets between tokens.
+    pub fn encode(&mut self, text: &[u8], marks: impl Iterator<Item = usize>) -> Encoded {
+        let mut encoded = Encoded { tokens: Vec::with_capacity(text.len() / 4), ..Encoded::default() };
+        let mut start = 0;
         for mark in marks {
-            line_ended = self.append(&text[start..*mark], line_ended);
-            start = std::mem::replace(mark, self.ids.len());
+            self.append(&text[start..mark], &mut encoded);
+            encoded.tokens_before_marks.push(encoded.tokens.len());
+            start = mark;
         }
-        line_ended = self.append(&text[start..], line_ended);
-        Ok((&mut self.ids, line_ended))
+        self.append(&text[start..], &mut encoded);
+        encoded
     }
 
-    fn append(&mut self, text: &[u8], mut line_ended: bool) -> bool {
+    fn append(&mut self, text: &[u8], encoded: &mut Encoded) {
         let mut splitter = Splitter::new(text);
+        let mut line_ended = encoded.line_ended;
         let (mut tokens, mut keys) = (Vec::new(), Vec::new());
         dispatch!(Level::new(), simd => {
             while splitter.next_tokens(simd, &mut tokens) {
+                // A few hundred entries are asked for before the first is needed.
                 keys.resize(tokens.len(), (0, 0));
                 for (token, key) in tokens.iter().zip(&mut keys) {
                     *key = self.key(&text[token.start as usize..], (token.end - token.start) as usize);
@@ -84,15 +83,16 @@ impl Lexicon {
                     let word = &text[token.start as usize..token.end as usize];
                     line_ended |= token.starts_line;
                     if word.len() > MAX_TOKEN {
-                        self.too_long += 1;
+                        encoded.too_long += 1;
                         continue;
                     }
                     let id = self.count(word, head, hash);
-                    self.ids.push(id | if std::mem::take(&mut line_ended) { LINE_START } else { 0 });
+                    encoded.tokens.push(if line_ended { id | LINE_START } else { id });
+                    line_ended = false;
                 }
             }
         });
-        line_ended | splitter.line_ended
+        encoded.line_ended = line_ended || splitter.line_ended;
     }
 
     /// The head and hash of the word in the first `len` bytes. The bytes after it allow one wide load.
@@ -143,15 +143,14 @@ impl Lexicon {
         id
     }
 
-    pub fn too_long(&self) -> u64 {
-        self.too_long
-    }
-
-    pub fn into_tally(self, spelling: Spelling) -> Tally {
+    /// Empties it, and returns its words with their counts in the order of their numbers. Spelling may make some the same.
+    pub fn drain(&mut self, spelling: Spelling) -> Vocabulary {
         let mut counts = vec![0; self.words.len()];
-        for entry in self.table.iter().filter(|entry| entry.head != 0) {
+        for entry in self.table.iter_mut().filter(|entry| entry.head != 0) {
             counts[entry.id as usize] = entry.count;
+            *entry = Entry::default();
         }
-        Tally { words: self.words.iter().map(|word| spelling.token(word)).collect(), counts }
+        let words = std::mem::take(&mut self.words).iter().map(|word| spelling.token(word)).collect();
+        Vocabulary { words, counts }
     }
 }

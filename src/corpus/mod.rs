@@ -5,6 +5,7 @@ mod documents;
 mod encoder;
 mod lexicon;
 mod phrases;
+mod totals;
 mod vocabulary;
 pub mod word_list;
 
@@ -61,14 +62,14 @@ impl Corpus {
     pub fn rewrite(config: &Config, path: impl AsRef<Path>) -> Result<Vec<Phrase>> {
         let path = path.as_ref();
         config.check_ranges()?;
-        config.check_destination("output", path)?;
+        config.check_output(path)?;
         let sources = Source::list(&config.corpus)?;
         let config =
             &Config { settings: Settings { model: Method::Skipgram, ..config.settings.clone() }, ..config.clone() };
         let (mut draft, phrases) =
             config.run.thread_pool()?.install(|| draft(&sources, config, 1, &Words::default()))?;
         let words = std::mem::take(&mut draft.vocabulary.words);
-        files::replace(path, |out| {
+        files::replace_packed(path, |out| {
             let mut text = Vec::new();
             for (at, &token) in draft
                 .tokens_mut()
@@ -91,9 +92,9 @@ impl Corpus {
     /// Reads the corpus and saves its vocabulary to `path`, a word, a tab and its count on each line.
     pub fn save_vocabulary(config: &Config, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        config.check_destination("output", path)?;
+        config.check_output(path)?;
         let corpus = Self::read(config)?;
-        files::replace(path, |out| word_list::write(corpus.counts(), out).map_err(Error::io("write", path)))?;
+        files::replace_packed(path, |out| word_list::write(corpus.counts(), out).map_err(Error::io("write", path)))?;
         Ok(corpus)
     }
 
@@ -131,7 +132,7 @@ impl Corpus {
             Ok((draft, phrases))
         };
         let (mut vocabulary, phrases, ids, documents) = if let Some(path) = &config.run.cache {
-            config.check_destination("cache", path)?;
+            config.files().check()?;
             // With every word in it, one cache serves any min-count and max-vocab.
             cache::open_or_build(path, &cache::key(config)?, || build(1))?
         } else {
@@ -141,8 +142,7 @@ impl Corpus {
             (vocabulary, phrases, Ids::Temporary(ids), documents)
         };
         if is_plain {
-            // Ids fall with counts, so this only cuts off the end.
-            vocabulary = vocabulary.limited(settings, |_, count| count >= settings.min_count)?;
+            vocabulary.cut_off(settings)?;
         }
         Ok(Self { words: Arc::new(vocabulary.words), counts: vocabulary.counts, documents, phrases, ids })
     }
@@ -184,9 +184,9 @@ impl Corpus {
 
 /// Tokenises the sources and joins their phrases, among them any that are `known` already.
 fn draft(sources: &[Source], config: &Config, min_count: u64, known: &Words) -> Result<(Draft, Vec<Phrase>)> {
-    let mut encoder = Encoder::new(&config.run.temp_folder())?;
+    let mut encoder = Encoder::new(&config.run.temp_folder(), Spelling::of(&config.settings))?;
     text::read(sources, config, |pieces| encoder.add(pieces))?;
-    let mut draft = encoder.finish(Spelling::of(&config.settings), min_count)?;
+    let mut draft = encoder.finish(min_count)?;
     let phrases = (1..=config.settings.phrases)
         .flat_map(|pass| phrases::join(&mut draft, &config.settings, known, pass))
         .collect();

@@ -18,11 +18,11 @@ fn lines_of(corpus: &Corpus) -> Vec<Vec<Vec<u8>>> {
 }
 
 fn encode(blocks: &[&[u8]]) -> Result<Corpus> {
-    let mut encoder = Encoder::new(&std::env::temp_dir())?;
+    let mut encoder = Encoder::new(&std::env::temp_dir(), Spelling::default())?;
     encoder.add(
         &blocks.iter().map(|&text| text::Piece { text: text.into(), ..text::Piece::default() }).collect::<Vec<_>>(),
     )?;
-    let Draft { vocabulary, ids, documents } = encoder.finish(Spelling::default(), 1)?;
+    let Draft { vocabulary, ids, documents } = encoder.finish(1)?;
     Ok(Corpus {
         words: vocabulary.words.into(),
         counts: vocabulary.counts,

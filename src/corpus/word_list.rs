@@ -1,12 +1,11 @@
 //! Vocabularies that do not come from the corpus alone: saved lists, and those of earlier models.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::Path;
 
 use super::Vocabulary;
-use crate::error::quote;
+use crate::files::table::{Line, SEPARATORS, Separator, Table};
 use crate::settings::Settings;
 use crate::text::Spelling;
 use crate::{Error, Result, files};
@@ -18,62 +17,49 @@ pub fn write<'a>(mut entries: impl Iterator<Item = (&'a [u8], u64)>, out: &mut d
 /// A word on each line, alone or before its count. A word without a count passes any min-count.
 pub fn read(path: &Path, spelling: Spelling) -> Result<Vocabulary> {
     let text = files::read_decoded(path, "a word list", 4096)?;
-    // A spreadsheet may quote every cell.
-    let unquote = |line: &[u8]| {
-        let separator =
-            b"\t;,".iter().find(|&&separator| line.windows(3).any(|seen| seen == [b'"', separator, b'"']))?;
-        line.starts_with(b"\"").then(|| files::cells(line, *separator).join(&b'\t'))
-    };
-    let lines: Vec<_> =
-        files::lines(&text).map(|(at, line)| (at, unquote(line).map_or(Cow::Borrowed(line), Cow::Owned))).collect();
-    let lines: Vec<(u64, &[u8])> = lines.iter().map(|(at, line)| (*at, &**line)).collect();
-    let counted = |line: &'_ [u8], separators: &[u8]| {
-        let at = line.iter().rposition(|byte| separators.contains(byte))?;
-        Some((
-            line[..at].trim_ascii_end().len(),
-            std::str::from_utf8(line[at + 1..].trim_ascii()).ok()?.parse::<u64>().ok()?,
-        ))
-    };
-    // Counts are there if most lines have one, so that a word such as 1,000 is not split.
-    let separators = [&b"\t "[..], b",", b";"].into_iter().find(|separators| {
-        2 * lines.iter().filter(|(_, line)| counted(line, separators).is_some()).count() > lines.len()
-    });
-    let titles = separators
-        .map_or(0, |separators| lines.iter().take_while(|(_, line)| counted(line, separators).is_none()).count());
+    let table = Table::new(path, &text);
+    // There are counts if most lines have one, so that a word such as 1,000 is not split.
+    let has_counts = |separator| table.mostly(|line| word_and_count(line, separator).is_some());
+    let separator = if has_counts(b' ') { Some(b' ') } else { SEPARATORS.into_iter().find(|&byte| has_counts(byte)) };
+    let expected = if separator.is_some() { "one word and its count" } else { "one word" };
 
-    for (at, line) in &lines[..titles] {
-        tracing::warn!("{}, line {at}: {} has no count, so it is taken as a heading", path.display(), quote(line));
-    }
-
-    let mut entries = Vec::new();
+    let mut list = Vocabulary::default();
     let mut seen = foldhash::HashSet::default();
-    for &(at, line) in &lines[titles..] {
-        let wrong = || {
-            Error::at_line(
-                path,
-                at,
-                format!(
-                    "expected one word{}, but found {}",
-                    if separators.is_some() { " and its count" } else { "" },
-                    quote(line)
-                ),
-            )
+    for &line in &table.lines {
+        let entry = match separator {
+            Some(separator) => word_and_count(line, separator),
+            None => Some((line.text.trim_ascii().to_vec(), u64::MAX)),
         };
-        let (len, count) = separators
-            .map_or(Some((line.len(), u64::MAX)), |separators| counted(line, separators))
-            .ok_or_else(wrong)?;
-        if line[..len].iter().any(u8::is_ascii_whitespace) {
-            return Err(wrong());
+        if entry.is_none() && list.words.is_empty() {
+            table.warn_of_heading(line.number, line.text, "count");
+            continue;
         }
-        let word = spelling.token(&line[..len]);
-        if seen.insert(word.clone()) {
-            entries.push((word, count));
+        let is_one_word = |(word, _): &(Vec<u8>, u64)| !word.iter().any(u8::is_ascii_whitespace);
+        let (word, count) = entry.filter(is_one_word).ok_or_else(|| table.unexpected(line, expected))?;
+        let word = spelling.token(&word).into_owned();
+        if !seen.contains(&word) {
+            list.words.push(&word);
+            list.counts.push(count);
+            seen.insert(word);
         }
     }
-    if entries.is_empty() {
-        return Err(Error::format(path, "it lists no words"));
+    if list.words.is_empty() { Err(Error::format(path, "it lists no words")) } else { Ok(list) }
+}
+
+/// The count is what follows the last separator, since a token may hold quotes and commas. A space stands for a tab too.
+fn word_and_count(line: Line, separator: u8) -> Option<(Vec<u8>, u64)> {
+    let parse = |count: &[u8]| std::str::from_utf8(count.trim_ascii()).ok()?.parse().ok();
+    let text = line.text.trim_ascii();
+    // A spreadsheet may quote every cell.
+    if text.starts_with(b"\"") && text.ends_with(b"\"") {
+        let cells = SEPARATORS.map(|byte| line.cells(Separator::Byte(byte)));
+        return cells.into_iter().find_map(|cells| match &cells[..] {
+            [word, count] => Some((word.clone(), parse(count)?)),
+            _ => None,
+        });
     }
-    Ok(Vocabulary::listed(&entries.iter().map(|(word, count)| (&**word, *count)).collect::<Vec<_>>()))
+    let last = text.iter().rposition(|&byte| byte == separator || (separator, byte) == (b' ', b'\t'))?;
+    Some((text[..last].trim_ascii_end().to_vec(), parse(&text[last + 1..])?))
 }
 
 /// The words to train, with their counts in the corpus, where `all` are the corpus's own.
@@ -88,7 +74,7 @@ pub fn choose(
 ) -> Result<Vocabulary> {
     let offered = listed.unwrap_or(all);
     let mut chosen = match earlier {
-        None => offered.limited(settings, |_, count| count >= settings.min_count)?,
+        None => offered.limited(settings, settings.min_count)?,
         Some(earlier) => {
             let new = offered
                 .entries()
@@ -101,7 +87,7 @@ pub fn choose(
             // Stable, so that the words of a vector file, which has no counts, keep their order.
             let place = |word: &[u8]| listed.and_then(|listed| listed.words.find(word)).unwrap_or(usize::MAX);
             entries.sort_by_cached_key(|&(word, count)| (place(word), Reverse(count)));
-            Vocabulary::listed(&entries).limited(settings, |_, _| true)?
+            Vocabulary::listed(&entries).limited(settings, 0)?
         }
     };
     chosen.counts = chosen.words.iter().map(|word| all.count_of(word)).collect();

@@ -11,8 +11,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::corpus::Corpus;
+use crate::files::{Input, LineBlocks, foreign};
 use crate::settings::Config;
-use crate::text::Source;
 use crate::words::Words;
 use crate::{Error, Result};
 pub use sparse::Sparse;
@@ -68,10 +68,12 @@ impl Counts {
     }
 
     fn read(path: &Path, config: &Config) -> Result<Self> {
-        let map = Source::new(path, path).map()?;
-        let text = map.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&map);
-        let Listed { words, labels, mut cells } =
-            if market::recognises(text) { market::read(path, text)? } else { table::read(path, text)? };
+        let input = Input::open(path)?.without_mark()?;
+        foreign::check_text(path, &input.start, "a matrix of counts")?;
+        let mut blocks = LineBlocks::new(input);
+        let first = blocks.next()?.unwrap_or_default();
+        let read = if market::recognises(&first.text) { market::read } else { table::read };
+        let Listed { words, labels, mut cells } = read(path, first, &mut blocks)?;
         if cells.iter().all(|cell| cell.2 == 0.0) {
             return Err(Error::format(path, "all of its counts are zero"));
         }
@@ -102,7 +104,7 @@ impl Counts {
             labels,
             totals,
             corpus_words,
-            checksum: crc32fast::hash(text),
+            checksum: blocks.checksum(),
         })
     }
 }

@@ -11,8 +11,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Sparse;
-use crate::backend::cpu::host_memory;
 use crate::linear::{self, inner, outer};
+use crate::memory::host_memory;
 use crate::random::{Key, Purpose};
 use crate::settings::Size;
 use crate::simd::{Aligned, LINE};

@@ -3,28 +3,42 @@
 use std::path::Path;
 
 use super::{Listed, count};
+use crate::files::table::{Separator, Table};
+use crate::files::{LineBlock, LineBlocks};
 use crate::words::Words;
-use crate::{Error, Result, files};
+use crate::{Error, Result};
 
-pub(super) fn read(path: &Path, text: &[u8]) -> Result<Listed> {
-    let last = files::lines(text).last().unwrap_or_default().1;
-    let separator = b"\t;|,".iter().copied().find(|separator| last.contains(separator));
-    let split = |(at, line): (u64, &[u8])| {
-        let mut cells: Vec<Vec<u8>> = match separator {
-            Some(separator) => files::cells(line, separator),
-            None => files::fields(line).map(<[u8]>::to_vec).collect(),
-        };
-        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        (at, cells)
-    };
+/// A table spells out its zeros, so a larger matrix belongs in a Matrix Market file.
+const MOST_BYTES: usize = 1 << 30;
+
+pub(super) fn read(path: &Path, first: LineBlock, rest: &mut LineBlocks) -> Result<Listed> {
+    let mut text = first.text;
+    // A file that is no such table is refused by its first block.
+    let start = parse(path, &text)?;
+    let start_len = text.len();
+    while let Some(block) = rest.next()? {
+        if text.len() + block.text.len() > MOST_BYTES {
+            return Err(Error::format(
+                path,
+                "it is larger than a table of counts may be (1 GiB); save it as Matrix Market",
+            ));
+        }
+        text.extend(block.text);
+    }
+    if text.len() == start_len { Ok(start) } else { parse(path, &text) }
+}
+
+fn parse(path: &Path, text: &[u8]) -> Result<Listed> {
+    let table = Table::new(path, text);
+    // The last line is surely a row, and no title.
+    let in_last_line = |byte| table.lines.last().is_some_and(|line| line.count(byte) > 0);
+    let separator = table.find_separator(in_last_line).unwrap_or(Separator::WhiteSpace);
+    let rows = table.lines.iter().map(|line| (line.number, line.cells(separator)));
     // A title above the table has a single cell.
-    let mut records = files::lines(text)
-        .map(split)
-        .filter(|(_, cells)| !cells.is_empty())
-        .skip_while(|(_, cells)| cells.len() < 2)
-        .peekable();
-    let head = records.next().unwrap_or_default().1;
-    let width = records.peek().map_or(0, |(_, cells)| cells.len() - 1);
+    let mut rows = rows.filter(|(_, cells)| !cells.is_empty()).skip_while(|(_, cells)| cells.len() < 2).peekable();
+
+    let (_, head) = rows.next().unwrap_or_default();
+    let width = rows.peek().map_or(0, |(_, cells)| cells.len() - 1);
     // The corner above the words may be left out.
     if width == 0 || !(width..=width + 1).contains(&head.len()) {
         return Err(Error::format(
@@ -32,25 +46,23 @@ pub(super) fn read(path: &Path, text: &[u8]) -> Result<Listed> {
             "expected a Matrix Market file, or a line with the columns' names and then a word and a count for each column on each line",
         ));
     }
-    if head.len() > width && !head[0].is_empty() && head[1..].iter().all(|cell| count(cell, path, 1).is_ok()) {
+    let (corner, names) = head.split_at(head.len() - width);
+    if corner.iter().any(|cell| !cell.is_empty()) && names.iter().all(|name| count(name, path, 1).is_ok()) {
         tracing::warn!(
             "{}: the first line is taken as the columns' names, though it looks like counts",
             path.display()
         );
     }
-    let mut listed =
-        Listed { words: Words::default(), labels: head[head.len() - width..].iter().collect(), cells: Vec::new() };
-    for (row, (at, cells)) in (0..).zip(records) {
+
+    let mut listed = Listed { words: Words::default(), labels: names.iter().collect(), cells: Vec::new() };
+    for (row, (line, cells)) in (0..).zip(rows) {
         if cells.len() != width + 1 {
-            return Err(Error::at_line(
-                path,
-                at,
-                format!("expected a word and {width} counts, but found {} cells", cells.len()),
-            ));
+            let problem = format!("expected a word and {width} counts, but found {} cells", cells.len());
+            return Err(Error::at_line(path, line, problem));
         }
         listed.words.push(&cells[0]);
         for (column, cell) in (0..).zip(&cells[1..]) {
-            listed.cells.push((row, column, count(cell, path, at)?));
+            listed.cells.push((row, column, count(cell, path, line)?));
         }
     }
     Ok(listed)

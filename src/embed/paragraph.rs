@@ -44,40 +44,60 @@ impl Paragraphs {
 
     /// Every draw is keyed by the tokens, so the same text always gets the same vector.
     pub fn infer(&self, words: &Vectors, lines: &[Vec<u32>]) -> Vec<f32> {
+        let vector = self.train(words, lines, &self.subsampler);
+        // A short text of frequent words can lose them all in every epoch. It is then taken whole.
+        if vector.iter().all(|&value| value == 0.0) {
+            self.train(words, lines, &self.subsampler.lenient())
+        } else {
+            vector
+        }
+    }
+
+    fn train(&self, words: &Vectors, lines: &[Vec<u32>], subsampler: &Subsampler) -> Vec<f32> {
         let settings = &self.settings;
-        let text =
-            Key::new(settings.seed, Purpose::Infer).with(crc32fast::hash(bytemuck::cast_slice(&lines.concat())).into());
-        let [mut vector, mut input, mut spare] = [(); 3].map(|()| vec![0.0; settings.dim]);
-        let mut terms = Vec::new();
-        dispatch!(Level::new(), _ => {
-            for epoch in 0..settings.epochs {
-                let rate = (settings.rate() * (1.0 - f64::from(epoch) / f64::from(settings.epochs))) as f32;
-                for (number, line) in (0..).zip(lines) {
-                    let key = text.with(epoch.into()).with(number);
-                    let kept: Vec<u32> = (0..line.len()).filter(|&at| self.subsampler.keeps(line, key, at)).map(|at| line[at]).collect();
-                    for (at, &word) in kept.iter().enumerate() {
-                        let key = key.with(at as u64 + 1);
-                        let radius = match settings.window_kind {
-                            _ if settings.model == Method::PvDbow => 0,
-                            WindowKind::Dynamic => 1 + below(key.at(u32::MAX), settings.window as u32) as usize,
-                            WindowKind::Fixed => settings.window,
-                            WindowKind::Line => kept.len(),
-                        };
-                        let near = at.saturating_sub(radius)..kept.len().min(at + radius + 1);
-                        input.copy_from_slice(&vector);
-                        for other in near.clone().filter(|&other| other != at).map(|other| kept[other] as usize) {
-                            add_scaled(&mut input, 1.0, words.rows(other..other + 1, &mut spare));
-                        }
-                        input.iter_mut().for_each(|value| *value /= near.len() as f32);
-                        self.slopes(word, &input, key, words.len(), &mut terms);
-                        for &(row, slope) in &terms {
-                            add_scaled(&mut vector, rate * slope, self.outputs.rows(row..row + 1, &mut spare));
-                        }
-                    }
-                }
+        let digest = crc32fast::hash(bytemuck::cast_slice(&lines.concat()));
+        let text_key = Key::new(settings.seed, Purpose::Infer).with(digest.into());
+        let mut vector = vec![0.0; settings.dim];
+        for epoch in 0..settings.epochs {
+            let rate = (settings.rate() * (1.0 - f64::from(epoch) / f64::from(settings.epochs))) as f32;
+            for (number, line) in (0..).zip(lines) {
+                let key = text_key.with(epoch.into()).with(number);
+                let kept: Vec<u32> =
+                    (0..line.len()).filter(|&at| subsampler.keeps(line, key, at)).map(|at| line[at]).collect();
+                dispatch!(Level::new(), _ => self.train_on_line(words, &kept, key, rate, &mut vector));
             }
-        });
+        }
         vector
+    }
+
+    /// Predicts each word from the mean of the document's `vector` and the word's contexts, and moves only `vector`.
+    #[inline(always)]
+    fn train_on_line(&self, words: &Vectors, line: &[u32], line_key: Key, rate: f32, vector: &mut [f32]) {
+        let (mut input, mut spare, mut slopes) = (vector.to_vec(), Vec::new(), Vec::new());
+        for (at, &word) in line.iter().enumerate() {
+            let key = line_key.with(at as u64 + 1);
+            let radius = self.radius(key, line.len());
+            let window = at.saturating_sub(radius)..line.len().min(at + radius + 1);
+            input.copy_from_slice(vector);
+            for context in window.clone().filter(|&other| other != at).map(|other| line[other] as usize) {
+                add_scaled(&mut input, 1.0, words.rows(context..context + 1, &mut spare));
+            }
+            input.iter_mut().for_each(|value| *value /= window.len() as f32);
+            self.slopes(word, &input, key, words.len(), &mut slopes);
+            for &(row, slope) in &slopes {
+                add_scaled(vector, rate * slope, self.outputs.rows(row..row + 1, &mut spare));
+            }
+        }
+    }
+
+    fn radius(&self, key: Key, line_len: usize) -> usize {
+        let settings = &self.settings;
+        match settings.window_kind {
+            _ if settings.model == Method::PvDbow => 0,
+            WindowKind::Dynamic => 1 + below(key.at(u32::MAX), settings.window as u32) as usize,
+            WindowKind::Fixed => settings.window,
+            WindowKind::Line => line_len,
+        }
     }
 
     /// The rows of C that predicting `word` touches, each with its label less its probability.

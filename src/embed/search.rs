@@ -63,11 +63,12 @@ impl Collection {
             Query::Text(text) => (text, None),
             Query::Like(id) => {
                 let unknown = || {
-                    Error::Data(format!(
-                        "no document has the id {}; the first is {:?}",
-                        crate::error::quote(id),
-                        ids.text(0)
-                    ))
+                    let hint = if ids.is_empty() {
+                        "there are none".into()
+                    } else {
+                        format!("the first is {:?}", ids.text(0))
+                    };
+                    Error::Data(format!("no document has the id {}; {hint}", crate::error::quote(id)))
                 };
                 (&[][..], Some(ids.find(id).ok_or_else(unknown)?))
             }

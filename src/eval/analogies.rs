@@ -1,186 +1,204 @@
-//! Analogy accuracy.
+//! Analogy accuracy: a is to a* as b is to which word?
 //!
 //! A set has far fewer words than questions. So each candidate's cosine with each of those words
 //! is computed once, and a question's score for a candidate is then two additions.
 
-use std::ops::Range;
-
-use faer::MatRef;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::{Part, Protocol, Scored, Section, spellings, statistics};
-use crate::backend::split;
-use crate::counts::Sparse;
+use super::cosines::{BLOCK, Cosines, SetVectors};
+use super::{Part, Protocol, Section, spellings, statistics};
 use crate::simd::LINE;
-use crate::vectors::{Values, Vectors, inverse_root};
+use crate::vectors::Vectors;
 
-/// Candidates scored at once: few enough that their cosines stay in cache.
-const BLOCK: usize = 128;
-
-/// The best candidate so far: its score and its id.
-type Best = (f32, usize);
-
-/// A way of answering a : a* :: b : ?.
+/// A way of answering, from a candidate's cosines with a, a* and b.
 #[derive(Clone, Copy)]
 struct Rule {
     name: &'static str,
-    /// Of the cosines with a, a* and b. `None` multiplies them.
-    weights: Option<[f32; 3]>,
+    formula: Formula,
+    /// Whether a, a* or b may be the answer.
     allows_given: bool,
 }
 
-const ADD: Rule = Rule { name: "", weights: Some([-1.0, 1.0, 1.0]), allows_given: false };
+#[derive(Clone, Copy)]
+enum Formula {
+    /// The sum of the three cosines with these weights.
+    Sum([f32; 3]),
+    /// 3CosMul.
+    Product,
+}
+
+const COS_ADD: Rule = Rule { name: "", formula: Formula::Sum([-1.0, 1.0, 1.0]), allows_given: false };
+const COS_MUL: Rule = Rule { formula: Formula::Product, ..COS_ADD };
 /// Linzen (2016): how much of a score is mere neighbourhood.
 const BASELINES: [Rule; 3] = [
-    Rule { name: "nearest to b", weights: Some([0.0, 0.0, 1.0]), ..ADD },
-    Rule { name: "ignoring a", weights: Some([0.0, 1.0, 1.0]), ..ADD },
-    Rule { name: "given words allowed", allows_given: true, ..ADD },
+    Rule { name: "nearest to b", formula: Formula::Sum([0.0, 0.0, 1.0]), ..COS_ADD },
+    Rule { name: "ignoring a", formula: Formula::Sum([0.0, 1.0, 1.0]), ..COS_ADD },
+    Rule { name: "given words allowed", allows_given: true, ..COS_ADD },
 ];
 
-/// A question whose words are known, as places among the set's words.
-struct Asked {
+/// A question whose words are known. Each word is its place among the set's known words.
+struct Question {
+    /// Its place in the whole set.
     item: usize,
     section: usize,
     given: [usize; 3],
     answers: Vec<usize>,
 }
 
-/// The whole set, its sections, and its baselines.
-pub fn score(
-    vectors: &Vectors,
-    sections: &[Section],
-    cut_off: usize,
-    protocol: &Protocol,
-) -> (Scored, Vec<Part>, Vec<Part>) {
-    let mut known: Vec<_> = spellings(vectors, sections.iter().flat_map(|(_, questions)| questions).flatten(), cut_off)
-        .into_iter()
-        .collect();
-    known.sort();
-    let (words, spellings): (Vec<&str>, Vec<Vec<usize>>) = known.into_iter().unzip();
-    let place = |word: &String| words.binary_search(&word.as_str()).ok();
-    let ask = |(item, (section, question)): (usize, (usize, &Vec<String>))| {
-        let answers =
-            Some(question[3..].iter().filter_map(place).collect::<Vec<_>>()).filter(|answers| !answers.is_empty())?;
-        Some(Asked {
-            item,
-            section,
-            given: [place(&question[0])?, place(&question[1])?, place(&question[2])?],
-            answers,
-        })
-    };
-    let all = || {
-        sections
-            .iter()
-            .enumerate()
-            .flat_map(|(at, (_, questions))| questions.iter().map(move |question| (at, question)))
-    };
-    let asked: Vec<Asked> = all().enumerate().filter_map(ask).collect();
-    let mut rules = vec![if protocol.multiply { Rule { weights: None, ..ADD } } else { ADD }];
-    rules.extend(BASELINES.iter().filter(|_| protocol.baselines));
+/// The best candidate so far.
+#[derive(Clone, Copy)]
+struct Best {
+    score: f32,
+    id: usize,
+}
 
-    let probes = Probes::new(vectors, &spellings);
-    let none = || vec![(f32::NEG_INFINITY, usize::MAX); rules.len() * asked.len()];
-    let search = |mut best: Vec<Best>, block: &Range<usize>| {
-        let cosines = probes.cosines(vectors, block.clone());
-        dispatch!(Level::new(), simd => {
-            for (rule, best) in rules.iter().zip(best.chunks_mut(asked.len().max(1))) {
-                for (best, question) in best.iter_mut().zip(&asked) {
-                    let [a, b, c] = question.given;
-                    let (mut scores, mut highest) = ([0.0; BLOCK], f32x16::splat(simd, f32::NEG_INFINITY));
-                    for at in (0..BLOCK).step_by(LINE) {
-                        let (a, b, c) = (&cosines[a][at..at + LINE], &cosines[b][at..at + LINE], &cosines[c][at..at + LINE]);
-                        let (a, b, c) = (f32x16::from_slice(simd, a), f32x16::from_slice(simd, b), f32x16::from_slice(simd, c));
-                        let part = match rule.weights {
-                            Some(weights) => a * weights[0] + b * weights[1] + c * weights[2],
-                            None => (b + 1.0) * (c + 1.0) / (a + (1.0 + 2e-6)),
-                        };
-                        part.store_slice(&mut scores[at..at + LINE]);
-                        highest = highest.max(part);
-                    }
-                    if highest.reduce_max() > best.0 {
-                        for (id, score) in block.clone().zip(scores) {
-                            if score > best.0 && (rule.allows_given || !question.given.iter().any(|&given| spellings[given].contains(&id))) {
-                                *best = (score, id);
-                            }
-                        }
-                    }
+pub struct Scores {
+    pub whole: Part,
+    /// For each question that was asked, 1 if right and 0 if wrong.
+    pub outcomes: Vec<Option<f64>>,
+    pub sections: Vec<Part>,
+    pub baselines: Vec<Part>,
+}
+
+/// The part of a set that can be asked within some candidates.
+pub struct Exam {
+    /// For each known word, its ids in any letter case, most frequent first.
+    spellings: Vec<Vec<usize>>,
+    questions: Vec<Question>,
+}
+
+/// Asks and answers within `candidates`, which are ascending ids.
+pub fn score(vectors: &Vectors, sections: &[Section], candidates: &[usize], protocol: &Protocol) -> Scores {
+    let exam = Exam::new(vectors, sections, candidates);
+    let mut rules = vec![if protocol.multiply { COS_MUL } else { COS_ADD }];
+    if protocol.baselines {
+        rules.extend(BASELINES);
+    }
+    let marks = exam.mark(&exam.answer(vectors, candidates, &rules));
+    let (own_marks, baseline_marks) = (&marks[0], &marks[1..]);
+
+    let total = sections.iter().map(|(_, questions)| questions.len()).sum();
+    let mut outcomes = vec![None; total];
+    let mut marks_by_section = vec![Vec::new(); sections.len()];
+    for (question, &is_right) in exam.questions.iter().zip(own_marks) {
+        outcomes[question.item] = Some(f64::from(is_right));
+        marks_by_section[question.section].push(is_right);
+    }
+    let named_sections = sections.iter().zip(&marks_by_section).filter(|((name, _), _)| !name.is_empty());
+    let baselines = rules[1..].iter().zip(baseline_marks);
+    Scores {
+        whole: statistics::accuracy("", own_marks, total),
+        outcomes,
+        sections: named_sections.map(|((name, all), marks)| statistics::accuracy(name, marks, all.len())).collect(),
+        baselines: baselines.map(|(rule, marks)| statistics::accuracy(rule.name, marks, total)).collect(),
+    }
+}
+
+impl Exam {
+    pub fn new(vectors: &Vectors, sections: &[Section], candidates: &[usize]) -> Self {
+        let all_words = sections.iter().flat_map(|(_, questions)| questions).flatten();
+        let mut known: Vec<_> = spellings(vectors, all_words, candidates).into_iter().collect();
+        known.sort();
+        let (words, spellings): (Vec<&str>, Vec<Vec<usize>>) = known.into_iter().unzip();
+        let place = |word: &String| words.binary_search(&word.as_str()).ok();
+
+        let mut questions = Vec::new();
+        let mut item = 0;
+        for (section, (_, own_questions)) in sections.iter().enumerate() {
+            for words in own_questions {
+                let answers: Vec<usize> = words[3..].iter().filter_map(place).collect();
+                if let [Some(a), Some(a_star), Some(b)] = [&words[0], &words[1], &words[2]].map(place)
+                    && !answers.is_empty()
+                {
+                    questions.push(Question { item, section, given: [a, a_star, b], answers });
                 }
+                item += 1;
             }
-        });
-        best
-    };
-    let better = |earlier: Vec<Best>, later: Vec<Best>| {
-        earlier.into_iter().zip(later).map(|(a, b)| if b.0 > a.0 { b } else { a }).collect()
-    };
-    let blocks: Vec<_> = split(0..if asked.is_empty() { 0 } else { cut_off }, BLOCK).collect();
-    let per_task = blocks.len().div_ceil(4 * rayon::current_num_threads()).max(1);
-    let best = blocks.par_chunks(per_task).map(|blocks| blocks.iter().fold(none(), search)).reduce(none, better);
-
-    let is_right =
-        |(question, (_, id)): (&Asked, &Best)| question.answers.iter().any(|&answer| spellings[answer].contains(id));
-    let mut outcomes = vec![None; all().count()];
-    asked.iter().zip(&best).for_each(|answered| outcomes[answered.0.item] = Some(f64::from(is_right(answered))));
-    let part = |name: &str, rule: usize, within: Range<usize>| {
-        let answered =
-            asked.iter().zip(&best[rule * asked.len()..]).filter(|(question, _)| within.contains(&question.section));
-        let right: Vec<bool> = answered.map(is_right).collect();
-        statistics::accuracy(name, &right, sections[within].iter().map(|(_, questions)| questions.len()).sum())
-    };
-    let own = sections
-        .iter()
-        .enumerate()
-        .filter(|(_, (name, _))| !name.is_empty())
-        .map(|(at, (name, _))| part(name, 0, at..at + 1));
-    let baselines = (1..rules.len()).map(|rule| part(rules[rule].name, rule, 0..sections.len()));
-    ((part("", 0, 0..sections.len()), outcomes), own.collect(), baselines.collect())
-}
-
-/// The unit vectors of a set's words.
-enum Probes<'a> {
-    Dense(Vec<f32>),
-    /// The number of words, and for each column those that have a value there.
-    Sparse(&'a Sparse, usize, Vec<Vec<(u32, f32)>>),
-}
-
-fn sparse_unit(matrix: &Sparse, id: usize) -> impl Iterator<Item = (usize, f32)> {
-    let scale = inverse_root(matrix.row(id).map(|(_, value)| value * value).sum());
-    matrix.row(id).map(move |(column, value)| (column, value * scale))
-}
-
-impl<'a> Probes<'a> {
-    fn new(vectors: &'a Vectors, spellings: &[Vec<usize>]) -> Self {
-        let Values::Sparse(matrix) = &vectors.values else {
-            return Self::Dense(spellings.iter().flat_map(|ids| vectors.unit(ids[0])).collect());
-        };
-        let mut columns = vec![Vec::new(); matrix.width()];
-        for (word, ids) in (0..).zip(spellings) {
-            sparse_unit(matrix, ids[0]).for_each(|(column, value)| columns[column].push((word, value)));
         }
-        Self::Sparse(matrix, spellings.len(), columns)
+        Self { spellings, questions }
     }
 
-    /// For each word, its cosine with each candidate.
-    fn cosines(&self, vectors: &Vectors, block: Range<usize>) -> Vec<[f32; BLOCK]> {
-        match self {
-            Self::Dense(units) => {
-                let (dim, mut candidates) = (vectors.dim(), block.flat_map(|id| vectors.unit(id)).collect::<Vec<_>>());
-                candidates.resize(BLOCK * dim, 0.0);
-                let products = MatRef::from_row_major_slice(&candidates, BLOCK, dim)
-                    * MatRef::from_column_major_slice(units, dim, units.len() / dim);
-                (0..products.ncols()).filter_map(|word| products.col_as_slice(word).try_into().ok()).collect()
-            }
-            Self::Sparse(matrix, words, columns) => {
-                let mut cosines = vec![[0.0; BLOCK]; *words];
-                for (candidate, id) in block.enumerate() {
-                    let mut sums = vec![0.0; *words];
-                    for (column, value) in sparse_unit(matrix, id) {
-                        columns[column].iter().for_each(|&(word, own)| sums[word as usize] += own * value);
+    pub fn len(&self) -> usize {
+        self.questions.len()
+    }
+
+    /// For each rule, each question's best candidate. The earlier of equals wins.
+    fn answer(&self, vectors: &Vectors, candidates: &[usize], rules: &[Rule]) -> Vec<Vec<Best>> {
+        let no_answers = || vec![vec![Best { score: f32::NEG_INFINITY, id: usize::MAX }; self.len()]; rules.len()];
+        if self.questions.is_empty() {
+            return no_answers();
+        }
+        let set_vectors = SetVectors::new(vectors, self.spellings.iter().map(|ids| ids[0]).collect());
+        let search = |candidates: &[usize]| {
+            let mut answers = no_answers();
+            for block in candidates.chunks(BLOCK) {
+                let cosines = set_vectors.cosines(block);
+                dispatch!(Level::new(), simd => {
+                    for (rule, answers) in rules.iter().zip(&mut answers) {
+                        for (question, best) in self.questions.iter().zip(answers) {
+                            self.improve(simd, best, question, rule, block, &cosines);
+                        }
                     }
-                    cosines.iter_mut().zip(sums).for_each(|(cosines, sum)| cosines[candidate] = sum);
+                });
+            }
+            answers
+        };
+        let keep_better = |mut earlier: Vec<Vec<Best>>, later: Vec<Vec<Best>>| {
+            for (earlier, later) in earlier.iter_mut().flatten().zip(later.into_iter().flatten()) {
+                if later.score > earlier.score {
+                    *earlier = later;
                 }
-                cosines
+            }
+            earlier
+        };
+        let per_task = candidates.len().div_ceil(4 * rayon::current_num_threads()).next_multiple_of(BLOCK);
+        candidates.par_chunks(per_task).map(search).reduce(no_answers, keep_better)
+    }
+
+    /// Replaces `best` with a candidate of `block`, if one is better.
+    #[inline(always)]
+    fn improve<S: Simd>(
+        &self,
+        simd: S,
+        best: &mut Best,
+        question: &Question,
+        rule: &Rule,
+        block: &[usize],
+        cosines: &Cosines,
+    ) {
+        let [a, a_star, b] = question.given;
+        let mut scores = [0.0; BLOCK];
+        let mut highest = f32x16::splat(simd, f32::NEG_INFINITY);
+        for at in (0..BLOCK).step_by(LINE) {
+            let a = f32x16::from_slice(simd, &cosines[a][at..at + LINE]);
+            let a_star = f32x16::from_slice(simd, &cosines[a_star][at..at + LINE]);
+            let b = f32x16::from_slice(simd, &cosines[b][at..at + LINE]);
+            let some_scores = match rule.formula {
+                Formula::Sum(weights) => a * weights[0] + a_star * weights[1] + b * weights[2],
+                Formula::Product => (a_star + 1.0) * (b + 1.0) / (a + (1.0 + 2e-6)),
+            };
+            some_scores.store_slice(&mut scores[at..at + LINE]);
+            highest = highest.max(some_scores);
+        }
+        // Few blocks hold a new best, so few are looked at one candidate at a time.
+        if highest.reduce_max() > best.score {
+            for (&id, score) in block.iter().zip(scores) {
+                if score > best.score && (rule.allows_given || !self.is_among(&question.given, id)) {
+                    *best = Best { score, id };
+                }
             }
         }
+    }
+
+    /// For each rule, whether each answer is right.
+    fn mark(&self, answers: &[Vec<Best>]) -> Vec<Vec<bool>> {
+        let is_right = |(question, best): (&Question, &Best)| self.is_among(&question.answers, best.id);
+        answers.iter().map(|answers| self.questions.iter().zip(answers).map(is_right).collect()).collect()
+    }
+
+    /// Whether an id is a spelling of any of the set's `words`.
+    fn is_among(&self, words: &[usize], id: usize) -> bool {
+        words.iter().any(|&word| self.spellings[word].contains(&id))
     }
 }

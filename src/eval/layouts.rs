@@ -1,14 +1,15 @@
 //! The sets whose layout is their own: SCWS, TOEFL, MSR and BATS.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
-use super::parse::{self, number};
-use super::{Items, Section};
+use super::{Items, Section, parse};
 use crate::error::quote;
+use crate::files::table::number;
 use crate::text::Source;
 use crate::{Error, Result, files};
 
-const MAX_BYTES: usize = 64 << 20;
+const MAX_MEBIBYTES: u64 = 64;
 /// The words on each side that are a word's context in SCWS.
 const CONTEXT: usize = 5;
 /// The pairs in a BATS file, each of which is asked about with every other.
@@ -16,27 +17,18 @@ const MAX_BATS_PAIRS: usize = 500;
 
 pub fn read(path: &Path) -> Result<Items> {
     if path.is_dir() {
-        let section = |source: &Source| {
-            let (path, text) = (source.name(), text_of(source.name())?);
-            let is_about = path.file_stem().is_some_and(|stem| {
-                ["readme", "license", "metadata"].iter().any(|name| stem.eq_ignore_ascii_case(name))
-            });
-            if is_about { Ok(None) } else { bats(path, &text).map(Some) }
-        };
-        let sections = Source::list(&[path.to_owned()])?.iter().map(section).collect::<Result<Vec<_>>>()?;
-        return Ok(Items::Analogies(sections.into_iter().flatten().collect()));
+        return bats_folder(path);
     }
     let text = text_of(path)?;
     let lines: Vec<(u64, &str)> = lines(&text).collect();
+    let [toefl_answers, msr_answers] = files::answer_files(path);
     let most = |is: fn(&str) -> bool| 2 * lines.iter().filter(|(_, line)| is(line)).count() > lines.len();
     if most(|line| line.contains("<b>")) {
         scws(path, &lines)
     } else if most(|line| choice(line).is_some()) {
-        toefl(path, &lines)
-    } else if most(|line| words(line).len() == 3 && line.chars().all(|c| !c.is_ascii_digit()))
-        && path.with_extension("answers").exists()
-    {
-        msr(path, &lines)
+        toefl(path, &lines, &toefl_answers)
+    } else if most(|line| words(line).len() == 3 && line.chars().all(|c| !c.is_ascii_digit())) && msr_answers.exists() {
+        msr(path, &lines, &msr_answers)
     } else if most(|line| words(line).len() == 2 && number(words(line)[1]).is_none()) {
         Ok(Items::Analogies(vec![bats(path, &text)?]))
     } else {
@@ -46,11 +38,30 @@ pub fn read(path: &Path) -> Result<Items> {
 
 /// In lower case, and unpacked.
 fn text_of(path: &Path) -> Result<String> {
-    let map = Source::new(path, path).map()?;
-    if map.len() > MAX_BYTES {
-        return Err(Error::format(path, "it is larger than an evaluation set may be (64 MiB)"));
+    Ok(files::read_text(path, "an evaluation set", MAX_MEBIBYTES)?.to_lowercase())
+}
+
+/// Each file is a section, but for those that describe the set.
+fn bats_folder(folder: &Path) -> Result<Items> {
+    let is_one_of = |part: Option<&OsStr>, names: &[&str]| {
+        part.is_some_and(|part| names.iter().any(|name| part.eq_ignore_ascii_case(name)))
+    };
+    let mut sections = Vec::new();
+    for source in Source::list(&[folder.to_owned()])? {
+        let path = source.name();
+        let describes_set = is_one_of(path.file_stem(), &["readme", "license", "licence", "metadata"])
+            || is_one_of(path.extension(), &["json", "md", "pdf", "html", "bib", "yaml", "yml"]);
+        if !describes_set {
+            sections.push(bats(path, &text_of(path)?)?);
+        }
     }
-    Ok(files::utf8(path, "an evaluation set", map.to_vec())?.trim_start_matches('\u{feff}').to_lowercase())
+    if sections.is_empty() {
+        return Err(Error::format(
+            folder,
+            "the folder holds no BATS files, with a word, a tab and answers on each line",
+        ));
+    }
+    Ok(Items::Analogies(sections))
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
@@ -102,16 +113,15 @@ fn choice(line: &str) -> Option<(u8, &str)> {
     }
 }
 
-/// The file beside `path` that holds an answer on each line.
-fn answers(path: &Path, extension: &str, questions: usize) -> Result<Vec<String>> {
-    let path = path.with_extension(extension);
-    let answers: Vec<String> = lines(&text_of(&path)?).map(|(_, line)| line.to_owned()).collect();
+/// Reads a file with an answer on each line.
+fn answers(path: &Path, questions: usize) -> Result<Vec<String>> {
+    let answers: Vec<String> = lines(&text_of(path)?).map(|(_, line)| line.to_owned()).collect();
     let problem = format!("it has {} answers, but there are {questions} questions", answers.len());
-    if answers.len() == questions { Ok(answers) } else { Err(Error::format(&path, problem)) }
+    if answers.len() == questions { Ok(answers) } else { Err(Error::format(path, problem)) }
 }
 
 /// A numbered prompt and lettered choices. The right letter ends its line of the .ans file, or is that line's fourth field.
-fn toefl(path: &Path, lines: &[(u64, &str)]) -> Result<Items> {
+fn toefl(path: &Path, lines: &[(u64, &str)], answers_file: &Path) -> Result<Items> {
     let questions: Vec<_> =
         lines.chunk_by(|_, (_, next)| choice(next).is_some()).skip_while(|lines| lines.len() == 1).collect();
     let question = |(lines, answer): (&&[(u64, &str)], String)| {
@@ -131,24 +141,19 @@ fn toefl(path: &Path, lines: &[(u64, &str)]) -> Result<Items> {
     };
     questions
         .iter()
-        .zip(answers(path, "ans", questions.len())?)
+        .zip(answers(answers_file, questions.len())?)
         .map(question)
         .collect::<Result<_>>()
         .map(Items::Choices)
 }
 
 /// Three words on each line, with a tag and the answer on the same line of the .answers file.
-fn msr(path: &Path, lines: &[(u64, &str)]) -> Result<Items> {
+fn msr(path: &Path, lines: &[(u64, &str)], answers_file: &Path) -> Result<Items> {
     let question = |(&line, answer): (&(u64, &str), String)| match (&words(line.1)[..], &words(&answer)[..]) {
         ([a, b, c], [tag, d]) => Ok(((*tag).to_owned(), [a, b, c, d].map(|word| (*word).to_owned()).to_vec())),
         _ => Err(wrong(path, line, "three words, with a tag and a word as their answer")),
     };
-    lines
-        .iter()
-        .zip(answers(path, "answers", lines.len())?)
-        .map(question)
-        .collect::<Result<_>>()
-        .map(parse::in_sections)
+    lines.iter().zip(answers(answers_file, lines.len())?).map(question).collect::<Result<_>>().map(parse::in_sections)
 }
 
 /// A word and its answers between slashes on each line. Each line is asked about with each other one as the example.

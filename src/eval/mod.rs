@@ -1,18 +1,22 @@
 //! Scores on word-pair, analogy and multiple-choice sets.
 
 mod analogies;
+mod common;
+mod cosines;
 mod layouts;
 mod pairs;
 mod parse;
 mod statistics;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::Result;
 use crate::vectors::{Vectors, unit};
+pub use common::CommonWords;
 
 /// The kind of an evaluation set.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -39,11 +43,30 @@ pub struct Protocol {
     pub baselines: bool,
     /// In pairs and choices, give unknown words their subword vectors.
     pub unknown_words: bool,
+    /// Ask about, and answer with, only these words, so that the scores of several models compare.
+    pub within: Option<Arc<CommonWords>>,
 }
 
 impl Default for Protocol {
     fn default() -> Self {
-        Self { cut_off: 30_000, multiply: false, baselines: false, unknown_words: false }
+        Self { cut_off: 30_000, multiply: false, baselines: false, unknown_words: false, within: None }
+    }
+}
+
+impl Protocol {
+    /// The ids of the words that pairs and choices are asked about.
+    fn known_ids(&self, vectors: &Vectors) -> Vec<usize> {
+        let is_common =
+            |id: &usize| self.within.as_ref().is_none_or(|common| common.has(&lower_case(vectors.words.get(*id))));
+        (0..vectors.len()).filter(is_common).collect()
+    }
+
+    /// The ids of the words that analogies are asked about and answered with.
+    fn candidates(&self, vectors: &Vectors) -> Vec<usize> {
+        let is_common = |id: &usize| {
+            self.within.as_ref().is_none_or(|common| common.has_frequent(&lower_case(vectors.words.get(*id))))
+        };
+        (0..vectors.len().min(self.cut_off)).filter(is_common).collect()
     }
 }
 
@@ -72,6 +95,25 @@ pub struct Evaluation {
     /// For each of the set's [items](Benchmark::items) that was used: a pair's cosine, or 1 if right and 0 if wrong.
     #[serde(skip)]
     pub outcomes: Vec<Option<f64>>,
+}
+
+impl Evaluation {
+    /// Why there is no score, if there is none.
+    pub fn problem(&self) -> Option<String> {
+        let Self { file, used, total, cut_off, .. } = self;
+        let items = match self.kind {
+            Kind::Similarity => "word pairs",
+            Kind::Analogy => "analogies",
+            Kind::Choice => "multiple-choice questions",
+        };
+        let cause = match (self.score, used) {
+            (Some(_), _) => return None,
+            (None, 0) => format!("none has all its words among the {cut_off} that are asked about"),
+            (None, 1) => "only one has both its words in the vocabulary".to_owned(),
+            (None, _) => format!("the {used} that are in the vocabulary all have the same rating or the same cosine"),
+        };
+        Some(format!("{file} cannot be scored: it was read as {total} {items}, and {cause}"))
+    }
 }
 
 /// The score of a part of a set, or of another way of answering it.
@@ -147,38 +189,46 @@ impl Benchmark {
 
     /// Scores some vectors. Letter case is ignored, and a word's most frequent spelling stands for it.
     pub fn evaluate(&self, vectors: &Vectors, protocol: &Protocol) -> Evaluation {
-        let (mut cut_off, mut sections, mut alternatives) = (vectors.len(), Vec::new(), Vec::new());
-        let (kind, (Part { score, interval, used, total, .. }, outcomes)) = match &self.items {
-            Items::Pairs(pairs, contexts) => {
-                let known = Known::new(
-                    vectors,
-                    pairs.iter().flat_map(|(words, _)| words).chain(contexts.iter().flatten().flatten()),
-                    protocol,
-                );
-                alternatives.extend((!contexts.is_empty()).then(|| pairs::score(&known, pairs, contexts).0));
-                (Kind::Similarity, pairs::score(&known, pairs, &[]))
-            }
-            Items::Choices(questions) => {
-                (Kind::Choice, pairs::choose(&Known::new(vectors, questions.iter().flatten(), protocol), questions))
-            }
-            Items::Analogies(all) => {
-                cut_off = protocol.cut_off.min(cut_off);
-                let whole;
-                (whole, sections, alternatives) = analogies::score(vectors, all, cut_off, protocol);
-                (Kind::Analogy, whole)
-            }
-        };
-        Evaluation {
+        let evaluation = |kind: Kind, cut_off: usize, (whole, outcomes): Scored| Evaluation {
             file: self.path.display().to_string(),
             kind,
-            score,
-            interval,
-            used,
-            total,
+            score: whole.score,
+            interval: whole.interval,
+            used: whole.used,
+            total: whole.total,
             cut_off,
-            sections,
-            alternatives,
+            sections: Vec::new(),
+            alternatives: Vec::new(),
             outcomes,
+        };
+        match &self.items {
+            Items::Pairs(pairs, contexts) => {
+                let words = pairs.iter().flat_map(|(words, _)| words).chain(contexts.iter().flatten().flatten());
+                let known = Known::new(vectors, words, protocol);
+                let mut scored = evaluation(Kind::Similarity, known.vocabulary, pairs::score(&known, pairs, &[]));
+                if !contexts.is_empty() {
+                    scored.alternatives.push(pairs::score(&known, pairs, contexts).0);
+                }
+                scored
+            }
+            Items::Choices(questions) => {
+                let known = Known::new(vectors, questions.iter().flatten(), protocol);
+                evaluation(Kind::Choice, known.vocabulary, pairs::choose(&known, questions))
+            }
+            Items::Analogies(sections) => {
+                let candidates = protocol.candidates(vectors);
+                let scores = analogies::score(vectors, sections, &candidates, protocol);
+                let whole = evaluation(Kind::Analogy, candidates.len(), (scores.whole, scores.outcomes));
+                Evaluation { sections: scores.sections, alternatives: scores.baselines, ..whole }
+            }
+        }
+    }
+
+    /// How many items [`evaluate`](Self::evaluate) would use, without answering any analogy.
+    pub fn known_items(&self, vectors: &Vectors, protocol: &Protocol) -> usize {
+        match &self.items {
+            Items::Analogies(sections) => analogies::Exam::new(vectors, sections, &protocol.candidates(vectors)).len(),
+            Items::Pairs(..) | Items::Choices(_) => self.evaluate(vectors, protocol).used,
         }
     }
 }
@@ -187,12 +237,20 @@ impl Benchmark {
 struct Known<'a> {
     vectors: &'a Vectors,
     ids: HashMap<&'a str, Vec<usize>>,
+    /// The number of words that were looked among.
+    vocabulary: usize,
     unknown_words: bool,
 }
 
 impl<'a> Known<'a> {
     fn new(vectors: &'a Vectors, wanted: impl Iterator<Item = &'a String>, protocol: &Protocol) -> Self {
-        Self { vectors, ids: spellings(vectors, wanted, vectors.len()), unknown_words: protocol.unknown_words }
+        let among = protocol.known_ids(vectors);
+        Self {
+            vectors,
+            ids: spellings(vectors, wanted, &among),
+            vocabulary: among.len(),
+            unknown_words: protocol.unknown_words,
+        }
     }
 
     fn unit(&self, word: &str) -> Option<Vec<f32>> {
@@ -204,20 +262,24 @@ impl<'a> Known<'a> {
     }
 }
 
-/// For each wanted word that is among the first `cut_off`, the ids of its spellings, most frequent first.
+/// For each wanted word that is `among` some ids, the ids of its spellings, most frequent first.
 fn spellings<'a>(
     vectors: &Vectors,
     wanted: impl Iterator<Item = &'a String>,
-    cut_off: usize,
+    among: &[usize],
 ) -> HashMap<&'a str, Vec<usize>> {
     let mut found: HashMap<&str, Vec<usize>> = wanted.map(|word| (word.as_str(), Vec::new())).collect();
-    for (id, word) in vectors.words().enumerate().take(cut_off) {
-        if let Some(ids) = found.get_mut(String::from_utf8_lossy(word).to_lowercase().as_str()) {
+    for &id in among {
+        if let Some(ids) = found.get_mut(lower_case(vectors.words.get(id)).as_str()) {
             ids.push(id);
         }
     }
     found.retain(|_, ids| !ids.is_empty());
     found
+}
+
+fn lower_case(word: &[u8]) -> String {
+    String::from_utf8_lossy(word).to_lowercase()
 }
 
 #[cfg(test)]

@@ -1,18 +1,14 @@
-//! Small text files, their lines and their cells.
+//! Small text files, and their lines.
 
 use std::io::Read;
 use std::path::Path;
 
-use super::open;
+use super::{Input, foreign};
 use crate::{Error, Result};
 
-/// A text file of at most `mebibytes`, in UTF-8 or as its byte order mark says. `kind` names it in a refusal.
+/// A text file of at most `mebibytes`, packed or not, in UTF-8 or as its byte order mark says. `kind` names it in a refusal.
 pub fn read_text(path: &Path, kind: &str, mebibytes: u64) -> Result<String> {
-    utf8(path, kind, read_decoded(path, kind, mebibytes)?)
-}
-
-pub fn utf8(path: &Path, kind: &str, bytes: Vec<u8>) -> Result<String> {
-    String::from_utf8(bytes).map_err(|error| {
+    String::from_utf8(read_decoded(path, kind, mebibytes)?).map_err(|error| {
         let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
         Error::at_line(path, line as u64, format!("this is not valid UTF-8, which {kind} must be; save it as UTF-8"))
     })
@@ -20,12 +16,12 @@ pub fn utf8(path: &Path, kind: &str, bytes: Vec<u8>) -> Result<String> {
 
 /// As `read_text`, but bytes that are not UTF-8 are kept.
 pub fn read_decoded(path: &Path, kind: &str, mebibytes: u64) -> Result<Vec<u8>> {
+    let Input { name, start, stream, .. } = Input::open(path)?.without_mark()?;
+    foreign::check_text(&name, &start, kind)?;
     let mut bytes = Vec::new();
-    let decoder =
-        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open(path)?);
-    decoder.take((mebibytes << 20) + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+    stream.take((mebibytes << 20) + 1).read_to_end(&mut bytes).map_err(Error::io("read", &name))?;
     if bytes.len() as u64 > mebibytes << 20 {
-        return Err(Error::format(path, format!("it is larger than {kind} may be ({mebibytes} MiB)")));
+        return Err(Error::format(&name, format!("it is larger than {kind} may be ({mebibytes} MiB)")));
     }
     Ok(bytes)
 }
@@ -39,20 +35,6 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
 /// The runs of bytes between white space.
 pub fn fields(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty())
-}
-
-/// One line's cells, unquoted and trimmed. A stray quote cannot swallow the lines after it.
-pub fn cells(line: &[u8], separator: u8) -> Vec<Vec<u8>> {
-    if !line.contains(&b'"') {
-        return line.split(|&byte| byte == separator).map(|cell| cell.trim_ascii().to_vec()).collect();
-    }
-    let mut record = csv::ByteRecord::new();
-    let read = csv::ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .from_reader(line)
-        .read_byte_record(&mut record);
-    read.map_or_else(|_| Vec::new(), |_| record.iter().map(|cell| cell.trim_ascii().to_vec()).collect())
 }
 
 /// Keeps a spreadsheet from running a name as a formula.

@@ -2,19 +2,18 @@
 
 mod binary;
 mod fasttext;
+mod rows;
 mod text;
 mod write;
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
 use crate::container::is_container;
-use crate::error::quote;
-use crate::text::Source;
+use crate::files::{Input, foreign};
+use crate::subwords::Hashing;
 use crate::vectors::Vectors;
-use crate::words::Words;
 use crate::{Error, Result};
+use rows::Collector;
 pub use write::write;
 
 /// A kind of file that other tools read.
@@ -37,7 +36,7 @@ pub enum Format {
     NpyF16,
     /// For TensorFlow's Embedding Projector, with the words in FILE.labels.tsv
     Projector,
-    /// A firth model with only these vectors, which opens at once
+    /// A firth model with only these vectors and their n-grams, which opens at once
     Firth,
     /// The same in half precision
     FirthF16,
@@ -50,89 +49,66 @@ pub enum Format {
 struct Header {
     count: usize,
     dim: usize,
+    /// The length of the header itself.
+    bytes: usize,
 }
 
-/// Reads at most `limit` vectors.
+impl Header {
+    fn find(start: &[u8]) -> Option<Self> {
+        let blank = start.len() - start.trim_ascii_start().len();
+        let line_end = if start.contains(&b'\n') { b'\n' } else { b'\r' };
+        let len = start[blank..].iter().take(100).position(|&byte| byte == line_end)?;
+        let line = std::str::from_utf8(&start[blank..blank + len]).ok()?;
+        let numbers: Vec<usize> =
+            line.split_ascii_whitespace().map(|field| field.parse().ok()).collect::<Option<_>>()?;
+        let &[count, dim] = &numbers[..] else { return None };
+        let bytes = blank + len + 1;
+        // Two numbers after a space may instead be the row of a key that is empty or a space.
+        let is_indented = start[..blank].ends_with(b" ");
+        let is_row = is_indented && (count == 0 || !text::starts_with_row_of_exactly(&start[bytes..], dim));
+        (dim > 0 && !(is_row && text::starts_with_row_of_exactly(&start[bytes..], 2))).then_some(Self {
+            count,
+            dim,
+            bytes,
+        })
+    }
+}
+
+/// Reads at most `limit` vectors. The file is judged by its start, and read no further than it must be.
 pub fn read(path: &Path, limit: usize) -> Result<Vectors> {
-    let map = Source::new(path, path).map()?;
-    if map.starts_with(&fasttext::MAGIC) {
-        return fasttext::read(path, map, limit);
+    let input = Input::open(path)?.without_mark()?;
+    let refuse = |problem: &str| Err(Error::format(&input.name, problem));
+    if fasttext::recognises(&input.start) {
+        return fasttext::read(path, input, limit);
     }
-    if is_container(&map) {
-        return Err(Error::format(
-            path,
-            "a firth model is mapped into memory, so it must be a plain file; unpack it first",
-        ));
+    if is_container(&input.start) {
+        return refuse("a firth model is mapped into memory, so it must be a plain file; unpack it first");
     }
-    let bytes = map.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&map);
-    let old_mac = (!bytes.contains(&b'\n'))
-        .then(|| bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<_>>());
-    let bytes = old_mac.as_deref().unwrap_or(bytes);
-    let rows = match split_header(bytes) {
-        Some((header, body)) if !text::starts_with_row(body, header.dim) && binary::is_likely(body, header) => {
-            binary::read(path, header, body, limit)?
-        }
-        Some((header, body)) => text::read(path, Some(header), bytes, bytes.len() - body.len(), limit)?,
-        None => text::read(path, None, bytes, 0, limit)?,
+    if let Some(problem) = foreign::recognise(&input.start) {
+        return refuse(problem);
+    }
+
+    let is_binary = |header: &Header| {
+        let body = &input.start[header.bytes..];
+        !text::starts_with_row(body, header.dim) && binary::is_likely(body, *header)
     };
-    rows.finish(path)
-}
-
-fn split_header(bytes: &[u8]) -> Option<(Header, &[u8])> {
-    let bytes = bytes.trim_ascii_start();
-    let end = bytes.iter().take(100).position(|&byte| byte == b'\n')?;
-    let numbers: Vec<usize> = std::str::from_utf8(&bytes[..end])
-        .ok()?
-        .split_ascii_whitespace()
-        .map(|field| field.parse().ok())
-        .collect::<Option<_>>()?;
-    match numbers[..] {
-        [count, dim] if dim > 0 => Some((Header { count, dim }, &bytes[end + 1..])),
-        _ => None,
-    }
-}
-
-/// Rows as a file gives them.
-#[derive(Default)]
-struct Rows {
-    words: Words,
-    values: Vec<f32>,
-}
-
-impl Rows {
-    /// Refuses values that are not finite, and keeps the first of any repeated word.
-    fn finish(mut self, path: &Path) -> Result<Vectors> {
-        if self.words.is_empty() {
-            return Err(Error::format(path, "it holds no vectors"));
+    let mut collector = Collector::new(&input.name, limit);
+    match Header::find(&input.start) {
+        Some(header) if is_binary(&header) => binary::read(input, header, &mut collector)?,
+        None if foreign::is_binary(&input.start) => {
+            return refuse("this is binary data, but not a firth model, nor a word2vec or fastText file");
         }
-        let dim = self.values.len() / self.words.len();
-        check_finite(path, &self.words, &self.values)?;
-        let firsts: Vec<usize> =
-            (0..self.words.len()).filter(|&id| self.words.find(self.words.get(id)) == Some(id)).collect();
-        if firsts.len() < self.words.len() {
-            tracing::warn!(
-                "{}: {} rows repeat an earlier word and are left out",
-                path.display(),
-                self.words.len() - firsts.len()
-            );
-            for (to, from) in firsts.iter().enumerate() {
-                self.values.copy_within(from * dim..(from + 1) * dim, to * dim);
-            }
-            self.values.truncate(firsts.len() * dim);
-            self.words = firsts.iter().map(|&id| self.words.get(id)).collect();
-        }
-        Ok(Vectors::from_values(self.words, dim, self.values))
+        header => text::read(input, header, &mut collector)?,
     }
+    collector.finish()
 }
 
-fn check_finite(path: &Path, words: &Words, values: &[f32]) -> Result<()> {
-    let is_broken = |row: &[f32]| !row.iter().fold(true, |finite, value| finite & value.is_finite());
-    values.par_chunks(values.len() / words.len()).position_first(is_broken).map_or(Ok(()), |id| {
-        Err(Error::format(
-            path,
-            format!("the vector of {} holds NaN or infinity, but values must be finite", quote(words.get(id))),
-        ))
-    })
+/// The dim and the n-grams of a fastText model, if that is what `path` is. A pipe is not looked at, which would use it up.
+pub fn fasttext_shape(path: &Path) -> Result<Option<(usize, Hashing)>> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    Ok(fasttext::describe(&Input::open(path)?.start))
 }
 
 #[cfg(test)]

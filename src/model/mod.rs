@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::batch::Side;
 use crate::container::{Container, is_container};
 use crate::counts::Sparse;
-use crate::settings::{Config, Device, Method, Precision, Settings};
+use crate::settings::{Config, Device, Method, Precision, RunOptions, Settings};
 use crate::words::Words;
 use crate::{Error, Result};
 pub use save::Contents;
@@ -60,8 +60,25 @@ pub struct Training {
     /// For an SVD, the singular value of each dimension.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub singular_values: Vec<f64>,
+    /// The corpus's `encoding`, if one was named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
+    /// Its `json-field`, if it was JSON Lines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub json_field: Option<String>,
+    /// Its `id-field`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id_field: Option<String>,
     /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
     pub(crate) inputs: BTreeMap<String, u32>,
+}
+
+impl Training {
+    /// With only what says how the corpus was read.
+    pub(crate) fn reading_as(run: &RunOptions) -> Self {
+        let RunOptions { encoding, json_field, id_field, .. } = run.clone();
+        Self { encoding, json_field, id_field, ..Self::default() }
+    }
 }
 
 /// A model file, memory-mapped. Each part is checked against its checksums before it is used.
@@ -72,27 +89,6 @@ pub struct Model {
     settings: Settings,
     training: Training,
     version: u32,
-}
-
-impl Config {
-    /// What `apply` makes of the defaults, or, if that continues a firth model, of that model's settings.
-    pub fn resolve(apply: impl Fn(Self) -> Result<Self>) -> Result<Self> {
-        let config = apply(Self::default())?;
-        match &config.start_from {
-            Some(path) if Model::recognises(path)? => {
-                let earlier = Model::open(path)?.settings;
-                // Of a model that cannot be continued as it is, only the vectors are wanted.
-                let Settings { dim, tokenizer, lowercase, .. } = earlier;
-                let settings = if earlier.model.predicts() {
-                    Settings { max_vocab: None, ..earlier }
-                } else {
-                    Settings { dim, tokenizer, lowercase, ..Settings::default() }
-                };
-                apply(Self { settings, ..Self::default() })
-            }
-            _ => Ok(config),
-        }
-    }
 }
 
 impl Model {
@@ -110,9 +106,9 @@ impl Model {
         file.verify_header()?;
         let words = Arc::new(file.words_and_counts()?.0);
         let settings: Settings = record(&file, "settings")?;
-        if settings.buckets == 0 {
-            return Err(Error::format(path, "its settings have no buckets"));
-        }
+        settings
+            .check_stored_ranges()
+            .map_err(|why| Error::format(path, format!("its settings are damaged: {why}")))?;
         Ok(Self { settings, training: record(&file, "training")?, words, file: Arc::new(file), version })
     }
 
@@ -163,6 +159,9 @@ impl Model {
     /// The config that repeats this model's run, given the same corpus and device.
     pub fn config(&self) -> Config {
         let mut config = Config { settings: self.settings.clone(), ..Config::default() };
+        config.run.encoding.clone_from(&self.training.encoding);
+        config.run.json_field.clone_from(&self.training.json_field);
+        config.run.id_field.clone_from(&self.training.id_field);
         config.run.reproducible = self.training.synchronous;
         config.run.device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
         config
@@ -170,7 +169,8 @@ impl Model {
 
     /// Saves a copy, replacing `path` atomically.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::files::write_file(path.as_ref(), self.file.bytes())
+        let path = path.as_ref();
+        crate::files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
     }
 
     /// The vectors that queries use unless they are told otherwise.

@@ -32,9 +32,13 @@ impl Settings {
         self.sample.unwrap_or(if self.model.predicts() || self.model == Method::Svd { 1e-4 } else { 0.0 })
     }
 
-    /// Sent2Vec shares a gradient out among its bag, where the others give each row all of it.
     pub(crate) fn rate(&self) -> f64 {
-        self.learning_rate.unwrap_or(if self.model == Method::Sent2vec { 0.2 } else { 0.05 })
+        self.learning_rate.unwrap_or(self.default_rate())
+    }
+
+    /// Sent2Vec shares a gradient out among its bag, where the others give each row all of it.
+    pub(crate) fn default_rate(&self) -> f64 {
+        if self.model == Method::Sent2vec { 0.2 } else { 0.05 }
     }
 
     pub(crate) fn weighting(&self) -> Weighting {
@@ -59,6 +63,14 @@ impl Settings {
 
     pub(crate) fn hashing(&self) -> Option<Hashing> {
         self.subwords.0.map(|(min, max)| Hashing { min, max, buckets: self.buckets })
+    }
+
+    /// Takes on the n-grams of another tool's model.
+    pub(crate) fn set_hashing(&mut self, Hashing { min, max, buckets }: Hashing) -> crate::Result<()> {
+        let refusal = |why| crate::Error::Data(format!("these n-grams have lengths of {min} to {max}; {why}"));
+        self.subwords = format!("{}-{max}", min.max(1)).parse().map_err(refusal)?;
+        self.buckets = buckets;
+        Ok(())
     }
 
     /// Whether an input is the mean of several rows.

@@ -12,6 +12,9 @@ use super::keys::rebase;
 use super::{Config, values};
 use crate::{Error, Result, files};
 
+/// A file is read each time that it is named, which a few lists of `extends` could make exponential.
+const MOST_FILES: usize = 256;
+
 /// The keys of a `[sweep]` table in order, each with its values.
 pub type Grid = Vec<(String, Vec<Value>)>;
 
@@ -49,7 +52,10 @@ impl Config {
     /// Takes a file's settings, and returns its grid.
     pub(crate) fn read(&mut self, path: &Path) -> Result<Grid> {
         let mut grid = Grid::new();
+        // Set aside, so that only this file's readings count towards the limit.
+        let earlier_files = std::mem::take(&mut self.config_files.0);
         self.read_layer(path, &mut Vec::new(), &mut grid)?;
+        self.config_files.0.extend(earlier_files);
         Ok(grid)
     }
 
@@ -60,6 +66,13 @@ impl Config {
                 path.display()
             )));
         }
+        if self.config_files.0.len() >= MOST_FILES {
+            return Err(Error::Setting(format!(
+                "{} is one config too many: extends may lead to {MOST_FILES} readings of files in all",
+                path.display()
+            )));
+        }
+        self.config_files.0.push(path.to_owned());
         let text = files::read_text(path, "a config", 4)?;
         let at = |offset: usize, problem: &dyn Display| {
             let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;

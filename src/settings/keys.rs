@@ -43,7 +43,7 @@ impl Config {
         }
         let shown = value.to_string();
         entries.insert(key.into(), value);
-        *self = serde_json::from_value(Value::Object(entries)).map_err(|error| {
+        let changed: Self = serde_json::from_value(Value::Object(entries)).map_err(|error| {
             let error = error.to_string();
             let expected = match error.rsplit("expected ").next().unwrap_or_default() {
                 "usize" | "u32" | "u64" => "a whole number that is not negative",
@@ -53,6 +53,7 @@ impl Config {
             };
             Error::Setting(format!("{key} is {shown}, but must be {expected}"))
         })?;
+        *self = Self { config_files: self.config_files.clone(), ..changed };
         self.check_ranges()
     }
 

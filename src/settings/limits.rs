@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::{Config, DocumentKind, Method, Objective, PhraseScore, Precision, Weighting};
+use super::{Config, DocumentKind, Method, Objective, PhraseScore, Precision, Settings, Weighting};
 use crate::{Error, Result};
 
 fn within<T: Display + PartialOrd>(key: &str, value: impl Into<Option<T>>, range: RangeInclusive<T>) -> Result<()> {
@@ -15,36 +15,42 @@ fn within<T: Display + PartialOrd>(key: &str, value: impl Into<Option<T>>, range
     }
 }
 
+impl Settings {
+    /// Checks all but `dim`, which may be larger in vectors that another tool trained.
+    pub(crate) fn check_stored_ranges(&self) -> Result<()> {
+        within("window", self.window, 1..=50)?;
+        within("negatives", self.negatives, 1..=100)?;
+        within("epochs", self.epochs, 1..=100_000)?;
+        within("max-vocab", self.max_vocab, 1..=1_000_000_000)?;
+        within("sample", self.sample, 0.0..=1.0)?;
+        within("learning-rate", self.learning_rate, 1e-9..=1000.0)?;
+        within("batch-size", self.batch_size, 16..=1 << 20)?;
+        within("shared-negatives", self.shared_negatives, 1..=512)?;
+        within("noise-exponent", self.noise_exponent, -10.0..=10.0)?;
+        within("buckets", self.buckets, 1..=500_000_000)?;
+        within("context-smoothing", self.context_smoothing, 0.0..=1.0)?;
+        within("shift", self.shift, 0.001..=1e6)?;
+        within("singular-exponent", self.singular_exponent, -2.0..=2.0)?;
+        within("drop-top", self.drop_top, 0..=1000)?;
+        within("x-max", self.x_max, 0.001..=1e12)?;
+        within("phrases", self.phrases, 0..=4)?;
+        within(
+            "phrase-threshold",
+            self.phrase_threshold,
+            if self.phrase_score == PhraseScore::Npmi { -1.0..=1.0 } else { -1.0..=1e12 },
+        )?;
+        // The largest integer that TOML holds.
+        within("seed", self.seed, 0..=i64::MAX as u64)
+    }
+}
+
 impl Config {
     /// Checks each setting by itself.
     pub(crate) fn check_ranges(&self) -> Result<()> {
-        let settings = &self.settings;
-        within("dim", settings.dim, 1..=2048)?;
-        within("window", settings.window, 1..=50)?;
-        within("negatives", settings.negatives, 1..=100)?;
-        within("epochs", settings.epochs, 1..=100_000)?;
-        within("max-vocab", settings.max_vocab, 1..=1_000_000_000)?;
-        within("sample", settings.sample, 0.0..=1.0)?;
-        within("learning-rate", settings.learning_rate, 1e-9..=1000.0)?;
-        within("batch-size", settings.batch_size, 16..=1 << 20)?;
-        within("shared-negatives", settings.shared_negatives, 1..=512)?;
-        within("noise-exponent", settings.noise_exponent, -10.0..=10.0)?;
-        within("buckets", settings.buckets, 1..=500_000_000)?;
-        within("context-smoothing", settings.context_smoothing, 0.0..=1.0)?;
-        within("shift", settings.shift, 0.001..=1e6)?;
-        within("singular-exponent", settings.singular_exponent, -2.0..=2.0)?;
-        within("drop-top", settings.drop_top, 0..=1000)?;
-        within("x-max", settings.x_max, 0.001..=1e12)?;
-        within("phrases", settings.phrases, 0..=4)?;
-        within(
-            "phrase-threshold",
-            settings.phrase_threshold,
-            if settings.phrase_score == PhraseScore::Npmi { -1.0..=1.0 } else { -1.0..=1e12 },
-        )?;
+        within("dim", self.settings.dim, 1..=2048)?;
+        self.settings.check_stored_ranges()?;
         within("checkpoint-every", self.run.checkpoint_every, 0.0..=1e9)?;
         self.run.encoding.as_deref().map(crate::text::encoding).transpose()?;
-        // The largest integer that TOML holds.
-        within("seed", settings.seed, 0..=i64::MAX as u64)?;
         within("threads", self.run.threads, 1..=1024)
     }
 
@@ -54,7 +60,7 @@ impl Config {
         let (model, predicts) = (settings.model, settings.model.predicts());
         let by_documents = matches!(settings.weighting, Some(Weighting::Tfidf | Weighting::TfidfSklearn));
         let unusable = [
-            ("subwords", settings.subwords.0.is_some() && !matches!(model, Method::Skipgram | Method::Cbow)),
+            ("subwords", settings.subwords.0.is_some() && !model.takes_subwords()),
             ("objective", settings.objective != Objective::NegativeSampling && !predicts),
             ("precision f16", settings.precision == Precision::F16 && !predicts),
             ("start-from", self.start_from.is_some() && !predicts),

@@ -43,6 +43,10 @@ impl Method {
         matches!(self, Self::Skipgram | Self::Cbow | Self::PvDbow | Self::PvDm | Self::Sent2vec)
     }
 
+    pub(crate) fn takes_subwords(self) -> bool {
+        matches!(self, Self::Skipgram | Self::Cbow)
+    }
+
     /// Whether it learns about documents as well as words.
     pub fn has_documents(self) -> bool {
         matches!(self, Self::PvDbow | Self::PvDm | Self::Lsa | Self::TermDocument)

@@ -54,6 +54,10 @@ pub struct Config {
     #[command(flatten)]
     #[serde(flatten)]
     pub run: RunOptions,
+
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) config_files: outputs::ConfigFiles,
 }
 
 /// The settings that define the result. A model file stores them.
@@ -150,7 +154,7 @@ pub struct Settings {
     #[arg(long, value_name = "N")]
     pub shared_negatives: Option<usize>,
 
-    /// Damp the synchronous step; --damping=false is stable only with a small batch
+    /// Damp rows that take many gradients at once; --damping=false is stable only on tame text, with a small batch
     #[arg(long, switch = (), default_value = "true")]
     pub damping: bool,
 
@@ -241,7 +245,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "FILE")]
     pub cache: Option<PathBuf>,
 
-    /// Save MODEL.checkpoint this often; 0 saves it only on Ctrl-C or SIGTERM
+    /// Save MODEL.checkpoint this often; 0 saves it only on Ctrl-C, SIGTERM or SIGHUP
     #[arg(long, value_name = "SECONDS", default_value = "600")]
     pub checkpoint_every: f64,
 

@@ -1,43 +1,51 @@
-//! Keeping outputs off inputs.
+//! The files that a config reads, which no output may replace.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Config;
-use crate::{Error, Result, files};
+use crate::Result;
+use crate::container::is_container;
+use crate::files::{self, JobFiles};
+
+/// The config files that some settings were read from. Two configs with the same settings are equal, wherever they came from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ConfigFiles(pub Vec<PathBuf>);
+
+impl PartialEq for ConfigFiles {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
 
 impl Config {
     /// Checks that `path` can be written, and is not one of this config's inputs.
     pub fn check_output(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.check_destination("output", path.as_ref())
+        self.check_outputs([path])
     }
 
-    /// Checks that `path`, the value of `key`, can be written, and would neither replace an input nor become one.
-    pub(crate) fn check_destination(&self, key: &str, path: &Path) -> Result<()> {
-        let refuse =
-            |why: &str| Err(Error::Setting(format!("the {key} {} {why}; choose another name", path.display())));
-        if self.corpus.iter().any(|corpus| corpus.is_file() && files::same(corpus, path)) {
-            return refuse("is the corpus itself");
+    /// As [`check_output`](Self::check_output), for files that must also differ from each other.
+    pub fn check_outputs(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        let mut files = self.files();
+        files.write("output", paths);
+        files.check()
+    }
+
+    /// Its cache, and all its inputs but a firth model to start from, which may be continued in place.
+    pub(crate) fn files(&self) -> JobFiles {
+        let mut files = JobFiles::default();
+        files.read_corpus(&self.corpus);
+        files.read(self.vocab.iter().chain(&self.freeze).chain(&self.config_files.0));
+        let is_model = |path: &Path| path.is_file() && files::map(path).is_ok_and(|bytes| is_container(&bytes));
+        files.read(self.start_from.iter().filter(|path| !is_model(path)));
+        if let Some(matrix) = &self.count_matrix {
+            files.read([matrix]);
+            files.read(files::matrix_labels(matrix));
         }
-        if self
-            .vocab
-            .iter()
-            .chain(&self.freeze)
-            .chain(&self.count_matrix)
-            .chain(&self.run.eval)
-            .any(|input| files::same(input, path))
-        {
-            return refuse("is also an input");
+        for set in &self.run.eval {
+            files.read([set]);
+            files.read(files::answer_files(set));
         }
-        files::check_writable(path)?;
-        let folder =
-            std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok()).unwrap_or_default();
-        if self
-            .corpus
-            .iter()
-            .any(|corpus| corpus.is_dir() && corpus.canonicalize().is_ok_and(|corpus| folder.starts_with(corpus)))
-        {
-            return refuse("is inside the corpus folder, where the next run would read it as text");
-        }
-        Ok(())
+        files.write("cache", &self.run.cache);
+        files
     }
 }

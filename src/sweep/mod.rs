@@ -10,9 +10,10 @@ use crate::eval::Benchmark;
 use crate::model::Model;
 use crate::settings::Config;
 use crate::{Error, Result, corpus, files};
-pub use ranking::{Group, Ranking, Spread};
+pub use ranking::{Coverage, Group, Ranking, Spread};
 
 const MAX_RUNS: usize = 10_000;
+const RESULTS: &str = "results.csv";
 
 /// The runs that a config's `[sweep]` table describes. Its `output` is their folder.
 pub struct Sweep {
@@ -37,11 +38,7 @@ pub struct SweepRun {
 impl SweepRun {
     /// Whether its model is there, and whole.
     pub fn is_finished(&self) -> bool {
-        self.model().is_some()
-    }
-
-    fn model(&self) -> Option<Model> {
-        Model::open(self.config.output.as_ref()?).ok().filter(|model| model.verify().is_ok())
+        self.config.output.as_ref().is_some_and(|output| Model::open(output).and_then(|model| model.verify()).is_ok())
     }
 }
 
@@ -93,6 +90,7 @@ impl Sweep {
         runs.retain(|run| outputs.insert(run.config.output.clone()));
         std::fs::create_dir_all(&folder).map_err(Error::io("make the folder", &folder))?;
         runs.iter().try_for_each(|run| crate::train::check(&run.config).map(drop))?;
+        runs[0].config.check_output(folder.join(RESULTS))?;
         Ok(Self { runs, keys: grid.into_iter().map(|(key, _)| key).collect(), sets, folder })
     }
 

@@ -53,7 +53,7 @@ pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'
     let json = config.run.json_field.is_some();
     let by_lines = json || config.settings.model.has_documents() && config.settings.documents != DocumentKind::File;
     let content = source.open(config.run.encoding.as_deref().map(source::encoding).transpose()?)?;
-    let decoded = matches!(content, Content::Stream(_, true));
+    let decoded = matches!(&content, Content::Stream(input) if input.was_decoded);
     let (mut starts_file, mut first_line) = (true, 1);
     let mut emit = |bytes: Bytes| {
         let block = Block { bytes, source, starts_file, first_line, decoded };
@@ -97,7 +97,7 @@ pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'
             }
             Ok(())
         }
-        Content::Stream(mut stream, _) => {
+        Content::Stream(files::Input { mut stream, .. }) => {
             let mut held = Vec::new();
             loop {
                 let wanted = window - held.len();
@@ -126,9 +126,10 @@ pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'
 /// Judges a file by its start.
 fn inspect(source: &Source, text: &[u8], json: bool) -> Result<()> {
     let start = &text[..text.len().min(8192)];
-    // Text has almost none of these, and compressed or numeric data a tenth or more.
-    let controls = start.iter().filter(|&&byte| byte < b' ' && byte != 0x1b && !is_space(byte)).count();
-    if controls > 2 && 50 * controls > start.len() {
+    if let Some(problem) = files::foreign::recognise(start) {
+        return Err(Error::format(source.name(), problem));
+    }
+    if files::foreign::is_binary(start) {
         let problem = "this is binary data, not text; unpack a tar or zip archive first, and give UTF-16 without a byte order mark as --encoding utf-16le";
         return Err(Error::format(source.name(), problem));
     }

@@ -1,12 +1,12 @@
 //! Finding a corpus's files, and opening each whatever its compression and encoding.
 
-use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 use memmap2::Mmap;
 
-use crate::{Error, Result, files};
+use crate::files::{self, Input};
+use crate::{Error, Result};
 
 /// A file, a pipe, or `-` for standard input.
 pub struct Source {
@@ -18,8 +18,7 @@ pub struct Source {
 pub enum Content {
     /// Plain UTF-8, perhaps after a byte order mark.
     Mapped(Mmap),
-    /// UTF-8, and whether it was decoded from another encoding.
-    Stream(Box<dyn Read>, bool),
+    Stream(Input),
 }
 
 /// The encoding with this label.
@@ -79,34 +78,17 @@ impl Source {
         Ok(sources)
     }
 
-    pub fn new(path: &Path, folder: &Path) -> Self {
+    fn new(path: &Path, folder: &Path) -> Self {
         let label = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         Self { path: path.to_owned(), label }
     }
 
-    /// The whole content, mapped if it is plain and else unpacked into a temporary file. Nothing is decoded but by a byte order mark.
-    pub fn map(&self) -> Result<Mmap> {
-        match self.open(None)? {
-            Content::Mapped(map) => Ok(map),
-            Content::Stream(mut stream, _) => {
-                let mut spill = files::Spill::new(&std::env::temp_dir())?;
-                let mut buffer = vec![0; 1 << 20];
-                loop {
-                    match stream.read(&mut buffer).map_err(Error::io("read", self.name()))? {
-                        0 => return spill.finish(),
-                        len => spill.write(&buffer[..len])?,
-                    }
-                }
-            }
-        }
-    }
-
     fn is_stdin(&self) -> bool {
-        self.path == Path::new("-")
+        files::is_stdin(&self.path)
     }
 
     pub fn name(&self) -> &Path {
-        if self.is_stdin() { Path::new("standard input") } else { &self.path }
+        files::name_of(&self.path)
     }
 
     /// The path of a regular file, which can be read again.
@@ -115,64 +97,10 @@ impl Source {
     }
 
     pub(super) fn open(&self, encoding: Option<&'static Encoding>) -> Result<Content> {
-        let fail = Error::io("read", self.name());
-        let encoding = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
-        let needs_decoding = |start: &[u8]| {
-            Encoding::for_bom(start).map_or(encoding.is_some(), |(marked, _)| marked != encoding_rs::UTF_8)
-        };
-        let raw: Box<dyn Read> = if let Some(path) = self.file() {
-            let map = files::map(path)?;
-            if decompressor(&map).is_none() && !needs_decoding(&map) {
-                return Ok(Content::Mapped(map));
-            }
-            Box::new(files::open(path)?)
-        } else if self.is_stdin() {
-            Box::new(io::stdin())
-        } else {
-            Box::new(files::open(&self.path)?)
-        };
-        let (start, mut stream) = peek(raw).map_err(fail)?;
-        if let Some(decompress) = decompressor(&start) {
-            stream = decompress(BufReader::with_capacity(1 << 16, stream)).map_err(fail)?;
+        let input = Input::open_as(&self.path, encoding)?;
+        if input.is_plain_file(&self.path) {
+            return files::map(&self.path).map(Content::Mapped);
         }
-        let (start, stream) = peek(stream).map_err(fail)?;
-        if !needs_decoding(&start) {
-            return Ok(Content::Stream(stream, false));
-        }
-        Ok(Content::Stream(
-            Box::new(
-                encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(stream),
-            ),
-            true,
-        ))
+        Ok(Content::Stream(input))
     }
-}
-
-/// The first few bytes, and the stream with them put back.
-fn peek(mut stream: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-    let mut start = Vec::new();
-    stream.by_ref().take(8).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(io::Cursor::new(start).chain(stream))))
-}
-
-type Decompressor = fn(BufReader<Box<dyn Read>>) -> io::Result<Box<dyn Read>>;
-
-/// Each reads on through all members of a file, as `cat a.gz b.gz` and parallel compressors make them.
-fn decompressor(start: &[u8]) -> Option<Decompressor> {
-    Some(match start {
-        [0x1f, 0x8b, ..] => |raw| Ok(Box::new(flate2::bufread::MultiGzDecoder::new(raw))),
-        [b'B', b'Z', b'h', _, 0x31, 0x41, 0x59, ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, 0x45, ..] => {
-            |raw| Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(raw)))
-        }
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-            |raw| Ok(Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(raw)))
-        }
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => |raw| {
-            let mut decoder = zstd::Decoder::with_buffer(raw)?;
-            // Large dumps are often made with --long=31.
-            decoder.window_log_max(31)?;
-            Ok(Box::new(decoder))
-        },
-        _ => return None,
-    })
 }

@@ -10,10 +10,22 @@ use crate::backend::{Backend, Shape};
 use crate::batch::{Side, Work};
 use crate::model::Model;
 use crate::settings::{Config, Settings};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
-pub fn path_for(output: &Path) -> PathBuf {
-    output.with_added_extension("checkpoint")
+/// The bytes in a file's name, on the common file systems.
+const LONGEST_NAME: usize = 255;
+
+/// `OUTPUT.checkpoint`, with a digest for a name that would be too long. A pipe or a device has none.
+pub fn path_for(output: &Path) -> Option<PathBuf> {
+    if files::is_stream(output) {
+        return None;
+    }
+    let path = output.with_added_extension("checkpoint");
+    let name = path.file_name()?.as_encoded_bytes();
+    if name.len() <= LONGEST_NAME {
+        return Some(path);
+    }
+    Some(path.with_file_name(format!("{:08x}.checkpoint", crc32fast::hash(name))))
 }
 
 pub struct Checkpoint {
@@ -25,10 +37,7 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// The checkpoint to resume from, whole and made with the same settings, if there is one.
     pub fn find(output: &Path, config: &Config) -> Result<Option<Self>> {
-        let path = &path_for(output);
-        if !path.exists() {
-            return Ok(None);
-        }
+        let Some(path) = &path_for(output).filter(|path| path.exists()) else { return Ok(None) };
         if !config.run.resume {
             tracing::warn!(
                 "{} holds an unfinished run, which this one will replace; stop now and add --resume to continue it",

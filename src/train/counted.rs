@@ -7,15 +7,15 @@ use std::time::Instant;
 use super::checkpoint::Checkpoint;
 use super::metrics::Metrics;
 use super::run::{self, Subject};
-use super::{Job, Listener, Progress, Report, start};
+use super::{Job, Listener, Progress, Report, lone_words, start};
 use crate::backend::{Backend, Shape};
 use crate::batch::cells::Cells;
 use crate::batch::{Side, Work};
 use crate::counts::svd::{self, Svd};
-use crate::counts::{self, Counts};
+use crate::counts::{self, Counts, Sparse};
 use crate::eval::Protocol;
 use crate::model::{Contents, Training};
-use crate::settings::Method;
+use crate::settings::{Config, Method};
 use crate::vectors::Vectors;
 use crate::words::Words;
 use crate::{Error, Result};
@@ -29,6 +29,7 @@ pub(super) fn glove(job: Job, listener: &mut Listener) -> Result<Report> {
             "GloVe needs a count matrix with the same words for its rows and its columns, in the same order".into(),
         ));
     }
+    warn_of_lone_words(job.config, &matrix, &words, &totals);
     let cells = Cells::new(settings, &matrix, corpus_words, &job.config.run.temp_folder())?;
     drop(matrix);
     let inputs = BTreeMap::from([("corpus".to_owned(), checksum)]);
@@ -46,6 +47,7 @@ pub(super) fn glove(job: Job, listener: &mut Listener) -> Result<Report> {
 pub(super) fn weigh_or_factorise(Job { config, output, sets, .. }: Job) -> Result<Report> {
     let (settings, clock) = (&config.settings, Instant::now());
     let Counts { matrix: raw, words, labels, totals, corpus_words, checksum } = Counts::of(config)?;
+    warn_of_lone_words(config, &raw, &words, &totals);
     let matrix = counts::weigh(&raw, config)?;
     if matrix.len() == 0 {
         return Err(Error::Data(format!(
@@ -58,7 +60,8 @@ pub(super) fn weigh_or_factorise(Job { config, output, sets, .. }: Job) -> Resul
     drop(raw);
 
     let inputs = BTreeMap::from([("corpus".to_owned(), checksum)]);
-    let training = Training { device: "cpu".into(), synchronous: true, corpus_words, inputs, ..Training::default() };
+    let training =
+        Training { device: "cpu".into(), synchronous: true, corpus_words, inputs, ..Training::reading_as(&config.run) };
     let mut contents =
         Contents { words: &words, counts: &totals, labels: &labels, settings, training, checkpoint: None };
     let (no_labels, train_seconds);
@@ -126,4 +129,11 @@ pub(super) fn weigh_or_factorise(Job { config, output, sets, .. }: Job) -> Resul
         losses: Vec::new(),
         scores,
     })
+}
+
+fn warn_of_lone_words(config: &Config, counts: &Sparse, words: &Words, totals: &[u64]) {
+    if !config.settings.model.has_documents() {
+        let lone: Vec<usize> = (0..words.len()).filter(|&id| totals[id] > 0 && counts.row(id).len() == 0).collect();
+        lone_words::warn(words, &lone);
+    }
 }

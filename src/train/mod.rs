@@ -2,6 +2,8 @@
 
 mod checkpoint;
 mod counted;
+mod diagnosis;
+mod lone_words;
 mod metrics;
 mod monitor;
 mod origin;
@@ -86,21 +88,23 @@ pub fn check(config: &Config) -> Result<&Path> {
     let output = config.output.as_deref().ok_or_else(|| {
         Error::Setting("there is nowhere to save the model; give -o MODEL, or set output in the config".into())
     })?;
-    config.check_destination("output", output)?;
-    if let Some(metrics) = &config.run.metrics {
-        if metrics == output || config.start_from.as_ref().is_some_and(|model| files::same(model, metrics)) {
-            return Err(Error::Setting(format!(
-                "the metrics {} would replace a model; choose another name",
-                metrics.display()
-            )));
-        }
-        config.check_destination("metrics", metrics)?;
-    }
-    if config.run.cache.as_deref() == Some(output) {
+    let model = config.settings.model;
+    let takes_steps = model.predicts() || model == Method::Glove;
+    if !takes_steps && !config.run.eval.is_empty() && files::is_stream(output) {
         return Err(Error::Setting(format!(
-            "the cache and the output are both {}; choose another name",
-            output.display()
+            "model {model} is scored from its file, so with eval the output must be one"
         )));
     }
+
+    let mut files = config.files();
+    let checkpoint = checkpoint::path_for(output);
+    // A model that is continued may be replaced by its successor, but by nothing else.
+    let is_succeeded =
+        |start: &Path| files::same(start, output) || checkpoint.iter().any(|own| files::same(start, own));
+    files.read(config.start_from.iter().filter(|start| !is_succeeded(start)));
+    files.write("output", [output]);
+    files.write("checkpoint", checkpoint.filter(|_| takes_steps));
+    files.write("metrics", &config.run.metrics);
+    files.check()?;
     Ok(output)
 }

@@ -1,10 +1,10 @@
 //! Following a run: its losses, its speed, and whether it has diverged.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::diagnosis;
 use crate::backend::Outcome;
 use crate::batch::Work;
 use crate::{Error, Result};
@@ -47,6 +47,9 @@ pub struct State {
     pub seconds: f64,
     epoch: Outcome,
     recent: Outcome,
+    /// The steps of the last tenth of the run.
+    #[serde(default)]
+    ending: Outcome,
     trained: bool,
 }
 
@@ -54,29 +57,25 @@ pub struct Monitor<'a> {
     work: Work<'a>,
     corpus_words: u64,
     pub state: State,
-    /// When `state.seconds` was last brought up to date.
-    clock: Instant,
     /// The loss that ended the run.
     diverged: Option<f64>,
 }
 
 impl<'a> Monitor<'a> {
     pub fn new(work: Work<'a>, corpus_words: u64, state: State) -> Self {
-        Self { work, corpus_words, state, clock: Instant::now(), diverged: None }
+        Self { work, corpus_words, state, diverged: None }
     }
 
-    /// Leaves the time since the last step uncounted.
-    pub fn restart_clock(&mut self) {
-        self.clock = Instant::now();
-    }
-
-    /// Takes in one step. `Break` once the run has diverged.
-    pub fn add(&mut self, outcome: Outcome) -> ControlFlow<(), Progress> {
+    /// Takes in one step, which took `seconds`. `Break` once the run has diverged.
+    pub fn add(&mut self, outcome: Outcome, seconds: f64) -> ControlFlow<(), Progress> {
         let settings = self.work.settings();
-        self.state.seconds += std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
+        self.state.seconds += seconds;
         self.state.steps += 1;
         self.state.epoch += outcome;
         self.state.recent += outcome;
+        if self.state.steps > self.work.steps() / 10 * 9 {
+            self.state.ending += outcome;
+        }
         self.state.trained |= outcome.pairs > 0;
         if self.state.recent.pairs >= PAIRS_TO_JUDGE
             || !self.state.recent.loss.is_finite()
@@ -108,13 +107,20 @@ impl<'a> Monitor<'a> {
         ControlFlow::Continue(progress)
     }
 
+    /// Warns if a finished run's losses say that it learned nothing of use.
+    pub fn warn_if_poor(&self) {
+        if let Some(warning) = diagnosis::warning(self.work, &self.state.losses, mean(self.state.ending)) {
+            tracing::warn!("{warning}");
+        }
+    }
+
     /// Fails if the run has diverged, or has ended without training anything.
     pub fn check(&self) -> Result<()> {
         let settings = self.work.settings();
         if let Some(loss) = self.diverged {
-            let (epoch, rate) = (self.state.losses.len() + 1, settings.rate());
+            let (epoch, cause) = (self.state.losses.len() + 1, diagnosis::cause_of_rise(self.work));
             Err(Error::Diverged(format!(
-                "training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; lower learning-rate from {rate}"
+                "training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; {cause}"
             )))
         } else if self.state.steps == self.work.steps() && !self.state.trained {
             Err(Error::Data(format!(

@@ -10,11 +10,11 @@ use crate::batch::{Frozen, Side};
 use crate::corpus::{Vocabulary, word_list};
 use crate::error::quote;
 use crate::model::{Matrix, Model};
-use crate::settings::{Config, DocumentKind};
+use crate::settings::{Config, DocumentKind, Settings};
 use crate::text::Spelling;
 use crate::vectors::Vectors;
 use crate::words::Words;
-use crate::{Error, Result};
+use crate::{Error, Result, formats};
 
 pub struct Origin {
     /// With counts of zero for a vector file.
@@ -27,6 +27,37 @@ pub struct Origin {
     same_ngrams: bool,
     /// The words to freeze, all of them in the vocabulary.
     pub frozen: Words,
+}
+
+impl Config {
+    /// What `apply` makes of the defaults, or, if that continues a firth or fastText model, of that model's settings.
+    pub fn resolve(apply: impl Fn(Self) -> Result<Self>) -> Result<Self> {
+        let config = apply(Self::default())?;
+        match inherited_settings(&config)? {
+            Some(settings) => apply(Self { settings, ..Self::default() }),
+            None => Ok(config),
+        }
+    }
+}
+
+/// The defaults that the model which `config` starts from lends it.
+fn inherited_settings(config: &Config) -> Result<Option<Settings>> {
+    let Some(path) = &config.start_from else { return Ok(None) };
+    if Model::recognises(path)? {
+        let earlier = Model::open(path)?.settings().clone();
+        if earlier.model.predicts() {
+            return Ok(Some(Settings { max_vocab: None, ..earlier }));
+        }
+        // Of a model that cannot be continued as it is, only the vectors are wanted.
+        let Settings { dim, tokenizer, lowercase, .. } = earlier;
+        return Ok(Some(Settings { dim, tokenizer, lowercase, ..Settings::default() }));
+    }
+    let Some((dim, hashing)) = formats::fasttext_shape(path)? else { return Ok(None) };
+    let mut settings = Settings { dim, ..Settings::default() };
+    if hashing.has_ngrams() && config.settings.model.takes_subwords() && config.freeze.is_none() {
+        settings.set_hashing(hashing)?;
+    }
+    Ok(Some(settings))
 }
 
 impl Origin {
@@ -63,7 +94,17 @@ impl Origin {
             let counts = vec![0; vectors.len()];
             (vectors, counts)
         };
-        let same_ngrams = target.ngrams.as_ref().is_some_and(|ngrams| Some(ngrams.hashing) == settings.hashing());
+        let their_hashing = target.ngrams.as_ref().map(|ngrams| ngrams.hashing).filter(|hashing| hashing.has_ngrams());
+        let same_ngrams = their_hashing.zip(settings.hashing()).is_some_and(|(theirs, ours)| theirs.is_like(ours));
+        if let Some(theirs) = their_hashing.filter(|_| !same_ngrams) {
+            tracing::warn!(
+                "the n-grams of {} are left behind, since only subwords {}-{} with buckets {} can keep them",
+                path.display(),
+                theirs.min.max(1),
+                theirs.max,
+                theirs.buckets
+            );
+        }
         differs("dim", &target.dim(), &settings.dim)?;
         let vocabulary = Vocabulary { words: Words::clone(&target.words), counts };
 

@@ -6,11 +6,12 @@ use std::time::Instant;
 use super::checkpoint::Checkpoint;
 use super::origin::Origin;
 use super::run::{self, Subject};
-use super::{Job, Listener, Report, start};
+use super::{Job, Listener, Report, lone_words, start};
 use crate::backend::{Backend, Shape};
 use crate::batch::{LONGEST_LINE, Plan, Window, Work};
-use crate::corpus::{Corpus, LINE_START};
-use crate::settings::{Objective, WindowKind};
+use crate::corpus::Corpus;
+use crate::settings::{Method, Objective, WindowKind};
+use crate::words::MOST_WORDS;
 use crate::{Error, Result};
 
 /// The most words that the full softmax takes.
@@ -33,8 +34,10 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let settings = &config.settings.for_corpus(corpus_words);
     let documents = settings.model.has_documents().then_some(&corpus.documents);
     let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts).with_rows(words, documents);
-    check_pairs(&plan, &corpus)?;
+    plan.level = crate::simd::level(config.run.simd)?;
     check_size(&plan)?;
+    check_pairs(&plan, &corpus, origin.as_ref())?;
+    tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
     let mut counts = corpus.counts.clone();
     let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum())]);
     if let Some(origin) = &origin {
@@ -55,22 +58,21 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
 }
 
-fn check_pairs(plan: &Plan, corpus: &Corpus) -> Result<()> {
-    let mut known = 0;
-    let makes_a_pair = |token: &u32| {
-        known = if token & LINE_START == 0 { known } else { 0 }
-            + u32::from(((token & !LINE_START) as usize) < corpus.words.len());
-        known == 2
-    };
-    if !plan.settings.model.has_documents() && !corpus.tokens().iter().any(makes_a_pair) {
-        return Err(Error::Data("there are no pairs to train: no line has two words of the vocabulary; put a sentence on each line, or lower min-count".into()));
+/// Fails if the corpus has nothing to learn from, and warns of the parts of it that will teach nothing.
+fn check_pairs(plan: &Plan, corpus: &Corpus, origin: Option<&Origin>) -> Result<()> {
+    let model = plan.settings.model;
+    // PV-DBOW predicts each word from its document, and needs no neighbours.
+    let mut lone = if model == Method::PvDbow { Vec::new() } else { lone_words::find(corpus) };
+    let words_that_occur = corpus.counts.iter().filter(|&&count| count > 0).count();
+    if lone.len() == words_that_occur && !model.has_documents() {
+        return Err(Error::Data(
+            "there are no pairs to train: no line has two words of the vocabulary; put a sentence on each line, or lower min-count".into(),
+        ));
     }
-    tracing::debug!(
-        "{} steps of about {} tokens, with a heat of {:.1} in a tile",
-        plan.steps(),
-        plan.batch_size,
-        plan.tile_heat()
-    );
+    // A word of the earlier model has a vector already.
+    lone.retain(|&id| origin.is_none_or(|origin| origin.vocabulary.words.find(corpus.words.get(id)).is_none()));
+    lone_words::warn(&corpus.words, &lone);
+
     if plan.kept_share() < 0.25 {
         let (sample, percent) = (plan.settings.sample(), 100.0 * plan.kept_share());
         tracing::warn!(
@@ -80,24 +82,58 @@ fn check_pairs(plan: &Plan, corpus: &Corpus) -> Result<()> {
     Ok(())
 }
 
-/// Checks that a batch's places fit the fields that hold them.
+/// Checks that rows and places fit the fields that hold them.
 pub fn check_size(plan: &Plan) -> Result<()> {
-    let (settings, words, reach) = (plan.settings, plan.rows()[1], plan.widest_reach());
-    let longest = LONGEST_LINE.min(usize::from(u16::MAX) / plan.depth().max(1));
-    let largest_batch = (1 << Window::CENTRE_BITS) / plan.places_per_token().max(1);
-    Err(Error::Data(match settings.objective {
-        Objective::Softmax if words > SOFTMAX_WORDS => format!(
+    let refuse = |problem: String| Err(Error::Data(problem));
+    let settings = plan.settings;
+    let [input_rows, words] = plan.rows();
+    check_rows(words, input_rows - words)?;
+    if settings.objective == Objective::Softmax && words > SOFTMAX_WORDS {
+        return refuse(format!(
             "the vocabulary has {words} words, but the full softmax allows {SOFTMAX_WORDS}; set max-vocab, or change the objective"
-        ),
-        Objective::HierarchicalSoftmax if !(1..64).contains(&plan.depth()) => {
-            "hierarchical softmax needs at least two words, in a tree less than 64 deep; change min-count".into()
-        }
-        _ if settings.window_kind() == WindowKind::Line && reach > longest => {
-            format!("a line has {reach} tokens, but a whole line as the window allows {longest}; split such lines")
-        }
-        _ if plan.batch_size > largest_batch => {
-            format!("batch-size is {}, but these settings allow {largest_batch}; lower it", plan.batch_size)
-        }
-        _ => return Ok(()),
-    }))
+        ));
+    }
+    if settings.objective == Objective::HierarchicalSoftmax && !(1..64).contains(&plan.depth()) {
+        return refuse(
+            "hierarchical softmax needs at least two words, in a tree less than 64 deep; change min-count".into(),
+        );
+    }
+    let reach = plan.widest_reach();
+    let longest = LONGEST_LINE.min(usize::from(u16::MAX) / plan.depth().max(1));
+    if settings.window_kind() == WindowKind::Line && reach > longest {
+        return refuse(format!(
+            "a line has {reach} tokens, but a whole line as the window allows {longest}; split such lines"
+        ));
+    }
+    // This refuses early what is too large on average. Each real step is checked again as it is built.
+    let largest_batch = (1 << Window::CENTRE_BITS) / plan.places_per_token().max(1);
+    if plan.batch_size > largest_batch {
+        return refuse(format!(
+            "batch-size is {}, but these settings allow {largest_batch}; lower it",
+            plan.batch_size
+        ));
+    }
+    Ok(())
+}
+
+/// A row's number has 31 bits.
+fn check_rows(words: usize, buckets_and_documents: usize) -> Result<()> {
+    if words + buckets_and_documents <= MOST_WORDS {
+        return Ok(());
+    }
+    Err(Error::Data(format!(
+        "{words} words with {buckets_and_documents} buckets or documents are more than the {MOST_WORDS} rows that a model may have; \
+         lower max-vocab or buckets"
+    )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_buckets_and_documents_stay_below_2_to_the_31() {
+        assert!(check_rows(1_647_483_646, 500_000_000).is_ok());
+        assert!(check_rows(1_647_483_648, 500_000_000).unwrap_err().to_string().contains("lower max-vocab or buckets"));
+    }
 }

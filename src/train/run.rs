@@ -9,7 +9,7 @@ use super::checkpoint::{self, Checkpoint};
 use super::metrics::Metrics;
 use super::monitor::{Monitor, State};
 use super::{Job, Listener, Report, start};
-use crate::backend::{Backend, Shape, split};
+use crate::backend::{Backend, Shape, rounds, split};
 use crate::batch::{Side, Work};
 use crate::eval::{Evaluation, Protocol};
 use crate::model::{self, Contents, Matrix, Training};
@@ -33,7 +33,8 @@ pub struct Subject<'a> {
 struct Run<'a> {
     job: Job<'a>,
     work: Work<'a>,
-    checkpoint: &'a Path,
+    /// `None` where the output is a pipe or a device.
+    checkpoint: Option<&'a Path>,
     backend: Box<dyn Backend>,
     monitor: Monitor<'a>,
     contents: Contents<'a>,
@@ -49,7 +50,9 @@ pub(super) fn run(
     listener: &mut Listener,
 ) -> Result<Report> {
     let &Subject { words, counts, labels, corpus_words, ref inputs } = subject;
-    let (settings, shape, checkpoint) = (work.settings(), Shape::of(work), &checkpoint::path_for(job.output));
+    let (settings, shape) = (work.settings(), Shape::of(work));
+    let checkpoint = checkpoint::path_for(job.output);
+    let checkpoint = checkpoint.as_deref();
     resumed.iter().try_for_each(|resumed| resumed.check_inputs(inputs, work).and(resumed.check_settings(settings)))?;
     let start::Opened { mut backend, device, mut synchronous } = start::open(&job.config.run, job.adapter, work)?;
     let state = match resumed {
@@ -67,7 +70,7 @@ pub(super) fn run(
         corpus_words,
         batch_size: work.batch_size(),
         inputs: inputs.clone(),
-        ..Training::default()
+        ..Training::reading_as(&job.config.run)
     };
     let contents = Contents { words, counts, labels, settings, training, checkpoint: None };
     let mut run = Run { job, work, checkpoint, backend, monitor: Monitor::new(work, corpus_words, state), contents };
@@ -76,8 +79,9 @@ pub(super) fn run(
         .and_then(|()| run.save(job.output))
         .and_then(|()| run.score())
         .map_err(|error| run.with_advice(error))?;
+    run.monitor.warn_if_poor();
     // The finished model takes its place. If it cannot be removed, it is only clutter.
-    let _ = std::fs::remove_file(checkpoint);
+    let _ = checkpoint.map(std::fs::remove_file);
 
     let State { losses, seconds, .. } = run.monitor.state;
     let words_per_second = corpus_words as f64 * f64::from(settings.epochs) / seconds;
@@ -97,8 +101,11 @@ impl Run<'_> {
         let (work, options) = (self.work, &self.job.config.run);
         let mut metrics =
             options.metrics.as_deref().map(|path| Metrics::open(path, self.monitor.state.losses.len())).transpose()?;
+        let has_checkpoint = self.checkpoint.is_some();
         let is_due = |saved: Instant| {
-            options.checkpoint_every > 0.0 && saved.elapsed().as_secs_f64() >= options.checkpoint_every
+            has_checkpoint
+                && options.checkpoint_every > 0.0
+                && saved.elapsed().as_secs_f64() >= options.checkpoint_every
         };
         let mut saved = Instant::now();
         while self.monitor.state.steps < work.steps() {
@@ -106,9 +113,15 @@ impl Run<'_> {
             let last =
                 if metrics.is_some() { (first + 1).next_multiple_of(work.steps_per_epoch()) } else { work.steps() };
             let (mut latest, mut interrupted) = (None, false);
-            self.monitor.restart_clock();
-            self.backend.run(work, first..last, &mut |outcome| {
-                interrupted |= listener(latest.insert(self.monitor.add(outcome)?)).is_break();
+            rounds::run(self.backend.as_mut(), work, first..last, |round| {
+                let seconds_each = round.seconds / round.outcomes.len() as f64;
+                for outcome in round.outcomes {
+                    let progress = self.monitor.add(outcome, seconds_each)?;
+                    if listener(&progress).is_break() {
+                        interrupted = true;
+                    }
+                    latest = Some(progress);
+                }
                 if interrupted || is_due(saved) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
             self.monitor.check()?;
@@ -116,14 +129,22 @@ impl Run<'_> {
                 metrics.add(&progress, &self.score()?);
             }
             if interrupted {
-                self.save(self.checkpoint)?;
+                let Some(checkpoint) = self.checkpoint else {
+                    return Err(Error::Interrupted(
+                        "interrupted; an output that is not a file has no checkpoint".into(),
+                    ));
+                };
+                self.save(checkpoint)?;
                 return Err(Error::Interrupted(format!(
                     "interrupted; the same command with --resume continues from {}",
-                    self.checkpoint.display()
+                    checkpoint.display()
                 )));
             }
-            if is_due(saved) && self.monitor.state.steps < work.steps() {
-                match self.save(self.checkpoint) {
+            if let Some(checkpoint) = self.checkpoint
+                && is_due(saved)
+                && self.monitor.state.steps < work.steps()
+            {
+                match self.save(checkpoint) {
                     Err(error @ Error::Io { .. }) => tracing::warn!(
                         "{error}; training goes on, but make room before it ends, or the model cannot be saved"
                     ),
@@ -137,7 +158,7 @@ impl Run<'_> {
 
     fn save(&mut self, path: &Path) -> Result<()> {
         self.contents.training.losses.clone_from(&self.monitor.state.losses);
-        self.contents.checkpoint = (path == self.checkpoint).then(|| serde_json::json!(self.monitor.state));
+        self.contents.checkpoint = (Some(path) == self.checkpoint).then(|| serde_json::json!(self.monitor.state));
         self.contents.save(path, &Shape::of(self.work), &[], |side, rows| self.backend.read(side, rows))?;
         tracing::debug!("saved {} at step {}", path.display(), self.monitor.state.steps);
         Ok(())
@@ -173,8 +194,8 @@ impl Run<'_> {
 
     /// Adds how to go on after a failure of the disk or the device.
     fn with_advice(&self, error: Error) -> Error {
-        let advice = if self.checkpoint.exists() {
-            format!("once that is mended, the same command with --resume continues from {}", self.checkpoint.display())
+        let advice = if let Some(checkpoint) = self.checkpoint.filter(|path| path.exists()) {
+            format!("once that is mended, the same command with --resume continues from {}", checkpoint.display())
         } else {
             "no checkpoint was saved yet, so once that is mended, start again".into()
         };

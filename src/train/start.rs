@@ -3,16 +3,13 @@
 use rand::Rng;
 use rayon::prelude::*;
 
-use crate::backend::cpu::Cpu;
+use crate::backend::cpu::{Cpu, StepKind};
 use crate::backend::gpu::{Allowance, Gpu};
 use crate::backend::{Backend, Shape};
 use crate::batch::{Side, Work};
 use crate::random::{Key, Purpose};
 use crate::settings::{Device, RunOptions};
 use crate::{Error, Result, simd};
-
-/// The in-place step adds a tile's sum undamped, and was seen to diverge from a heat of about 5.
-const IN_PLACE_HEAT: f64 = 3.5;
 
 pub struct Opened {
     pub backend: Box<dyn Backend>,
@@ -36,12 +33,14 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, work: Work) -> Re
         }
     }
     let level = simd::level(run.simd)?;
-    let too_hot = !run.reproducible && matches!(work, Work::Tiles(plan) if plan.tile_heat() > IN_PLACE_HEAT);
-    if too_hot {
-        tracing::info!("these settings need the synchronous step");
-    }
-    let synchronous = run.reproducible || too_hot || matches!(work, Work::Cells(_));
-    let cpu = Cpu::new(shape, level, synchronous)?;
+    let kind = match work {
+        _ if run.reproducible => StepKind::Synchronous,
+        Work::Tiles(plan) if plan.suits_in_place() => StepKind::InPlace,
+        Work::Tiles(_) => StepKind::Synchronous,
+        Work::Cells(_) => StepKind::Synchronous,
+    };
+    let cpu = Cpu::new(shape, level, kind)?;
+    let synchronous = kind == StepKind::Synchronous;
     let step = if synchronous { "reproducibly" } else { "in place" };
     tracing::info!("training on the CPU {step} ({}, threads: {})", simd::name(level), rayon::current_num_threads());
     Ok(Opened { backend: Box::new(cpu), device: "cpu".into(), synchronous })

@@ -202,7 +202,7 @@ impl Vectors {
 
     /// Whether words outside the vocabulary have vectors.
     pub fn has_subwords(&self) -> bool {
-        self.ngrams.as_ref().is_some_and(|ngrams| ngrams.hashing.max > 0)
+        self.ngrams.as_ref().is_some_and(|ngrams| ngrams.hashing.has_ngrams())
     }
 
     /// How often each word occurred, if these come from a firth model.
@@ -226,7 +226,8 @@ impl Vectors {
         Ok(self.rows(0..self.len(), &mut Vec::new()).to_vec())
     }
 
-    /// Writes the vectors for another tool, replacing `path` atomically. A name that ends in `.gz` is compressed.
+    /// Writes the vectors for another tool, replacing `path` atomically. A name that ends in
+    /// `.gz`, `.bz2`, `.xz` or `.zst` is compressed, unless the format is firth's own.
     pub fn export(&self, path: impl AsRef<Path>, format: Format) -> Result<()> {
         formats::write(self, path.as_ref(), format)
     }

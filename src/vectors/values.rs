@@ -54,6 +54,10 @@ pub struct Ngrams {
 }
 
 impl Ngrams {
+    pub fn bucket_rows(&self) -> Range<usize> {
+        self.words..self.words + self.hashing.buckets as usize
+    }
+
     pub fn row(&self, row: usize) -> Vec<f32> {
         self.rows.rows(self.dim, row..row + 1, &mut Vec::new()).to_vec()
     }

@@ -30,7 +30,13 @@ fn text_as_people_save_it_gives_the_clean_file_s_model() {
     let desk = Desk::with_lines(300);
     let text = desk.text("corpus.txt").replace("tokyo", "tökyö");
     desk.write("corpus.txt", &text);
-    let clean = desk.train("corpus.txt");
+    // A model says how its corpus was read, so only its tensors are compared.
+    let tensors = |arguments: &str| {
+        let bytes = desk.train(arguments);
+        let file = safetensors::SafeTensors::deserialize(&bytes).unwrap();
+        ["words", "counts", "target", "context"].map(|name| file.tensor(name).unwrap().data().to_vec())
+    };
+    let clean = tensors("corpus.txt");
     let marked = format!("\u{feff}{text}");
     let records = |record: fn(&str) -> serde_json::Value| {
         text.lines().map(|line| format!("{}\r\n\n", record(line))).collect::<String>().into_bytes()
@@ -49,7 +55,7 @@ fn text_as_people_save_it_gives_the_clean_file_s_model() {
     ];
     for (at, (bytes, arguments)) in variants.into_iter().enumerate() {
         desk.write("variant", bytes);
-        assert!(desk.train(&format!("variant {arguments}")) == clean, "variant {at}");
+        assert!(tensors(&format!("variant {arguments}")) == clean, "variant {at}");
     }
 }
 

@@ -32,10 +32,12 @@ fn every_model_and_objective_learns_planted_relations() {
 fn sent2vec_takes_a_higher_rate_in_a_short_run_and_stays_stable_beside_a_very_common_word() {
     let desk = Desk::with_lines(3000);
     desk.write("corpus.txt", desk.text("corpus.txt").replace(' ', " the "));
-    for (flag, rate) in [("", 0.7), ("--learning-rate 0.4", 0.4)] {
+    for (flag, rate, synchronous) in [("", 0.7, true), ("--learning-rate 0.4", 0.4, false)] {
         desk.run(&format!("train corpus.txt -o m {QUICK} --model sent2vec {flag}"));
         let model = Model::open(desk.path("m")).unwrap();
-        assert_eq!((model.settings().learning_rate, model.training().synchronous), (Some(rate), true));
+        assert_eq!((model.settings().learning_rate, model.training().synchronous), (Some(rate), synchronous));
+        let losses = &model.training().losses;
+        assert!(losses.iter().all(|&loss| loss < 4.1) && losses[3] < losses[0], "{losses:?}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs the real executable, as a user would.
 
 mod bad_input;
+mod bounded;
 mod configs;
 mod continuing;
 mod corpora;
@@ -11,9 +12,13 @@ mod evaluation;
 mod family;
 mod model_file;
 mod pictures;
+mod plain_text;
 mod queries;
+mod repeats;
 mod resuming;
+mod safe_files;
 mod studies;
 mod support;
 mod sweeps;
 mod training;
+mod warnings;

@@ -66,7 +66,7 @@ fn a_checkpoint_moves_between_back_ends() {
 #[test]
 fn a_change_or_damage_is_refused_by_name_and_loses_nothing() {
     let desk = Desk::new();
-    assert!(!advance(&config(&desk, ""), 5));
+    assert!(!advance(&config(&desk, "--threads 1"), 5));
     let (checkpoint, corpus) = (desk.read("m.checkpoint"), desk.text("corpus.txt"));
     desk.fails("train --config run.toml --window 3", 1, "window was 5 and is now 3");
     desk.write("corpus.txt", corpus.replacen('\n', " ", 1));
@@ -77,7 +77,7 @@ fn a_change_or_damage_is_refused_by_name_and_loses_nothing() {
     desk.write("m.checkpoint", [&checkpoint[..9000], &[!checkpoint[9000]], &checkpoint[9001..]].concat());
     desk.fails("train --config run.toml", 1, "delete it to start again");
     desk.write("m.checkpoint", checkpoint);
-    assert!(desk.run("train --config run.toml --threads 3").1.contains("resuming at step 5"));
+    assert!(desk.run("train --config run.toml --threads 3").1.contains("resuming at step 5 "));
 }
 
 #[test]
@@ -107,12 +107,8 @@ fn signals_and_kills_lose_nothing() {
 fn a_disk_that_takes_no_more_leaves_the_old_model_and_says_how_to_go_on() {
     let desk = Desk::with_lines(300);
     desk.write("m", "precious");
-    let line = format!("trap '' XFSZ; ulimit -f 64; exec \"$0\" train corpus.txt -o m {QUICK} --dim 500");
-    let output = std::process::Command::new("sh")
-        .args(["-c", &line, env!("CARGO_BIN_EXE_firth")])
-        .current_dir(desk.path(""))
-        .output();
-    crate::support::assert_failure(&output.unwrap(), 1, "once that is mended");
+    let output = desk.shell(&format!("ulimit -f 64; exec firth train corpus.txt -o m {QUICK} --dim 500"));
+    crate::support::assert_failure(&output, 1, "once that is mended");
     assert_eq!(desk.text("m"), "precious");
 }
 

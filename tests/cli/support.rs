@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output};
@@ -38,6 +39,21 @@ impl Desk {
 
     pub fn text(&self, name: &str) -> String {
         String::from_utf8(self.read(name)).unwrap()
+    }
+
+    /// Every file on the desk, hidden ones too, with its bytes.
+    pub fn contents(&self) -> BTreeMap<String, Vec<u8>> {
+        let names =
+            std::fs::read_dir(self.0.path()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        names.map(|name| (name.clone(), std::fs::read(self.path(&name)).unwrap_or_default())).collect()
+    }
+
+    /// Runs a script of the shell, with `firth` on its path.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Output {
+        let folder = std::path::Path::new(env!("CARGO_BIN_EXE_firth")).parent().unwrap();
+        let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+        Command::new("sh").args(["-c", script]).current_dir(self.0.path()).env("PATH", path).output().unwrap()
     }
 
     pub fn command(&self, line: &str) -> Command {

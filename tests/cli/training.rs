@@ -42,15 +42,6 @@ fn the_widest_settings_train_stably_on_one_line_without_subsampling() {
 }
 
 #[test]
-fn a_few_shared_noise_words_take_the_synchronous_step() {
-    let desk = Desk::new();
-    for (shared, synchronous) in [(16, false), (4, true)] {
-        desk.json(&format!("train corpus.txt -o m {QUICK} --shared-negatives {shared}"));
-        assert_eq!(desk.json("info m")["training"]["synchronous"], synchronous, "{shared}");
-    }
-}
-
-#[test]
 fn the_report_has_its_fixed_keys_and_a_true_mean_loss() {
     let desk = Desk::new();
     let report = desk

@@ -1,198 +1,173 @@
-//! One tile's three matrix products, blocked for registers.
+//! One tile: its scores, its loss, and the changes to its rows.
 //!
 //! Inputs go in groups of four. A group meets all the noise columns, but only the stretch of the
-//! band that its own windows cover, which skips most of the band's zeros.
+//! band that its own windows cover, which skips most of the band's zeros. A vector of 16 lanes
+//! holds one block: four inputs by four columns.
 
 use fearless_simd::{f32x16, prelude::*, u32x4, u32x16};
 
 use super::activation::loss_and_slope;
-use super::matrix::Row;
 use super::prefetch::Prefetch;
-use super::product::{Block, Factors, GROUP, GROUPS, Stretch, check_rows, load, many_registers, panels};
-use crate::batch::{Batch, NEGATIVE, TILE, Window, inputs_of};
+use super::product::{Block, Destinations, Factors, GROUP, GROUPS, Sources, Stretch, panels, score};
+use crate::batch::{Batch, NEGATIVE, Window, inputs_of};
 use crate::simd::LINE;
 
-/// The rows that a tile reads and changes. Columns are its noise rows, then its band.
-pub struct Operands<'a, 'r> {
-    pub inputs: &'a [Row<'r>; TILE],
-    pub outputs: &'a [Row<'r>],
-    /// Where each column's change is added. These may be `outputs` themselves.
-    pub output_changes: &'a [Row<'r>],
-    /// Replaced with the inputs' changes.
-    pub input_changes: &'a [Row<'r>; TILE],
+/// The rows that a tile reads and changes. Its columns are its noise rows, then its band.
+pub struct Operands<'a> {
+    /// X, a row for each input.
+    pub inputs: &'a Sources<'a>,
+    /// Y, a row for each column.
+    pub outputs: &'a Sources<'a>,
+    /// Replaced with ΔX.
+    pub input_changes: &'a Destinations<'a>,
+    /// ΔY is added to these, which may be the rows of `outputs` themselves.
+    pub output_changes: &'a Destinations<'a>,
 }
 
 #[derive(Default)]
 pub struct Kernel {
-    /// Scores, and then gradients.
+    /// S, and then G in its place.
     factors: Factors,
     /// The outputs of the tile's columns, padded for whole blocks.
-    ids: Vec<u32>,
+    outputs: Vec<u32>,
     pub prefetch: Prefetch,
 }
 
 impl Kernel {
     /// Computes a tile's changes, times `factor`, from the rows as they were. Returns its loss.
     #[inline(always)]
-    pub fn run<S: Simd>(&mut self, simd: S, batch: &Batch, tile: usize, factor: f32, operands: Operands) -> f32 {
-        let Operands { inputs, outputs, output_changes, input_changes } = operands;
-        let stride = inputs[0].len();
+    pub fn run<S: Simd>(&mut self, simd: S, batch: &Batch, tile: usize, factor: f32, rows: Operands) -> f32 {
         let [noise, band] = batch.columns(tile);
-        check_rows(stride, [inputs, outputs, output_changes, input_changes]);
-        self.ids.clear();
-        self.ids.extend_from_slice(&batch.outputs[noise.clone()]);
-        self.ids.extend_from_slice(&batch.outputs[band.clone()]);
-        self.ids.extend_from_slice(&[0; GROUP]);
-        self.factors
-            .blocks
-            .resize(self.factors.blocks.len().max(GROUPS * (self.ids.len() / GROUP + 1)), Block::default());
+        self.outputs.clear();
+        self.outputs.extend_from_slice(&batch.outputs[noise.clone()]);
+        self.outputs.extend_from_slice(&batch.outputs[band.clone()]);
+        self.outputs.extend_from_slice(&[0; GROUP]);
+        let most_blocks = GROUPS * (self.outputs.len() / GROUP + 1);
+        if self.factors.blocks.len() < most_blocks {
+            self.factors.blocks.resize(most_blocks, Block::default());
+        }
 
-        let groups = inputs.as_chunks::<GROUP>().0;
         let mut stretches: [[Stretch; 2]; GROUPS] = Default::default();
         let mut loss = f32x16::splat(simd, 0.0);
-        let mut used = 0;
+        let mut blocks_used = 0;
         for (group, windows) in batch.windows[inputs_of(tile)].as_chunks::<GROUP>().0.iter().enumerate() {
             if windows.iter().all(|window| window.len() == 0) {
                 continue;
             }
-            let span = Window::span(windows);
-            let first = noise.len() + span.start as usize - band.start;
-            for (stretch, columns) in stretches[group].iter_mut().zip([0..noise.len(), first..first + span.len()]) {
-                *stretch = Stretch { columns: columns.clone(), first_block: used };
+            let covered = Window::span(windows);
+            let first_covered = noise.len() + covered.start as usize - band.start;
+            let own_columns = [0..noise.len(), first_covered..first_covered + covered.len()];
+            for (stretch, columns) in stretches[group].iter_mut().zip(own_columns) {
+                *stretch = Stretch { columns: columns.clone(), first_block: blocks_used };
                 for column in columns.step_by(GROUP) {
-                    let last = outputs.len() - 1;
-                    let four = [
-                        outputs[column],
-                        outputs[last.min(column + 1)],
-                        outputs[last.min(column + 2)],
-                        outputs[last.min(column + 3)],
-                    ];
-                    score(simd, &groups[group], &four, stride, &mut self.factors.blocks[used]);
-                    used += 1;
+                    score(simd, rows.inputs, group, rows.outputs, column, &mut self.factors.blocks[blocks_used]);
+                    blocks_used += 1;
                 }
             }
+
+            let [noise_stretch, band_stretch] = &stretches[group];
             if batch.softmax {
-                let (all, band) = self.factors.blocks[stretches[group][0].first_block..used]
-                    .split_at_mut(noise.len().div_ceil(GROUP));
-                let own = super::softmax::activate(simd, windows, all, noise.len(), band, span.start, factor);
+                let own_blocks = &mut self.factors.blocks[noise_stretch.first_block..blocks_used];
+                let (all_words, band) = own_blocks.split_at_mut(noise.len().div_ceil(GROUP));
+                let own = super::softmax::activate(simd, windows, all_words, noise.len(), band, covered.start, factor);
                 loss += own / LINE as f32;
             } else {
-                loss += self.activate(simd, batch, windows, span.start, &stretches[group], factor);
+                let noise_loss = self.activate_noise(simd, batch, windows, noise_stretch, factor);
+                loss += self.activate_band(simd, windows, covered.start, band_stretch, factor, noise_loss);
             }
         }
 
         // Both products finish with one panel of the rows while it is in the first-level cache.
         self.factors.stretches = stretches;
-        for panel in panels(stride) {
-            // The inputs' changes come first, since the outputs' changes may go to the outputs themselves.
-            self.factors.multiply::<S, true>(simd, input_changes, outputs, panel.clone(), &mut self.prefetch);
-            self.factors.multiply::<S, false>(simd, inputs, output_changes, panel, &mut self.prefetch);
+        for panel in panels(rows.inputs.width()) {
+            // ΔX comes first, since ΔY may go to the outputs themselves.
+            self.factors.multiply(simd, rows.outputs, rows.input_changes, panel.clone(), &mut self.prefetch);
+            self.factors.add_transposed(simd, rows.inputs, rows.output_changes, panel, &mut self.prefetch);
         }
         loss.reduce_sum()
     }
 
-    /// Turns a group's scores into gradients where they lie. `place` is where its band starts in the batch.
+    /// Turns a group's scores on the noise rows into gradients where they lie, and returns their loss.
     #[inline(always)]
-    fn activate<S: Simd>(
+    fn activate_noise<S: Simd>(
         &mut self,
         simd: S,
         batch: &Batch,
         windows: &[Window; GROUP],
-        place: u32,
-        [noise, band]: &[Stretch; 2],
+        stretch: &Stretch,
         factor: f32,
     ) -> f32x16<S> {
-        let mut fields = [[0u32; GROUP * GROUP]; 6];
-        for (input, window) in windows.iter().enumerate() {
-            let (before, after) = (window.before(), window.after());
-            let own = batch.spared(*window);
-            let weight = (window.len() as f32 * batch.noise_weight).to_bits();
-            for (field, value) in fields.iter_mut().zip([before.start, before.end, after.start, after.end, own, weight])
-            {
-                field[input * GROUP..][..GROUP].fill(value);
-            }
-        }
-        let [start, centre, resume, end, own, noise_weight] = &fields;
-        let (start, centre) = (u32x16::from_slice(simd, start), u32x16::from_slice(simd, centre));
-        let (resume, end) = (u32x16::from_slice(simd, resume), u32x16::from_slice(simd, end));
-        let (own, noise_weight) =
-            (u32x16::from_slice(simd, own), u32x16::from_slice(simd, noise_weight).bitcast::<f32x16<S>>());
-        let lanes = u32x16::block_splat(u32x4::from_slice(simd, &[0, 1, 2, 3]));
+        let spared = for_each_input(simd, windows, |window| batch.spared(window));
+        let weight_of = |window: Window| (window.len() as f32 * batch.noise_weight).to_bits();
+        let weights: f32x16<S> = for_each_input(simd, windows, weight_of).bitcast();
+        let offsets = for_each_column(simd, &[0, 1, 2, 3]);
         let zero = f32x16::splat(simd, 0.0);
-        let mut total = zero;
 
-        for (block, column) in
-            self.factors.blocks[noise.first_block..].iter_mut().zip(noise.columns.clone().step_by(GROUP))
-        {
-            let ids = u32x16::block_splat(u32x4::from_slice(simd, &self.ids[column..column + GROUP]));
-            let counts = ids.simd_ne(own) & (lanes + column as u32).simd_lt(noise.columns.end as u32);
-            let weight = counts.select(noise_weight, zero);
+        let mut total = zero;
+        let blocks = &mut self.factors.blocks[stretch.first_block..];
+        for (block, column) in blocks.iter_mut().zip(stretch.columns.clone().step_by(GROUP)) {
+            let rows = for_each_column(simd, &self.outputs[column..column + GROUP]);
+            let is_real = (offsets + column as u32).simd_lt(stretch.columns.end as u32);
+            let weight = (is_real & rows.simd_ne(spared)).select(weights, zero);
             let (loss, slope) = loss_and_slope(simd, -f32x16::from_slice(simd, block));
             total = loss.mul_add(weight, total);
             (slope * weight * -factor).store_slice(block);
         }
-        let mut places = lanes + place;
-        for (block, column) in
-            self.factors.blocks[band.first_block..].iter_mut().zip(band.columns.clone().step_by(GROUP))
-        {
-            let signs = u32x16::block_splat(u32x4::from_slice(simd, &self.ids[column..column + GROUP])) & NEGATIVE;
-            let inside =
-                (places.simd_ge(start) & places.simd_lt(centre)) | (places.simd_ge(resume) & places.simd_lt(end));
-            let (loss, slope) =
-                loss_and_slope(simd, (f32x16::from_slice(simd, block).bitcast::<u32x16<S>>() ^ signs).bitcast());
-            total += inside.select(loss, zero);
-            inside.select(((slope * factor).bitcast::<u32x16<S>>() ^ signs).bitcast(), zero).store_slice(block);
+        total
+    }
+
+    /// The same for its scores on the band, which start at `first_place` in the batch's outputs. Adds to `total`.
+    #[inline(always)]
+    fn activate_band<S: Simd>(
+        &mut self,
+        simd: S,
+        windows: &[Window; GROUP],
+        first_place: u32,
+        stretch: &Stretch,
+        factor: f32,
+        mut total: f32x16<S>,
+    ) -> f32x16<S> {
+        let before_start = for_each_input(simd, windows, |window| window.before().start);
+        let before_end = for_each_input(simd, windows, |window| window.before().end);
+        let after_start = for_each_input(simd, windows, |window| window.after().start);
+        let after_end = for_each_input(simd, windows, |window| window.after().end);
+        let mut places = for_each_column(simd, &[0, 1, 2, 3]) + first_place;
+        let zero = f32x16::splat(simd, 0.0);
+
+        let blocks = &mut self.factors.blocks[stretch.first_block..];
+        for (block, column) in blocks.iter_mut().zip(stretch.columns.clone().step_by(GROUP)) {
+            let is_before = places.simd_ge(before_start) & places.simd_lt(before_end);
+            let is_after = places.simd_ge(after_start) & places.simd_lt(after_end);
+            let in_window = is_before | is_after;
+            let labels = for_each_column(simd, &self.outputs[column..column + GROUP]) & NEGATIVE;
+            let margins = negate_where(f32x16::from_slice(simd, block), labels);
+            let (loss, slope) = loss_and_slope(simd, margins);
+            total += in_window.select(loss, zero);
+            in_window.select(negate_where(slope * factor, labels), zero).store_slice(block);
             places += GROUP as u32;
         }
         total
     }
 }
 
-/// The dot products of four inputs with four columns.
+/// A block whose lanes hold a value of their input.
 #[inline(always)]
-fn score<S: Simd>(simd: S, inputs: &[Row; GROUP], columns: &[Row; GROUP], stride: usize, block: &mut Block) {
-    if many_registers::<S>() {
-        dots::<S, 4>(simd, inputs, columns, stride, block);
-    } else {
-        dots::<S, 2>(simd, &[inputs[0], inputs[1]], columns, stride, &mut block[..2 * GROUP]);
-        dots::<S, 2>(simd, &[inputs[2], inputs[3]], columns, stride, &mut block[2 * GROUP..]);
+pub fn for_each_input<S: Simd, T: Copy>(simd: S, inputs: &[T; GROUP], value: impl Fn(T) -> u32) -> u32x16<S> {
+    let mut lanes = [0; GROUP * GROUP];
+    for (lanes, &input) in lanes.as_chunks_mut::<GROUP>().0.iter_mut().zip(inputs) {
+        *lanes = [value(input); GROUP];
     }
+    u32x16::from_slice(simd, &lanes)
 }
 
+/// A block whose lanes hold the value of their column.
 #[inline(always)]
-fn dots<S: Simd, const INPUTS: usize>(
-    simd: S,
-    inputs: &[Row; INPUTS],
-    columns: &[Row; GROUP],
-    stride: usize,
-    out: &mut [f32],
-) {
-    let mut sums = [S::f32s::splat(simd, 0.0); GROUP * GROUP];
-    for vector in 0..stride / S::f32s::LEN {
-        let at = vector * S::f32s::LEN;
-        let y = [
-            load(simd, columns[0], at),
-            load(simd, columns[1], at),
-            load(simd, columns[2], at),
-            load(simd, columns[3], at),
-        ];
-        for input in 0..INPUTS {
-            let x = load(simd, inputs[input], at);
-            for column in 0..GROUP {
-                sums[input * GROUP + column] = x.mul_add(y[column], sums[input * GROUP + column]);
-            }
-        }
-    }
-    // Each round adds neighbouring lanes of two vectors into one, so no shuffle is wasted.
-    for round in 1..=4 {
-        for pair in 0..GROUP * GROUP / 2 {
-            if 1 << round <= S::f32s::LEN && pair < (INPUTS * GROUP) >> round {
-                let (even, odd) = sums[2 * pair].deinterleave(sums[2 * pair + 1]);
-                sums[pair] = even + odd;
-            }
-        }
-    }
-    for (sum, out) in sums.iter().zip(out.chunks_exact_mut(S::f32s::LEN)) {
-        sum.store_slice(out);
-    }
+pub fn for_each_column<S: Simd>(simd: S, columns: &[u32]) -> u32x16<S> {
+    u32x16::block_splat(u32x4::from_slice(simd, columns))
+}
+
+/// Negates the lanes whose label is [`NEGATIVE`], which is also the sign bit of a float.
+#[inline(always)]
+fn negate_where<S: Simd>(values: f32x16<S>, labels: u32x16<S>) -> f32x16<S> {
+    (values.bitcast::<u32x16<S>>() ^ labels).bitcast()
 }

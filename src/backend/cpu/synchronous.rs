@@ -1,152 +1,152 @@
-//! The synchronous step on the CPU. Each thread sums its tiles' changes in fixed point, and
-//! integer addition gives the same totals however the tiles were shared out.
+//! The synchronous step on the CPU: all tiles read the same W and C, and then each touched row takes its sum.
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f32x16, i32x16, prelude::*};
+use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
 
-use super::matrix::Matrix;
-use super::prefetch::Prefetch;
-use super::worker::{Sink, Worker};
-use super::{Cpu, PerThread};
-use crate::backend::{ACROSS_LIMIT, ALONG_LIMIT, FIXED_RANGE, MEAN_ROWS, Observer, Outcome, SMALLEST_BOUND, split};
-use crate::batch::{Batch, Filler, NEGATIVE, Plan, Side, Slots, Slotter};
-use crate::simd::{Aligned, LINE, add_scaled, dot, dot_lines, prefetch};
+use super::damping::damp_batch_sum;
+use super::matrix::{CellRows, Matrix, ReadRows};
+use super::per_thread::PerThread;
+use super::prefetch::{CacheLines, Intent};
+use super::sums::{Bound, SummingSink, Sums};
+use super::worker::Worker;
+use crate::Result;
+use crate::backend::{MEAN_ROWS, Outcome, SMALLEST_BOUND, split};
+use crate::batch::{Batch, Builder, Plan, Side, Slots, Touched};
+use crate::simd::{add_scaled, dot};
 
 /// Tiles, and rows, that a thread takes at once.
 const TILES_PER_TASK: usize = 32;
 const ROWS_PER_TASK: usize = 256;
 
-pub fn run(cpu: &Cpu, plan: &Plan, steps: Range<u64>, observe: &mut Observer) {
-    let builder = || (Filler::default(), Slotter::new(cpu.shape.rows), Batch::default(), Slots::default());
-    let mut builders: Vec<_> = (0..rayon::current_num_threads()).map(|_| builder()).collect();
-    let mut stepper = Stepper::new(cpu);
-    for round in split(steps.start as usize..steps.end as usize, builders.len()) {
-        builders.par_iter_mut().zip(round.clone()).for_each(|((filler, slotter, batch, slots), step)| {
-            filler.step(plan, step as u64, batch);
-            slotter.assign(batch, slots);
-        });
-        for (_, _, batch, slots) in &builders[..round.len()] {
-            if observe(Outcome::of(batch, stepper.step(batch, slots))).is_break() {
-                return;
-            }
-        }
-    }
-}
-
-/// One thread's sums for one matrix. Only the slots that it meets get a row, so that memory
-/// does not grow with the number of threads.
-#[derive(Default)]
-struct Sums {
-    /// For each slot, its row plus one, or zero.
-    places: Vec<u32>,
-    used: usize,
-    values: Aligned,
-}
-
-impl Sums {
-    #[inline(always)]
-    fn row(&self, slot: usize, stride: usize) -> Option<&[i32]> {
-        let place = self.places[slot].checked_sub(1)? as usize;
-        Some(&self.values.values()[place * stride..][..stride])
-    }
-}
-
-struct Stepper<'a> {
-    cpu: &'a Cpu,
-    states: PerThread<(Worker, [Sums; 2])>,
+/// What lasts from round to round.
+pub struct Synchronous {
+    /// One for each thread, so that a round's batches are built at once.
+    builders: Vec<Builder>,
+    threads: PerThread<(Worker, [Sums; 2])>,
     /// The size of each row's largest entry, which bounds the sums without reading the rows.
     peaks: [Vec<f32>; 2],
 }
 
-impl<'a> Stepper<'a> {
-    fn new(cpu: &'a Cpu) -> Self {
-        let peaks = cpu.matrices.each_ref().map(|matrix| {
-            let row_peak = |values: &mut Vec<f32>, row| {
-                matrix.read(row, values);
-                peak(values)
-            };
-            (0..matrix.rows()).into_par_iter().map_init(|| vec![0.0; matrix.stride()], row_peak).collect()
-        });
-        Self { cpu, states: PerThread::new(), peaks }
+impl Synchronous {
+    /// For matrices that are still zero.
+    pub fn new(rows: [usize; 2]) -> Self {
+        Self {
+            builders: (0..rayon::current_num_threads()).map(|_| Builder::default()).collect(),
+            threads: PerThread::new(),
+            peaks: rows.map(|rows| vec![0.0; rows]),
+        }
     }
 
-    fn step(&mut self, batch: &Batch, slots: &Slots) -> f64 {
-        let cpu = self.cpu;
-        let largest = |side: Side| {
-            slots[side].rows.iter().fold(0.0, |most, &row| self.peaks[side as usize][row as usize].max(most))
-        };
-        let summary = |side: Side| {
-            (largest(side), mean_direction(&cpu.matrices[side as usize], batch.mean_starts[side as usize]))
-        };
-        // Each side is bounded and damped by the other.
-        let ((c_peak, c_mean), (w_peak, w_mean)) = rayon::join(|| summary(Side::Output), || summary(Side::Input));
-        let bounds = [(Side::Input, c_peak), (Side::Output, w_peak)]
-            .map(|(side, peak)| Bound { peak, stray: batch.stray_weight(side) });
-        let means = [c_mean, w_mean];
-        for (_, sums) in self.states.all() {
-            for (sums, side) in sums.iter_mut().zip(Side::BOTH) {
-                sums.places.clear();
-                sums.places.resize(slots[side].rows.len(), 0);
-                sums.used = 0;
+    pub fn steps_per_round(&self) -> u64 {
+        self.builders.len() as u64
+    }
+
+    /// Must hear of any rows that changed outside a step.
+    pub fn note_written(&mut self, side: Side, matrix: &Matrix, rows: Range<usize>) {
+        let peaks = &mut self.peaks[side as usize][rows.clone()];
+        let new_row = || vec![0.0; matrix.stride()];
+        peaks.par_iter_mut().zip(rows).for_each_init(new_row, |values, (peak, row)| {
+            matrix.read(row, values);
+            *peak = largest_entry(values);
+        });
+    }
+
+    pub fn take_steps(
+        &mut self,
+        level: Level,
+        matrices: &mut [Matrix; 2],
+        plan: &Plan,
+        steps: Range<u64>,
+    ) -> Result<Vec<Outcome>> {
+        let Self { builders, threads, peaks } = self;
+        let mut stepper = Stepper { level, matrices, threads, peaks };
+        let mut outcomes = Vec::new();
+        for steps in split(steps.start as usize..steps.end as usize, builders.len()) {
+            let builders = &mut builders[..steps.len()];
+            builders.par_iter_mut().zip(steps).try_for_each(|(builder, step)| builder.build(plan, step as u64))?;
+            for Builder { batch, slots, .. } in builders {
+                let loss = stepper.step(batch, slots);
+                outcomes.push(Outcome::of(batch, loss));
             }
         }
+        Ok(outcomes)
+    }
+}
 
+struct Stepper<'a> {
+    level: Level,
+    matrices: &'a mut [Matrix; 2],
+    threads: &'a mut PerThread<(Worker, [Sums; 2])>,
+    peaks: &'a mut [Vec<f32>; 2],
+}
+
+impl Stepper<'_> {
+    /// Returns the batch's summed loss.
+    fn step(&mut self, batch: &Batch, slots: &Slots) -> f64 {
+        // A row's gradient is a weighted sum of rows of the other matrix. So the other matrix's
+        // largest entry bounds it, and the other matrix's mean is the direction that it piles up in.
+        let bound_and_mean = |side: Side| {
+            let other = side.other() as usize;
+            let other_peaks = slots[side.other()].rows.iter().map(|&row| self.peaks[other][row as usize]);
+            let bound =
+                Bound { largest_entry: other_peaks.fold(0.0, f32::max), extra_weight: batch.extra_weight(side) };
+            (bound, mean_direction(&self.matrices[other], batch.mean_starts[other]))
+        };
+        let ((w_bound, c_mean), (c_bound, w_mean)) =
+            rayon::join(|| bound_and_mean(Side::Input), || bound_and_mean(Side::Output));
+
+        let loss = self.sum_gradients(batch, slots, [w_bound, c_bound]);
+
+        let all_sums: Vec<&[Sums; 2]> = self.threads.all().map(|(_, sums)| &*sums).collect();
+        let update = |side: Side, bound: Bound, other_mean: Vec<f32>| Update {
+            batch,
+            side,
+            touched: &slots[side],
+            sums: all_sums.iter().map(|sums| &sums[side as usize]).collect(),
+            bound,
+            other_mean,
+        };
+        let w_update = update(Side::Input, w_bound, c_mean);
+        let c_update = update(Side::Output, c_bound, w_mean);
+        let [w, c] = self.matrices;
+        let [w_peaks, c_peaks] = self.peaks;
+        rayon::join(|| w_update.apply(self.level, w, w_peaks), || c_update.apply(self.level, c, c_peaks));
+        loss
+    }
+
+    fn sum_gradients(&mut self, batch: &Batch, slots: &Slots, bounds: [Bound; 2]) -> f64 {
+        for (_, sums) in self.threads.all() {
+            for side in Side::BOTH {
+                sums[side as usize].clear(slots[side].rows.len());
+            }
+        }
+        let matrices = &*self.matrices;
+        let sum_tiles = |tiles: Range<usize>| {
+            let (worker, sums) = &mut *self.threads.mine();
+            dispatch!(self.level, simd => {
+                let mut sink = SummingSink { simd, slots, bounds, sums, stride: matrices[0].stride() };
+                worker.run(simd, matrices, batch, tiles, 1.0, &mut sink)
+            })
+        };
         let tasks: Vec<_> = split(0..batch.tiles.len(), TILES_PER_TASK).collect();
-        let sum_tiles = |tiles| {
-            let (worker, sums) = &mut *self.states.mine();
-            let stride = cpu.matrices[0].stride();
-            dispatch!(cpu.level, simd => worker.run(simd, &cpu.matrices, batch, tiles, 1.0, &mut Summing { simd, slots, bounds, sums, stride }))
-        };
+        // Collected and then added in order, so that the loss too is the same on any number of threads.
         let losses: Vec<f64> = tasks.into_par_iter().with_max_len(1).map(sum_tiles).collect();
-
-        let all_sums: Vec<&[Sums; 2]> = self.states.all().map(|(_, sums)| &*sums).collect();
-        let apply_side = |side: Side, peaks: &mut Vec<f32>| {
-            let (index, touched) = (side as usize, &slots[side]);
-            let update = Update {
-                matrix: &cpu.matrices[index],
-                sums: all_sums.iter().map(|sums| &sums[index]).collect(),
-                rows: &touched.rows,
-                weights: &touched.weights,
-                bound: bounds[index],
-                mean: &means[index],
-                batch,
-            };
-            let mut fresh = vec![0.0; touched.rows.len()];
-            fresh.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, fresh)| {
-                dispatch!(cpu.level, simd => update.apply(simd, task * ROWS_PER_TASK, fresh));
-            });
-            touched.rows.iter().zip(fresh).for_each(|(&row, peak)| peaks[row as usize] = peak);
-        };
-        let [w_peaks, c_peaks] = &mut self.peaks;
-        rayon::join(|| apply_side(Side::Input, w_peaks), || apply_side(Side::Output, c_peaks));
         losses.iter().sum()
     }
 }
 
-/// A row's sum is at most its weight, with any that strays to it, times the other matrix's peak.
-#[derive(Clone, Copy)]
-struct Bound {
-    peak: f32,
-    stray: f32,
-}
-
-/// Units of fixed point per unit of a row's sum.
 #[inline(always)]
-fn scale(weight: f32, bound: Bound) -> f32 {
-    FIXED_RANGE / ((weight.abs() + bound.stray) * bound.peak).max(SMALLEST_BOUND)
-}
-
-#[inline(always)]
-fn peak(values: &[f32]) -> f32 {
+fn largest_entry(values: &[f32]) -> f32 {
     // Sizes order as their bits do, and an integer maximum vectorises.
     f32::from_bits(values.iter().fold(0, |most, value| most.max(value.abs().to_bits())))
 }
 
-/// The unit mean of the most frequent rows, or zero.
+/// The unit mean of the most frequent rows, which begin at `start`, or zero.
 fn mean_direction(matrix: &Matrix, start: usize) -> Vec<f32> {
-    let (mut sum, mut values) = (vec![0.0; matrix.stride()], vec![0.0; matrix.stride()]);
+    let mut sum = vec![0.0; matrix.stride()];
+    let mut values = vec![0.0; matrix.stride()];
     for row in start..matrix.rows().min(start + MEAN_ROWS) {
         matrix.read(row, &mut values);
         add_scaled(&mut sum, 1.0, &values);
@@ -155,107 +155,75 @@ fn mean_direction(matrix: &Matrix, start: usize) -> Vec<f32> {
     sum.iter().map(|value| value / length).collect()
 }
 
-struct Summing<'a, S> {
-    simd: S,
-    slots: &'a Slots,
-    bounds: [Bound; 2],
-    sums: &'a mut [Sums; 2],
-    stride: usize,
-}
-
-impl<S: Simd> Sink for Summing<'_, S> {
-    const IN_PLACE: bool = false;
-
-    #[inline(always)]
-    fn add(&mut self, side: Side, place: usize, change: &[f32]) {
-        let slot = (self.slots[side].uses[place] & !NEGATIVE) as usize;
-        let scale = scale(self.slots[side].weights[slot], self.bounds[side as usize]);
-        let sums = &mut self.sums[side as usize];
-        let fresh = sums.places[slot] == 0;
-        sums.used += usize::from(fresh);
-        let place = if fresh { sums.used } else { sums.places[slot] as usize };
-        sums.places[slot] = place as u32;
-        let row = &mut sums.values.take::<i32>(place * self.stride)[(place - 1) * self.stride..];
-        let keep = i32x16::splat(self.simd, i32::from(fresh) - 1);
-        for (sum, change) in row.as_chunks_mut::<LINE>().0.iter_mut().zip(change.as_chunks::<LINE>().0) {
-            let fixed: i32x16<S> = (f32x16::from_slice(self.simd, change) * scale).round_ties_even().to_int();
-            ((i32x16::from_slice(self.simd, sum) & keep) + fixed).store_slice(sum);
-        }
-    }
-
-    #[inline(always)]
-    fn expect(&mut self, side: Side, place: usize, prefetch: &mut Prefetch) {
-        let slot = (self.slots[side].uses[place] & !NEGATIVE) as usize;
-        if let Some(row) = self.sums[side as usize].row(slot, self.stride) {
-            prefetch.push((row.as_ptr().cast(), self.stride / LINE));
-        }
-    }
-}
-
 /// What the touched rows of one matrix need in order to take their sums.
 struct Update<'a> {
-    matrix: &'a Matrix,
-    sums: Vec<&'a Sums>,
-    rows: &'a [u32],
-    weights: &'a [f32],
-    bound: Bound,
-    mean: &'a [f32],
     batch: &'a Batch,
+    side: Side,
+    touched: &'a Touched,
+    /// Each thread's.
+    sums: Vec<&'a Sums>,
+    bound: Bound,
+    other_mean: Vec<f32>,
 }
 
 impl Update<'_> {
-    /// Rows ahead to prefetch.
+    /// Slots ahead to prefetch.
     const AHEAD: usize = 6;
 
-    /// Moves the rows of the slots from `first` on, and gives their new peaks.
+    fn apply(&self, level: Level, matrix: &mut Matrix, mut peaks: &mut [f32]) {
+        // Touched rows ascend, so each task's rows lie in a slab of the matrix that no other task needs.
+        let mut rest = matrix.slab();
+        let mut first_row = 0;
+        let mut tasks = Vec::new();
+        for slots in split(0..self.touched.rows.len(), ROWS_PER_TASK) {
+            let end_row = self.touched.rows[slots.end - 1] as usize + 1;
+            let own_peaks = peaks.split_off_mut(..end_row - first_row).expect("every row has a peak");
+            tasks.push((slots, rest.take_until(end_row), first_row, own_peaks));
+            first_row = end_row;
+        }
+        tasks.into_par_iter().for_each(|(slots, slab, first_row, peaks)| {
+            dispatch!(level, simd => self.apply_slots(simd, slots, slab.into_cells(), first_row, peaks));
+        });
+    }
+
+    /// Moves the rows of some slots, and renews their `peaks`, which start at `first_row`.
     #[inline(always)]
-    fn apply<S: Simd>(&self, simd: S, first: usize, peaks: &mut [f32]) {
-        let stride = self.matrix.stride();
-        let (mut total, mut change, mut spare) = (vec![0i32; stride], vec![0.0; stride], vec![0.0; stride]);
-        for (slot, new_peak) in (first..).zip(peaks) {
-            self.prefetch((slot + Self::AHEAD).min(self.rows.len() - 1));
+    fn apply_slots<S: Simd>(&self, simd: S, slots: Range<usize>, rows: CellRows, first_row: usize, peaks: &mut [f32]) {
+        let stride = rows.stride();
+        let mut total = vec![0i32; stride];
+        let mut change = vec![0.0; stride];
+        let mut spare = vec![0.0; stride];
+        for slot in slots.clone() {
+            self.prefetch(&rows, (slot + Self::AHEAD).min(slots.end - 1));
+            let row = self.touched.rows[slot];
+            if self.batch.frozen.has(self.side, row) {
+                continue;
+            }
             total.fill(0);
             for sums in &self.sums {
-                for (total, part) in total.iter_mut().zip(sums.row(slot, stride).unwrap_or_default()) {
+                for (total, part) in total.iter_mut().zip(sums.get(slot, stride).unwrap_or_default()) {
                     *total = total.wrapping_add(*part);
                 }
             }
-            let (row, weight) = (self.rows[slot] as usize, self.weights[slot]);
-            let unit = self.batch.rate / scale(weight, self.bound);
+            let weight = self.touched.weights[slot];
+            let unit = self.batch.rate / self.bound.scale(weight);
             change.iter_mut().zip(&total).for_each(|(change, &total)| *change = total as f32 * unit);
-            if !self.batch.undamped {
-                damp(simd, &mut change, self.mean, self.batch.rate * weight);
+            if self.batch.damped {
+                damp_batch_sum(simd, &mut change, self.batch.rate * weight, &self.other_mean);
             }
-            if weight.is_sign_positive() {
-                self.matrix.add(simd, row, &change, self.batch.rounding, &mut spare);
-            }
-            self.matrix.read(row, &mut spare);
-            *new_peak = peak(&spare);
+            rows.add(simd, row as usize, &change, self.batch.rounding, &mut spare);
+            rows.read(row as usize, &mut spare);
+            peaks[row as usize - first_row] = largest_entry(&spare);
         }
     }
 
     #[inline(always)]
-    fn prefetch(&self, slot: usize) {
-        let (row, lines) = self.matrix.lines(self.rows[slot] as usize);
-        (0..lines).for_each(|line| prefetch(row.wrapping_add(64 * line)));
+    fn prefetch(&self, rows: &CellRows, slot: usize) {
+        rows.cache_lines(self.touched.rows[slot] as usize).fetch(Intent::Read);
         for sums in &self.sums {
-            for line in sums.row(slot, self.matrix.stride()).unwrap_or_default().chunks_exact(LINE) {
-                prefetch(line.as_ptr().cast());
+            if let Some(sum) = sums.get(slot, rows.stride()) {
+                CacheLines::of(sum).fetch(Intent::Read);
             }
         }
-    }
-}
-
-#[inline(always)]
-fn damp<S: Simd>(simd: S, change: &mut [f32], mean: &[f32], heat: f32) {
-    if heat > ALONG_LIMIT {
-        let (along, across) = (ALONG_LIMIT / heat, (ACROSS_LIMIT / heat).min(1.0));
-        let extra = dot_lines(simd, change, mean) * (along - across);
-        change.iter_mut().zip(mean).for_each(|(change, mean)| *change = *change * across + extra * mean);
-    }
-    let squared = dot_lines(simd, change, change);
-    if squared > 1.0 {
-        let shrink = squared.sqrt().recip();
-        change.iter_mut().for_each(|change| *change *= shrink);
     }
 }

@@ -40,6 +40,16 @@ pub fn devices() -> Vec<AdapterInfo> {
     adapters().iter().enumerate().map(describe).collect()
 }
 
+/// An environment variable to set before the first use of a GPU, if there is no desktop.
+///
+/// Mesa's layer for ordering adapters then prints "error: XDG_RUNTIME_DIR is invalid or not set". Firth orders
+/// them itself, and this variable turns the layer off. A library cannot safely set it while other threads run.
+pub fn headless_variable() -> Option<(&'static str, &'static str)> {
+    let has_desktop =
+        std::env::var_os("XDG_RUNTIME_DIR").is_some_and(|folder| std::path::Path::new(&folder).is_absolute());
+    (cfg!(target_os = "linux") && !has_desktop).then_some(("NODEVICE_SELECT", "1"))
+}
+
 /// The adapter that a setting asks for, or `None` for the CPU.
 pub fn choose(device: &Device) -> Result<Option<Adapter>> {
     if *device == Device::Cpu {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Gpu;
 use super::shaders::{CellPass, Shader};
 use crate::Result;
-use crate::backend::{Observer, Outcome};
+use crate::backend::Outcome;
 use crate::batch::cells::{Cells, Pair};
 
 /// A submission takes steps until it has this many, or this many words of pairs.
@@ -17,16 +17,15 @@ pub fn bytes(cells: &Cells) -> usize {
     (4 * WORDS + 2 * size_of::<Pair>() * cells.len() / cells.blocks).min(STEPS * size_of::<Pair>() * cells.len())
 }
 
-pub fn run(gpu: &Gpu, cells: &Cells, mut steps: Range<u64>, observe: &mut Observer) -> Result<()> {
+pub fn run(gpu: &Gpu, cells: &Cells, mut steps: Range<u64>) -> Result<Vec<Outcome>> {
     let (context, blocks) = (&gpu.context, cells.blocks);
     let losses = context.storage("losses", 4 * (STEPS * blocks) as u64);
     let mut batch = context.storage("pairs", 0);
-    let (mut words, mut waiting, mut stop) = (Vec::<u32>::new(), None, false);
+    let (mut words, mut waiting, mut finished) = (Vec::<u32>::new(), None, Vec::new());
     loop {
         words.clear();
         let (mut starts, mut outcomes) = (Vec::new(), Vec::new());
-        while !stop
-            && outcomes.len() < STEPS
+        while outcomes.len() < STEPS
             && words.len() < WORDS
             && let Some(step) = steps.next()
         {
@@ -75,11 +74,11 @@ pub fn run(gpu: &Gpu, cells: &Cells, mut steps: Range<u64>, observe: &mut Observ
             context.wait(submission, [mapping])?;
             let losses: Vec<f32> = context.take(&readback, bytemuck::pod_collect_to_vec)?;
             for (outcome, losses) in outcomes.into_iter().zip(losses.chunks(blocks)) {
-                stop |= observe(Outcome { loss: losses.iter().copied().map(f64::from).sum(), ..outcome }).is_break();
+                finished.push(Outcome { loss: losses.iter().copied().map(f64::from).sum(), ..outcome });
             }
         }
         if is_last {
-            return Ok(());
+            return Ok(finished);
         }
     }
 }

@@ -30,7 +30,7 @@ pub struct Page {
 }
 
 /// The parts of a batch as they lie in its buffer, one after another.
-pub fn sections<'a>(batch: &'a Batch, slots: &'a Slots) -> [&'a [u8]; 9] {
+pub fn sections<'a>(batch: &'a Batch, slots: &'a Slots) -> [&'a [u8]; 11] {
     use bytemuck::cast_slice;
     let (inputs, outputs) = (&slots[Side::Input], &slots[Side::Output]);
     [
@@ -43,6 +43,8 @@ pub fn sections<'a>(batch: &'a Batch, slots: &'a Slots) -> [&'a [u8]; 9] {
         cast_slice(&inputs.weights),
         cast_slice(&outputs.weights),
         cast_slice(&batch.bags),
+        cast_slice(&inputs.frozen),
+        cast_slice(&outputs.frozen),
     ]
 }
 

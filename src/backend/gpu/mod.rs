@@ -10,20 +10,26 @@ mod shaders;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 
-use super::{Backend, Observer, Shape};
-use crate::batch::{Batch, Filler, Side, Slots, Slotter, Work};
+use super::rounds::Pace;
+use super::{Backend, Outcome, Shape, advice};
+use crate::batch::{Builder, Side, Work};
+use crate::memory::host_memory;
 use crate::settings::{Precision, Size};
 use crate::{Error, Result};
-pub use adapter::{AdapterInfo, choose, devices, is_software};
+pub use adapter::{AdapterInfo, choose, devices, headless_variable, is_software};
 use context::Context;
 use memory::{Layout, Needs, Part, Workspace, overlap};
 pub use queue::Timeline;
 use shaders::{Pipeline, Shader, Variant};
+
+/// The device idles for a few milliseconds as a round starts, and a stop waits for the round's end.
+const ROUND: Duration = Duration::from_millis(500);
 
 /// What a run may use of the device.
 #[derive(Clone, Copy, Default)]
@@ -48,14 +54,12 @@ pub struct Gpu {
 impl Gpu {
     /// Allocates the matrices, and a workspace for the steps of `work`.
     pub fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, allowance: Allowance) -> Result<Self> {
-        let (mut batch, mut slots, mut streamed) = (Batch::default(), Slots::default(), 0);
+        let (mut builder, mut streamed) = (Builder::default(), 0);
         match work {
-            Work::Tiles(plan) => {
-                Filler::default().step(plan, 0, &mut batch);
-                Slotter::new(shape.rows).assign(&batch, &mut slots);
-            }
+            Work::Tiles(plan) => builder.build(plan, 0)?,
             Work::Cells(cells) => streamed = glove::bytes(cells) as u64,
         }
+        let Builder { batch, slots, .. } = builder;
         let mut room = Needs::of(&batch, &slots).with_slack();
         room.slots = [0, 1].map(|side| room.slots[side].min(shape.rows[side]));
 
@@ -73,7 +77,7 @@ impl Gpu {
         let layout = Layout::new(shape, variant, allowance.binding.unwrap_or(limit).min(limit));
         let size = |shape: &Shape| Layout::new(*shape, variant, layout.binding).bytes(&room) + streamed;
         let too_big = |available: u64, why: &str| {
-            let advice = super::advice(&shape, available, size);
+            let advice = advice::to_fit(&shape, available, size);
             Error::TooBig(format!(
                 "the model needs {} on {}, but {why} {}; {advice}",
                 Size::rounded(size(&shape)),
@@ -84,8 +88,8 @@ impl Gpu {
         match allowance.memory {
             Some(Size(budget)) if size(&shape) > budget => return Err(too_big(budget, "gpu-memory allows")),
             // A software adapter promises any amount, and is killed when it uses it.
-            _ if is_software(adapter) && size(&shape) > super::cpu::host_memory() => {
-                return Err(too_big(super::cpu::host_memory(), "this machine has"));
+            _ if is_software(adapter) && size(&shape) > host_memory() => {
+                return Err(too_big(host_memory(), "this machine has"));
             }
             _ => {}
         }
@@ -204,11 +208,15 @@ impl Backend for Gpu {
         Ok(values)
     }
 
-    fn run(&mut self, work: Work, steps: Range<u64>, observe: &mut Observer) -> Result<()> {
+    fn pace(&self, _: Work) -> Pace {
+        Pace::Time(ROUND)
+    }
+
+    fn take_steps(&mut self, work: Work, steps: Range<u64>) -> Result<Vec<Outcome>> {
         let mut timeline = self.timeline.take();
         let result = match work {
-            Work::Tiles(plan) => queue::run(self, plan, steps, observe, timeline.as_mut()),
-            Work::Cells(cells) => glove::run(self, cells, steps, observe),
+            Work::Tiles(plan) => queue::run(self, plan, steps, timeline.as_mut()),
+            Work::Cells(cells) => glove::run(self, cells, steps),
         };
         self.timeline = timeline;
         result

@@ -14,8 +14,8 @@ use super::memory::{Needs, sections};
 use super::record::{self, Clock, MAX_STAMPS, Parcel};
 use super::shaders::Shader;
 use crate::Result;
-use crate::backend::{Observer, Outcome};
-use crate::batch::{Batch, Filler, Plan, Slots, Slotter};
+use crate::backend::Outcome;
+use crate::batch::{Batch, Builder, Plan, Slots};
 
 /// More builders than this only hold more memory: they already outrun any card.
 const MAX_BUILDERS: usize = 32;
@@ -85,13 +85,7 @@ struct Feeder<'a> {
     spare: Mutex<Vec<Parcel>>,
 }
 
-pub fn run(
-    gpu: &Gpu,
-    plan: &Plan,
-    steps: Range<u64>,
-    observe: &mut Observer,
-    timeline: Option<&mut Timeline>,
-) -> Result<()> {
+pub fn run(gpu: &Gpu, plan: &Plan, steps: Range<u64>, timeline: Option<&mut Timeline>) -> Result<Vec<Outcome>> {
     let timed = timeline.is_some() && gpu.context.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
     let feeder = &Feeder { gpu, timed, spare: Mutex::default() };
     let builders = rayon::current_num_threads().min(MAX_BUILDERS);
@@ -100,19 +94,17 @@ pub fn run(
             let (sender, receiver) = mpsc::sync_channel(1);
             let own = steps.clone().skip(offset).step_by(builders);
             scope.spawn(move || {
-                let (mut filler, mut slotter) = (Filler::default(), Slotter::new(gpu.layout.shape.rows));
-                let (mut batch, mut slots) = (Batch::default(), Slots::default());
+                let mut builder = Builder::default();
                 for step in own {
-                    filler.step(plan, step, &mut batch);
-                    slotter.assign(&batch, &mut slots);
-                    if sender.send(feeder.build(&batch, &slots)).is_err() {
+                    let built = builder.build(plan, step).and_then(|()| feeder.build(&builder.batch, &builder.slots));
+                    if sender.send(built).is_err() {
                         return;
                     }
                 }
             });
             receiver
         };
-        feeder.submit_all((0..builders).map(start_builder).collect(), observe, timeline)
+        feeder.submit_all((0..builders).map(start_builder).collect(), timeline)
     })
 }
 
@@ -172,16 +164,11 @@ impl Feeder<'_> {
         }
     }
 
-    /// Takes steps from the builders in turn until they run out or `observe` asks to stop.
-    fn submit_all(
-        &self,
-        builders: Vec<Receiver<Built>>,
-        observe: &mut Observer,
-        mut timeline: Option<&mut Timeline>,
-    ) -> Result<()> {
+    /// Takes steps from the builders in turn until they run out.
+    fn submit_all(&self, builders: Vec<Receiver<Built>>, mut timeline: Option<&mut Timeline>) -> Result<Vec<Outcome>> {
         let mut built = builders.iter().cycle().map_while(|builder| builder.recv().ok()).fuse();
         let mut flights = VecDeque::new();
-        let mut stop = false;
+        let (mut stop, mut outcomes) = (false, Vec::new());
 
         loop {
             while !stop && flights.len() < FLIGHTS {
@@ -190,10 +177,10 @@ impl Feeder<'_> {
                 stop = steps.is_empty();
                 flights.push_back(self.submit(commands, steps)?);
             }
-            let Some(Flight { submission, mappings, steps }) = flights.pop_front() else { return Ok(()) };
+            let Some(Flight { submission, mappings, steps }) = flights.pop_front() else { return Ok(outcomes) };
             self.gpu.context.wait(submission, mappings)?;
             for step in steps {
-                stop |= observe(self.collect(step, timeline.as_deref_mut())?).is_break();
+                outcomes.push(self.collect(step, timeline.as_deref_mut())?);
             }
         }
     }

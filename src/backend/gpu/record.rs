@@ -46,7 +46,7 @@ struct Recorder<'a> {
     batch: &'a Batch,
     slots: &'a Slots,
     /// Where each section of the batch starts, in words.
-    offsets: [u32; 9],
+    offsets: [u32; 11],
     clock: Option<&'a Clock>,
     encoder: wgpu::CommandEncoder,
     shaders: Vec<Shader>,
@@ -119,6 +119,8 @@ impl Recorder<'_> {
                     let job = RowPass {
                         rows_at: self.offsets[4 + side as usize],
                         weights_at: self.offsets[6 + side as usize],
+                        frozen_at: self.offsets[9 + side as usize],
+                        has_frozen: u32::from(!self.slots[side].frozen.is_empty()),
                         first_slot: slots.start as u32,
                         slots: slots.len() as u32,
                         shard_start: range.start as u32,
@@ -126,8 +128,8 @@ impl Recorder<'_> {
                         side: side as u32,
                         rate: self.batch.rate,
                         rounding: self.batch.rounding.bits() as u32,
-                        stray_weight: self.batch.stray_weight(side),
-                        damped: u32::from(!self.batch.undamped),
+                        extra_weight: self.batch.extra_weight(side),
+                        damped: u32::from(self.batch.damped),
                     };
                     let buffers = match shader {
                         Shader::Gather => [&space.batch, shard, &page.working, &page.sums, &space.peaks],
@@ -173,7 +175,7 @@ impl Recorder<'_> {
             let pages = &space.pages[side as usize];
             &pages[..pages.partition_point(|page| page.slots.start < self.slots[side].rows.len())]
         });
-        let [tiles_at, windows_at, inputs_at, outputs_at, _, _, input_weights_at, output_weights_at, bags_at] =
+        let [tiles_at, windows_at, inputs_at, outputs_at, _, _, input_weights_at, output_weights_at, bags_at, _, _] =
             self.offsets;
         let (pitch, stride) = (batch.widest().max(1), self.gpu.layout.geometry.stride);
         for tiles in split(0..batch.tiles.len(), self.gpu.layout.tiles_at_once(pitch)) {
@@ -188,7 +190,7 @@ impl Recorder<'_> {
                 pitch: pitch as u32,
                 noise_len: batch.noise_len as u32,
                 noise_weight: batch.noise_weight,
-                stray_weight: batch.stray_weight(Side::Output),
+                extra_weight: batch.extra_weight(Side::Output),
                 pair_weight: batch.weight_per_pair(),
                 bags_at,
                 shared_gradient: batch.shared_gradient.into(),

@@ -13,6 +13,8 @@ use crate::settings::Precision;
 pub struct RowPass {
     pub rows_at: u32,
     pub weights_at: u32,
+    pub frozen_at: u32,
+    pub has_frozen: u32,
     pub first_slot: u32,
     pub slots: u32,
     pub shard_start: u32,
@@ -20,7 +22,7 @@ pub struct RowPass {
     pub side: u32,
     pub rate: f32,
     pub rounding: u32,
-    pub stray_weight: f32,
+    pub extra_weight: f32,
     pub damped: u32,
 }
 
@@ -43,7 +45,7 @@ pub struct TilePass {
     pub output_start: u32,
     pub output_count: u32,
     pub span: u32,
-    pub stray_weight: f32,
+    pub extra_weight: f32,
     pub pair_weight: f32,
     pub bags_at: u32,
     pub shared_gradient: u32,
@@ -289,8 +291,8 @@ mod tests {
             };
         }
         check!(Shader::Glove, CellPass: cells_at, losses_at, input_start, input_count, output_start, output_count, rate, log_x_max);
-        check!(Shader::Apply, RowPass: rows_at, weights_at, first_slot, slots, shard_start, page_start, side, rate, rounding, stray_weight, damped);
+        check!(Shader::Apply, RowPass: rows_at, weights_at, frozen_at, has_frozen, first_slot, slots, shard_start, page_start, side, rate, rounding, extra_weight, damped);
         check!(Shader::Score, TilePass: tiles_at, inputs_at, windows_at, outputs_at, input_weights_at, output_weights_at, first_tile,
-            pitch, noise_len, noise_weight, input_start, input_count, output_start, output_count, span, stray_weight, pair_weight, bags_at, shared_gradient);
+            pitch, noise_len, noise_weight, input_start, input_count, output_start, output_count, span, extra_weight, pair_weight, bags_at, shared_gradient);
     }
 }

@@ -6,8 +6,8 @@ use clap::Subcommand;
 use firth::{Association, Debiasing, Format, Leaning, Result, WeatTest};
 
 use crate::console::{Console, table};
-use crate::query::neighbours;
-use crate::source::{Source, check_output, pairs, words};
+use crate::session::neighbours;
+use crate::source::{Source, check_outputs, pairs, words};
 
 /// Words shown at each end of a leaning. `--json` has them all.
 const SHOWN: usize = 10;
@@ -115,8 +115,9 @@ impl Bias {
                 show("direct bias", &source.open()?.direct_bias(&list, &listed)?, console)
             }
             Self::Remove { source, pairs: listed, keep, equalize, output, format } => {
-                check_output(
-                    &output,
+                check_outputs(
+                    console,
+                    format.files(&output),
                     keep.iter().chain(&equalize).chain([&listed]).map(PathBuf::from).chain([source.model.clone()]),
                 )?;
                 let mut lists = Debiasing::default();

@@ -6,8 +6,8 @@ use clap::Args;
 use firth::{Format, Period, Periods, Result};
 
 use crate::console::{Console, table};
-use crate::query::neighbours;
-use crate::source::{Part, Source, check_output, names};
+use crate::session::neighbours;
+use crate::source::{Part, Source, check_outputs, names};
 
 #[derive(Args)]
 pub struct Models {
@@ -88,7 +88,7 @@ pub struct Align {
 
 impl Align {
     pub fn run(self, console: &Console) -> Result<()> {
-        check_output(&self.output, [&self.source.model, &self.onto])?;
+        check_outputs(console, self.format.files(&self.output), [&self.source.model, &self.onto])?;
         let aligned = self.source.open()?.aligned(&self.source.part.open(&self.onto)?, self.min_count)?;
         crate::export::export(&aligned, &self.output, self.format, console)
     }

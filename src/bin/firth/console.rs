@@ -1,6 +1,8 @@
 //! Results on standard output, and logs on standard error.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{ArgAction, Args};
 use firth::{Error, Result};
@@ -31,6 +33,8 @@ pub struct Console {
     pub json: bool,
     /// Where bars are drawn, if standard error is a terminal and they are wanted.
     pub bars: Option<MultiProgress>,
+    /// Whether a file is being written to standard output, which then has no room for the result.
+    stdout_is_taken: AtomicBool,
 }
 
 impl Console {
@@ -46,18 +50,33 @@ impl Console {
         tracing_subscriber::fmt()
             .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level)))
             .with_writer(move || AboveBars(above.clone()))
+            .with_ansi(false)
             .event_format(Plain)
             .init();
-        Self { json: options.json, bars }
+        Self { json: options.json, bars, stdout_is_taken: AtomicBool::new(false) }
     }
 
-    /// Prints a command's result: `value` under `--json`, else `text`.
+    /// Hears of a file that the command will write.
+    pub fn expect_output(&self, path: &Path) {
+        if is_standard_output(path) {
+            self.stdout_is_taken.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Prints a command's result: `value` under `--json`, else `text`. A pipe or a file gets the exact bytes.
     pub fn print<T: Into<Vec<u8>>>(&self, value: &impl Serialize, text: impl FnOnce() -> T) -> Result<()> {
         let write = || {
             let text: Vec<u8> =
                 if self.json { (serde_json::to_string_pretty(value)? + "\n").into() } else { text().into() };
+            if self.stdout_is_taken.load(Ordering::Relaxed) {
+                return AboveBars(self.bars.clone()).write_all(&text);
+            }
             let mut out = io::stdout().lock();
-            out.write_all(&text)?;
+            if out.is_terminal() {
+                out.write_all(harmless(&text).as_bytes())?;
+            } else {
+                out.write_all(&text)?;
+            }
             out.flush()
         };
         match write() {
@@ -71,6 +90,32 @@ impl Console {
     pub fn fail(&self, error: &Error) {
         let _ = AboveBars(self.bars.clone()).write_all(format!("error: {error}\n").as_bytes());
     }
+}
+
+#[cfg(unix)]
+fn is_standard_output(path: &Path) -> bool {
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+    let (Ok(output), Ok(stdout)) = (path.metadata(), Path::new("/dev/stdout").metadata()) else { return false };
+    // Such as /dev/null, which has room for both.
+    !output.file_type().is_char_device() && (output.dev(), output.ino()) == (stdout.dev(), stdout.ino())
+}
+
+#[cfg(not(unix))]
+fn is_standard_output(_: &Path) -> bool {
+    false
+}
+
+/// Text that a terminal only shows. Other control characters than tabs and line ends are written as JSON writes them.
+fn harmless(text: &[u8]) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in String::from_utf8_lossy(text).chars() {
+        if character.is_control() && character != '\n' && character != '\t' {
+            shown += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
 }
 
 /// Lines whose cells are padded into columns. Control characters in them are shown as escapes.
@@ -103,7 +148,7 @@ struct AboveBars(Option<MultiProgress>);
 
 impl Write for AboveBars {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let write = || drop(io::stderr().write_all(bytes));
+        let write = || drop(io::stderr().write_all(harmless(bytes).as_bytes()));
         self.0.as_ref().map_or_else(write, |bars| bars.suspend(write));
         Ok(bytes.len())
     }

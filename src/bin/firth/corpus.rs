@@ -22,6 +22,7 @@ impl Survey {
     pub fn vocab(self, matches: &ArgMatches, console: &Console) -> Result<()> {
         let config = self.job.resolve(matches)?;
         let output = self.job.flags.output;
+        output.iter().for_each(|path| console.expect_output(path));
         let corpus =
             output.as_ref().map_or_else(|| Corpus::read(&config), |path| Corpus::save_vocabulary(&config, path))?;
         tracing::info!("{} words in {} tokens", corpus.counts().len(), corpus.token_count());
@@ -33,7 +34,12 @@ impl Survey {
         let value =
             json!({ "vocabulary": corpus.counts().len(), "corpus_words": corpus.token_count(), "words": words });
         console.print(&value, || {
-            shown().flat_map(|(word, count)| [word, format!("\t{count}\n").as_bytes()].concat()).collect::<Vec<u8>>()
+            let mut text = Vec::new();
+            for (word, count) in shown() {
+                text.extend_from_slice(word);
+                text.extend_from_slice(format!("\t{count}\n").as_bytes());
+            }
+            text
         })
     }
 
@@ -41,6 +47,7 @@ impl Survey {
         let mut config = self.job.resolve(matches)?;
         config.settings.phrases = config.settings.phrases.max(1);
         let output = self.job.flags.output;
+        output.iter().for_each(|path| console.expect_output(path));
         let mut phrases = output
             .as_ref()
             .map_or_else(|| Ok(Corpus::read(&config)?.phrases().to_vec()), |path| Corpus::rewrite(&config, path))?;

@@ -7,7 +7,7 @@ use firth::{Config, Error, Result, RunOptions, Vectors, synthetic};
 use serde_json::json;
 
 use crate::console::Console;
-use crate::query::neighbours;
+use crate::session::neighbours;
 
 #[derive(Args)]
 pub struct Demo {

@@ -11,8 +11,8 @@ use firth::{
 use serde_json::json;
 
 use crate::console::Console;
-use crate::query::neighbours;
-use crate::source::check_output;
+use crate::session::neighbours;
+use crate::source::check_outputs;
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the documents")]
@@ -89,7 +89,9 @@ pub struct Infer {
 
 impl Infer {
     pub fn run(self, console: &Console) -> Result<()> {
-        self.output.iter().try_for_each(|output| check_output(output, self.corpus.iter().chain([&self.model])))?;
+        if let Some(output) = &self.output {
+            check_outputs(console, self.format.files(output), self.corpus.iter().chain([&self.model]))?;
+        }
         let mut embedder = Embedder::open(&self.model)?;
         embedder.set_inference(self.epochs, self.learning_rate)?;
         let vectors = embedder.documents(&self.reading.config(self.corpus))?;

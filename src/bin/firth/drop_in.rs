@@ -120,7 +120,9 @@ impl DropIn {
         flags.get("debug", 2)?;
         config.vocab = flags.path("read-vocab");
         let vocab = flags.path("save-vocab");
-        vocab.iter().chain(&flags.path("output")).try_for_each(|path| config.check_output(path))?;
+        let outputs: Vec<PathBuf> = vocab.iter().cloned().chain(flags.path("output")).collect();
+        outputs.iter().for_each(|path| console.expect_output(path));
+        config.check_outputs(outputs)?;
         if let (Some(path), None) = (&vocab, flags.path("output")) {
             return save_lines(path, Corpus::read(&config)?.counts());
         }
@@ -180,7 +182,7 @@ impl DropIn {
         config.start_from = flags.path("pretrainedVectors");
         let stem = flags.required("output")?;
         let [bin, vec, output] = ["bin", "vec", "output"].map(|extension| stem.with_added_extension(extension));
-        [&bin, &vec].into_iter().try_for_each(|path| config.check_output(path))?;
+        config.check_outputs([&bin, &vec].into_iter().chain(saves_contexts.then_some(&output)))?;
         train(config, &bin, console, |model| {
             let vectors = Vectors::of(model, Matrix::Target)?;
             vectors.export(&bin, Format::Fasttext)?;

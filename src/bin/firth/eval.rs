@@ -1,9 +1,10 @@
 //! `firth eval`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
-use firth::{Benchmark, Evaluation, Kind, Protocol, Result};
+use firth::{Benchmark, CommonWords, Error, Evaluation, Kind, Protocol, Result};
 use serde::Serialize;
 
 use crate::console::{Console, table};
@@ -18,9 +19,13 @@ pub struct Eval {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
-    /// Score this model too, in the same table; may be repeated
+    /// Score this model too, on the words that all the models have; may be repeated
     #[arg(long, value_name = "MODEL")]
     compare: Vec<PathBuf>,
+
+    /// Score each compared model on all of its own words; such scores do not compare
+    #[arg(long, requires = "compare")]
+    own_words: bool,
 
     /// Ask and answer analogies within this many of the most frequent words
     #[arg(long, value_name = "N", default_value_t = Protocol::default().cut_off)]
@@ -50,26 +55,55 @@ impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
         let sets = self.files.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
         let mut protocol = Protocol::default();
-        (protocol.cut_off, protocol.multiply, protocol.baselines, protocol.unknown_words) =
-            (self.cut_off, self.multiply, self.details, self.unknown_words);
-        let models = [vec![self.source.model], self.compare].concat();
-        let mut scored = Vec::new();
-        for (path, model) in models.iter().zip(source::names(&models)) {
-            let vectors = self.source.part.open(path)?;
-            scored.extend(
-                sets.iter().map(|set| Scored { model: model.clone(), evaluation: set.evaluate(&vectors, &protocol) }),
-            );
+        protocol.cut_off = self.cut_off;
+        protocol.multiply = self.multiply;
+        protocol.baselines = self.details;
+        protocol.unknown_words = self.unknown_words;
+        let paths = [vec![self.source.model], self.compare].concat();
+        let models = paths.iter().map(|path| self.source.part.open(path)).collect::<Result<Vec<_>>>()?;
+        if models.len() > 1 && !self.own_words {
+            let mut common = CommonWords::default();
+            models.iter().for_each(|vectors| common.add(vectors, &protocol));
+            protocol.within = Some(Arc::new(common));
+            tracing::info!("scoring on the words that all {} models have", models.len());
         }
-        console.print(&scored, || {
-            let mut all = vec![[vec!["model".into()], head()].concat()];
-            for one in (0..sets.len()).flat_map(|set| scored[set..].iter().step_by(sets.len())) {
-                all.extend(
-                    rows(&one.evaluation, self.details).into_iter().map(|row| [vec![one.model.clone()], row].concat()),
-                );
+
+        let mut scored = Vec::new();
+        for (vectors, name) in models.iter().zip(source::names(&paths)) {
+            for set in &sets {
+                scored.push(Scored { model: name.clone(), evaluation: set.evaluate(vectors, &protocol) });
             }
-            table(all.into_iter().map(|row| row.into_iter().skip(usize::from(models.len() == 1))))
-        })
+        }
+        if scored.iter().any(|one| one.evaluation.score.is_some()) {
+            console.print(&scored, || comparison(&scored, sets.len(), self.details))?;
+        }
+        match scored.iter().find_map(|one| one.evaluation.problem()) {
+            Some(problem) => Err(Error::Data(problem)),
+            None => Ok(()),
+        }
     }
+}
+
+/// A table with each set's scores together. `scored` has each model's scores on all `sets` together.
+fn comparison(scored: &[Scored], sets: usize, with_sections: bool) -> String {
+    let has_several_models = scored.len() > sets;
+    let named = |model: &str, mut row: Vec<String>| {
+        if has_several_models {
+            row.insert(0, model.to_owned());
+        }
+        row
+    };
+    let mut all = vec![named("model", head())];
+    for set in 0..sets {
+        for one in scored[set..].iter().step_by(sets) {
+            all.extend(rows(&one.evaluation, with_sections).into_iter().map(|row| named(&one.model, row)));
+        }
+    }
+    table(all)
+}
+
+pub fn coverage(used: usize, total: usize) -> String {
+    format!("{used} of {total} ({:.0}%)", 100.0 * used as f64 / total.max(1) as f64)
 }
 
 fn head() -> Vec<String> {
@@ -83,7 +117,7 @@ fn rows(scored: &Evaluation, with_sections: bool) -> Vec<Vec<String>> {
             if scored.kind == Kind::Similarity { "Spearman" } else { "accuracy" }.into(),
             score.map_or("none".into(), |score| format!("{score:.3}")),
             interval.map_or("none".into(), |[low, high]| format!("{low:.3} to {high:.3}")),
-            format!("{used} of {total} ({:.0}%)", 100.0 * used as f64 / total as f64),
+            coverage(used, total),
             scored.cut_off.to_string(),
         ]
     };

@@ -7,7 +7,7 @@ use firth::{Format, Result, Vectors};
 use serde_json::json;
 
 use crate::console::Console;
-use crate::source::{Source, check_output};
+use crate::source::{Source, check_outputs};
 
 #[derive(Args)]
 pub struct Export {
@@ -24,7 +24,7 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, console: &Console) -> Result<()> {
-        check_output(&self.output, [&self.source.model])?;
+        check_outputs(console, self.format.files(&self.output), [&self.source.model])?;
         export(&self.source.open()?, &self.output, self.format, console)
     }
 }

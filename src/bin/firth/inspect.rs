@@ -24,7 +24,7 @@ impl Info {
             let config = Model::open(&self.model)?.config();
             let text = config.to_toml()?;
             return console.print(&config, || {
-                format!("# Add the corpus, and any vocab, start-from and freeze: a model stores no paths.\n{text}")
+                format!("# Add the corpus, and any vocab, count-matrix, start-from and freeze: a model stores no paths.\n{text}")
             });
         }
         let facts = facts(&self.model)?;

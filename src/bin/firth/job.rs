@@ -55,3 +55,9 @@ pub fn only_reading(flag: Arg) -> Arg {
     let hidden = !shown.split(' ').any(|id| id == flag.get_id());
     flag.hide(hidden)
 }
+
+/// Hides the flags whose values each run of a sweep has of its own.
+pub fn without_what_sweeps_set(flag: Arg) -> Arg {
+    let hidden = ["metrics", "resume"].contains(&flag.get_id().as_str());
+    flag.hide(hidden)
+}

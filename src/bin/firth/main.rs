@@ -16,6 +16,8 @@ mod plot;
 mod progress;
 mod query;
 mod report;
+mod session;
+mod signals;
 mod source;
 mod sweep;
 mod train;
@@ -25,7 +27,7 @@ use std::process::ExitCode;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::Console;
 use firth::{Error, Result};
-use query::Question;
+use session::Question;
 
 /// Fast, repeatable word embeddings on any GPU or CPU.
 #[derive(Parser)]
@@ -44,6 +46,7 @@ enum Command {
     #[command(allow_negative_numbers = true)]
     Train(Box<train::Train>),
     /// Train a grid of settings from one config, and rank them
+    #[command(mut_args = job::without_what_sweeps_set)]
     Sweep(Box<sweep::Sweep>),
     /// Count a corpus's words
     #[command(mut_args = job::only_reading, mut_arg("output", |flag| flag.value_name("FILE").help("Save the counts, for `train --vocab`")))]
@@ -58,10 +61,13 @@ enum Command {
     /// A is to B as C is to what?
     Analogy(query::Query),
     /// Compare two words
+    #[command(mut_args = query::without_lists)]
     Score(query::Query),
     /// Find the odd one out of some words
+    #[command(mut_args = query::without_lists_or_metric)]
     Odd(query::Query),
     /// Print a word's vector, or the mean of a sentence's
+    #[command(mut_args = query::without_lists_or_metric)]
     Vector(query::Query),
     /// Load a model once, and answer queries as they are typed
     Prompt(query::Options),
@@ -130,11 +136,11 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
 }
 
 fn main() -> ExitCode {
-    // Without a desktop, Mesa's layer for ordering adapters prints "error: XDG_RUNTIME_DIR ...". Firth orders them itself.
-    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+    if let Some((name, value)) = firth::headless_variable() {
         // SAFETY: no other thread exists yet.
-        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+        unsafe { std::env::set_var(name, value) };
     }
+    signals::explain_file_faults();
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let console = Console::start(cli.console);

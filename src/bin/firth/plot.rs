@@ -70,12 +70,27 @@ enum Kind {
     },
 }
 
+impl Kind {
+    /// Every argument that may name a file.
+    fn inputs(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Words { source, lists, .. } => {
+                lists.iter().map(PathBuf::from).chain([source.model.clone()]).collect()
+            }
+            Self::Near { source, .. } => vec![source.model.clone()],
+            Self::Arrows { source, pairs } => vec![source.model.clone(), pairs.into()],
+            Self::Path { periods, .. } => periods.models.clone(),
+            Self::Loss { models } => models.clone(),
+        }
+    }
+}
+
 impl Plot {
     pub fn run(self, console: &Console) -> Result<()> {
         let output = self.output.ok_or_else(|| {
             Error::Setting("there is nowhere to save the picture; give -o FILE.svg or -o FILE.png".into())
         })?;
-        source::check_output(&output, None::<PathBuf>)?;
+        source::check_outputs(console, [&output], self.kind.inputs())?;
         let figure = match self.kind {
             Kind::Words { source, lists, by } => {
                 let names = source::names(&lists.iter().map(PathBuf::from).collect::<Vec<_>>());

@@ -1,15 +1,15 @@
 //! `firth similar`, `analogy`, `score`, `odd`, `vector` and `prompt`.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, IsTerminal};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::num::NonZeroUsize;
 
-use clap::Args;
-use firth::{Embedder, Error, Metric, Neighbour, Result, Search, Vectors};
-use serde::Serialize;
+use clap::{Arg, Args};
+use firth::{Embedder, Error, Metric, Result, Search};
 use serde_json::json;
 
-use crate::console::{Console, table};
+use crate::console::Console;
+use crate::session::{Answer, FileWatch, Question, Session, split};
 use crate::source::{self, Source};
 
 const PROMPT_HELP: &str = "\
@@ -21,14 +21,8 @@ king - man + woman        the nearest words
 :quit
 ";
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Question {
-    Similar,
-    Analogy,
-    Score,
-    Odd,
-    Vector,
-}
+/// The most bytes in a query.
+const LONGEST_LINE: u64 = 1 << 20;
 
 #[derive(Args)]
 pub struct Query {
@@ -69,53 +63,54 @@ pub struct Options {
     among: Option<String>,
 }
 
-struct Session {
-    vectors: Vectors,
-    embedder: Embedder,
-    search: Search,
+/// Hides the flags of the queries that list words.
+pub fn without_lists(flag: Arg) -> Arg {
+    let hidden = ["top", "multiply", "allow_given", "among"].contains(&flag.get_id().as_str());
+    flag.hide(hidden)
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Answer {
-    Words(Vec<Neighbour>),
-    Score { score: f32 },
-    Vector(Vec<f32>),
-}
-
-impl Answer {
-    fn text(&self) -> String {
-        match self {
-            Self::Words(found) => neighbours(found),
-            Self::Score { score } => format!("{score:.4}\n"),
-            Self::Vector(values) => values.iter().map(f32::to_string).collect::<Vec<_>>().join(" ") + "\n",
-        }
-    }
-}
-
-pub fn neighbours(found: &[Neighbour]) -> String {
-    table(found.iter().map(|neighbour| [neighbour.word.clone(), format!("{:.4}", neighbour.score)]))
+pub fn without_lists_or_metric(flag: Arg) -> Arg {
+    if flag.get_id() == "metric" { flag.hide(true) } else { without_lists(flag) }
 }
 
 impl Options {
     fn open(&self) -> Result<Session> {
         let among = self.among.as_deref().map(source::words).transpose()?;
+        let file = FileWatch::new(&self.source.model);
         let vectors = self.source.open()?;
         let mut search = Search::top(self.top.map_or(10, NonZeroUsize::get));
-        (search.metric, search.multiply, search.allow_given) = (self.metric, self.multiply, self.allow_given);
+        search.metric = self.metric;
+        search.multiply = self.multiply;
+        search.allow_given = self.allow_given;
         search.among = among.map(|words| vectors.positions(&words)).transpose()?;
-        Ok(Session { embedder: Embedder::centroids(vectors.clone()), vectors, search })
+        Ok(Session { embedder: Embedder::centroids(vectors.clone()), vectors, search, file })
+    }
+
+    fn check_usable_for(&self, question: Question) -> Result<()> {
+        let has_list_flags = self.top.is_some() || self.multiply || self.allow_given || self.among.is_some();
+        let is_usable = match question {
+            Question::Similar | Question::Analogy => true,
+            Question::Score => !has_list_flags,
+            Question::Odd | Question::Vector => !has_list_flags && self.metric == Metric::Cosine,
+        };
+        if is_usable {
+            return Ok(());
+        }
+        Err(Error::Setting(
+            "--top, --multiply, --allow-given and --among are for similar and analogy, and --metric also for score"
+                .into(),
+        ))
     }
 
     pub fn prompt(self, console: &Console) -> Result<()> {
-        let (session, is_typed) = (self.open()?, io::stdin().is_terminal());
+        let mut session = self.open()?;
+        let is_typed = io::stdin().is_terminal();
         tracing::info!("{} words; :help lists the queries", session.vectors.len());
-        let mut lines = input();
         loop {
             if is_typed {
                 eprint!("> ");
             }
-            let Some(line) = lines.next().transpose()? else { return Ok(()) };
+            let Some(line) = read_line()? else { return Ok(()) };
             let words = split(&line);
             let (question, words) = match words.split_first() {
                 None => continue,
@@ -130,122 +125,78 @@ impl Options {
                 }
                 _ => (Question::Similar, &words[..]),
             };
-            match session.answer(question, words) {
+            match self.reopen_if_changed(&mut session).and_then(|()| session.answer(question, words)) {
                 Ok(answer) => console.print(&answer, || answer.text())?,
                 Err(error) => console.fail(&error),
             }
         }
     }
+
+    fn reopen_if_changed(&self, session: &mut Session) -> Result<()> {
+        if session.file.has_changed() {
+            tracing::warn!("{} has changed, so it is opened again", self.source.model.display());
+            *session = self.open()?;
+        }
+        Ok(())
+    }
 }
 
 impl Query {
     pub fn run(self, question: Question, console: &Console) -> Result<()> {
-        let Options { top, metric, multiply, allow_given, among, .. } = &self.session;
-        let lists = matches!(question, Question::Similar | Question::Analogy);
-        if !lists
-            && (top.is_some()
-                || *multiply
-                || *allow_given
-                || among.is_some()
-                || *metric != Metric::Cosine && question != Question::Score)
-        {
-            return Err(Error::Setting(
-                "--top, --multiply, --allow-given and --among are for similar and analogy, and --metric also for score"
-                    .into(),
-            ));
-        }
+        self.session.check_usable_for(question)?;
         let session = self.session.open()?;
-        if !self.batch {
-            let answer =
-                session.answer(question, &self.words.iter().map(|word| word.as_encoded_bytes()).collect::<Vec<_>>())?;
-            return console.print(&answer, || answer.text());
+        if self.batch {
+            return self.answer_batch(&session, question, console);
         }
-        let (mut all, mut failed) = (Vec::new(), 0);
-        for (at, line) in (1..).zip(input()) {
-            let line = line?;
+        let words: Vec<&[u8]> = self.words.iter().map(|word| word.as_encoded_bytes()).collect();
+        let answer = session.answer(question, &words)?;
+        console.print(&answer, || answer.text())
+    }
+
+    /// Text is printed as it is answered, and JSON as one document at the end.
+    fn answer_batch(&self, session: &Session, question: Question, console: &Console) -> Result<()> {
+        let mut records = Vec::new();
+        let mut failed = 0;
+        for number in 1u64.. {
+            let Some(line) = read_line()? else { break };
             let words = split(&line);
+            if words.is_empty() {
+                continue;
+            }
+            if session.file.has_changed() {
+                let model = self.session.source.model.display();
+                return Err(Error::Data(format!(
+                    "{model} was written to before line {number} was answered; run the batch again"
+                )));
+            }
             let query = String::from_utf8_lossy(&words.join(&b' ')).into_owned();
             match session.answer(question, &words) {
-                _ if words.is_empty() => {}
-                Ok(answer) if console.json => all.push(json!({ "query": query, "answer": answer })),
+                Ok(answer) if console.json => records.push(json!({ "query": query, "answer": answer })),
                 Ok(Answer::Words(found)) => console.print(&(), || {
                     found.iter().map(|near| format!("{query}\t{}\t{:.4}\n", near.word, near.score)).collect::<String>()
                 })?,
                 Ok(answer) => console.print(&(), || format!("{query}\t{}", answer.text()))?,
                 Err(error) => {
-                    tracing::warn!("line {at}: {error}");
-                    all.push(json!({ "query": query, "error": error.to_string() }));
+                    tracing::warn!("line {number}: {error}");
                     failed += 1;
+                    if console.json {
+                        records.push(json!({ "query": query, "error": error.to_string() }));
+                    }
                 }
             }
         }
-        console.print(&all, String::new)?;
+        console.print(&records, String::new)?;
         if failed == 0 { Ok(()) } else { Err(Error::Data(format!("{failed} queries failed, for the reasons above"))) }
     }
 }
 
-fn input() -> impl Iterator<Item = Result<Vec<u8>>> {
-    io::stdin()
-        .lock()
-        .split(b'\n')
-        .map(|line| line.map_err(|error| Error::Data(format!("cannot read standard input: {error}"))))
-}
-
-fn split(line: &[u8]) -> Vec<&[u8]> {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect()
-}
-
-impl Session {
-    fn answer(&self, question: Question, words: &[&[u8]]) -> Result<Answer> {
-        let Self { vectors, search, embedder } = self;
-        let text = words.join(&b' ');
-        Ok(match (question, words) {
-            (Question::Similar, _)
-                if vectors.position(&text).is_some() && !split(&text).iter().any(is_sign)
-                    || words.len() == 1 && is_sign(&words[0]) =>
-            {
-                Answer::Words(vectors.search(&[text], &[], search)?)
-            }
-            (Question::Similar, _) => {
-                let [plus, minus] = terms(&split(&text));
-                Answer::Words(vectors.search(&plus, &minus, search)?)
-            }
-            (Question::Analogy, &[a, b, c]) => Answer::Words(vectors.search(&[b, c], &[a], search)?),
-            (Question::Score, &[a, b]) => Answer::Score { score: vectors.score(a, b, search.metric)? },
-            (Question::Odd, [_, _, _, ..]) => Answer::Words(vectors.odd_one_out(words)?),
-            (Question::Vector, _) if split(&text).len() == 1 || vectors.position(&text).is_some() => {
-                Answer::Vector(vectors.vector(text)?)
-            }
-            (Question::Vector, _) => {
-                let centroid = Some(embedder.text(&text)).filter(|vector| vector.iter().any(|&value| value != 0.0));
-                Answer::Vector(centroid.ok_or_else(|| Error::Data("no word of the text is in the vocabulary".into()))?)
-            }
-            _ => {
-                let wanted = match question {
-                    Question::Analogy => "three",
-                    Question::Score => "two",
-                    _ => "at least three",
-                };
-                return Err(Error::Setting(format!("this query takes {wanted} words, not {}", words.len())));
-            }
-        })
+/// The next line of standard input, if there is one.
+fn read_line() -> Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    let read = io::stdin().lock().take(LONGEST_LINE + 1).read_until(b'\n', &mut line);
+    let len = read.map_err(|error| Error::Data(format!("cannot read standard input: {error}")))?;
+    if len as u64 > LONGEST_LINE {
+        return Err(Error::Data("a line of standard input is longer than a query may be (1 MiB)".into()));
     }
-}
-
-fn is_sign(word: &&[u8]) -> bool {
-    matches!(*word, b"+" | b"-")
-}
-
-/// What is added and what is taken away. Words with no sign between them are a phrase.
-fn terms(words: &[&[u8]]) -> [Vec<Vec<u8>>; 2] {
-    let (mut terms, mut is_minus) = ([Vec::new(), Vec::new()], false);
-    for run in words.chunk_by(|a, b| !is_sign(a) && !is_sign(b)) {
-        if is_sign(&run[0]) {
-            is_minus = run[0] == b"-";
-        } else {
-            terms[usize::from(is_minus)].push(run.join(&b' '));
-        }
-    }
-    terms
+    Ok((len > 0).then_some(line))
 }

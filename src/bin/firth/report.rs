@@ -7,7 +7,7 @@ use firth::{Benchmark, Error, Figure, Model, Page, Protocol, Result, Sweep, Vect
 use serde_json::json;
 
 use crate::console::Console;
-use crate::source::{check_output, names};
+use crate::source::{check_outputs, names};
 use crate::{eval, inspect, plot, sweep};
 
 /// Curves beyond this many would share colours.
@@ -33,14 +33,21 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, console: &Console) -> Result<()> {
-        check_output(&self.output, self.eval.iter().chain([&self.subject]))?;
+        let answers: Vec<PathBuf> = self.eval.iter().flat_map(|set| firth::answer_files(set)).collect();
+        check_outputs(console, [&self.output], self.eval.iter().chain(&answers).chain([&self.subject]))?;
         let sets = self.eval.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
         let mut page = Page::new(&self.subject.file_name().unwrap_or_default().to_string_lossy());
         let (mut models, mut labels, mut whose) =
             (vec![self.subject.clone()], names(std::slice::from_ref(&self.subject)), "");
         if self.subject.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-            let ranking = Sweep::open(&self.subject, |_| Ok(()))?.rank()?;
+            let sweep = Sweep::open(&self.subject, |_| Ok(()))?;
+            sweep.runs()[0].config.check_output(&self.output)?;
+            check_outputs(console, [&self.output], sweep.runs().iter().flat_map(|run| &run.config.output))?;
+            let ranking = sweep.rank()?;
             page.table("Ranking", &sweep::rows(&ranking));
+            if !ranking.coverage.is_empty() {
+                page.table("Coverage", &sweep::coverage_rows(&ranking));
+            }
             let label = |values: &[String]| {
                 ranking
                     .keys

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use firth::{Error, Matrix, Result, Vectors};
 
+use crate::console::Console;
+
 #[derive(Args)]
 pub struct Source {
     /// A firth model, or a word2vec, GloVe or fastText file
@@ -65,10 +67,17 @@ pub fn names(paths: &[PathBuf]) -> Vec<String> {
     if are_distinct { stems } else { paths.iter().map(|path| path.display().to_string()).collect() }
 }
 
-/// Fails now if `output` could not be written later, or is one of the inputs.
-pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
-    let mut config = firth::Config::default();
-    (config.corpus, config.run.eval) =
-        inputs.into_iter().map(|path| path.as_ref().to_owned()).partition(|path| path.is_dir());
-    config.check_output(output)
+/// Fails now if an output could not be written later, or is one of the inputs.
+pub fn check_outputs(
+    console: &Console,
+    outputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<()> {
+    let mut files = firth::JobFiles::default();
+    files.read(inputs);
+    for output in outputs {
+        console.expect_output(output.as_ref());
+        files.write("output", [output]);
+    }
+    files.check()
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Args};
-use firth::{Config, Error, Group, Ranking, Result, RunOptions, Spread};
+use firth::{Config, Coverage, Error, Group, Ranking, Result, RunOptions, Spread};
 
 use crate::console::{Console, table};
 
@@ -51,7 +51,14 @@ impl Sweep {
             }
         }
         let ranking = sweep.rank()?;
-        console.print(&ranking, || table(rows(&ranking)))?;
+        console.print(&ranking, || {
+            let coverage = if ranking.coverage.is_empty() {
+                String::new()
+            } else {
+                format!("\n{}", table(coverage_rows(&ranking)))
+            };
+            table(rows(&ranking)) + &coverage
+        })?;
         tracing::info!("saved {}", ranking.csv.display());
         if failed.is_empty() {
             Ok(())
@@ -77,4 +84,22 @@ pub fn rows(ranking: &Ranking) -> Vec<Vec<String>> {
     };
     let head = [vec!["rank".into()], ranking.keys.clone(), vec!["runs".into()], ranking.measures.clone()].concat();
     [head].into_iter().chain((1..).zip(&ranking.groups).map(row)).collect()
+}
+
+/// The share of each set that all runs are scored on, and the share whose words each group has.
+pub fn coverage_rows(ranking: &Ranking) -> Vec<Vec<String>> {
+    let row = |name: String, counts: Vec<usize>| {
+        let share = |(set, coverage): (usize, &Coverage)| match counts.get(set) {
+            Some(&count) => crate::eval::coverage(count, coverage.total),
+            None => "none".into(),
+        };
+        [name].into_iter().chain(ranking.coverage.iter().enumerate().map(share)).collect()
+    };
+    let head = ["coverage".into()].into_iter().chain(ranking.coverage.iter().map(|coverage| coverage.set.clone()));
+    let mut rows =
+        vec![head.collect(), row("scored, for all".into(), ranking.coverage.iter().map(|set| set.used).collect())];
+    for (rank, group) in (1..).zip(&ranking.groups) {
+        rows.push(row(format!("known to rank {rank}"), group.known.clone()));
+    }
+    rows
 }

@@ -2,16 +2,15 @@
 
 use std::io;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use clap::{ArgMatches, Args};
 use firth::{Config, Error, Report, Result};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::console::{Console, compact, table};
 use crate::job::Job;
 use crate::progress::Display;
+use crate::signals::StopSignals;
 
 #[derive(Args)]
 pub struct Train {
@@ -49,31 +48,24 @@ impl Train {
     }
 }
 
-/// Trains with progress shown. Once steps have begun, a first Ctrl-C or SIGTERM saves a
-/// checkpoint and ends the run. Before that, and the second time, it ends the process.
+/// Trains with progress shown. Once steps have begun, a first Ctrl-C, SIGTERM or SIGHUP saves a checkpoint and ends the run.
 pub fn train(config: &Config, console: &Console) -> Result<Report> {
-    static SIGNALS: LazyLock<io::Result<[Arc<AtomicBool>; 2]>> = LazyLock::new(catch_signals);
-    let [exit_at_once, stop] =
-        SIGNALS.as_ref().map_err(|error| Error::Data(format!("cannot catch signals: {error}")))?;
+    static SIGNALS: LazyLock<io::Result<StopSignals>> = LazyLock::new(StopSignals::catch);
+    let signals = SIGNALS.as_ref().map_err(|error| Error::Data(format!("cannot catch signals: {error}")))?;
+    config.output.iter().chain(&config.run.metrics).for_each(|path| console.expect_output(path));
     let mut display = Display::new(console);
-    let mut begun = false;
+    let mut has_begun = false;
     let result = firth::train(config, |progress| {
-        if !std::mem::replace(&mut begun, true) {
-            exit_at_once.store(false, Ordering::SeqCst);
+        if !has_begun {
+            has_begun = true;
+            signals.defer();
         }
         display.show(progress);
-        if stop.load(Ordering::SeqCst) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if signals.received() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    exit_at_once.store(true, Ordering::SeqCst);
-    result
-}
-
-/// Two flags: while the first is set a signal ends the process, and any signal sets both.
-fn catch_signals() -> io::Result<[Arc<AtomicBool>; 2]> {
-    let flags = [true, false].map(|set| Arc::new(AtomicBool::new(set)));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 130, Arc::clone(&flags[0]))?;
-        flags.iter().try_for_each(|flag| signal_hook::flag::register(signal, Arc::clone(flag)).map(drop))?;
+    signals.stop_deferring();
+    for problem in result.iter().flat_map(|report| &report.scores).filter_map(firth::Evaluation::problem) {
+        tracing::warn!("{problem}");
     }
-    Ok(flags)
+    result
 }

@@ -1,0 +1,83 @@
+//! Signals: those that stop a run, and those that would end the process without a word.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+const INTERRUPTED: i32 = 130;
+
+/// Ctrl-C, SIGTERM and SIGHUP. They end the process at once, unless a run is taking steps.
+pub struct StopSignals {
+    received: Arc<AtomicBool>,
+    /// While these are set, an interrupt or a hangup ends the process.
+    interrupt_exits: Arc<AtomicBool>,
+    hangup_exits: Arc<AtomicBool>,
+}
+
+impl StopSignals {
+    pub fn catch() -> io::Result<Self> {
+        let [received, interrupt_exits, hangup_exits] = [false, true, true].map(|set| Arc::new(AtomicBool::new(set)));
+        for signal in [SIGINT, SIGTERM] {
+            flag::register_conditional_shutdown(signal, INTERRUPTED, Arc::clone(&interrupt_exits))?;
+            // So that a second one does not wait for the checkpoint.
+            flag::register(signal, Arc::clone(&interrupt_exits))?;
+            flag::register(signal, Arc::clone(&received))?;
+        }
+        // A closing terminal often hangs up twice, so a second hangup does wait. Under nohup, none is heard.
+        #[cfg(unix)]
+        if !is_ignored(libc::SIGHUP) {
+            flag::register_conditional_shutdown(libc::SIGHUP, INTERRUPTED, Arc::clone(&hangup_exits))?;
+            flag::register(libc::SIGHUP, Arc::clone(&received))?;
+        }
+        Ok(Self { received, interrupt_exits, hangup_exits })
+    }
+
+    /// From now on a first signal is only noted, so that the run can save a checkpoint.
+    pub fn defer(&self) {
+        self.interrupt_exits.store(false, Ordering::SeqCst);
+        self.hangup_exits.store(false, Ordering::SeqCst);
+    }
+
+    pub fn stop_deferring(&self) {
+        self.interrupt_exits.store(true, Ordering::SeqCst);
+        self.hangup_exits.store(true, Ordering::SeqCst);
+    }
+
+    pub fn received(&self) -> bool {
+        self.received.load(Ordering::SeqCst)
+    }
+}
+
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Turns the signals that a file can cause into messages.
+#[cfg(unix)]
+pub fn explain_file_faults() {
+    extern "C" fn on_bus_error(_: i32) {
+        const MESSAGE: &str = "error: a file was cut short or became unreadable while firth had it mapped (bus error); \
+                               replace a file that is in use with mv, not with cp or >, and run the command again\n";
+        // SAFETY: both calls are allowed in a signal handler.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+            libc::_exit(1);
+        }
+    }
+    // SAFETY: the handler only makes those two calls. With SIGXFSZ ignored, a write past `ulimit -f` is an ordinary error.
+    unsafe {
+        libc::signal(libc::SIGBUS, on_bus_error as *const () as libc::sighandler_t);
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+}
+
+#[cfg(not(unix))]
+pub fn explain_file_faults() {}
