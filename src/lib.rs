@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! The public names are grouped in the modules below, and most stand at the root too.
 //! The library never prints. It logs through `tracing`.
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
@@ -31,54 +32,105 @@
 #[cfg(target_endian = "big")]
 compile_error!("model files are mapped as little-endian values");
 
-mod backend;
-mod batch;
-#[doc(hidden)]
-pub mod bench;
-mod container;
-mod corpus;
-mod counts;
-mod embed;
-mod error;
-mod eval;
-mod files;
-mod formats;
-mod linear;
-mod lists;
-mod memory;
-mod model;
-mod plot;
-mod random;
-mod settings;
-mod simd;
-mod study;
-mod subwords;
-mod sweep;
-#[doc(hidden)]
-pub mod synthetic;
+// The layers, lowest first. ARCHITECTURE.md says what each may know, and tests/layers.rs holds them to it.
+mod basics;
+
+mod config;
+
+mod device;
+
+mod reading;
+
+mod embeddings;
+
+mod analysis;
+
+mod engine;
+
+mod runs;
+
 #[cfg(test)]
 mod testing;
-mod text;
-mod train;
-mod vectors;
-mod words;
 
-pub use backend::gpu::{AdapterInfo, devices, headless_variable};
+pub mod settings {
+    //! What to train, and how to run it.
+    pub use crate::config::{
+        Config, Device, DistanceWeight, DocumentKind, InstructionSet, Method, Objective, PhraseScore, Precision,
+        RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind,
+    };
+}
+
+pub mod gpu {
+    //! The adapters of this machine.
+    pub use crate::device::{AdapterInfo, devices, headless_variable};
+}
+
+pub mod corpus {
+    //! Text, counted and tokenised.
+    pub use crate::reading::corpus::{Corpus, Phrase};
+}
+
+pub mod vectors {
+    //! Model files, other tools' vector files, and queries on both.
+    pub use crate::embeddings::formats::Format;
+    pub use crate::embeddings::model::{Matrix, Model, Training};
+    pub use crate::embeddings::vectors::{Metric, Neighbour, Search, Vectors};
+}
+
+pub mod eval {
+    //! Scores on word-pair, analogy and multiple-choice sets.
+    pub use crate::analysis::eval::{Benchmark, CommonWords, Evaluation, Item, Kind, Protocol, Subscore};
+}
+
+pub mod documents {
+    //! Vectors for texts, and search among documents.
+    pub use crate::analysis::documents::{Collection, Embedder, Query};
+}
+
+pub mod study {
+    //! Bias, and change over time.
+    pub use crate::analysis::study::{
+        Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words,
+    };
+}
+
+pub mod plot {
+    //! Pictures and pages.
+    pub use crate::analysis::plot::{Figure, Page, Projection};
+}
+
+pub mod training {
+    //! One run.
+    pub use crate::runs::train::{Progress, Report, train};
+}
+
+pub mod sweep {
+    //! A grid of runs.
+    pub use crate::runs::sweep::{Coverage, Group, Ranking, Spread, Sweep, SweepRun};
+}
+
+pub use basics::error::{Error, Result};
 pub use corpus::{Corpus, Phrase};
-pub use embed::{Collection, Embedder, Query};
-pub use error::{Error, Result};
-pub use eval::{Benchmark, CommonWords, Evaluation, Item, Kind, Part, Protocol};
-pub use formats::Format;
-pub use model::{Matrix, Model, Training};
+pub use documents::{Collection, Embedder, Query};
+/// The first name of [`eval::Subscore`].
+pub use eval::Subscore as Part;
+pub use eval::{Benchmark, Evaluation, Item, Kind, Protocol};
+pub use gpu::{AdapterInfo, devices};
 pub use plot::{Figure, Page, Projection};
 pub use settings::{
     Config, Device, DistanceWeight, DocumentKind, InstructionSet, Method, Objective, PhraseScore, Precision,
     RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind,
 };
 pub use study::{Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words};
-pub use sweep::{Coverage, Group, Ranking, Spread, Sweep, SweepRun};
-// For the command line and the Python package. Not a stable interface.
-pub use train::{Progress, Report, train};
-pub use vectors::{Metric, Neighbour, Search, Vectors};
+pub use sweep::{Group, Ranking, Spread, Sweep, SweepRun};
+pub use training::{Progress, Report, train};
+pub use vectors::{Format, Matrix, Metric, Model, Neighbour, Search, Training, Vectors};
+
+// For the command line, the Python package and the benchmarks. Not a stable interface.
 #[doc(hidden)]
-pub use {files::JobFiles, files::answer_files, files::write_file, text::push_token};
+pub use {
+    basics::files::{JobFiles, answer_files, write_file},
+    basics::synthetic,
+    reading::text::push_token,
+    runs::bench,
+};

@@ -4,14 +4,13 @@ use std::io::Write;
 
 use rand::RngExt;
 
-use crate::backend::gpu;
-use crate::corpus::{Documents, LINE_START};
-use crate::random::{Key, Purpose};
-use crate::settings::Device;
+use crate::basics::random::{Key, Purpose};
+use crate::config::Device;
+use crate::reading::corpus::{Documents, LINE_START};
 
 /// An adapter, or `None` after saying that the test is skipped. With `FIRTH_REQUIRE_GPU` set, a skip fails.
 pub fn adapter() -> Option<wgpu::Adapter> {
-    let found = gpu::choose(&Device::Gpu).ok().flatten();
+    let found = crate::device::choose(&Device::Gpu).ok().flatten();
     if found.is_none() {
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         assert!(std::env::var_os("FIRTH_REQUIRE_GPU").is_none(), "{test} needs an adapter");

@@ -28,7 +28,7 @@ mod _engine {
         let own = tracing_subscriber::filter::Targets::new().with_target("firth", Level::INFO);
         // It fails only if the module was set up before.
         let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer).with(own));
-        if let Some(variable) = firth::headless_variable() {
+        if let Some(variable) = firth::gpu::headless_variable() {
             module.py().import("os")?.getattr("environ")?.call_method1("setdefault", variable)?;
         }
         module.add("VERSION", env!("CARGO_PKG_VERSION"))

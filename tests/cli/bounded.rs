@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Output, Stdio};
 
 use crate::queries::COMPASS;
-use crate::support::{Desk, assert_failure};
+use crate::support::{Desk, assert_failure, with_header_changed};
 
 /// Feeds a command `start`, and then `filler` again and again. Fails if it takes more than `mebibytes`.
 #[track_caller]
@@ -76,18 +76,8 @@ fn lists_of_extends_cannot_multiply_without_end() {
 #[test]
 fn stored_settings_must_be_within_their_ranges() {
     let desk = Desk::with_lines(100);
-    let mut bytes = desk.train("corpus.txt --buckets 100000000");
-    let mut swap = |old: &str, new: &str| {
-        let at = bytes.windows(old.len()).position(|found| found == old.as_bytes()).unwrap();
-        bytes.splice(at..at + old.len(), new.bytes());
-    };
-    swap(r#"buckets\":100000000"#, r#"buckets\":1"#);
-    swap(r#"phrases\":0"#, r#"phrases\":999999999"#);
-    // The file is one block, whose checksum ends it.
-    let covered = bytes.len() - 4;
-    let checksum = crc32fast::hash(&bytes[..covered]);
-    bytes[covered..].copy_from_slice(&checksum.to_le_bytes());
-    desk.write("bad", bytes);
+    let changes = [(r#"buckets\":100000000"#, r#"buckets\":1"#), (r#"phrases\":0"#, r#"phrases\":999999999"#)];
+    desk.write("bad", with_header_changed(desk.train("corpus.txt --buckets 100000000"), &changes));
     desk.fails("vector bad the of", 1, "phrases is 999999999, but must be from 0 to 4");
 }
 

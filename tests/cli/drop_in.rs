@@ -22,7 +22,8 @@ fn the_manual_s_commands_write_those_tools_files() {
     );
     assert_eq!(desk.vector("model.bin", "tokyo"), desk.vector("model.vec", "tokyo"));
     assert_ne!(desk.json("vector model.bin unheard"), json!(vec![0.0; 100]));
-    assert!(std::fs::read_dir(desk.path("")).unwrap().all(|entry| entry.unwrap().path().is_file()));
+    let hidden: Vec<String> = desk.contents().into_keys().filter(|name| name.starts_with('.')).collect();
+    assert!(hidden.is_empty(), "{hidden:?} were left behind");
 }
 
 #[test]
@@ -39,4 +40,16 @@ fn flags_that_are_not_supported_say_so() {
     ] {
         desk.fails(line, 2, cause);
     }
+}
+
+#[test]
+fn classes_are_the_clusters_and_not_the_first_assignment() {
+    // Three directions. Words start in the classes 0, 1, 2, 0, 1, 2, ..., which is wrong for a third of them.
+    let clusters = [0, 1, 2, 0, 1, 2, 1, 2, 0, 0, 1, 2, 0, 1, 2, 2, 0, 1];
+    let vector = |(word, &cluster): (usize, &usize)| {
+        (0..3).map(move |dim| if dim == cluster { 1.0 } else { 0.01 * word as f32 })
+    };
+    let values = clusters.iter().enumerate().flat_map(vector).collect();
+    let vectors = firth::Vectors::new((0..clusters.len()).map(|word| word.to_string()), 3, values).unwrap();
+    assert_eq!(vectors.classes(3).unwrap(), clusters);
 }

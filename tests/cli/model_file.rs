@@ -58,3 +58,35 @@ fn a_newer_format_asks_for_an_upgrade() {
     desk.write("new", bytes);
     desk.fails("info new", 1, "upgrade firth");
 }
+
+/// The figures are those of the first release. If they change, its checkpoints no longer resume as they would have.
+#[test]
+fn every_model_still_trains_the_vectors_of_the_first_release() {
+    let desk = Desk::with_lines(0);
+    let line =
+        |line: usize| (0..9).map(|at| format!("w{} ", (line * 7 + at * at * (1 + line % 5)) % 41)).collect::<String>();
+    desk.write("corpus.txt", (0..400).map(line).collect::<Vec<_>>().join("\n"));
+    for (model, expected) in [
+        ("skipgram", 6.17793),
+        ("skipgram --subwords 2-3 --buckets 50", 8.71929),
+        ("skipgram --objective hs", 4.00608),
+        ("skipgram --objective textbook", 6.73888),
+        ("skipgram --objective softmax", 2.07528),
+        ("cbow", 7.00035),
+        ("pv-dbow", 0.86324),
+        ("pv-dm", 7.64923),
+        ("sent2vec", 11.2522),
+        ("glove", 3.83454),
+        ("svd", 4.18573),
+        ("lsa", 4.52004),
+        ("ppmi", 24.0094),
+        ("cooccurrence", 2242.0),
+        ("term-document", 67.1193),
+    ] {
+        desk.train(&format!("corpus.txt --dim 6 --epochs 2 --sample 0.01 --batch-size 200 --model {model}"));
+        // Sizes, since the sign of a singular vector is arbitrary. Instruction sets agree only to rounding.
+        let vector = desk.vector("model.firth", "w7");
+        let digest: f64 = vector.iter().enumerate().map(|(at, value)| value.abs() * (1 + at % 7) as f64).sum();
+        assert!((digest / expected - 1.0).abs() < 2e-4, "{model}: {digest}");
+    }
+}

@@ -2,7 +2,7 @@ use std::ops::ControlFlow;
 
 use firth::{Config, Device, Error};
 
-use crate::support::{Desk, QUICK, numbers};
+use crate::support::{Desk, QUICK, assert_close, numbers, with_header_changed};
 
 /// The run that `Desk::train` makes, with these further keys.
 fn config(desk: &Desk, keys: &str) -> Config {
@@ -136,6 +136,27 @@ fn a_stored_checkpoint_resumes() {
     let desk = Desk::with_lines(0);
     desk.write("corpus.txt", "the cat the café\n".repeat(20));
     desk.write("m.checkpoint", include_bytes!("../data/v1.checkpoint"));
-    let log = desk.run("train corpus.txt -o m --dim 4 --window 2 --sample 0 --epochs 20000 --batch-size 80 --device cpu --reproducible --resume").1;
-    assert!(log.contains("resuming at step") && numbers(&desk.json("info m")["training"]["losses"]).len() == 20_000);
+    let stored = numbers(&desk.json("info m.checkpoint")["training"]["losses"]);
+    let run =
+        "train corpus.txt --dim 4 --window 2 --sample 0 --epochs 20000 --batch-size 80 --device cpu --reproducible";
+    let (_, log) = desk.run(&format!("{run} -o m --resume"));
+    assert!(!stored.is_empty() && log.contains(&format!("resuming at step {} ", stored.len())), "{log}");
+
+    // It keeps the losses that it had, and goes on through the batches of an unbroken run.
+    let resumed = numbers(&desk.json("info m")["training"]["losses"]);
+    let unbroken = numbers(&desk.json(&format!("{run} -o whole"))["losses"]);
+    assert_eq!(resumed[..stored.len()], stored);
+    assert_close(&resumed, &unbroken, 1e-3);
+    assert_close(&desk.vector("m", "cat"), &desk.vector("whole", "cat"), 1e-2);
+}
+
+#[test]
+fn a_checkpoint_of_another_schedule_is_refused() {
+    let desk = Desk::with_lines(300);
+    assert!(!advance(&config(&desk, ""), 5));
+    desk.write(
+        "m.checkpoint",
+        with_header_changed(desk.read("m.checkpoint"), &[(r#"schedule\":\"1"#, r#"schedule\":\"9"#)]),
+    );
+    desk.fails("train --config run.toml", 1, "its schedule of batches is \"9\"");
 }

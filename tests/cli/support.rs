@@ -152,3 +152,15 @@ pub fn column(list: &Value, key: &str) -> Value {
 pub fn commands_in(page: &str) -> Vec<String> {
     page.replace("\\\n", " ").lines().filter_map(|line| line.strip_prefix("firth ")).map(String::from).collect()
 }
+
+/// A model of under a megabyte with some text replaced, to the same length in all, and its one checksum made right.
+pub fn with_header_changed(mut model: Vec<u8>, changes: &[(&str, &str)]) -> Vec<u8> {
+    for (old, new) in changes {
+        let at = model.windows(old.len()).position(|found| found == old.as_bytes()).unwrap();
+        model.splice(at..at + old.len(), new.bytes());
+    }
+    let covered = model.len() - 4;
+    let checksum = crc32fast::hash(&model[..covered]);
+    model[covered..].copy_from_slice(&checksum.to_le_bytes());
+    model
+}

@@ -1,33 +1,24 @@
 //! The command line: it parses arguments, calls the library and prints.
 
-mod bench;
-mod bias;
-mod change;
-mod console;
-mod corpus;
-mod demo;
-mod documents;
-mod drop_in;
-mod eval;
-mod export;
-mod inspect;
-mod job;
-mod plot;
-mod progress;
-mod query;
-mod report;
-mod session;
-mod signals;
-mod source;
-mod sweep;
-mod train;
+mod analysis;
+mod arguments;
+mod embeddings;
+mod reading;
+mod runs;
+mod terminal;
 
 use std::process::ExitCode;
 
+use analysis::{bias, change, documents, eval, plot};
+use arguments::job;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use console::Console;
+use embeddings::session::Question;
+use embeddings::{export, inspect, query};
 use firth::{Error, Result};
-use session::Question;
+use reading::corpus;
+use runs::{bench, demo, drop_in, report, sweep, train};
+use terminal::console::{self, Console};
+use terminal::signals;
 
 /// Fast, repeatable word embeddings on any GPU or CPU.
 #[derive(Parser)]
@@ -136,7 +127,7 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
 }
 
 fn main() -> ExitCode {
-    if let Some((name, value)) = firth::headless_variable() {
+    if let Some((name, value)) = firth::gpu::headless_variable() {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var(name, value) };
     }

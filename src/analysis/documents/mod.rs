@@ -1,0 +1,154 @@
+//! Vectors for texts, and search among documents.
+
+mod paragraph;
+mod projection;
+mod search;
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::basics::error::{Error, Result};
+use crate::config::models::{Learning, Reads};
+use crate::config::{Config, Method};
+use crate::embeddings::model::{Matrix, Model};
+use crate::embeddings::vectors::{Vectors, mean};
+use crate::reading::corpus::{Corpus, LINE_START};
+use paragraph::Paragraphs;
+use projection::Projection;
+pub use search::{Collection, Query};
+
+/// Turns texts into vectors. A text's vector depends on nothing but its tokens and the model.
+///
+/// Doc2Vec models infer it, LSA models project its weighted counts, and all others take the mean
+/// of its words' vectors. A text with no known word is zero.
+pub struct Embedder {
+    words: Vectors,
+    inference: Inference,
+}
+
+enum Inference {
+    Centroid,
+    Projection(Projection),
+    Paragraph(Box<Paragraphs>),
+}
+
+impl Embedder {
+    /// For a firth model or any vector file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        if Model::recognises(&path)? {
+            Self::of(&Model::open(path)?)
+        } else {
+            Ok(Self::centroids(Vectors::open(path)?))
+        }
+    }
+
+    /// In a model's own way.
+    pub fn of(model: &Model) -> Result<Self> {
+        let description = model.settings().model.description();
+        let inference = match (description.reads, description.learning) {
+            (Reads::Documents, Learning::Predict(prediction)) => {
+                Inference::Paragraph(Paragraphs::of(model, prediction)?.into())
+            }
+            (Reads::Documents, Learning::Factorise) => Inference::Projection(Projection::of(model)?),
+            (Reads::Documents, Learning::FitCounts | Learning::KeepSparse) | (Reads::Lines, _) => {
+                return Ok(Self::centroids(Vectors::of(model, model.default_matrix())?));
+            }
+        };
+        Ok(Self { words: Vectors::raw(model, Matrix::Target)?, inference })
+    }
+
+    /// By the mean of these vectors.
+    pub fn centroids(words: Vectors) -> Self {
+        Self { words, inference: Inference::Centroid }
+    }
+
+    /// Sets Doc2Vec's passes over a text, and its rate at the start. Both default to those of training.
+    pub fn set_inference(&mut self, epochs: Option<u32>, rate: Option<f64>) -> Result<()> {
+        match &mut self.inference {
+            Inference::Paragraph(paragraphs) => paragraphs.set(epochs, rate),
+            _ if epochs.is_none() && rate.is_none() => Ok(()),
+            _ => Err(Error::Setting("only the Doc2Vec models infer with epochs and a rate".into())),
+        }
+    }
+
+    /// Also applies the `tokenizer` and `lowercase` of these settings to texts, since a vector file does not say its own.
+    pub fn spell_as(&mut self, settings: &crate::config::Settings) {
+        let mut settings = settings.clone();
+        self.words.spelling.impose(&mut settings);
+        self.words.spelling = crate::reading::text::Spelling::of(&settings);
+    }
+
+    /// The vector of a text, tokenised as the model's corpus was.
+    pub fn text(&self, text: impl AsRef<[u8]>) -> Vec<f32> {
+        let lines = text.as_ref().split(|byte| b"\r\n".contains(byte));
+        self.lines(lines.map(|line| self.words.spelling.tokens(line)).collect())
+    }
+
+    /// The vector of a sentence that is already in tokens.
+    pub fn tokens(&self, tokens: &[impl AsRef<[u8]>]) -> Vec<f32> {
+        self.lines(vec![tokens.iter().map(|token| self.words.spelling.token(token.as_ref()).into_owned()).collect()])
+    }
+
+    /// A vector for each document of `config.corpus`, under its id. Of the settings, only those for reading count.
+    pub fn documents(&self, config: &Config) -> Result<Vectors> {
+        self.words.check_dense()?;
+        let mut config = config.clone();
+        self.words.spelling.impose(&mut config.settings);
+        let corpus = read_documents(&mut config)?;
+        let tokens = corpus.tokens();
+        let document = |stretches: &Vec<std::ops::Range<usize>>| {
+            let lines =
+                stretches.iter().flat_map(|stretch| tokens[stretch.clone()].chunk_by(|_, &next| next < LINE_START));
+            let ids = lines.map(|line| {
+                line.iter().map(|token| (token & !LINE_START) as usize).filter(|&id| id < corpus.words.len())
+            });
+            self.lines(ids.map(|ids| ids.map(|id| corpus.words.get(id).to_vec()).collect()).collect())
+        };
+        let stretches = corpus.documents.stretches(tokens.len());
+        let values = config.run.thread_pool()?.install(|| stretches.par_iter().flat_map_iter(document).collect());
+        Ok(Vectors::from_values(corpus.documents.ids.clone(), self.words.dim(), values))
+    }
+
+    fn lines(&self, mut lines: Vec<Vec<Vec<u8>>>) -> Vec<f32> {
+        let words = &self.words;
+        for _ in 0..words.model.as_ref().map_or(0, |model| model.settings().phrases) {
+            lines = lines.into_iter().map(|line| self.join_phrases(line)).collect();
+        }
+        let ids = |line: &Vec<Vec<u8>>| {
+            line.iter().filter_map(|token| words.words.find(token)).map(|id| id as u32).collect::<Vec<_>>()
+        };
+        match &self.inference {
+            Inference::Centroid => mean(words.dim(), lines.iter().flatten().filter_map(|token| words.lookup(token))),
+            Inference::Paragraph(paragraphs) => paragraphs.infer(words, &lines.iter().map(ids).collect::<Vec<_>>()),
+            Inference::Projection(projection) => projection.project(words, lines.iter().flat_map(ids).collect()),
+        }
+    }
+
+    /// One pass from left to right that joins neighbours which the vocabulary has as a phrase.
+    fn join_phrases(&self, line: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+        let mut tokens = line.into_iter().peekable();
+        let mut joined = Vec::new();
+        while let Some(token) = tokens.next() {
+            let with_next = tokens.peek().map(|next| [&token[..], next].join(&b'_'));
+            match with_next.filter(|phrase| self.words.words.find(phrase).is_some()) {
+                Some(phrase) => {
+                    joined.push(phrase);
+                    tokens.next();
+                }
+                None => joined.push(token),
+            }
+        }
+        joined
+    }
+}
+
+/// Reads a corpus with its documents and every word.
+fn read_documents(config: &mut Config) -> Result<Corpus> {
+    config.settings.model = Method::TermDocument;
+    config.settings.min_count = 1;
+    config.settings.max_vocab = None;
+    config.settings.phrases = 0;
+    config.check_combination()?;
+    Corpus::read(config)
+}

@@ -1,0 +1,286 @@
+//! Scores on word-pair, analogy and multiple-choice sets.
+
+mod analogies;
+mod common;
+mod cosines;
+mod layouts;
+mod pairs;
+mod parse;
+mod statistics;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use crate::basics::error::Result;
+use crate::embeddings::vectors::{Vectors, unit};
+pub use common::CommonWords;
+
+/// The kind of an evaluation set.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// Rated word pairs, scored by Spearman's rho between rating and cosine.
+    Similarity,
+    /// Four-word questions, scored by accuracy.
+    Analogy,
+    /// A word and some choices, scored by how often the nearest is the right one.
+    Choice,
+}
+
+/// Choices that change a score.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Protocol {
+    /// Analogies are asked and answered within this many of the most frequent words.
+    pub cut_off: usize,
+    /// Answer analogies by 3CosMul and not by 3CosAdd.
+    pub multiply: bool,
+    /// Also score analogies by Linzen's baselines.
+    pub baselines: bool,
+    /// In pairs and choices, give unknown words their subword vectors.
+    pub unknown_words: bool,
+    /// Ask about, and answer with, only these words, so that the scores of several models compare.
+    pub within: Option<Arc<CommonWords>>,
+}
+
+impl Default for Protocol {
+    fn default() -> Self {
+        Self { cut_off: 30_000, multiply: false, baselines: false, unknown_words: false, within: None }
+    }
+}
+
+impl Protocol {
+    /// The ids of the words that pairs and choices are asked about.
+    fn known_ids(&self, vectors: &Vectors) -> Vec<usize> {
+        let is_common =
+            |id: &usize| self.within.as_ref().is_none_or(|common| common.has(&lower_case(vectors.words.get(*id))));
+        (0..vectors.len()).filter(is_common).collect()
+    }
+
+    /// The ids of the words that analogies are asked about and answered with.
+    fn candidates(&self, vectors: &Vectors) -> Vec<usize> {
+        let is_common = |id: &usize| {
+            self.within.as_ref().is_none_or(|common| common.has_frequent(&lower_case(vectors.words.get(*id))))
+        };
+        (0..vectors.len().min(self.cut_off)).filter(is_common).collect()
+    }
+}
+
+/// A score with its coverage.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The set's file.
+    pub file: String,
+    /// What the score measures.
+    pub kind: Kind,
+    /// Rho or accuracy, as a fraction. `None` where too few items could be used to define it.
+    pub score: Option<f64>,
+    /// The middle 95% of the scores of 1,000 bootstrap samples of the items.
+    pub interval: Option<[f64; 2]>,
+    /// Items whose words are all known. The rest are left out.
+    pub used: usize,
+    /// Items in the file.
+    pub total: usize,
+    /// The number of most frequent words that were used.
+    pub cut_off: usize,
+    /// For analogies, each section.
+    pub sections: Vec<Subscore>,
+    /// The same items scored in other ways: baselines, or with their contexts.
+    pub alternatives: Vec<Subscore>,
+    /// For each of the set's [items](Benchmark::items) that was used: a pair's cosine, or 1 if right and 0 if wrong.
+    #[serde(skip)]
+    pub outcomes: Vec<Option<f64>>,
+}
+
+impl Evaluation {
+    /// Why there is no score, if there is none.
+    pub fn problem(&self) -> Option<String> {
+        let Self { file, used, total, cut_off, .. } = self;
+        let items = match self.kind {
+            Kind::Similarity => "word pairs",
+            Kind::Analogy => "analogies",
+            Kind::Choice => "multiple-choice questions",
+        };
+        let cause = match (self.score, used) {
+            (Some(_), _) => return None,
+            (None, 0) => format!("none has all its words among the {cut_off} that are asked about"),
+            (None, 1) => "only one has both its words in the vocabulary".to_owned(),
+            (None, _) => format!("the {used} that are in the vocabulary all have the same rating or the same cosine"),
+        };
+        Some(format!("{file} cannot be scored: it was read as {total} {items}, and {cause}"))
+    }
+}
+
+/// The score of a part of a set, or of another way of answering it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Subscore {
+    /// What it is.
+    pub name: String,
+    /// As in [`Evaluation`].
+    pub score: Option<f64>,
+    /// As in [`Evaluation`].
+    pub interval: Option<[f64; 2]>,
+    /// Items used.
+    pub used: usize,
+    /// Items in it.
+    pub total: usize,
+}
+
+/// A pair or a question.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Item {
+    /// The name of an analogy's section.
+    pub section: String,
+    /// In lower case: a pair; a, a*, b and the answers; or a prompt, the right choice and the wrong ones.
+    pub words: Vec<String>,
+    /// A pair's rating.
+    pub rating: Option<f64>,
+}
+
+/// An evaluation set.
+#[derive(Clone, Debug)]
+pub struct Benchmark {
+    path: PathBuf,
+    items: Items,
+}
+
+/// Words are in lower case.
+#[derive(Clone, Debug, PartialEq)]
+enum Items {
+    /// With the words around each of a pair's two, if the set has them.
+    Pairs(Vec<([String; 2], f64)>, Vec<[Vec<String>; 2]>),
+    Analogies(Vec<Section>),
+    /// The prompt, the right choice, then the wrong ones.
+    Choices(Vec<Vec<String>>),
+}
+
+/// A name, and questions: a, a* and b, then each right answer.
+type Section = (String, Vec<Vec<String>>);
+
+/// A whole set's score, and each item's outcome.
+type Scored = (Subscore, Vec<Option<f64>>);
+
+impl Benchmark {
+    /// Reads a set in its original layout, which the content tells. A folder is BATS.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Ok(Self { path: path.to_owned(), items: layouts::read(path)? })
+    }
+
+    /// The pairs or questions, section by section.
+    pub fn items(&self) -> Vec<Item> {
+        let item =
+            |section: &str, words: &[String], rating| Item { section: section.into(), words: words.to_vec(), rating };
+        match &self.items {
+            Items::Pairs(pairs, _) => pairs.iter().map(|(words, rating)| item("", words, Some(*rating))).collect(),
+            Items::Analogies(all) => {
+                all.iter().flat_map(|(name, questions)| questions.iter().map(|words| item(name, words, None))).collect()
+            }
+            Items::Choices(questions) => questions.iter().map(|words| item("", words, None)).collect(),
+        }
+    }
+
+    /// Scores some vectors. Letter case is ignored, and a word's most frequent spelling stands for it.
+    pub fn evaluate(&self, vectors: &Vectors, protocol: &Protocol) -> Evaluation {
+        let evaluation = |kind: Kind, cut_off: usize, (whole, outcomes): Scored| Evaluation {
+            file: self.path.display().to_string(),
+            kind,
+            score: whole.score,
+            interval: whole.interval,
+            used: whole.used,
+            total: whole.total,
+            cut_off,
+            sections: Vec::new(),
+            alternatives: Vec::new(),
+            outcomes,
+        };
+        match &self.items {
+            Items::Pairs(pairs, contexts) => {
+                let words = pairs.iter().flat_map(|(words, _)| words).chain(contexts.iter().flatten().flatten());
+                let known = Known::new(vectors, words, protocol);
+                let mut scored = evaluation(Kind::Similarity, known.vocabulary, pairs::score(&known, pairs, &[]));
+                if !contexts.is_empty() {
+                    scored.alternatives.push(pairs::score(&known, pairs, contexts).0);
+                }
+                scored
+            }
+            Items::Choices(questions) => {
+                let known = Known::new(vectors, questions.iter().flatten(), protocol);
+                evaluation(Kind::Choice, known.vocabulary, pairs::choose(&known, questions))
+            }
+            Items::Analogies(sections) => {
+                let candidates = protocol.candidates(vectors);
+                let scores = analogies::score(vectors, sections, &candidates, protocol);
+                let whole = evaluation(Kind::Analogy, candidates.len(), (scores.whole, scores.outcomes));
+                Evaluation { sections: scores.sections, alternatives: scores.baselines, ..whole }
+            }
+        }
+    }
+
+    /// How many items [`evaluate`](Self::evaluate) would use, without answering any analogy.
+    pub fn known_items(&self, vectors: &Vectors, protocol: &Protocol) -> usize {
+        match &self.items {
+            Items::Analogies(sections) => analogies::Exam::new(vectors, sections, &protocol.candidates(vectors)).len(),
+            Items::Pairs(..) | Items::Choices(_) => self.evaluate(vectors, protocol).used,
+        }
+    }
+}
+
+/// The vectors of a set's words.
+struct Known<'a> {
+    vectors: &'a Vectors,
+    ids: HashMap<&'a str, Vec<usize>>,
+    /// The number of words that were looked among.
+    vocabulary: usize,
+    unknown_words: bool,
+}
+
+impl<'a> Known<'a> {
+    fn new(vectors: &'a Vectors, wanted: impl Iterator<Item = &'a String>, protocol: &Protocol) -> Self {
+        let among = protocol.known_ids(vectors);
+        Self {
+            vectors,
+            ids: spellings(vectors, wanted, &among),
+            vocabulary: among.len(),
+            unknown_words: protocol.unknown_words,
+        }
+    }
+
+    fn unit(&self, word: &str) -> Option<Vec<f32>> {
+        match self.ids.get(word) {
+            Some(ids) => Some(self.vectors.unit(ids[0])),
+            None if self.unknown_words => self.vectors.lookup(word.as_bytes()).map(unit),
+            None => None,
+        }
+    }
+}
+
+/// For each wanted word that is `among` some ids, the ids of its spellings, most frequent first.
+fn spellings<'a>(
+    vectors: &Vectors,
+    wanted: impl Iterator<Item = &'a String>,
+    among: &[usize],
+) -> HashMap<&'a str, Vec<usize>> {
+    let mut found: HashMap<&str, Vec<usize>> = wanted.map(|word| (word.as_str(), Vec::new())).collect();
+    for &id in among {
+        if let Some(ids) = found.get_mut(lower_case(vectors.words.get(id)).as_str()) {
+            ids.push(id);
+        }
+    }
+    found.retain(|_, ids| !ids.is_empty());
+    found
+}
+
+fn lower_case(word: &[u8]) -> String {
+    String::from_utf8_lossy(word).to_lowercase()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,36 @@
+//! Sets that are answered by the cosines of pairs.
+
+use super::{Known, Scored, statistics};
+use crate::basics::simd::{add_scaled, dot};
+use crate::embeddings::vectors::{mean, unit};
+
+/// Agreement with people's ratings. With `contexts`, a word is its direction plus that of the mean of the words around it.
+pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<String>; 2]]) -> Scored {
+    let vector = |pair: usize, side: usize| {
+        let mut vector = known.unit(&pairs[pair].0[side])?;
+        if let Some(around) = contexts.get(pair) {
+            let context = unit(mean(vector.len(), around[side].iter().filter_map(|word| known.unit(word))));
+            add_scaled(&mut vector, 1.0, &context);
+            vector = unit(vector);
+        }
+        Some(vector)
+    };
+    let outcomes: Vec<_> =
+        (0..pairs.len()).map(|pair| Some(f64::from(dot(&vector(pair, 0)?, &vector(pair, 1)?)))).collect();
+    let (cosines, ratings): (Vec<f64>, Vec<f64>) =
+        outcomes.iter().zip(pairs).filter_map(|(cosine, pair)| Some(((*cosine)?, pair.1))).unzip();
+    (statistics::spearman("with contexts", [&cosines, &ratings], pairs.len()), outcomes)
+}
+
+/// A question is used if its prompt and its right choice are known. A tie is wrong.
+pub fn choose(known: &Known, questions: &[Vec<String>]) -> Scored {
+    let is_right = |words: &Vec<String>| {
+        let prompt = known.unit(&words[0])?;
+        let cosine = |word: &String| Some(dot(&prompt, &known.unit(word)?));
+        let right = cosine(&words[1])?;
+        Some(words[2..].iter().filter_map(cosine).all(|wrong| wrong < right))
+    };
+    let right: Vec<Option<bool>> = questions.iter().map(is_right).collect();
+    let part = statistics::accuracy("", &right.iter().flatten().copied().collect::<Vec<_>>(), questions.len());
+    (part, right.iter().map(|right| right.map(f64::from)).collect())
+}

@@ -1,0 +1,6 @@
+//! Using vectors: scores, documents, studies and pictures.
+
+pub mod documents;
+pub mod eval;
+pub mod plot;
+pub mod study;

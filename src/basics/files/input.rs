@@ -1,0 +1,100 @@
+//! Reading a file, a pipe or standard input as a stream, unpacked and decoded. Nothing is read ahead but its start.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs::Encoding;
+
+use super::packed::Packing;
+use crate::basics::error::{Error, Result};
+
+/// Bytes enough to tell what a file is.
+const START: u64 = 8192;
+
+pub struct Input {
+    /// The file, as messages call it.
+    pub name: PathBuf,
+    /// The first bytes of the content, which `stream` gives too.
+    pub start: Vec<u8>,
+    pub stream: Box<dyn Read>,
+    pub was_packed: bool,
+    /// Whether it came from an encoding other than UTF-8.
+    pub was_decoded: bool,
+}
+
+/// The encoding with this label.
+pub fn encoding(label: &str) -> Result<&'static Encoding> {
+    // Python's spellings, such as latin_1 and utf_16_le, are as common as the standard's.
+    let spellings = [
+        label.to_owned(),
+        label.replace('_', "-"),
+        label.replace(['_', '-'], ""),
+        label.replace(['_', '-'], "").replacen("utf", "utf-", 1),
+    ];
+    let found = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+    found.ok_or_else(|| {
+        Error::Setting(format!(
+            "encoding is {label:?}, but must be a name such as utf-8, utf-16le, windows-1252, shift_jis or gb18030"
+        ))
+    })
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// What messages call a path that may be `-`.
+pub fn name_of(path: &Path) -> &Path {
+    if is_stdin(path) { Path::new("standard input") } else { path }
+}
+
+impl Input {
+    /// Nothing is decoded but by a byte order mark.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_as(path, None)
+    }
+
+    /// A byte order mark wins over `encoding`.
+    pub fn open_as(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
+        let name = name_of(path);
+        let fail = Error::io("read", name);
+        let raw: Box<dyn Read> = if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(super::open(path)?) };
+        let (mut start, mut stream) = peek(raw).map_err(fail)?;
+
+        let packing = Packing::of(&start);
+        if let Some(packing) = packing {
+            (start, stream) = packing.unpack(stream).and_then(peek).map_err(fail)?;
+        }
+
+        let encoding = Encoding::for_bom(&start).map(|(marked, _)| marked).or(encoding);
+        let foreign = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
+        if foreign.is_some() {
+            let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+            (start, stream) =
+                peek(Box::new(decoder.encoding(foreign).bom_override(true).build(stream))).map_err(fail)?;
+        }
+        Ok(Self { name: name.to_owned(), start, stream, was_packed: packing.is_some(), was_decoded: foreign.is_some() })
+    }
+
+    /// Whether the content is just the bytes of the regular file `path`, which can then be mapped.
+    pub fn is_plain_file(&self, path: &Path) -> bool {
+        !self.was_packed && !self.was_decoded && !is_stdin(path) && path.is_file()
+    }
+
+    /// Passes over a byte order mark.
+    pub fn without_mark(mut self) -> Result<Self> {
+        const MARK: &[u8] = "\u{feff}".as_bytes();
+        if self.start.starts_with(MARK) {
+            self.start.drain(..MARK.len());
+            self.stream.read_exact(&mut [0; MARK.len()]).map_err(Error::io("read", &self.name))?;
+        }
+        Ok(self)
+    }
+}
+
+/// The first bytes, and the stream with them put back.
+fn peek(mut stream: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+    let mut start = Vec::new();
+    stream.by_ref().take(START).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(io::Cursor::new(start).chain(stream))))
+}

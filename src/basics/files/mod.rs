@@ -1,0 +1,54 @@
+//! The file system: reading streams and small text files, mapping large ones, and replacing files atomically.
+
+mod atomic;
+pub mod foreign;
+mod input;
+mod line_blocks;
+mod mapped;
+mod outputs;
+mod packed;
+mod plain;
+pub mod table;
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::basics::error::{Error, Result};
+pub use atomic::{Staged, check_writable, is_stream, replace, replace_packed, write_file};
+pub use input::{Input, encoding, is_stdin, name_of};
+pub use line_blocks::{LineBlock, LineBlocks};
+pub use mapped::{Spill, map, release};
+pub use outputs::JobFiles;
+pub use packed::Packing;
+pub use plain::{as_text, fields, lines, read_decoded, read_text};
+
+/// Opens a file to read it, refusing a folder by name.
+pub fn open(path: &Path) -> Result<File> {
+    if path.is_dir() {
+        return Err(Error::io("read", path)(io::ErrorKind::IsADirectory.into()));
+    }
+    File::open(path).map_err(Error::io("read", path))
+}
+
+/// A file's length and time of change, which tell whether it was touched without reading it.
+pub fn stamp(path: &Path) -> Result<String> {
+    let found =
+        path.metadata().and_then(|found| Ok((found.len(), found.modified()?))).map_err(Error::io("read", path))?;
+    Ok(format!("{}@{}", found.0, found.1.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos()))
+}
+
+/// Whether two paths name one existing file.
+pub fn same(a: &Path, b: &Path) -> bool {
+    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}
+
+/// The files beside a Matrix Market file that name its rows and its columns.
+pub fn matrix_labels(matrix: &Path) -> [PathBuf; 2] {
+    ["rows", "columns"].map(|side| matrix.with_added_extension(side))
+}
+
+/// The files beside an evaluation set that may hold its answers: TOEFL's, and MSR's.
+pub fn answer_files(set: &Path) -> [PathBuf; 2] {
+    ["ans", "answers"].map(|extension| set.with_extension(extension))
+}

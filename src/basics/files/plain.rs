@@ -1,0 +1,47 @@
+//! Small text files, and their lines.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::{Input, foreign};
+use crate::basics::error::{Error, Result};
+
+/// A text file of at most `mebibytes`, packed or not, in UTF-8 or as its byte order mark says. `kind` names it in a refusal.
+pub fn read_text(path: &Path, kind: &str, mebibytes: u64) -> Result<String> {
+    String::from_utf8(read_decoded(path, kind, mebibytes)?).map_err(|error| {
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+        Error::at_line(path, line as u64, format!("this is not valid UTF-8, which {kind} must be; save it as UTF-8"))
+    })
+}
+
+/// As `read_text`, but bytes that are not UTF-8 are kept.
+pub fn read_decoded(path: &Path, kind: &str, mebibytes: u64) -> Result<Vec<u8>> {
+    let Input { name, start, stream, .. } = Input::open(path)?.without_mark()?;
+    foreign::check_text(&name, &start, kind)?;
+    let mut bytes = Vec::new();
+    stream.take((mebibytes << 20) + 1).read_to_end(&mut bytes).map_err(Error::io("read", &name))?;
+    if bytes.len() as u64 > mebibytes << 20 {
+        return Err(Error::format(&name, format!("it is larger than {kind} may be ({mebibytes} MiB)")));
+    }
+    Ok(bytes)
+}
+
+/// The lines that are not blank, trimmed and numbered from 1. CR ends them only where there is no LF.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
+    let newline = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    (1..).zip(text.split(move |&byte| byte == newline).map(<[u8]>::trim_ascii)).filter(|(_, line)| !line.is_empty())
+}
+
+/// The runs of bytes between white space.
+pub fn fields(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty())
+}
+
+/// Keeps a spreadsheet from running a name as a formula.
+pub fn as_text(cell: String) -> String {
+    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() {
+        format!("'{cell}")
+    } else {
+        cell
+    }
+}

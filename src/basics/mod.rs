@@ -1,0 +1,14 @@
+//! What every other layer may use. Nothing here knows of settings or of models.
+
+pub mod container;
+pub mod error;
+pub mod files;
+pub mod linear;
+pub mod lists;
+pub mod memory;
+pub mod random;
+pub mod ranges;
+pub mod simd;
+pub mod subwords;
+pub mod synthetic;
+pub mod words;

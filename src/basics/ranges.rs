@@ -1,0 +1,13 @@
+//! Ranges of rows.
+
+use std::ops::Range;
+
+/// Cuts a range into consecutive parts of at most `size`.
+pub fn split(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
+}
+
+/// The part that two ranges share, if any.
+pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> Option<Range<usize>> {
+    Some(a.start.max(b.start)..a.end.min(b.end)).filter(|shared| !shared.is_empty())
+}

@@ -1,0 +1,104 @@
+//! Vector arithmetic, and aligned memory to do it on.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Level, f32x16, prelude::*};
+
+/// Values in a cache line. Rows on the CPU are padded to whole lines.
+pub const LINE: usize = 16;
+
+pub fn name(level: Level) -> &'static str {
+    match level {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512(_) => "AVX-512",
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(_) => "AVX2",
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon(_) => "NEON",
+        _ => "portable",
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u32; LINE]);
+
+/// Scratch memory for 32-bit values that starts on a cache line and only grows.
+#[derive(Default)]
+pub struct Aligned(Vec<Line>);
+
+impl Aligned {
+    /// The first `len` values. Those that are new are zero.
+    #[inline]
+    pub fn take<T: Pod>(&mut self, len: usize) -> &mut [T] {
+        if self.0.len() * LINE < len {
+            self.0.resize(len.div_ceil(LINE), Line::zeroed());
+        }
+        &mut bytemuck::cast_slice_mut(&mut self.0)[..len]
+    }
+
+    #[inline]
+    pub fn values<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+/// A dot product in a fixed order of summation that vectorises.
+#[inline(always)]
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a_lines, a_rest), (b_lines, b_rest)) = (a.as_chunks::<LINE>(), b.as_chunks::<LINE>());
+    let mut sums = [0.0f32; LINE];
+    for (a, b) in a_lines.iter().zip(b_lines) {
+        for lane in 0..LINE {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            sums[lane] += sums[lane + half];
+        }
+    }
+    a_rest.iter().zip(b_rest).fold(sums[0], |sum, (a, b)| sum + a * b)
+}
+
+/// `sum += factor × values`.
+#[inline(always)]
+pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
+    for (sum, value) in sum.iter_mut().zip(values) {
+        *sum += factor * value;
+    }
+}
+
+/// As `dot`, for rows of whole lines, in vectors that the compiler need not find.
+#[inline(always)]
+pub fn dot_lines<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let mut sum = f32x16::splat(simd, 0.0);
+    for (a, b) in a.as_chunks::<LINE>().0.iter().zip(b.as_chunks::<LINE>().0) {
+        sum = f32x16::from_slice(simd, a).mul_add(f32x16::from_slice(simd, b), sum);
+    }
+    sum.reduce_sum()
+}
+
+/// Asks for a cache line in order to write to it. Taking it from other cores now, and not at the
+/// store, is what lets threads on different dies share rows cheaply.
+#[inline(always)]
+pub fn prefetch_to_write(address: *const u8) {
+    // SAFETY: a prefetch reads nothing and cannot fault. Processors without this one ignore it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Asks for a cache line in order to read it.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

@@ -1,0 +1,174 @@
+//! `firth infer` and `search`.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use firth::{
+    Collection, Config, DocumentKind, Embedder, Format, Matrix, Model, Query, Result, Tokenizer, Vectors, Weighting,
+};
+use serde_json::json;
+
+use crate::arguments::source::check_outputs;
+use crate::embeddings::session::neighbours;
+use crate::terminal::console::Console;
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading the documents")]
+#[group(multiple = true, requires = "corpus")]
+struct Reading {
+    /// What a document is
+    #[arg(long, value_enum, ignore_case = true, default_value = "line", value_name = "KIND")]
+    documents: DocumentKind,
+
+    /// How a line is split into tokens; a firth model knows its own
+    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
+    tokenizer: Tokenizer,
+
+    /// Put every token in lower case; a firth model knows whether to
+    #[arg(long)]
+    lowercase: bool,
+
+    /// The text's encoding [default: UTF-8, or what a byte order mark says]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+
+    /// Read JSON Lines, and take the text from this field
+    #[arg(long, value_name = "NAME")]
+    json_field: Option<String>,
+
+    /// Take each document's id from this field
+    #[arg(long, value_name = "NAME")]
+    id_field: Option<String>,
+
+    /// [default: the cores available]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+impl Reading {
+    fn config(self, corpus: Vec<PathBuf>) -> Config {
+        let mut config = Config::default();
+        let Config { settings, run, .. } = &mut config;
+        (settings.documents, settings.tokenizer, settings.lowercase) = (self.documents, self.tokenizer, self.lowercase);
+        (run.encoding, run.json_field, run.id_field, run.threads) =
+            (self.encoding, self.json_field, self.id_field, self.threads);
+        config.corpus = corpus;
+        config
+    }
+}
+
+#[derive(Args)]
+pub struct Infer {
+    /// A firth model, or a word2vec, GloVe or fastText file
+    model: PathBuf,
+
+    /// The new text: files, folders, or - for standard input
+    #[arg(required = true)]
+    corpus: Vec<PathBuf>,
+
+    /// Save the vectors, and do not print them
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[arg(long, value_enum, ignore_case = true, default_value = "word2vec-text", requires = "output")]
+    format: Format,
+
+    /// Doc2Vec's passes over each text [default: as in training]
+    #[arg(long, value_name = "N")]
+    epochs: Option<u32>,
+
+    /// Doc2Vec's rate at the start [default: as in training]
+    #[arg(long, value_name = "RATE")]
+    learning_rate: Option<f64>,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Infer {
+    pub fn run(self, console: &Console) -> Result<()> {
+        if let Some(output) = &self.output {
+            check_outputs(console, self.format.files(output), self.corpus.iter().chain([&self.model]))?;
+        }
+        let mut embedder = Embedder::open(&self.model)?;
+        embedder.set_inference(self.epochs, self.learning_rate)?;
+        let vectors = embedder.documents(&self.reading.config(self.corpus))?;
+        if let Some(output) = &self.output {
+            return crate::embeddings::export::export(&vectors, output, self.format, console);
+        }
+        let values = vectors.to_vec()?;
+        let rows = || vectors.words().map(String::from_utf8_lossy).zip(values.chunks(vectors.dim()));
+        let all: Vec<_> =
+            rows().filter(|_| console.json).map(|(id, vector)| json!({ "id": id, "vector": vector })).collect();
+        let line = |(id, vector): (_, &[f32])| {
+            format!("{id}\t{}\n", vector.iter().map(f32::to_string).collect::<Vec<_>>().join(" "))
+        };
+        console.print(&all, || rows().map(line).collect::<String>())
+    }
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("asked").required(true))]
+pub struct Search {
+    /// The collection; with a Doc2Vec or LSA model, leave it out to search the model's own documents
+    #[arg(required_unless_present = "model")]
+    corpus: Vec<PathBuf>,
+
+    /// Rank against this text
+    #[arg(long, value_name = "TEXT", group = "asked")]
+    query: Option<OsString>,
+
+    /// Rank against the document with this id
+    #[arg(long, value_name = "ID", group = "asked")]
+    like: Option<OsString>,
+
+    /// Compare this model's vectors of the texts, and not their words: by LSA, Doc2Vec or centroids, as it has
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+
+    /// Take centroids of word vectors even from a Doc2Vec or LSA model
+    #[arg(long, requires_all = ["model", "corpus"])]
+    centroid: bool,
+
+    /// Without a model, what a word's count becomes [default: tfidf]
+    #[arg(long, value_enum, ignore_case = true, conflicts_with = "model")]
+    weighting: Option<Weighting>,
+
+    /// How many documents to list
+    #[arg(long, value_name = "N", default_value = "10")]
+    top: NonZeroUsize,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Search {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let mut config = self.reading.config(self.corpus);
+        config.settings.weighting = self.weighting;
+        let collection = match &self.model {
+            None => Collection::by_terms(&config)?,
+            Some(path) if config.corpus.is_empty() => {
+                let model = Model::open(path)?;
+                Collection::by_vectors(Embedder::of(&model)?, Vectors::of(&model, Matrix::Documents)?)
+            }
+            Some(path) => {
+                let mut embedder =
+                    if self.centroid { Embedder::centroids(Vectors::open(path)?) } else { Embedder::open(path)? };
+                embedder.spell_as(&config.settings);
+                let documents = embedder.documents(&config)?;
+                Collection::by_vectors(embedder, documents)
+            }
+        };
+        let text = self.query.unwrap_or_default();
+        let query =
+            self.like.as_ref().map_or(Query::Text(text.as_encoded_bytes()), |id| Query::Like(id.as_encoded_bytes()));
+        let found = collection.search(query, self.top.get())?;
+        console
+            .print(&found.iter().map(|one| json!({ "id": one.word, "score": one.score })).collect::<Vec<_>>(), || {
+                neighbours(&found)
+            })
+    }
+}

@@ -1,0 +1,146 @@
+//! `firth eval`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use firth::eval::CommonWords;
+use firth::{Benchmark, Error, Evaluation, Kind, Protocol, Result};
+use serde::Serialize;
+
+use crate::arguments::source::{self, Source};
+use crate::terminal::console::{Console, table};
+
+#[derive(Args)]
+pub struct Eval {
+    #[command(flatten)]
+    source: Source,
+
+    /// Word pairs, analogies or choices in their original layouts; the content decides which
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Score this model too, on the words that all the models have; may be repeated
+    #[arg(long, value_name = "MODEL")]
+    compare: Vec<PathBuf>,
+
+    /// Score each compared model on all of its own words; such scores do not compare
+    #[arg(long, requires = "compare")]
+    own_words: bool,
+
+    /// Ask and answer analogies within this many of the most frequent words
+    #[arg(long, value_name = "N", default_value_t = Protocol::default().cut_off)]
+    cut_off: usize,
+
+    /// Answer analogies by 3CosMul and not by 3CosAdd
+    #[arg(long)]
+    multiply: bool,
+
+    /// Show the sections of analogies, and Linzen's baselines
+    #[arg(long)]
+    details: bool,
+
+    /// In pairs and choices, give unknown words their subword vectors
+    #[arg(long)]
+    unknown_words: bool,
+}
+
+/// How much a table of scores shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    WholeSets,
+    Sections,
+}
+
+#[derive(Serialize)]
+struct Scored {
+    model: String,
+    #[serde(flatten)]
+    evaluation: Evaluation,
+}
+
+impl Eval {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let sets = self.files.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
+        let mut protocol = Protocol::default();
+        protocol.cut_off = self.cut_off;
+        protocol.multiply = self.multiply;
+        protocol.baselines = self.details;
+        protocol.unknown_words = self.unknown_words;
+        let paths = [vec![self.source.model], self.compare].concat();
+        let models = paths.iter().map(|path| self.source.selection.open(path)).collect::<Result<Vec<_>>>()?;
+        if models.len() > 1 && !self.own_words {
+            let mut common = CommonWords::default();
+            models.iter().for_each(|vectors| common.add(vectors, &protocol));
+            protocol.within = Some(Arc::new(common));
+            tracing::info!("scoring on the words that all {} models have", models.len());
+        }
+
+        let mut scored = Vec::new();
+        for (vectors, name) in models.iter().zip(source::names(&paths)) {
+            for set in &sets {
+                scored.push(Scored { model: name.clone(), evaluation: set.evaluate(vectors, &protocol) });
+            }
+        }
+        let detail = if self.details { Detail::Sections } else { Detail::WholeSets };
+        if scored.iter().any(|one| one.evaluation.score.is_some()) {
+            console.print(&scored, || comparison(&scored, sets.len(), detail))?;
+        }
+        match scored.iter().find_map(|one| one.evaluation.problem()) {
+            Some(problem) => Err(Error::Data(problem)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A table with each set's scores together. `scored` has each model's scores on all `sets` together.
+fn comparison(scored: &[Scored], sets: usize, detail: Detail) -> String {
+    let has_several_models = scored.len() > sets;
+    let named = |model: &str, mut row: Vec<String>| {
+        if has_several_models {
+            row.insert(0, model.to_owned());
+        }
+        row
+    };
+    let mut all = vec![named("model", head())];
+    for set in 0..sets {
+        for one in scored[set..].iter().step_by(sets) {
+            all.extend(rows(&one.evaluation, detail).into_iter().map(|row| named(&one.model, row)));
+        }
+    }
+    table(all)
+}
+
+pub fn coverage(used: usize, total: usize) -> String {
+    format!("{used} of {total} ({:.0}%)", 100.0 * used as f64 / total.max(1) as f64)
+}
+
+fn head() -> Vec<String> {
+    ["set", "measure", "score", "95% interval", "coverage", "cut-off"].map(String::from).to_vec()
+}
+
+fn rows(scored: &Evaluation, detail: Detail) -> Vec<Vec<String>> {
+    let row = |name: String, score: Option<f64>, interval: Option<[f64; 2]>, used: usize, total: usize| {
+        vec![
+            name,
+            if scored.kind == Kind::Similarity { "Spearman" } else { "accuracy" }.into(),
+            score.map_or("none".into(), |score| format!("{score:.3}")),
+            interval.map_or("none".into(), |[low, high]| format!("{low:.3} to {high:.3}")),
+            coverage(used, total),
+            scored.cut_off.to_string(),
+        ]
+    };
+    let name = std::path::Path::new(&scored.file)
+        .file_name()
+        .map_or(scored.file.clone(), |name| name.to_string_lossy().into_owned());
+    let sections =
+        scored.sections.iter().filter(|_| detail == Detail::Sections).map(|part| (format!("  : {}", part.name), part));
+    let parts = sections.chain(scored.alternatives.iter().map(|part| (format!("  {}", part.name), part)));
+    let parts = parts.map(|(name, part)| row(name, part.score, part.interval, part.used, part.total));
+    [row(name, scored.score, scored.interval, scored.used, scored.total)].into_iter().chain(parts).collect()
+}
+
+/// The rows of a table of scores, or none.
+pub fn scores(scored: &[Evaluation], detail: Detail) -> Vec<Vec<String>> {
+    scored.first().map(|_| head()).into_iter().chain(scored.iter().flat_map(|one| rows(one, detail))).collect()
+}

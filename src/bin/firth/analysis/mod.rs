@@ -1,0 +1,7 @@
+//! The commands that score, study and draw vectors.
+
+pub mod bias;
+pub mod change;
+pub mod documents;
+pub mod eval;
+pub mod plot;

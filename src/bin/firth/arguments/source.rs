@@ -1,0 +1,83 @@
+//! The arguments that name vectors and lists of words.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use firth::{Error, Matrix, Result, Vectors};
+
+use crate::terminal::console::Console;
+
+#[derive(Args)]
+pub struct Source {
+    /// A firth model, or a word2vec, GloVe or fastText file
+    pub model: PathBuf,
+
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// Which of a firth model's vectors [default: target; sum for glove; context for pv-dbow]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub matrix: Option<Matrix>,
+
+    /// Take only the first N words
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+}
+
+impl Source {
+    pub fn open(&self) -> Result<Vectors> {
+        self.selection.open(&self.model)
+    }
+}
+
+impl Selection {
+    pub fn open(&self, path: &Path) -> Result<Vectors> {
+        Vectors::open_part(path, self.matrix, self.limit)
+    }
+}
+
+/// A file of words, or words between commas.
+pub fn words(list: &str) -> Result<Vec<String>> {
+    if list.contains(',') && !Path::new(list).exists() {
+        Ok(list.split(',').map(str::trim).filter(|word| !word.is_empty()).map(String::from).collect())
+    } else {
+        firth::read_words(list)
+    }
+}
+
+/// A file of pairs, or pairs such as she:he between commas.
+pub fn pairs(list: &str) -> Result<Vec<[String; 2]>> {
+    if !list.contains(':') || Path::new(list).exists() {
+        return firth::read_pairs(list);
+    }
+    let pair = |pair: &str| pair.split_once(':').map(|(a, b)| [a, b].map(|word| word.trim().to_owned()));
+    list.split(',')
+        .map(|text| pair(text).ok_or_else(|| Error::Setting(format!("{text:?} is not a pair such as she:he"))))
+        .collect()
+}
+
+/// Short names that tell some files apart.
+pub fn names(paths: &[PathBuf]) -> Vec<String> {
+    let stems: Vec<String> =
+        paths.iter().map(|path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned()).collect();
+    let are_distinct = stems.iter().collect::<std::collections::HashSet<_>>().len() == stems.len();
+    if are_distinct { stems } else { paths.iter().map(|path| path.display().to_string()).collect() }
+}
+
+/// Fails now if an output could not be written later, or is one of the inputs.
+pub fn check_outputs(
+    console: &Console,
+    outputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<()> {
+    let mut files = firth::JobFiles::default();
+    files.read(inputs);
+    for output in outputs {
+        console.expect_output(output.as_ref());
+        files.write("output", [output]);
+    }
+    files.check()
+}

@@ -1,0 +1,94 @@
+//! `firth info` and `devices`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use firth::{Model, Result, Vectors};
+use serde_json::{Value, json};
+
+use crate::terminal::console::{Console, table};
+
+#[derive(Args)]
+pub struct Info {
+    /// A firth model, or a word2vec, GloVe or fastText file
+    model: PathBuf,
+
+    /// Print a firth model's settings as a config that repeats its run
+    #[arg(long)]
+    print_config: bool,
+}
+
+impl Info {
+    pub fn run(self, console: &Console) -> Result<()> {
+        if self.print_config {
+            let config = Model::open(&self.model)?.config();
+            let text = config.to_toml()?;
+            return console.print(&config, || {
+                format!("# Add the corpus, and any vocab, count-matrix, start-from and freeze: a model stores no paths.\n{text}")
+            });
+        }
+        let facts = facts(&self.model)?;
+        console.print(&facts, || table(describe(&facts, "")))
+    }
+}
+
+pub fn facts(path: &Path) -> Result<Value> {
+    if !Model::recognises(path)? {
+        let vectors = Vectors::open(path)?;
+        return Ok(json!({ "format": "vectors", "vocabulary": vectors.len(), "dim": vectors.dim() }));
+    }
+    let model = Model::open(path)?;
+    model.verify()?;
+    let settings = model.settings();
+    Ok(json!({
+        "format": "firth",
+        "format_version": model.format_version(),
+        "checkpoint": model.is_checkpoint(),
+        "vocabulary": model.counts()?.len(),
+        "dim": if settings.model.is_sparse() { Vectors::open(path)?.dim() } else { settings.dim },
+        "settings": settings,
+        "training": model.training(),
+    }))
+}
+
+/// A row for each fact that is set, plain ones first, and those of a group indented under its name.
+pub fn describe(facts: &Value, indent: &str) -> Vec<[String; 2]> {
+    let (mut rows, mut groups) = (Vec::new(), Vec::new());
+    for (key, value) in facts.as_object().into_iter().flatten() {
+        let name = format!("{indent}{}", key.replace('_', " "));
+        match value {
+            Value::Null => {}
+            Value::Object(_) => {
+                groups.extend([[name, String::new()]].into_iter().chain(describe(value, &format!("{indent}  "))))
+            }
+            Value::Array(losses) => {
+                rows.push([name, losses.iter().filter_map(Value::as_f64).map(|loss| format!("{loss:.4} ")).collect()])
+            }
+            Value::String(text) => rows.push([name, text.clone()]),
+            other => rows.push([name, other.to_string()]),
+        }
+    }
+    [rows, groups].concat()
+}
+
+pub fn devices(console: &Console) -> Result<()> {
+    let adapters = firth::devices();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let auto = adapters
+        .iter()
+        .find(|adapter| adapter.kind != "software")
+        .map_or("cpu".into(), |adapter| adapter.index.to_string());
+    console.print(&json!({ "adapters": adapters, "cpu_threads": threads, "auto": auto }), || {
+        let head = ["device", "name", "kind", "driver"].map(String::from);
+        let rows = adapters.iter().map(|adapter| {
+            [
+                adapter.index.to_string(),
+                adapter.name.clone(),
+                adapter.kind.into(),
+                format!("{}: {}", adapter.api, adapter.driver),
+            ]
+        });
+        let cpu = ["cpu".into(), format!("{threads} threads"), "cpu".into(), String::new()];
+        format!("{}\n--device auto takes {auto}.\n", table([head].into_iter().chain(rows).chain([cpu])))
+    })
+}

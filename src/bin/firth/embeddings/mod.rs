@@ -1,0 +1,6 @@
+//! The commands that query, describe and export vectors.
+
+pub mod export;
+pub mod inspect;
+pub mod query;
+pub mod session;

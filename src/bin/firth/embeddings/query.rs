@@ -1,0 +1,202 @@
+//! `firth similar`, `analogy`, `score`, `odd`, `vector` and `prompt`.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, IsTerminal, Read};
+use std::num::NonZeroUsize;
+
+use clap::{Arg, Args};
+use firth::{Embedder, Error, Metric, Result, Search};
+use serde_json::json;
+
+use crate::arguments::source::{self, Source};
+use crate::embeddings::session::{Answer, FileWatch, Question, Session, split};
+use crate::terminal::console::Console;
+
+const PROMPT_HELP: &str = "\
+king - man + woman        the nearest words
+:analogy man king woman   A is to B as C is to what?
+:score cat dog            the score of a pair
+:odd tea coffee car       the odd one out, first
+:vector any text          its vector
+:quit
+";
+
+/// The most bytes in a query.
+const LONGEST_LINE: u64 = 1 << 20;
+
+#[derive(Args)]
+pub struct Query {
+    #[command(flatten)]
+    session: Options,
+
+    #[arg(required_unless_present = "batch", value_name = "WORD")]
+    words: Vec<OsString>,
+
+    /// Read a query from each line of standard input
+    #[arg(long, conflicts_with = "words")]
+    batch: bool,
+}
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    source: Source,
+
+    /// How many words to list [default: 10]
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+
+    /// How vectors compare
+    #[arg(long, value_enum, ignore_case = true, default_value = "cosine")]
+    metric: Metric,
+
+    /// Multiply cosines (3CosMul) and not add vectors (3CosAdd)
+    #[arg(long, conflicts_with = "metric")]
+    multiply: bool,
+
+    /// Let the words of the query be answers
+    #[arg(long)]
+    allow_given: bool,
+
+    /// Look only among these words: a file, or a,b,c
+    #[arg(long, value_name = "LIST")]
+    among: Option<String>,
+}
+
+/// Hides the flags of the queries that list words.
+pub fn without_lists(flag: Arg) -> Arg {
+    let hidden = ["top", "multiply", "allow_given", "among"].contains(&flag.get_id().as_str());
+    flag.hide(hidden)
+}
+
+pub fn without_lists_or_metric(flag: Arg) -> Arg {
+    if flag.get_id() == "metric" { flag.hide(true) } else { without_lists(flag) }
+}
+
+impl Options {
+    fn open(&self) -> Result<Session> {
+        let among = self.among.as_deref().map(source::words).transpose()?;
+        let file = FileWatch::new(&self.source.model);
+        let vectors = self.source.open()?;
+        let mut search = Search::top(self.top.map_or(10, NonZeroUsize::get));
+        search.metric = self.metric;
+        search.multiply = self.multiply;
+        search.allow_given = self.allow_given;
+        search.among = among.map(|words| vectors.positions(&words)).transpose()?;
+        Ok(Session { embedder: Embedder::centroids(vectors.clone()), vectors, search, file })
+    }
+
+    fn check_usable_for(&self, question: Question) -> Result<()> {
+        let has_list_flags = self.top.is_some() || self.multiply || self.allow_given || self.among.is_some();
+        let is_usable = match question {
+            Question::Similar | Question::Analogy => true,
+            Question::Score => !has_list_flags,
+            Question::Odd | Question::Vector => !has_list_flags && self.metric == Metric::Cosine,
+        };
+        if is_usable {
+            return Ok(());
+        }
+        Err(Error::Setting(
+            "--top, --multiply, --allow-given and --among are for similar and analogy, and --metric also for score"
+                .into(),
+        ))
+    }
+
+    pub fn prompt(self, console: &Console) -> Result<()> {
+        let mut session = self.open()?;
+        let is_typed = io::stdin().is_terminal();
+        tracing::info!("{} words; :help lists the queries", session.vectors.len());
+        loop {
+            if is_typed {
+                eprint!("> ");
+            }
+            let Some(line) = read_line()? else { return Ok(()) };
+            let words = split(&line);
+            let (question, words) = match words.split_first() {
+                None => continue,
+                Some((&(b":quit" | b":q"), _)) => return Ok(()),
+                Some((&b":analogy", rest)) => (Question::Analogy, rest),
+                Some((&b":score", rest)) => (Question::Score, rest),
+                Some((&b":odd", rest)) => (Question::Odd, rest),
+                Some((&b":vector", rest)) => (Question::Vector, rest),
+                Some((word, _)) if word.starts_with(b":") && session.vectors.position(word).is_none() => {
+                    console.print(&PROMPT_HELP, || PROMPT_HELP)?;
+                    continue;
+                }
+                _ => (Question::Similar, &words[..]),
+            };
+            match self.reopen_if_changed(&mut session).and_then(|()| session.answer(question, words)) {
+                Ok(answer) => console.print(&answer, || answer.text())?,
+                Err(error) => console.fail(&error),
+            }
+        }
+    }
+
+    fn reopen_if_changed(&self, session: &mut Session) -> Result<()> {
+        if session.file.has_changed() {
+            tracing::warn!("{} has changed, so it is opened again", self.source.model.display());
+            *session = self.open()?;
+        }
+        Ok(())
+    }
+}
+
+impl Query {
+    pub fn run(self, question: Question, console: &Console) -> Result<()> {
+        self.session.check_usable_for(question)?;
+        let session = self.session.open()?;
+        if self.batch {
+            return self.answer_batch(&session, question, console);
+        }
+        let words: Vec<&[u8]> = self.words.iter().map(|word| word.as_encoded_bytes()).collect();
+        let answer = session.answer(question, &words)?;
+        console.print(&answer, || answer.text())
+    }
+
+    /// Text is printed as it is answered, and JSON as one document at the end.
+    fn answer_batch(&self, session: &Session, question: Question, console: &Console) -> Result<()> {
+        let mut records = Vec::new();
+        let mut failed = 0;
+        for number in 1u64.. {
+            let Some(line) = read_line()? else { break };
+            let words = split(&line);
+            if words.is_empty() {
+                continue;
+            }
+            if session.file.has_changed() {
+                let model = self.session.source.model.display();
+                return Err(Error::Data(format!(
+                    "{model} was written to before line {number} was answered; run the batch again"
+                )));
+            }
+            let query = String::from_utf8_lossy(&words.join(&b' ')).into_owned();
+            match session.answer(question, &words) {
+                Ok(answer) if console.json => records.push(json!({ "query": query, "answer": answer })),
+                Ok(Answer::Words(found)) => console.print(&(), || {
+                    found.iter().map(|near| format!("{query}\t{}\t{:.4}\n", near.word, near.score)).collect::<String>()
+                })?,
+                Ok(answer) => console.print(&(), || format!("{query}\t{}", answer.text()))?,
+                Err(error) => {
+                    tracing::warn!("line {number}: {error}");
+                    failed += 1;
+                    if console.json {
+                        records.push(json!({ "query": query, "error": error.to_string() }));
+                    }
+                }
+            }
+        }
+        console.print(&records, String::new)?;
+        if failed == 0 { Ok(()) } else { Err(Error::Data(format!("{failed} queries failed, for the reasons above"))) }
+    }
+}
+
+/// The next line of standard input, if there is one.
+fn read_line() -> Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    let read = io::stdin().lock().take(LONGEST_LINE + 1).read_until(b'\n', &mut line);
+    let len = read.map_err(|error| Error::Data(format!("cannot read standard input: {error}")))?;
+    if len as u64 > LONGEST_LINE {
+        return Err(Error::Data("a line of standard input is longer than a query may be (1 MiB)".into()));
+    }
+    Ok((len > 0).then_some(line))
+}

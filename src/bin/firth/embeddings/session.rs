@@ -1,0 +1,130 @@
+//! A model that is open for queries, and what each kind of query answers.
+
+use std::fs::File;
+use std::path::Path;
+use std::time::SystemTime;
+
+use firth::{Embedder, Error, Neighbour, Result, Search, Vectors};
+use serde::Serialize;
+
+use crate::terminal::console::table;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Question {
+    Similar,
+    Analogy,
+    Score,
+    Odd,
+    Vector,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Answer {
+    Words(Vec<Neighbour>),
+    Score { score: f32 },
+    Vector(Vec<f32>),
+}
+
+impl Answer {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Words(found) => neighbours(found),
+            Self::Score { score } => format!("{score:.4}\n"),
+            Self::Vector(values) => values.iter().map(f32::to_string).collect::<Vec<_>>().join(" ") + "\n",
+        }
+    }
+}
+
+pub fn neighbours(found: &[Neighbour]) -> String {
+    table(found.iter().map(|neighbour| [neighbour.word.clone(), format!("{:.4}", neighbour.score)]))
+}
+
+/// Notices that a mapped file was written to. A file that is replaced by renaming another over it stays as it was.
+pub struct FileWatch(Option<(File, Stamp)>);
+
+type Stamp = (u64, Option<SystemTime>);
+
+impl FileWatch {
+    /// Anything but a regular file is read whole, and needs no watching.
+    pub fn new(path: &Path) -> Self {
+        let file = path.is_file().then(|| File::open(path).ok()).flatten();
+        Self(file.and_then(|file| stamp(&file).map(|stamp| (file, stamp))))
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.0.as_ref().is_some_and(|(file, first)| stamp(file) != Some(*first))
+    }
+}
+
+fn stamp(file: &File) -> Option<Stamp> {
+    file.metadata().ok().map(|found| (found.len(), found.modified().ok()))
+}
+
+pub struct Session {
+    pub vectors: Vectors,
+    pub embedder: Embedder,
+    pub search: Search,
+    pub file: FileWatch,
+}
+
+impl Session {
+    pub fn answer(&self, question: Question, words: &[&[u8]]) -> Result<Answer> {
+        let Self { vectors, search, .. } = self;
+        let wrong_count =
+            |wanted: &str| Err(Error::Setting(format!("this query takes {wanted} words, not {}", words.len())));
+        match (question, words) {
+            (Question::Similar, _) => self.similar(&words.join(&b' ')).map(Answer::Words),
+            (Question::Analogy, &[a, b, c]) => vectors.search(&[b, c], &[a], search).map(Answer::Words),
+            (Question::Analogy, _) => wrong_count("three"),
+            (Question::Score, &[a, b]) => Ok(Answer::Score { score: vectors.score(a, b, search.metric)? }),
+            (Question::Score, _) => wrong_count("two"),
+            (Question::Odd, [_, _, _, ..]) => vectors.odd_one_out(words).map(Answer::Words),
+            (Question::Odd, _) => wrong_count("at least three"),
+            (Question::Vector, _) => self.vector(&words.join(&b' ')).map(Answer::Vector),
+        }
+    }
+
+    /// The neighbours of a word, a phrase, or a sum such as `king - man + woman`.
+    fn similar(&self, text: &[u8]) -> Result<Vec<Neighbour>> {
+        let words = split(text);
+        let is_known_key = !words.iter().any(|word| is_sign(word)) && self.vectors.position(text).is_some();
+        if is_known_key || is_sign(text) {
+            return self.vectors.search(&[text], &[], &self.search);
+        }
+        let (mut plus, mut minus) = (Vec::new(), Vec::new());
+        let mut sign: &[u8] = b"+";
+        // Words with no sign between them are a phrase.
+        for run in words.chunk_by(|a, b| !is_sign(a) && !is_sign(b)) {
+            if is_sign(run[0]) {
+                sign = run[0];
+            } else if sign == b"+" {
+                plus.push(run.join(&b' '));
+            } else {
+                minus.push(run.join(&b' '));
+            }
+        }
+        self.vectors.search(&plus, &minus, &self.search)
+    }
+
+    /// The vector of a word or a phrase, or else the mean of a text's words.
+    fn vector(&self, text: &[u8]) -> Result<Vec<f32>> {
+        if split(text).len() == 1 || self.vectors.position(text).is_some() {
+            return self.vectors.vector(text);
+        }
+        let centroid = self.embedder.text(text);
+        if centroid.iter().all(|&value| value == 0.0) {
+            return Err(Error::Data("no word of the text is in the vocabulary".into()));
+        }
+        Ok(centroid)
+    }
+}
+
+fn is_sign(word: &[u8]) -> bool {
+    matches!(word, b"+" | b"-")
+}
+
+pub fn split(line: &[u8]) -> Vec<&[u8]> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect()
+}

@@ -1,0 +1,61 @@
+//! `firth vocab` and `phrases`.
+
+use clap::{ArgMatches, Args};
+use firth::{Corpus, Result};
+use serde_json::json;
+
+use crate::arguments::job::Job;
+use crate::terminal::console::{Console, table};
+
+#[derive(Args)]
+pub struct Survey {
+    #[command(flatten)]
+    job: Job,
+
+    /// Print only the first N
+    #[arg(long, value_name = "N", help_heading = None)]
+    top: Option<usize>,
+}
+
+// A config's own output is its model, so only the flag says where these commands write.
+impl Survey {
+    pub fn vocab(self, matches: &ArgMatches, console: &Console) -> Result<()> {
+        let config = self.job.resolve(matches)?;
+        let output = self.job.flags.output;
+        output.iter().for_each(|path| console.expect_output(path));
+        let corpus =
+            output.as_ref().map_or_else(|| Corpus::read(&config), |path| Corpus::save_vocabulary(&config, path))?;
+        tracing::info!("{} words in {} tokens", corpus.counts().len(), corpus.token_count());
+        let shown = || corpus.counts().take(self.top.unwrap_or(if output.is_some() { 0 } else { usize::MAX }));
+        let words: Vec<_> = shown()
+            .filter(|_| console.json)
+            .map(|(word, count)| json!({ "word": String::from_utf8_lossy(word), "count": count }))
+            .collect();
+        let value =
+            json!({ "vocabulary": corpus.counts().len(), "corpus_words": corpus.token_count(), "words": words });
+        console.print(&value, || {
+            let mut text = Vec::new();
+            for (word, count) in shown() {
+                text.extend_from_slice(word);
+                text.extend_from_slice(format!("\t{count}\n").as_bytes());
+            }
+            text
+        })
+    }
+
+    pub fn phrases(self, matches: &ArgMatches, console: &Console) -> Result<()> {
+        let mut config = self.job.resolve(matches)?;
+        config.settings.phrases = config.settings.phrases.max(1);
+        let output = self.job.flags.output;
+        output.iter().for_each(|path| console.expect_output(path));
+        let mut phrases = output
+            .as_ref()
+            .map_or_else(|| Ok(Corpus::read(&config)?.phrases().to_vec()), |path| Corpus::rewrite(&config, path))?;
+        tracing::info!("found {} phrases", phrases.len());
+        phrases.sort_by_key(|phrase| std::cmp::Reverse(phrase.count));
+        phrases.truncate(self.top.unwrap_or(if output.is_some() { 20 } else { usize::MAX }));
+        let rows =
+            phrases.iter().map(|found| [found.count.to_string(), format!("{:.3}", found.score), found.phrase.clone()]);
+        console.print(&phrases, || table([["count", "score", "phrase"].map(String::from)].into_iter().chain(rows)))
+    }
+}

@@ -1,0 +1,3 @@
+//! The commands that read a corpus and train nothing.
+
+pub mod corpus;

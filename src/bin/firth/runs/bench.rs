@@ -1,0 +1,82 @@
+//! `firth bench`.
+
+use clap::{Args, value_parser};
+use firth::bench::Timings;
+use firth::{Config, Result, RunOptions, Settings};
+
+use crate::terminal::console::{Console, compact, table};
+
+#[derive(Args)]
+pub struct Bench {
+    /// Different words in the generated Zipf corpus
+    #[arg(long, value_name = "N", default_value = "70000", value_parser = value_parser!(u64).range(2..=20_000_000))]
+    vocabulary: u64,
+
+    /// Its length
+    #[arg(long, value_name = "N", default_value = "10000000", value_parser = value_parser!(u64).range(1000..=1_000_000_000))]
+    tokens: u64,
+
+    /// Time for each stage
+    #[arg(long, value_name = "MILLISECONDS", default_value = "2000", value_parser = value_parser!(u32).range(1..))]
+    stage_time: u32,
+
+    #[command(flatten)]
+    settings: Settings,
+
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl Bench {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let mut config = Config::default();
+        (config.settings, config.run) = (self.settings, self.run);
+        let timings = firth::bench::run(&config, self.vocabulary, self.tokens, f64::from(self.stage_time) / 1e3)?;
+        console.print(&timings, || describe(&timings))
+    }
+}
+
+fn describe(timings: &Timings) -> String {
+    let row = |name: &str, value: String| [name.to_owned(), value];
+    let words = |speed: f64, unit: &str| format!("{} words/s{unit}", compact(speed));
+    let mut rows = vec![
+        row(
+            "workload",
+            format!(
+                "{} Zipf words × {} dims, batch {}, {:.0}% of tokens kept",
+                timings.vocabulary,
+                timings.dim,
+                timings.batch_size,
+                100.0 * timings.kept_share
+            ),
+        ),
+        row("CPU", format!("{}, {}, {} threads", timings.processor, timings.simd, timings.threads)),
+        row("  count and tokenise", format!("{}B/s per core", compact(timings.tokenise_bytes_per_second_per_core))),
+        row("  build GPU batches", words(timings.build_words_per_second_per_core, " per core")),
+        row("  tile kernel", words(timings.kernel_words_per_second_per_core, " per core")),
+        row("  train in place", words(timings.in_place_words_per_second, "")),
+        row("  train reproducibly", words(timings.reproducible_words_per_second, "")),
+    ];
+    if let Some(gpu) = &timings.gpu {
+        rows.push(row(
+            "GPU",
+            format!("{}{}", gpu.name, if gpu.software { " (software: these are not a card's speeds)" } else { "" }),
+        ));
+        rows.push(row("  differs from the CPU by", format!("{:.1e}", gpu.difference)));
+        rows.extend(
+            gpu.stages
+                .iter()
+                .map(|(name, seconds)| row(&format!("  {name}"), format!("{:.1} µs a step", seconds * 1e6))),
+        );
+        rows.push(row(
+            "  idle",
+            gpu.idle_share.map_or("unknown: the device has no timestamps".into(), |share| {
+                format!("{:.1}% of the time", 100.0 * share)
+            }),
+        ));
+        rows.push(row("  train", words(gpu.words_per_second, "")));
+    } else {
+        rows.push(row("GPU", "none chosen".into()));
+    }
+    table(rows)
+}

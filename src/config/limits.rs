@@ -1,0 +1,130 @@
+//! The values that each setting may take.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use super::models::{Learning, WordVectors};
+use super::{Config, DocumentKind, Objective, PhraseScore, Precision, Settings, Weighting};
+use crate::basics::error::{Error, Result};
+
+fn within<T: Display + PartialOrd>(key: &str, value: impl Into<Option<T>>, range: RangeInclusive<T>) -> Result<()> {
+    match value.into() {
+        Some(value) if !range.contains(&value) => {
+            Err(Error::Setting(format!("{key} is {value}, but must be from {} to {}", range.start(), range.end())))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Settings {
+    /// Checks all but `dim`, which may be larger in vectors that another tool trained.
+    pub(crate) fn check_stored_ranges(&self) -> Result<()> {
+        within("window", self.window, 1..=50)?;
+        within("negatives", self.negatives, 1..=100)?;
+        within("epochs", self.epochs, 1..=100_000)?;
+        within("max-vocab", self.max_vocab, 1..=1_000_000_000)?;
+        within("sample", self.sample, 0.0..=1.0)?;
+        within("learning-rate", self.learning_rate, 1e-9..=1000.0)?;
+        within("batch-size", self.batch_size, 16..=1 << 20)?;
+        within("shared-negatives", self.shared_negatives, 1..=512)?;
+        within("noise-exponent", self.noise_exponent, -10.0..=10.0)?;
+        within("buckets", self.buckets, 1..=500_000_000)?;
+        within("context-smoothing", self.context_smoothing, 0.0..=1.0)?;
+        within("shift", self.shift, 0.001..=1e6)?;
+        within("singular-exponent", self.singular_exponent, -2.0..=2.0)?;
+        within("drop-top", self.drop_top, 0..=1000)?;
+        within("x-max", self.x_max, 0.001..=1e12)?;
+        within("phrases", self.phrases, 0..=4)?;
+        within(
+            "phrase-threshold",
+            self.phrase_threshold,
+            if self.phrase_score == PhraseScore::Npmi { -1.0..=1.0 } else { -1.0..=1e12 },
+        )?;
+        // The largest integer that TOML holds.
+        within("seed", self.seed, 0..=i64::MAX as u64)
+    }
+}
+
+impl Config {
+    /// Checks each setting by itself.
+    pub(crate) fn check_ranges(&self) -> Result<()> {
+        within("dim", self.settings.dim, 1..=2048)?;
+        self.settings.check_stored_ranges()?;
+        within("checkpoint-every", self.run.checkpoint_every, 0.0..=1e9)?;
+        self.run.encoding.as_deref().map(crate::basics::files::encoding).transpose()?;
+        within("threads", self.run.threads, 1..=1024)
+    }
+
+    /// Checks that the method can use each choice that was made.
+    pub(crate) fn check_combination(&self) -> Result<()> {
+        let Self { settings, run, .. } = self;
+        let (model, predicts) = (settings.model, settings.model.predicts());
+        let by_documents = matches!(settings.weighting, Some(Weighting::Tfidf | Weighting::TfidfSklearn));
+        let unusable = [
+            ("subwords", settings.subwords.0.is_some() && !model.takes_subwords()),
+            ("objective", settings.objective != Objective::NegativeSampling && !predicts),
+            ("precision f16", settings.precision == Precision::F16 && !predicts),
+            ("start-from", self.start_from.is_some() && !predicts),
+            (
+                "start-from with hierarchical softmax",
+                self.start_from.is_some() && model.has_documents() && !settings.has_contexts(),
+            ),
+            ("count-matrix", self.count_matrix.is_some() && predicts),
+            ("weighting", settings.weighting.is_some() && predicts),
+            ("distance-weight", settings.distance_weight.is_some() && predicts),
+            (
+                "tagged documents or id-field",
+                (settings.documents == DocumentKind::Tagged || run.id_field.is_some()) && !model.has_documents(),
+            ),
+            (
+                "eval with hierarchical softmax",
+                model.description().word_vectors == WordVectors::Context
+                    && !settings.has_contexts()
+                    && !run.eval.is_empty(),
+            ),
+            (
+                "any weighting but count",
+                matches!(model.description().learning, Learning::FitCounts)
+                    && settings.resolve().weighting != Weighting::Count,
+            ),
+            (
+                "a pmi weighting",
+                model.has_documents() && matches!(settings.weighting, Some(Weighting::Pmi | Weighting::Ppmi)),
+            ),
+            ("a tfidf weighting", by_documents && !model.has_documents()),
+        ];
+        if let Some((key, _)) = unusable.iter().find(|(_, wrong)| *wrong) {
+            return Err(Error::Setting(format!("model {model} cannot use {key}; leave that out, or change the model")));
+        }
+        let reads_text =
+            self.vocab.is_some() || settings.max_vocab.is_some() || settings.lowercase || settings.phrases > 0;
+        let at_odds = [
+            (
+                self.count_matrix.is_some() && reads_text,
+                "count-matrix is taken as it is; leave out vocab, max-vocab, lowercase and phrases",
+            ),
+            (
+                self.freeze.is_some() && self.start_from.is_none(),
+                "freeze keeps starting vectors, but there are none; give start-from too",
+            ),
+            (
+                self.freeze.is_some() && settings.subwords.0.is_some(),
+                "freeze cannot keep a vector whose n-grams other words share; leave out freeze or subwords",
+            ),
+            (
+                self.count_matrix.is_some() && !self.corpus.is_empty(),
+                "count-matrix takes the place of a corpus; give only one of them",
+            ),
+            (
+                run.id_field.is_some() && (run.json_field.is_none() || settings.documents != DocumentKind::Line),
+                "id-field names records of JSON Lines; give json-field too, and leave documents as line",
+            ),
+            (
+                run.json_field.is_some()
+                    && matches!(settings.documents, DocumentKind::Paragraph | DocumentKind::Tagged),
+                "with json-field, documents must be line or file; id-field names them",
+            ),
+        ];
+        at_odds.iter().find(|(wrong, _)| *wrong).map_or(Ok(()), |(_, why)| Err(Error::Setting((*why).into())))
+    }
+}

@@ -1,0 +1,316 @@
+//! Every training setting, once: its flag, its config key, its default and its help. And every model, once.
+
+mod choices;
+mod file;
+mod keys;
+mod limits;
+pub mod models;
+mod outputs;
+mod resolved;
+mod shape;
+mod values;
+
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args, FromArgMatches};
+use serde::{Deserialize, Serialize};
+
+use crate::basics::error::{Error, Result};
+pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting};
+pub use models::Method;
+pub use resolved::{BatchSize, LONGEST_LINE, Resolved};
+pub use shape::{Shape, Side};
+pub use values::{Device, InstructionSet, PhraseScore, Precision, Size, Tokenizer, WindowKind};
+
+/// A whole training job. Start from [`Config::default`] or [`Config::load`].
+#[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Config {
+    /// Text with a sentence on each line: files, folders, or - for standard input; gz, bz2, xz and zstd too
+    #[serde(deserialize_with = "values::one_or_many")]
+    pub corpus: Vec<PathBuf>,
+
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: Option<PathBuf>,
+
+    /// Take the words from this list, as `firth vocab` saves it, and not from the corpus
+    #[arg(long, value_name = "FILE")]
+    pub vocab: Option<PathBuf>,
+
+    /// Continue this model, or start from this vector file; new words join its vocabulary
+    #[arg(long, value_name = "MODEL")]
+    pub start_from: Option<PathBuf>,
+
+    /// Keep the starting vectors of the words in this file, one on each line
+    #[arg(long, value_name = "FILE")]
+    pub freeze: Option<PathBuf>,
+
+    /// Take the counts from this Matrix Market file or labelled table, in place of a corpus
+    #[arg(long, value_name = "FILE")]
+    pub count_matrix: Option<PathBuf>,
+
+    /// What defines the result.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub settings: Settings,
+
+    /// How to run.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub run: RunOptions,
+
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) config_files: outputs::ConfigFiles,
+}
+
+/// The settings that define the result. A model file stores them.
+#[derive(Args, Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[command(next_help_heading = "Settings that define the result")]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Settings {
+    /// The method
+    #[arg(long, value_enum, ignore_case = true, default_value = "skipgram")]
+    pub model: Method,
+
+    /// How a word is predicted
+    #[arg(long, value_enum, ignore_case = true, default_value = "negative-sampling")]
+    pub objective: Objective,
+
+    /// Add character n-grams of these lengths, such as 3-6, as fastText does
+    #[arg(long, value_name = "MIN-MAX", default_value = "none")]
+    pub subwords: Subwords,
+
+    /// Rows that the n-grams are hashed into
+    #[arg(long, value_name = "N", default_value = "2000000")]
+    pub buckets: u32,
+
+    /// What a document is, for the methods that have them
+    #[arg(long, value_enum, ignore_case = true, default_value = "line", value_name = "KIND")]
+    pub documents: DocumentKind,
+
+    /// Length of each vector, 1 to 2048
+    #[arg(long, value_name = "N", default_value = "100")]
+    pub dim: usize,
+
+    /// Farthest context on each side, 1 to 50
+    #[arg(long, value_name = "N", default_value = "5")]
+    pub window: usize,
+
+    /// Which neighbours are a token's contexts
+    #[arg(long, value_enum, ignore_case = true, default_value = "dynamic", value_name = "KIND")]
+    pub window_kind: WindowKind,
+
+    /// Noise words are drawn in proportion to their counts to this power, -10 to 10
+    #[arg(long, value_name = "POWER", default_value = "0.75")]
+    pub noise_exponent: f64,
+
+    /// Noise words for each pair, 1 to 100
+    #[arg(long, value_name = "N", default_value = "5")]
+    pub negatives: usize,
+
+    /// Passes over the corpus
+    #[arg(long, value_name = "N", default_value = "5")]
+    pub epochs: u32,
+
+    /// How a line is split into tokens
+    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
+    pub tokenizer: Tokenizer,
+
+    /// Put every token in lower case
+    #[arg(long, switch = ())]
+    pub lowercase: bool,
+
+    /// Passes that join collocations, as in new_york; each pass can double their length, 0 to 4
+    #[arg(long, value_name = "PASSES", default_value = "0")]
+    pub phrases: u32,
+
+    /// How a collocation is judged
+    #[arg(long, value_enum, ignore_case = true, default_value = "word2phrase", value_name = "SCORE")]
+    pub phrase_score: PhraseScore,
+
+    /// The score that a collocation must pass [default: 100 for word2phrase, 0.5 for npmi]
+    #[arg(long, value_name = "SCORE")]
+    pub phrase_threshold: Option<f64>,
+
+    /// Leave out words seen fewer times than this
+    #[arg(long, value_name = "N", default_value = "5")]
+    pub min_count: u64,
+
+    /// Keep only the N most frequent words
+    #[arg(long, value_name = "N")]
+    pub max_vocab: Option<usize>,
+
+    /// Thin out words whose share of the corpus is above this; 0 keeps every token [default: 1e-4, or 0 for glove and sparse models]
+    #[arg(long, value_name = "SHARE")]
+    pub sample: Option<f64>,
+
+    /// The rate at the start; it falls linearly to zero [default: 0.05; for sent2vec 0.2, or up to 0.7 in a short run]
+    #[arg(long, value_name = "RATE")]
+    pub learning_rate: Option<f64>,
+
+    /// Tokens in a synchronous step, 16 to 1048576 [default: a thousandth of the run, at most 65536]
+    #[arg(long, value_name = "N")]
+    pub batch_size: Option<usize>,
+
+    /// Noise words that 16 neighbouring tokens share, 1 to 512 [default: about 3 × negatives, or 6 × with subwords]
+    #[arg(long, value_name = "N")]
+    pub shared_negatives: Option<usize>,
+
+    /// Damp rows that take many gradients at once; --damping=false is stable only on tame text, with a small batch
+    #[arg(long, switch = (), default_value = "true")]
+    pub damping: bool,
+
+    /// What a count becomes [default: ppmi for svd and ppmi, tfidf for lsa and term-document, else count]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub weighting: Option<Weighting>,
+
+    /// What a co-occurrence at a distance counts for [default: harmonic for glove, linear for svd, else flat]
+    #[arg(long, value_enum, ignore_case = true, value_name = "KIND")]
+    pub distance_weight: Option<DistanceWeight>,
+
+    /// PMI takes the contexts' counts to this power; 1 is no smoothing
+    #[arg(long, value_name = "POWER", default_value = "0.75")]
+    pub context_smoothing: f64,
+
+    /// Take log k from PMI, as k negatives do
+    #[arg(long, value_name = "K", default_value = "1")]
+    pub shift: f64,
+
+    /// Scale each dimension of an SVD by its singular value to this power
+    #[arg(long, value_name = "POWER", default_value = "0.5")]
+    pub singular_exponent: f64,
+
+    /// Leave out this many of an SVD's top dimensions
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub drop_top: usize,
+
+    /// The count from which GloVe gives a pair its full weight
+    #[arg(long, value_name = "COUNT", default_value = "100")]
+    pub x_max: f64,
+
+    /// How the matrices are stored; arithmetic is always 32-bit
+    #[arg(long, value_enum, ignore_case = true, default_value = "f32")]
+    pub precision: Precision,
+
+    /// The source of every random choice
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub seed: u64,
+}
+
+/// How a job runs. A model file does not store these.
+#[derive(Args, Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[command(next_help_heading = "How to run")]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// auto, cpu, gpu, or an index or part of a name from `firth devices`
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+
+    /// Threads on the host [default: the cores available]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<usize>,
+
+    /// On the CPU, take the GPU's synchronous step: the same bytes at any thread count
+    #[arg(long, switch = ())]
+    pub reproducible: bool,
+
+    /// The CPU's vector instructions
+    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
+    pub simd: InstructionSet,
+
+    /// The most GPU memory to use, such as 8GB or 7.5GiB
+    #[arg(long, value_name = "SIZE")]
+    pub gpu_memory: Option<Size>,
+
+    /// The most memory for counting co-occurrences; the counts themselves go to temp-dir
+    #[arg(long, value_name = "SIZE", default_value = "2GB")]
+    pub memory: Size,
+
+    /// Where the token ids go, 4 bytes for each corpus word [default: the system's temporary folder]
+    #[arg(long, value_name = "FOLDER")]
+    pub temp_dir: Option<PathBuf>,
+
+    /// The corpus's encoding, such as windows-1252 [default: UTF-8, or what a byte order mark says]
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<String>,
+
+    /// Read JSON Lines, and take the text from this field
+    #[arg(long, value_name = "NAME")]
+    pub json_field: Option<String>,
+
+    /// Take each document's id from this field of JSON Lines
+    #[arg(long, value_name = "NAME")]
+    pub id_field: Option<String>,
+
+    /// Keep the tokenised corpus in this file, and reuse it while it is up to date
+    #[arg(long, value_name = "FILE")]
+    pub cache: Option<PathBuf>,
+
+    /// Save MODEL.checkpoint this often; 0 saves it only on Ctrl-C, SIGTERM or SIGHUP
+    #[arg(long, value_name = "SECONDS", default_value = "600")]
+    pub checkpoint_every: f64,
+
+    /// Continue from the checkpoint, or start if there is none
+    #[arg(long, switch = ())]
+    pub resume: bool,
+
+    /// Write a line of JSON for each epoch to this file
+    #[arg(long, value_name = "FILE")]
+    pub metrics: Option<PathBuf>,
+
+    /// Score the vectors on this set at the end, and for each line of the metrics; may be repeated
+    #[arg(long, value_name = "FILE")]
+    #[serde(deserialize_with = "values::one_or_many")]
+    pub eval: Vec<PathBuf>,
+}
+
+/// `--flag` alone means true, and `--flag=false` overrides a config.
+trait Switch {
+    fn switch(self, _: ()) -> Self;
+}
+
+impl Switch for clap::Arg {
+    fn switch(self, (): ()) -> Self {
+        let optional = self.action(ArgAction::Set).num_args(0..=1).require_equals(true).value_name("BOOL");
+        optional
+            .default_value("false")
+            .default_missing_value("true")
+            .hide_possible_values(true)
+            .hide_default_value(true)
+    }
+}
+
+/// The values that no flags give, so that each default is written once.
+fn defaults<T: Args + FromArgMatches>() -> T {
+    let matches = T::augment_args(clap::Command::new("firth")).get_matches_from(["firth"]);
+    T::from_arg_matches(&matches).expect("every setting has a default")
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        defaults()
+    }
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        defaults()
+    }
+}
+
+impl RunOptions {
+    pub(crate) fn thread_pool(&self) -> Result<rayon::ThreadPool> {
+        let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map_err(|error| Error::Setting(format!("cannot start {threads} threads ({error}); lower threads")))
+    }
+
+    pub(crate) fn temp_folder(&self) -> PathBuf {
+        self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
+    }
+}

@@ -1,0 +1,162 @@
+//! Settings with every default filled in, which is what training and counting work from.
+
+use super::models::{DefaultRate, Input, Learning, Prediction, WindowRule};
+use super::{DistanceWeight, Method, Objective, Precision, Settings, Weighting, WindowKind};
+use crate::basics::error::{Error, Result};
+use crate::basics::subwords::Hashing;
+
+/// The most tokens in a line that is one window.
+pub const LONGEST_LINE: usize = 4096;
+
+/// The fields mean what those of [`Settings`] mean, but none is left to the model.
+#[derive(Clone, Debug)]
+pub struct Resolved {
+    pub model: Method,
+    pub objective: Objective,
+    /// `None` without subwords.
+    pub hashing: Option<Hashing>,
+    pub dim: usize,
+    /// The most tokens on each side of a window: 0 for a model without windows, and [`LONGEST_LINE`] for whole lines.
+    pub reach: usize,
+    pub window_kind: WindowKind,
+    pub noise_exponent: f64,
+    pub negatives: usize,
+    /// Noise words that a tile shares.
+    pub shared_negatives: usize,
+    pub epochs: u32,
+    pub sample: f64,
+    pub rate: f64,
+    pub batch_size: BatchSize,
+    pub damping: bool,
+    pub weighting: Weighting,
+    pub distance_weight: DistanceWeight,
+    pub context_smoothing: f64,
+    pub shift: f64,
+    pub singular_exponent: f64,
+    pub drop_top: usize,
+    pub x_max: f64,
+    pub precision: Precision,
+    pub seed: u64,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum BatchSize {
+    Tokens(usize),
+    /// From the number of tokens that subsampling keeps, which only a plan knows.
+    ByLengthOfRun,
+}
+
+impl Settings {
+    /// For a corpus of this many tokens.
+    pub(crate) fn resolve_for(&self, tokens: u64) -> Resolved {
+        let model = self.model.description();
+        let window = self.model.prediction().map_or(WindowRule::AsSet, |prediction| prediction.window);
+        let (window_kind, reach) = match (window, self.window_kind) {
+            (WindowRule::None, kind) => (kind, 0),
+            (WindowRule::WholeLine, _) | (WindowRule::AsSet, WindowKind::Line) => (WindowKind::Line, LONGEST_LINE),
+            (WindowRule::AsSet, kind) => (kind, self.window),
+        };
+        let default_rate = match model.rate {
+            DefaultRate::Fixed(rate) => rate,
+            DefaultRate::RaisedInShortRuns(rate) => {
+                let factor = (1e8 / (tokens as f64 * f64::from(self.epochs))).sqrt().clamp(1.0, 3.5);
+                (100.0 * factor * rate).round() / 100.0
+            }
+        };
+        // Fewer than about 3 for each negative lose quality, and the kernels work in fours.
+        // Beside the cost of subwords, twice as many are cheap, and they gain more there.
+        let shared_for_each = if self.hashing().is_some() { 6 } else { 3 };
+        let default_shared = (shared_for_each * self.negatives).next_multiple_of(4).max(8);
+        Resolved {
+            model: self.model,
+            objective: self.objective,
+            hashing: self.hashing(),
+            dim: self.dim,
+            reach,
+            window_kind,
+            noise_exponent: self.noise_exponent,
+            negatives: self.negatives,
+            shared_negatives: self.shared_negatives.unwrap_or(default_shared),
+            epochs: self.epochs,
+            sample: self.sample.unwrap_or(model.sample),
+            rate: self.learning_rate.unwrap_or(default_rate),
+            batch_size: self.batch_size.map_or(BatchSize::ByLengthOfRun, BatchSize::Tokens),
+            damping: self.damping,
+            weighting: self.weighting.unwrap_or(model.weighting),
+            distance_weight: self.distance_weight.unwrap_or(model.distance_weight),
+            context_smoothing: self.context_smoothing,
+            shift: self.shift,
+            singular_exponent: self.singular_exponent,
+            drop_top: self.drop_top,
+            x_max: self.x_max,
+            precision: self.precision,
+            seed: self.seed,
+        }
+    }
+
+    /// For any corpus that is long enough not to raise the rate.
+    pub(crate) fn resolve(&self) -> Resolved {
+        self.resolve_for(u64::MAX)
+    }
+
+    /// With the model's defaults written out, as its file stores them. A rate that depends on the corpus stays unset.
+    pub(crate) fn with_model_defaults(&self) -> Self {
+        let resolved = self.resolve();
+        let counts = !self.model.predicts();
+        Self {
+            sample: Some(resolved.sample),
+            learning_rate: match self.model.description().rate {
+                DefaultRate::Fixed(_) => Some(resolved.rate),
+                DefaultRate::RaisedInShortRuns(_) => self.learning_rate,
+            },
+            weighting: counts.then_some(resolved.weighting),
+            distance_weight: counts.then_some(resolved.distance_weight),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn hashing(&self) -> Option<Hashing> {
+        self.subwords.0.map(|(min, max)| Hashing { min, max, buckets: self.buckets })
+    }
+
+    /// Takes on the n-grams of another tool's model.
+    pub(crate) fn set_hashing(&mut self, Hashing { min, max, buckets }: Hashing) -> Result<()> {
+        let refusal = |why| Error::Data(format!("these n-grams have lengths of {min} to {max}; {why}"));
+        self.subwords = format!("{}-{max}", min.max(1)).parse().map_err(refusal)?;
+        self.buckets = buckets;
+        Ok(())
+    }
+
+    /// Whether C has a row for each word.
+    pub(crate) fn has_contexts(&self) -> bool {
+        match self.model.description().learning {
+            Learning::Predict(_) => self.objective != Objective::HierarchicalSoftmax,
+            Learning::FitCounts => true,
+            Learning::Factorise => !self.model.has_documents(),
+            Learning::KeepSparse => false,
+        }
+    }
+}
+
+impl Resolved {
+    /// Whether an input is the mean of several rows.
+    pub fn has_bags(&self) -> bool {
+        let is_mean = |prediction: Prediction| prediction.input == Input::Mean;
+        self.hashing.is_some() || self.model.prediction().is_some_and(is_mean)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_sent2vec_has_a_default_rate_that_follows_the_length_of_the_run() {
+        let rates = |model| {
+            let settings = Settings { model, epochs: 5, ..Settings::default() }.with_model_defaults();
+            [0, 1_000, 5_000_000, 20_000_000, u64::MAX].map(|tokens| settings.resolve_for(tokens).rate)
+        };
+        assert_eq!(rates(Method::Sent2vec), [0.7, 0.7, 0.4, 0.2, 0.2]);
+        assert_eq!(rates(Method::Cbow), [0.05; 5]);
+    }
+}

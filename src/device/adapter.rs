@@ -1,0 +1,120 @@
+//! Finding and choosing an adapter.
+
+use serde::Serialize;
+use wgpu::{Adapter, DeviceType};
+
+use crate::basics::error::{Error, Result};
+use crate::config::Device;
+
+/// An adapter that firth can train on.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AdapterInfo {
+    /// What `--device` takes to choose it.
+    pub index: usize,
+    /// The maker's name for it.
+    pub name: String,
+    /// `discrete`, `integrated`, `virtual`, `software` or `other`.
+    pub kind: &'static str,
+    /// `vulkan`, `metal` or `dx12`.
+    pub api: &'static str,
+    /// The driver's name and version.
+    pub driver: String,
+    /// The bytes that one binding holds. Larger matrices are sharded.
+    pub max_binding_bytes: u64,
+}
+
+/// The adapters of this machine, best first.
+pub fn devices() -> Vec<AdapterInfo> {
+    let describe = |(index, adapter): (usize, &Adapter)| {
+        let info = adapter.get_info();
+        AdapterInfo {
+            index,
+            name: info.name,
+            kind: rank(info.device_type).1,
+            api: info.backend.to_str(),
+            driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+            max_binding_bytes: binding_limit(adapter),
+        }
+    };
+    adapters().iter().enumerate().map(describe).collect()
+}
+
+/// An environment variable to set before the first use of a GPU, if there is no desktop.
+///
+/// Mesa's layer for ordering adapters then prints "error: XDG_RUNTIME_DIR is invalid or not set". Firth orders
+/// them itself, and this variable turns the layer off. A library cannot safely set it while other threads run.
+pub fn headless_variable() -> Option<(&'static str, &'static str)> {
+    let has_desktop =
+        std::env::var_os("XDG_RUNTIME_DIR").is_some_and(|folder| std::path::Path::new(&folder).is_absolute());
+    (cfg!(target_os = "linux") && !has_desktop).then_some(("NODEVICE_SELECT", "1"))
+}
+
+/// The adapter that a setting asks for, or `None` for the CPU.
+pub fn choose(device: &Device) -> Result<Option<Adapter>> {
+    if *device == Device::Cpu {
+        return Ok(None);
+    }
+    let all = adapters();
+    let found = match device {
+        Device::Auto => return Ok(all.into_iter().find(|adapter| !is_software(adapter))),
+        Device::Index(index) => all.get(*index),
+        Device::Name(name) => {
+            all.iter().find(|adapter| adapter.get_info().name.to_lowercase().contains(&name.to_lowercase()))
+        }
+        _ => all.first(),
+    };
+    if all.is_empty() {
+        return Err(Error::Device(format!(
+            "device is \"{device}\", but there is no GPU adapter; install the card's driver with Vulkan, Metal or DX12 support \
+             (on Debian and Ubuntu libvulkan1, with mesa-vulkan-drivers or NVIDIA's driver), or use --device cpu"
+        )));
+    }
+    let Some(adapter) = found else {
+        let names: Vec<String> =
+            all.iter().enumerate().map(|(index, adapter)| format!("{index} ({})", adapter.get_info().name)).collect();
+        return Err(Error::Device(format!(
+            "no adapter matches device \"{device}\"; choose auto, cpu, gpu or {}",
+            names.join(", ")
+        )));
+    };
+    if is_software(adapter) {
+        tracing::warn!(
+            "{} is a software adapter: it checks the GPU path, but --device cpu is far faster",
+            adapter.get_info().name
+        );
+    }
+    Ok(Some(adapter.clone()))
+}
+
+pub fn is_software(adapter: &Adapter) -> bool {
+    adapter.get_info().device_type == DeviceType::Cpu
+}
+
+pub fn binding_limit(adapter: &Adapter) -> u64 {
+    let limits = adapter.limits();
+    // Shaders index words with 32 bits, and some drivers treat byte offsets as signed.
+    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64)
+}
+
+fn adapters() -> Vec<Adapter> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    // Refuse an allocation past the driver's budget, which some drivers would put in host memory.
+    descriptor.memory_budget_thresholds.for_resource_creation = Some(98);
+    let instance = wgpu::Instance::new(descriptor.with_env());
+    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    adapters.retain(|adapter| adapter.features().contains(wgpu::Features::IMMEDIATES));
+    adapters.sort_by_key(|adapter| rank(adapter.get_info().device_type).0);
+    adapters
+}
+
+fn rank(kind: DeviceType) -> (u8, &'static str) {
+    match kind {
+        DeviceType::DiscreteGpu => (0, "discrete"),
+        DeviceType::IntegratedGpu => (1, "integrated"),
+        DeviceType::VirtualGpu => (2, "virtual"),
+        DeviceType::Other => (3, "other"),
+        DeviceType::Cpu => (4, "software"),
+    }
+}

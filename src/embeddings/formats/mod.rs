@@ -1,0 +1,148 @@
+//! Other tools' vector files.
+
+mod binary;
+mod fasttext;
+mod rows;
+mod text;
+mod write;
+
+use std::path::Path;
+
+use crate::basics::container::is_container;
+use crate::basics::error::{Error, Result};
+use crate::basics::files::{Input, foreign};
+use crate::basics::subwords::Hashing;
+use crate::embeddings::model::{Matrix, Model};
+use crate::embeddings::vectors::Vectors;
+use rows::Collector;
+
+/// A kind of file that other tools read.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Format {
+    /// A header with the count and dim, then a word and its numbers on each line (also fastText's .vec)
+    #[value(name = "word2vec-text")]
+    Word2vecText,
+    /// The same header, then each word with its 32-bit floats
+    #[value(name = "word2vec-binary")]
+    Word2vecBinary,
+    /// As word2vec-text, without the header
+    Glove,
+    /// fastText's .bin, with the n-grams
+    Fasttext,
+    /// A NumPy array, with the words in FILE.words
+    Npy,
+    /// The same in half precision
+    NpyF16,
+    /// For TensorFlow's Embedding Projector, with the words in FILE.labels.tsv
+    Projector,
+    /// A firth model with only these vectors and their n-grams, which opens at once
+    Firth,
+    /// The same in half precision
+    FirthF16,
+    /// A sparse model for SciPy, with the labels in FILE.rows and FILE.columns
+    MatrixMarket,
+}
+
+impl Vectors {
+    /// Opens a firth model's usual vectors, or a word2vec, GloVe or fastText file, compressed or not.
+    /// The content decides which, not the name.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_part(path, None, None)
+    }
+
+    /// As [`open`](Self::open), with a choice of a firth model's matrices, and only the first `limit` words.
+    pub fn open_part(path: impl AsRef<Path>, matrix: Option<Matrix>, limit: Option<usize>) -> Result<Self> {
+        let (path, limit) = (path.as_ref(), limit.unwrap_or(usize::MAX));
+        if limit == 0 {
+            return Err(Error::Setting("limit is 0, but must be at least 1".into()));
+        }
+        if Model::recognises(path)? {
+            let model = Model::open(path)?;
+            Ok(Self::of(&model, matrix.unwrap_or(model.default_matrix()))?.first(limit))
+        } else if matrix.is_none_or(|matrix| matrix == Matrix::Target) {
+            read(path, limit)
+        } else {
+            Err(Error::Setting(format!(
+                "{} has no context vectors or documents; only a firth model keeps them",
+                path.display()
+            )))
+        }
+    }
+
+    /// Writes the vectors for another tool, replacing `path` atomically. A name that ends in
+    /// `.gz`, `.bz2`, `.xz` or `.zst` is compressed, unless the format is firth's own.
+    pub fn export(&self, path: impl AsRef<Path>, format: Format) -> Result<()> {
+        write::write(self, path.as_ref(), format)
+    }
+}
+
+/// What a word2vec file says of itself. Nothing is allocated on its word.
+#[derive(Clone, Copy)]
+struct Header {
+    count: usize,
+    dim: usize,
+    /// The length of the header itself.
+    bytes: usize,
+}
+
+impl Header {
+    fn find(start: &[u8]) -> Option<Self> {
+        let blank = start.len() - start.trim_ascii_start().len();
+        let line_end = if start.contains(&b'\n') { b'\n' } else { b'\r' };
+        let len = start[blank..].iter().take(100).position(|&byte| byte == line_end)?;
+        let line = std::str::from_utf8(&start[blank..blank + len]).ok()?;
+        let numbers: Vec<usize> =
+            line.split_ascii_whitespace().map(|field| field.parse().ok()).collect::<Option<_>>()?;
+        let &[count, dim] = &numbers[..] else { return None };
+        let bytes = blank + len + 1;
+        // Two numbers after a space may instead be the row of a key that is empty or a space.
+        let is_indented = start[..blank].ends_with(b" ");
+        let is_row = is_indented && (count == 0 || !text::starts_with_row_of_exactly(&start[bytes..], dim));
+        (dim > 0 && !(is_row && text::starts_with_row_of_exactly(&start[bytes..], 2))).then_some(Self {
+            count,
+            dim,
+            bytes,
+        })
+    }
+}
+
+/// Reads at most `limit` vectors. The file is judged by its start, and read no further than it must be.
+fn read(path: &Path, limit: usize) -> Result<Vectors> {
+    let input = Input::open(path)?.without_mark()?;
+    let refuse = |problem: &str| Err(Error::format(&input.name, problem));
+    if fasttext::recognises(&input.start) {
+        return fasttext::read(path, input, limit);
+    }
+    if is_container(&input.start) {
+        return refuse("a firth model is mapped into memory, so it must be a plain file; unpack it first");
+    }
+    if let Some(problem) = foreign::recognise(&input.start) {
+        return refuse(problem);
+    }
+
+    let is_binary = |header: &Header| {
+        let body = &input.start[header.bytes..];
+        !text::starts_with_row(body, header.dim) && binary::is_likely(body, *header)
+    };
+    let mut collector = Collector::new(&input.name, limit);
+    match Header::find(&input.start) {
+        Some(header) if is_binary(&header) => binary::read(input, header, &mut collector)?,
+        None if foreign::is_binary(&input.start) => {
+            return refuse("this is binary data, but not a firth model, nor a word2vec or fastText file");
+        }
+        header => text::read(input, header, &mut collector)?,
+    }
+    collector.finish()
+}
+
+/// The dim and the n-grams of a fastText model, if that is what `path` is. A pipe is not looked at, which would use it up.
+pub fn fasttext_shape(path: &Path) -> Result<Option<(usize, Hashing)>> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    Ok(fasttext::describe(&Input::open(path)?.start))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,204 @@
+//! Writing vectors in each format.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use half::f16;
+use rayon::prelude::*;
+
+use super::{Format, binary, fasttext, text};
+use crate::basics::error::{Error, Result};
+use crate::basics::files::{self, Staged};
+use crate::basics::ranges::split;
+use crate::basics::words::Words;
+use crate::config::{Precision, Settings, Shape};
+use crate::embeddings::model::{Contents, Training};
+use crate::embeddings::vectors::{Values, Vectors};
+use crate::reading::counts::market;
+
+impl Format {
+    /// Every file that an export to `path` writes: `path`, and any that hold its labels.
+    pub fn files(self, path: &Path) -> Vec<PathBuf> {
+        let mut files = vec![path.to_owned()];
+        match self {
+            Self::Npy | Self::NpyF16 => files.push(path.with_added_extension("words")),
+            Self::Projector => files.push(path.with_added_extension("labels.tsv")),
+            Self::MatrixMarket => files.extend(files::matrix_labels(path)),
+            Self::Word2vecText | Self::Word2vecBinary | Self::Glove | Self::Fasttext | Self::Firth | Self::FirthF16 => {
+            }
+        }
+        files
+    }
+}
+
+pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
+    let paths = format.files(path);
+    if paths.len() > 1 && files::is_stream(path) {
+        let problem = format!("this format keeps its labels in {}, so the output must be a file", paths[1].display());
+        return Err(Error::Setting(problem));
+    }
+    if format != Format::MatrixMarket {
+        vectors.check_dense()?;
+    }
+    let header = format!("{} {}\n", vectors.len(), vectors.dim());
+    // All of a format's files are safely written before any replaces an old one.
+    let staged = match format {
+        Format::Word2vecText => vec![stage_keyed_rows(vectors, path, &header, text::write_row)?],
+        Format::Word2vecBinary => vec![stage_keyed_rows(vectors, path, &header, binary::write_row)?],
+        Format::Glove => vec![stage_keyed_rows(vectors, path, "", text::write_row)?],
+        Format::Npy => stage_npy(vectors, &paths, Precision::F32)?,
+        Format::NpyF16 => stage_npy(vectors, &paths, Precision::F16)?,
+        Format::Projector => stage_projector(vectors, &paths)?,
+        Format::Fasttext => {
+            vectors.words.refuse(b"\0", "a zero byte")?;
+            let model = fasttext::Export::of(vectors)?;
+            vec![stage(path, |out| model.write(out))?]
+        }
+        Format::MatrixMarket => stage_matrix_market(vectors, &paths)?,
+        Format::Firth => return save_model(vectors, path, Precision::F32),
+        Format::FirthF16 => return save_model(vectors, path, Precision::F16),
+    };
+    staged.into_iter().rev().try_for_each(Staged::publish)
+}
+
+fn stage(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Staged> {
+    Staged::write_packed(path, |out| write(out).map_err(Error::io("write", path)))
+}
+
+/// A word on each line.
+fn stage_lines(path: &Path, words: &Words) -> Result<Staged> {
+    stage(path, |out| {
+        for word in words.iter() {
+            out.write_all(word)?;
+            out.write_all(b"\n")?;
+        }
+        Ok(())
+    })
+}
+
+fn stage_keyed_rows(
+    vectors: &Vectors,
+    path: &Path,
+    header: &str,
+    row: fn(&[u8], &[f32], &mut Vec<u8>),
+) -> Result<Staged> {
+    vectors.words.refuse(b" \t\r\n\x0c", "white space")?;
+    stage(path, |out| write_rows(vectors, header.as_bytes(), out, row))
+}
+
+fn stage_npy(vectors: &Vectors, paths: &[PathBuf], precision: Precision) -> Result<Vec<Staged>> {
+    vectors.words.refuse(b"\r\n", "a line break")?;
+    for rows in split(0..vectors.len(), 1024) {
+        check_range(vectors.rows(rows, &mut Vec::new()), precision)?;
+    }
+    let (bytes, len, dim) = (precision.bytes(), vectors.len(), vectors.dim());
+    let description = format!("{{'descr': '<f{bytes}', 'fortran_order': False, 'shape': ({len}, {dim}), }}");
+    // Version 1.0, with the data from byte 128 on.
+    let header = [b"\x93NUMPY\x01\x00\x76\x00", format!("{description:117}\n").as_bytes()].concat();
+    let row = |_: &[u8], values: &[f32], out: &mut Vec<u8>| match precision {
+        Precision::F32 => out.extend_from_slice(bytemuck::cast_slice(values)),
+        Precision::F16 => out.extend(values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes())),
+    };
+    let array = stage(&paths[0], |out| write_rows(vectors, &header, out, row))?;
+    Ok(vec![array, stage_lines(&paths[1], &vectors.words)?])
+}
+
+fn stage_projector(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Staged>> {
+    vectors.words.refuse(b"\t\r\n", "a tab or a line break")?;
+    let row = |_: &[u8], values: &[f32], out: &mut Vec<u8>| {
+        let cells: Vec<String> = values.iter().map(f32::to_string).collect();
+        out.extend_from_slice(cells.join("\t").as_bytes());
+        out.push(b'\n');
+    };
+    let label = |id: usize| {
+        let label = files::as_text(vectors.words.text(id));
+        // A reader of TSV would take a first quote for the start of a quoted cell, and would skip a blank line.
+        if label.starts_with('"') || label.trim().is_empty() {
+            format!("\"{}\"", label.replace('"', "\"\""))
+        } else {
+            label
+        }
+    };
+    let values = stage(&paths[0], |out| write_rows(vectors, b"", out, row))?;
+    Ok(vec![values, stage_lines(&paths[1], &(0..vectors.len()).map(label).collect())?])
+}
+
+fn stage_matrix_market(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Staged>> {
+    let (Values::Sparse(matrix), Some(model)) = (&vectors.values, &vectors.model) else {
+        return Err(Error::Setting(
+            "matrix-market is for the sparse models: ppmi, cooccurrence and term-document; export these vectors as npy"
+                .into(),
+        ));
+    };
+    let columns = model.labels()?;
+    vectors.words.refuse(b"\r\n", "a line break")?;
+    columns.refuse(b"\r\n", "a line break")?;
+    let entries = Staged::write_packed(&paths[0], |out| market::write(&paths[0], out, matrix, vectors.len()))?;
+    Ok(vec![entries, stage_lines(&paths[1], &vectors.words)?, stage_lines(&paths[2], &columns)?])
+}
+
+/// A model with only these vectors, or with the rows that they are made of if they have n-grams.
+fn save_model(vectors: &Vectors, path: &Path, precision: Precision) -> Result<()> {
+    let (len, dim) = (vectors.len(), vectors.dim());
+    let mut settings = Settings { dim, precision, ..Settings::default() };
+    vectors.spelling.impose(&mut settings);
+    let ngrams = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords());
+    if let Some(ngrams) = ngrams {
+        settings.set_hashing(ngrams.hashing)?;
+    }
+    let buckets = ngrams.map_or(0..0, |ngrams| ngrams.bucket_rows());
+    let source = ngrams.map_or(&vectors.values, |ngrams| &ngrams.rows);
+    let read = |_, rows: Range<usize>| {
+        let mut values = Vec::with_capacity(rows.len() * dim);
+        let mut spare = Vec::new();
+        for row in rows {
+            let row = if row < len { row } else { buckets.start + row - len };
+            values.extend_from_slice(source.rows(dim, row..row + 1, &mut spare));
+        }
+        check_range(&values, precision)?;
+        Ok(values)
+    };
+
+    let no_counts = vec![0; len];
+    let contents = Contents {
+        words: &vectors.words,
+        counts: vectors.counts().unwrap_or(&no_counts),
+        labels: &Words::default(),
+        settings: &settings,
+        training: Training { device: "none: exported vectors".into(), ..Training::default() },
+        checkpoint: None,
+    };
+    contents.save(path, &Shape { rows: [len + buckets.len(), 0], dim, precision }, &[], read)
+}
+
+fn check_range(values: &[f32], precision: Precision) -> Result<()> {
+    if precision == Precision::F16 && values.iter().any(|value| value.abs() > f16::MAX.to_f32()) {
+        return Err(Error::Data(format!("some values are larger than {}, the most in half precision", f16::MAX)));
+    }
+    Ok(())
+}
+
+/// Writes a header, and then what `row` makes of each word and its vector.
+fn write_rows(
+    vectors: &Vectors,
+    header: &[u8],
+    out: &mut dyn Write,
+    row: impl Fn(&[u8], &[f32], &mut Vec<u8>) + Sync,
+) -> io::Result<()> {
+    let encode = |rows: &Range<usize>| {
+        let mut bytes = Vec::new();
+        for (id, values) in rows.clone().zip(vectors.rows(rows.clone(), &mut Vec::new()).chunks_exact(vectors.dim())) {
+            row(vectors.words.get(id), values, &mut bytes);
+        }
+        bytes
+    };
+    out.write_all(header)?;
+    let blocks: Vec<_> = split(0..vectors.len(), 1024).collect();
+    for round in blocks.chunks(2 * rayon::current_num_threads()) {
+        for bytes in round.par_iter().map(encode).collect::<Vec<_>>() {
+            out.write_all(&bytes)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,255 @@
+//! The model file, which docs/model-file.md specifies.
+
+mod save;
+mod schema;
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use safetensors::Dtype;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::basics::container::{Container, is_container};
+use crate::basics::error::{Error, Result};
+use crate::basics::words::Words;
+use crate::config::models::WordVectors;
+use crate::config::{Config, Device, Precision, RunOptions, Settings, Side};
+use crate::reading::counts::Sparse;
+pub use save::Contents;
+pub use schema::StoredSettings;
+pub use table::Table;
+
+const FORMAT: &str = "firth";
+/// The version that this release writes. It reads all up to this one.
+const FORMAT_VERSION: u32 = 1;
+
+/// The names of W and C, indexed by [`Side`].
+const MATRICES: [&str; 2] = ["target", "context"];
+/// The names of what GloVe keeps beside each row.
+const STATES: [&str; 2] = ["target_state", "context_state"];
+
+/// Which vectors to take from a model.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Matrix {
+    /// W, the usual word vectors
+    Target,
+    /// C, the context vectors
+    Context,
+    /// W + C
+    Sum,
+    /// The vectors of the documents, for Doc2Vec and LSA
+    Documents,
+}
+
+/// How a model was trained. It holds no times, so that a repeated run gives the same bytes.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[non_exhaustive]
+pub struct Training {
+    /// `cpu`, or the adapter's name.
+    pub device: String,
+    /// Whether every step was synchronous, so that the run can be repeated exactly.
+    pub synchronous: bool,
+    /// Tokens in the corpus.
+    pub corpus_words: u64,
+    /// Kept tokens in an average step.
+    pub batch_size: usize,
+    /// The mean loss of each epoch.
+    pub losses: Vec<f64>,
+    /// For an SVD, the singular value of each dimension.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub singular_values: Vec<f64>,
+    /// The corpus's `encoding`, if one was named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
+    /// Its `json-field`, if it was JSON Lines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub json_field: Option<String>,
+    /// Its `id-field`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id_field: Option<String>,
+    /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
+    pub(crate) inputs: BTreeMap<String, u32>,
+}
+
+impl Training {
+    /// With only what says how the corpus was read.
+    pub(crate) fn reading_as(run: &RunOptions) -> Self {
+        let RunOptions { encoding, json_field, id_field, .. } = run.clone();
+        Self { encoding, json_field, id_field, ..Self::default() }
+    }
+}
+
+/// A model file, memory-mapped. Each part is checked against its checksums before it is used.
+#[derive(Clone)]
+pub struct Model {
+    file: Arc<Container>,
+    pub(crate) words: Arc<Words>,
+    settings: Settings,
+    training: Training,
+    version: u32,
+}
+
+impl Model {
+    /// Opens a model. This reads its vocabulary but not its matrices.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let file = Container::open(path, FORMAT, "firth model")?;
+        let version: u32 = record(&file, "format_version")?;
+        if version > FORMAT_VERSION {
+            return Err(Error::format(
+                path,
+                format!("its format version is {version}, but this firth reads up to {FORMAT_VERSION}; upgrade firth"),
+            ));
+        }
+        file.verify_header()?;
+        let words = Arc::new(file.words_and_counts()?.0);
+        let settings = Settings::from(record::<StoredSettings>(&file, "settings")?);
+        settings
+            .check_stored_ranges()
+            .map_err(|why| Error::format(path, format!("its settings are damaged: {why}")))?;
+        Ok(Self { settings, training: record(&file, "training")?, words, file: Arc::new(file), version })
+    }
+
+    /// Whether a file starts as a firth model does, and not as another tool's vector file.
+    pub fn recognises(path: impl AsRef<Path>) -> Result<bool> {
+        let path = path.as_ref();
+        // A pipe cannot be mapped, and looking at it would use it up.
+        let is_stream =
+            path == Path::new("-") || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+        Ok(!is_stream && is_container(&crate::basics::files::map(path)?))
+    }
+
+    /// The settings that defined the result.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// How it was trained.
+    pub fn training(&self) -> &Training {
+        &self.training
+    }
+
+    /// The version of the file format.
+    pub fn format_version(&self) -> u32 {
+        self.version
+    }
+
+    /// How often each word occurred in the corpus, in the order of the vectors.
+    pub fn counts(&self) -> Result<&[u64]> {
+        self.file.vector("counts", Dtype::U64)
+    }
+
+    /// Checks the whole file against its checksums.
+    pub fn verify(&self) -> Result<()> {
+        self.file.verify_all()
+    }
+
+    /// Whether this is a checkpoint of a run that has not ended. It can be queried like any model.
+    pub fn is_checkpoint(&self) -> bool {
+        self.file.metadata("checkpoint").is_some()
+    }
+
+    /// Where the run of a checkpoint stood.
+    pub(crate) fn checkpoint<T: DeserializeOwned>(&self) -> Result<T> {
+        record(&self.file, "checkpoint")
+    }
+
+    /// The config that repeats this model's run, given the same corpus and device.
+    pub fn config(&self) -> Config {
+        let mut config = Config { settings: self.settings.clone(), ..Config::default() };
+        config.run.encoding.clone_from(&self.training.encoding);
+        config.run.json_field.clone_from(&self.training.json_field);
+        config.run.id_field.clone_from(&self.training.id_field);
+        config.run.reproducible = self.training.synchronous;
+        config.run.device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
+        config
+    }
+
+    /// Saves a copy, replacing `path` atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        crate::basics::files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
+    }
+
+    /// The vectors that queries use unless they are told otherwise.
+    pub fn default_matrix(&self) -> Matrix {
+        default_matrix(&self.settings)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// The ids of the documents, or the names of a sparse model's columns.
+    pub(crate) fn labels(&self) -> Result<Words> {
+        self.file.labels()
+    }
+
+    pub(crate) fn sparse(&self) -> Result<Sparse> {
+        Sparse::open(&self.file, self.words.len(), self.labels()?.len())
+    }
+
+    /// For LSA, the number of documents that hold each word.
+    pub(crate) fn document_counts(&self) -> Result<&[u64]> {
+        let counts =
+            Some(self.file.vector("document_counts", Dtype::U64)?).filter(|counts| counts.len() == self.words.len());
+        counts.ok_or_else(|| Error::format(self.path(), "its document counts do not match its words"))
+    }
+
+    /// Whether C has a vector for each word.
+    pub(crate) fn has_contexts(&self) -> bool {
+        self.settings.has_contexts() && self.file.has(MATRICES[1])
+    }
+
+    /// One matrix, checked.
+    pub(crate) fn table(&self, side: Side) -> Result<Table> {
+        let buckets = self.settings.hashing().map_or(0, |hashing| hashing.buckets as usize);
+        let documents = if self.settings.model.has_documents() { self.labels()?.len() } else { 0 };
+        let extra = if side == Side::Input { buckets + documents } else { 0 };
+        self.tensor(MATRICES[side as usize], self.words.len() + extra, self.settings.dim)
+    }
+
+    /// What a back end keeps after each vector of a matrix: `width` values.
+    pub(crate) fn state(&self, side: Side, width: usize) -> Result<Table> {
+        self.tensor(STATES[side as usize], self.words.len(), width)
+    }
+
+    fn tensor(&self, name: &str, rows: usize, dim: usize) -> Result<Table> {
+        let precision = self.settings.precision;
+        let (shape, bytes) = self.file.tensor(name, dtype(precision))?;
+        if shape != [rows, dim] || dim == 0 {
+            return Err(Error::format(
+                self.path(),
+                format!("its {name} matrix has the shape {shape:?}, which does not match its words and dim"),
+            ));
+        }
+        Ok(Table { file: Arc::clone(&self.file), bytes, dim, precision })
+    }
+}
+
+pub fn default_matrix(settings: &Settings) -> Matrix {
+    match settings.model.description().word_vectors {
+        WordVectors::Sum => Matrix::Sum,
+        WordVectors::Context if settings.has_contexts() => Matrix::Context,
+        WordVectors::Context | WordVectors::Target => Matrix::Target,
+    }
+}
+
+/// A metadata entry that holds JSON.
+fn record<T: DeserializeOwned>(file: &Container, key: &str) -> Result<T> {
+    let text = file.metadata(key).ok_or_else(|| Error::format(file.path(), format!("its header lacks {key}")))?;
+    serde_json::from_str(text).map_err(|error| {
+        Error::format(file.path(), format!("its {key} cannot be read ({error}); it may come from a newer firth"))
+    })
+}
+
+fn dtype(precision: Precision) -> Dtype {
+    match precision {
+        Precision::F32 => Dtype::F32,
+        Precision::F16 => Dtype::F16,
+    }
+}

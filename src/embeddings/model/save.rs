@@ -1,0 +1,84 @@
+//! Writing a model, a few megabytes at a time.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use bytemuck::cast_slice;
+use half::f16;
+use half::vec::HalfFloatVecExt;
+use safetensors::Dtype;
+use serde_json::{Value, json};
+
+use super::{FORMAT, FORMAT_VERSION, MATRICES, STATES, StoredSettings, Training, dtype};
+use crate::basics::container::{self, Entry, Writer};
+use crate::basics::error::{Error, Result};
+use crate::basics::words::Words;
+use crate::config::{Precision, Settings, Shape, Side};
+use crate::reading::counts::Sparse;
+
+/// Everything in a model but its matrices.
+pub struct Contents<'a> {
+    pub words: &'a Words,
+    pub counts: &'a [u64],
+    pub labels: &'a Words,
+    pub settings: &'a Settings,
+    pub training: Training,
+    /// Where the run stands, if it has not ended.
+    pub checkpoint: Option<Value>,
+}
+
+impl Contents<'_> {
+    fn save_with(&self, path: &Path, tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+        let mut metadata = BTreeMap::from([
+            ("format", FORMAT.into()),
+            ("format_version", FORMAT_VERSION.to_string()),
+            ("settings", json!(StoredSettings::from(self.settings)).to_string()),
+            ("training", json!(self.training).to_string()),
+        ]);
+        metadata.extend(self.checkpoint.as_ref().map(|state| ("checkpoint", state.to_string())));
+        container::save(path, metadata, [self.words, self.labels], self.counts, tensors, fill)
+    }
+
+    pub fn save_sparse(&self, path: &Path, matrix: &Sparse) -> Result<()> {
+        self.save_with(path, &matrix.tensors(), |writer| matrix.write(writer).map_err(Error::io("write", path)))
+    }
+
+    /// `read` gives rows as a back end does. A matrix without rows is left out, as are empty `document_counts`.
+    pub fn save(
+        &self,
+        path: &Path,
+        shape: &Shape,
+        document_counts: &[u64],
+        mut read: impl FnMut(Side, Range<usize>) -> Result<Vec<f32>>,
+    ) -> Result<()> {
+        let (fail, dim) = (Error::io("write", path), self.settings.dim);
+        let mut parts = Vec::new();
+        for (names, columns) in [(MATRICES, 0..dim), (STATES, dim..shape.dim)] {
+            let sides = Side::BOTH.into_iter().filter(|&side| shape.rows[side as usize] * columns.len() > 0);
+            parts.extend(sides.map(|side| (names[side as usize], side, columns.clone())));
+        }
+        let first = (!document_counts.is_empty()).then(|| ("document_counts", Dtype::U64, vec![document_counts.len()]));
+        let matrices = parts.iter().map(|(name, side, columns)| {
+            (*name, dtype(shape.precision), vec![shape.rows[*side as usize], columns.len()])
+        });
+        self.save_with(path, &first.into_iter().chain(matrices).collect::<Vec<_>>(), |writer| {
+            writer.write(cast_slice(document_counts)).map_err(fail)?;
+            for (_, side, columns) in &parts {
+                for rows in shape.pieces(*side) {
+                    let values = shape.columns(read(*side, rows)?, columns.clone());
+                    if !values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+                        let rate = self.settings.resolve().rate;
+                        return Err(Error::Diverged(format!("training diverged (some values are not finite), so no model was saved; lower learning-rate from {rate}")));
+                    }
+                    match shape.precision {
+                        Precision::F32 => writer.write(cast_slice(&values)),
+                        Precision::F16 => writer.write(cast_slice(&Vec::<f16>::from_f32_slice(&values))),
+                    }
+                    .map_err(fail)?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

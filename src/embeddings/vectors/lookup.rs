@@ -1,0 +1,43 @@
+//! From what a user typed to a vector.
+
+use rayon::prelude::*;
+
+use super::Vectors;
+use crate::basics::error::{Error, Result};
+
+impl Vectors {
+    /// A word's place in the vocabulary.
+    pub fn position(&self, word: impl AsRef<[u8]>) -> Option<usize> {
+        self.words.find(word.as_ref()).or_else(|| self.words.find(&self.spelling.query(word.as_ref())))
+    }
+
+    /// A word's vector.
+    pub fn vector(&self, word: impl AsRef<[u8]>) -> Result<Vec<f32>> {
+        self.lookup(word.as_ref()).ok_or_else(|| {
+            let word = String::from_utf8_lossy(word.as_ref()).into_owned();
+            Error::UnknownWord { near: self.spelled_like(&word), word }
+        })
+    }
+
+    pub(crate) fn lookup(&self, word: &[u8]) -> Option<Vec<f32>> {
+        if let Some(id) = self.position(word) {
+            return Some(self.row(id));
+        }
+        let (ngrams, mut vector) = (self.ngrams.as_ref()?, vec![0.0; self.dim]);
+        ngrams.compose(&self.spelling.query(word), None, &mut vector).then_some(vector)
+    }
+
+    /// The closest few spellings in any letter case, frequent words first.
+    fn spelled_like(&self, word: &str) -> Vec<String> {
+        let word = word.to_lowercase();
+        let allowed = (word.chars().count() / 3).clamp(1, 3);
+        let distance = |id: usize| {
+            let other = (self.words.get(id).len().abs_diff(word.len()) <= 2 * allowed)
+                .then(|| self.words.text(id).to_lowercase())?;
+            Some((strsim::osa_distance(&word, &other), id)).filter(|&(distance, _)| distance <= allowed)
+        };
+        let mut near: Vec<_> = (0..self.len()).into_par_iter().filter_map(distance).collect();
+        near.sort_unstable();
+        near.iter().take(3).map(|&(_, id)| self.words.text(id)).collect()
+    }
+}

@@ -1,0 +1,256 @@
+//! Words with their vectors, from any source.
+
+mod cluster;
+mod lookup;
+mod query;
+mod values;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::basics::error::{Error, Result};
+use crate::basics::simd;
+use crate::basics::subwords::Hashing;
+use crate::basics::words::Words;
+use crate::config::Side;
+use crate::config::models::WordVectors;
+use crate::embeddings::model::{Matrix, Model};
+use crate::reading::text::Spelling;
+pub(crate) use query::{Best, best};
+pub use query::{Metric, Neighbour, Search};
+pub(crate) use values::{Ngrams, Values};
+
+/// A vector for each word, most frequent first.
+///
+/// Queries are spelt as a model's corpus was: in lower case if it was, and several words as one phrase.
+/// With subwords, a word outside the vocabulary has a vector too.
+#[derive(Clone)]
+pub struct Vectors {
+    pub(crate) words: Arc<Words>,
+    pub(crate) spelling: Spelling,
+    dim: usize,
+    pub(crate) values: Values,
+    pub(crate) ngrams: Option<Arc<Ngrams>>,
+    counts: Option<Arc<[u64]>>,
+    /// The model whose words these are.
+    pub(crate) model: Option<Model>,
+}
+
+impl Vectors {
+    /// One of a model's sets of vectors. They stay in the mapped file, unless they are made of subwords.
+    pub fn of(model: &Model, matrix: Matrix) -> Result<Self> {
+        let method = model.settings().model;
+        if method.description().word_vectors == WordVectors::Context && matches!(matrix, Matrix::Target | Matrix::Sum) {
+            return Err(Error::Setting(format!(
+                "{} is a {method} model, which trains no target vectors; choose the matrix documents",
+                model.path().display()
+            )));
+        }
+        Self::raw(model, matrix)
+    }
+
+    /// As `of`, even where they are untrained.
+    pub(crate) fn raw(model: &Model, matrix: Matrix) -> Result<Self> {
+        let (settings, words) = (model.settings(), Arc::clone(&model.words));
+        let lacks = |what: &str| {
+            Err(Error::Setting(format!("{} is a {} model that has no {what}", model.path().display(), settings.model)))
+        };
+        let plain = |words, dim, values| Self {
+            words,
+            spelling: Spelling::default(),
+            dim,
+            values,
+            ngrams: None,
+            counts: None,
+            model: None,
+        };
+        let vectors = match matrix {
+            Matrix::Documents if !settings.model.has_documents() || settings.model.is_sparse() => {
+                return lacks("document vectors");
+            }
+            Matrix::Documents => {
+                return Ok(plain(
+                    model.labels()?.into(),
+                    settings.dim,
+                    Values::Mapped(model.table(Side::Input)?.skip(words.len())),
+                ));
+            }
+            Matrix::Context | Matrix::Sum if !model.has_contexts() => return lacks("context vectors"),
+            Matrix::Context => plain(words, settings.dim, Values::Mapped(model.table(Side::Output)?)),
+            Matrix::Sum => {
+                let both = [Self::raw(model, Matrix::Target)?.values, Values::Mapped(model.table(Side::Output)?)];
+                plain(words, settings.dim, Values::Sum(both.into()))
+            }
+            Matrix::Target if settings.model.is_sparse() => {
+                model.sparse().map(|matrix| plain(words, matrix.width(), Values::Sparse(matrix)))?
+            }
+            Matrix::Target => {
+                let rows = Values::Mapped(model.table(Side::Input)?);
+                match settings.hashing() {
+                    Some(hashing) => Self::from_ngrams(words.len(), words, settings.dim, hashing, rows),
+                    None => plain(words, settings.dim, rows),
+                }
+            }
+        };
+        let counts = Some(model.counts()?).filter(|counts| counts.iter().any(|&count| count > 0)).map(Arc::from);
+        Ok(Self { counts, spelling: Spelling::of(settings), model: Some(model.clone()), ..vectors })
+    }
+
+    /// Vectors from memory: `values` has a row of `dim` for each word.
+    pub fn new(words: impl IntoIterator<Item = impl AsRef<[u8]>>, dim: usize, values: Vec<f32>) -> Result<Self> {
+        let words: Words = words.into_iter().collect();
+        if dim == 0
+            || words.len().checked_mul(dim) != Some(values.len())
+            || !values.iter().all(|value| value.is_finite())
+        {
+            return Err(Error::Data(format!(
+                "{} words × {dim} dims need that many finite values, and at least one dim",
+                words.len()
+            )));
+        }
+        Ok(Self::from_values(words, dim, values))
+    }
+
+    pub(crate) fn from_values(words: impl Into<Arc<Words>>, dim: usize, values: Vec<f32>) -> Self {
+        Self {
+            words: words.into(),
+            spelling: Spelling::default(),
+            dim,
+            values: Values::Owned(values.into()),
+            ngrams: None,
+            counts: None,
+            model: None,
+        }
+    }
+
+    /// The same words with other values.
+    pub(crate) fn with_values(&self, values: Vec<f32>) -> Self {
+        Self { values: Values::Owned(values.into()), ngrams: None, model: None, ..self.clone() }
+    }
+
+    /// The buckets start at row `first_bucket` of `rows`.
+    pub(crate) fn from_ngrams(
+        first_bucket: usize,
+        words: Arc<Words>,
+        dim: usize,
+        hashing: Hashing,
+        rows: Values,
+    ) -> Self {
+        let ngrams = Ngrams { hashing, words: first_bucket, dim, rows };
+        let mut values = vec![0.0; words.len() * dim];
+        values
+            .par_chunks_mut(dim)
+            .enumerate()
+            .for_each(|(id, vector)| _ = ngrams.compose(words.get(id), Some(id), vector));
+        Self { ngrams: Some(ngrams.into()), ..Self::from_values(words, dim, values) }
+    }
+
+    /// Only the first `limit` words.
+    pub fn first(mut self, limit: usize) -> Self {
+        if limit < self.len() {
+            self.words = Arc::new(self.words.iter().take(limit).collect());
+        }
+        self
+    }
+
+    /// The number of words.
+    pub fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    /// Whether there are no words.
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    /// The length of each vector.
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// The words in order. They are bytes, since real files hold broken UTF-8.
+    pub fn words(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.words.iter()
+    }
+
+    /// Whether words outside the vocabulary have vectors.
+    pub fn has_subwords(&self) -> bool {
+        self.ngrams.as_ref().is_some_and(|ngrams| ngrams.hashing.has_ngrams())
+    }
+
+    /// How often each word occurred, if these come from a firth model.
+    pub fn counts(&self) -> Option<&[u64]> {
+        Some(&self.counts.as_ref()?[..self.len()])
+    }
+
+    /// All values, row after row, if they are stored that way as 32-bit floats.
+    pub fn as_slice(&self) -> Option<&[f32]> {
+        let all = match &self.values {
+            Values::Owned(values) => values,
+            Values::Mapped(table) => table.floats()?,
+            _ => return None,
+        };
+        Some(&all[..self.len() * self.dim])
+    }
+
+    /// A copy of all values, row after row. Sparse vectors are refused, since the copy could be enormous.
+    pub fn to_vec(&self) -> Result<Vec<f32>> {
+        self.check_dense()?;
+        Ok(self.rows(0..self.len(), &mut Vec::new()).to_vec())
+    }
+
+    /// Sparse vectors pass only while they are small enough to treat as dense.
+    pub(crate) fn check_dense(&self) -> Result<()> {
+        if matches!(self.values, Values::Sparse(_)) && self.len() * self.dim > 100_000_000 {
+            return Err(Error::Data(format!(
+                "these vectors are sparse, and {} × {} values is too many to write out; export them as matrix-market, or train an svd or lsa model",
+                self.len(),
+                self.dim
+            )));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn row(&self, id: usize) -> Vec<f32> {
+        self.rows(id..id + 1, &mut Vec::new()).to_vec()
+    }
+
+    /// Consecutive rows, borrowed where they are stored as they are, else computed into `spare`.
+    pub(crate) fn rows<'a>(&'a self, rows: Range<usize>, spare: &'a mut Vec<f32>) -> &'a [f32] {
+        self.values.rows(self.dim, rows, spare)
+    }
+
+    pub(crate) fn unit(&self, id: usize) -> Vec<f32> {
+        unit(self.row(id))
+    }
+}
+
+/// At length 1, or zero.
+pub fn unit(mut vector: Vec<f32>) -> Vec<f32> {
+    let scale = inverse_length(&vector);
+    vector.iter_mut().for_each(|value| *value *= scale);
+    vector
+}
+
+/// Zero for a zero vector, whose cosine with anything is then zero.
+#[inline(always)]
+pub fn inverse_length(vector: &[f32]) -> f32 {
+    inverse_root(simd::dot(vector, vector))
+}
+
+#[inline(always)]
+pub fn inverse_root(squared: f32) -> f32 {
+    if squared > 0.0 { squared.sqrt().recip() } else { 0.0 }
+}
+
+/// Zero if there are none.
+pub fn mean(dim: usize, vectors: impl IntoIterator<Item = impl AsRef<[f32]>>) -> Vec<f32> {
+    let (mut sum, mut count) = (vec![0.0; dim], 0);
+    for vector in vectors {
+        simd::add_scaled(&mut sum, 1.0, vector.as_ref());
+        count += 1;
+    }
+    sum.iter().map(|value| value / count.max(1) as f32).collect()
+}

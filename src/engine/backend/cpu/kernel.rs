@@ -1,0 +1,173 @@
+//! One tile: its scores, its loss, and the changes to its rows.
+//!
+//! Inputs go in groups of four. A group meets all the noise columns, but only the stretch of the
+//! band that its own windows cover, which skips most of the band's zeros. A vector of 16 lanes
+//! holds one block: four inputs by four columns.
+
+use fearless_simd::{f32x16, prelude::*, u32x4, u32x16};
+
+use super::activation::loss_and_slope;
+use super::prefetch::Prefetch;
+use super::product::{Block, Destinations, Factors, GROUP, GROUPS, Sources, Stretch, panels, score};
+use crate::basics::simd::LINE;
+use crate::engine::batch::{Batch, NEGATIVE, Window, inputs_of};
+
+/// The rows that a tile reads and changes. Its columns are its noise rows, then its band.
+pub struct Operands<'a> {
+    /// X, a row for each input.
+    pub inputs: &'a Sources<'a>,
+    /// Y, a row for each column.
+    pub outputs: &'a Sources<'a>,
+    /// Replaced with ΔX.
+    pub input_changes: &'a Destinations<'a>,
+    /// ΔY is added to these, which may be the rows of `outputs` themselves.
+    pub output_changes: &'a Destinations<'a>,
+}
+
+#[derive(Default)]
+pub struct Kernel {
+    /// S, and then G in its place.
+    factors: Factors,
+    /// The outputs of the tile's columns, padded for whole blocks.
+    outputs: Vec<u32>,
+    pub prefetch: Prefetch,
+}
+
+impl Kernel {
+    /// Computes a tile's changes, times `factor`, from the rows as they were. Returns its loss.
+    #[inline(always)]
+    pub fn run<S: Simd>(&mut self, simd: S, batch: &Batch, tile: usize, factor: f32, rows: Operands) -> f32 {
+        let [noise, band] = batch.columns(tile);
+        self.outputs.clear();
+        self.outputs.extend_from_slice(&batch.outputs[noise.clone()]);
+        self.outputs.extend_from_slice(&batch.outputs[band.clone()]);
+        self.outputs.extend_from_slice(&[0; GROUP]);
+        let most_blocks = GROUPS * (self.outputs.len() / GROUP + 1);
+        if self.factors.blocks.len() < most_blocks {
+            self.factors.blocks.resize(most_blocks, Block::default());
+        }
+
+        let mut stretches: [[Stretch; 2]; GROUPS] = Default::default();
+        let mut loss = f32x16::splat(simd, 0.0);
+        let mut blocks_used = 0;
+        for (group, windows) in batch.windows[inputs_of(tile)].as_chunks::<GROUP>().0.iter().enumerate() {
+            if windows.iter().all(|window| window.len() == 0) {
+                continue;
+            }
+            let covered = Window::span(windows);
+            let first_covered = noise.len() + covered.start as usize - band.start;
+            let own_columns = [0..noise.len(), first_covered..first_covered + covered.len()];
+            for (stretch, columns) in stretches[group].iter_mut().zip(own_columns) {
+                *stretch = Stretch { columns: columns.clone(), first_block: blocks_used };
+                for column in columns.step_by(GROUP) {
+                    score(simd, rows.inputs, group, rows.outputs, column, &mut self.factors.blocks[blocks_used]);
+                    blocks_used += 1;
+                }
+            }
+
+            let [noise_stretch, band_stretch] = &stretches[group];
+            if batch.softmax {
+                let own_blocks = &mut self.factors.blocks[noise_stretch.first_block..blocks_used];
+                let (all_words, band) = own_blocks.split_at_mut(noise.len().div_ceil(GROUP));
+                let own = super::softmax::activate(simd, windows, all_words, noise.len(), band, covered.start, factor);
+                loss += own / LINE as f32;
+            } else {
+                let noise_loss = self.activate_noise(simd, batch, windows, noise_stretch, factor);
+                loss += self.activate_band(simd, windows, covered.start, band_stretch, factor, noise_loss);
+            }
+        }
+
+        // Both products finish with one panel of the rows while it is in the first-level cache.
+        self.factors.stretches = stretches;
+        for panel in panels(rows.inputs.width()) {
+            // ΔX comes first, since ΔY may go to the outputs themselves.
+            self.factors.multiply(simd, rows.outputs, rows.input_changes, panel.clone(), &mut self.prefetch);
+            self.factors.add_transposed(simd, rows.inputs, rows.output_changes, panel, &mut self.prefetch);
+        }
+        loss.reduce_sum()
+    }
+
+    /// Turns a group's scores on the noise rows into gradients where they lie, and returns their loss.
+    #[inline(always)]
+    fn activate_noise<S: Simd>(
+        &mut self,
+        simd: S,
+        batch: &Batch,
+        windows: &[Window; GROUP],
+        stretch: &Stretch,
+        factor: f32,
+    ) -> f32x16<S> {
+        let spared = for_each_input(simd, windows, |window| batch.spared(window));
+        let weight_of = |window: Window| (window.len() as f32 * batch.noise_weight).to_bits();
+        let weights: f32x16<S> = for_each_input(simd, windows, weight_of).bitcast();
+        let offsets = for_each_column(simd, &[0, 1, 2, 3]);
+        let zero = f32x16::splat(simd, 0.0);
+
+        let mut total = zero;
+        let blocks = &mut self.factors.blocks[stretch.first_block..];
+        for (block, column) in blocks.iter_mut().zip(stretch.columns.clone().step_by(GROUP)) {
+            let rows = for_each_column(simd, &self.outputs[column..column + GROUP]);
+            let is_real = (offsets + column as u32).simd_lt(stretch.columns.end as u32);
+            let weight = (is_real & rows.simd_ne(spared)).select(weights, zero);
+            let (loss, slope) = loss_and_slope(simd, -f32x16::from_slice(simd, block));
+            total = loss.mul_add(weight, total);
+            (slope * weight * -factor).store_slice(block);
+        }
+        total
+    }
+
+    /// The same for its scores on the band, which start at `first_place` in the batch's outputs. Adds to `total`.
+    #[inline(always)]
+    fn activate_band<S: Simd>(
+        &mut self,
+        simd: S,
+        windows: &[Window; GROUP],
+        first_place: u32,
+        stretch: &Stretch,
+        factor: f32,
+        mut total: f32x16<S>,
+    ) -> f32x16<S> {
+        let before_start = for_each_input(simd, windows, |window| window.before().start);
+        let before_end = for_each_input(simd, windows, |window| window.before().end);
+        let after_start = for_each_input(simd, windows, |window| window.after().start);
+        let after_end = for_each_input(simd, windows, |window| window.after().end);
+        let mut places = for_each_column(simd, &[0, 1, 2, 3]) + first_place;
+        let zero = f32x16::splat(simd, 0.0);
+
+        let blocks = &mut self.factors.blocks[stretch.first_block..];
+        for (block, column) in blocks.iter_mut().zip(stretch.columns.clone().step_by(GROUP)) {
+            let is_before = places.simd_ge(before_start) & places.simd_lt(before_end);
+            let is_after = places.simd_ge(after_start) & places.simd_lt(after_end);
+            let in_window = is_before | is_after;
+            let labels = for_each_column(simd, &self.outputs[column..column + GROUP]) & NEGATIVE;
+            let margins = negate_where(f32x16::from_slice(simd, block), labels);
+            let (loss, slope) = loss_and_slope(simd, margins);
+            total += in_window.select(loss, zero);
+            in_window.select(negate_where(slope * factor, labels), zero).store_slice(block);
+            places += GROUP as u32;
+        }
+        total
+    }
+}
+
+/// A block whose lanes hold a value of their input.
+#[inline(always)]
+pub fn for_each_input<S: Simd, T: Copy>(simd: S, inputs: &[T; GROUP], value: impl Fn(T) -> u32) -> u32x16<S> {
+    let mut lanes = [0; GROUP * GROUP];
+    for (lanes, &input) in lanes.as_chunks_mut::<GROUP>().0.iter_mut().zip(inputs) {
+        *lanes = [value(input); GROUP];
+    }
+    u32x16::from_slice(simd, &lanes)
+}
+
+/// A block whose lanes hold the value of their column.
+#[inline(always)]
+pub fn for_each_column<S: Simd>(simd: S, columns: &[u32]) -> u32x16<S> {
+    u32x16::block_splat(u32x4::from_slice(simd, columns))
+}
+
+/// Negates the lanes whose label is [`NEGATIVE`], which is also the sign bit of a float.
+#[inline(always)]
+fn negate_where<S: Simd>(values: f32x16<S>, labels: u32x16<S>) -> f32x16<S> {
+    (values.bitcast::<u32x16<S>>() ^ labels).bitcast()
+}

@@ -1,0 +1,465 @@
+//! The GPU, the CPU and the float64 reference take the same steps.
+
+use clap::ValueEnum;
+use fearless_simd::Level;
+use rand::RngExt;
+
+use super::cpu::{Cpu, StepKind};
+use super::gpu::{Allowance, Gpu};
+use super::reference::{self, Matrices};
+use super::*;
+use crate::basics::error::Error;
+use crate::basics::simd;
+use crate::config::models::Gradient;
+use crate::config::{InstructionSet, Method, Objective, Precision, Resolved, Settings, Shape, Size};
+use crate::device::BoundsChecks;
+use crate::engine::batch::{Filler, Plan, TILE, Tile, Window};
+use crate::reading::corpus::Documents;
+use crate::testing::{self, assert_near, with_threads};
+
+struct Case {
+    settings: Resolved,
+    tokens: Vec<u32>,
+    counts: Vec<u64>,
+    documents: Documents,
+    /// Forces small shards and pages.
+    binding: Option<usize>,
+    /// Entries start within ± this.
+    spread: f32,
+}
+
+impl Case {
+    fn new(words: usize, len: usize, change: impl FnOnce(&mut Settings)) -> Self {
+        let mut settings = Settings { sample: Some(0.0), epochs: 1, batch_size: Some(len), ..Settings::default() };
+        change(&mut settings);
+        let (tokens, counts) = testing::tokens(words, len, 40, settings.seed);
+        Self {
+            spread: 1.0 / (settings.dim as f32).powf(0.25),
+            documents: testing::documents(&tokens),
+            settings: settings.resolve(),
+            tokens,
+            counts,
+            binding: None,
+        }
+    }
+
+    fn plan(&self) -> Plan<'_> {
+        let words = (0..self.counts.len()).map(|id| format!("w{id}")).collect();
+        let documents = self.settings.model.has_documents().then_some(&self.documents);
+        Plan::new(&self.settings, &self.tokens, &self.counts).with_rows(&words, documents)
+    }
+
+    fn shape(&self) -> Shape {
+        Work::Tiles(&self.plan()).shape()
+    }
+
+    /// Random, with a mean that is not zero, and exact in 16 bits.
+    fn start(&self) -> Matrices {
+        let mut generator = testing::generator(7);
+        let mut value = || f64::from(half::f16::from_f32(self.spread * generator.random_range(-0.8..1.0)));
+        self.shape().rows.map(|rows| (0..rows).map(|_| (0..self.settings.dim).map(|_| value()).collect()).collect())
+    }
+
+    fn batch(&self, step: u64) -> Batch {
+        let mut batch = Batch::default();
+        Filler::default().step(&self.plan(), step, &mut batch).unwrap();
+        batch
+    }
+
+    fn cpu(&self, level: Level) -> Cpu {
+        Cpu::new(self.shape(), level, StepKind::Synchronous).unwrap()
+    }
+
+    fn gpu(&self, adapter: &wgpu::Adapter) -> Gpu {
+        self.gpu_with(adapter, BoundsChecks::Off)
+    }
+
+    fn gpu_with(&self, adapter: &wgpu::Adapter, bounds_checks: BoundsChecks) -> Gpu {
+        let allowance = Allowance { binding: self.binding, bounds_checks, ..Allowance::default() };
+        Gpu::new(adapter, self.shape(), Work::Tiles(&self.plan()), allowance).unwrap()
+    }
+
+    /// The matrices after some steps, and each step's loss.
+    fn run(&self, backend: &mut dyn Backend, steps: u64) -> (Matrices, Vec<f64>) {
+        load(backend, &self.start());
+        let outcomes = rounds::run_all(backend, Work::Tiles(&self.plan()), 0..steps).unwrap();
+        (unload(backend, &self.shape()), outcomes.iter().map(|outcome| outcome.loss).collect())
+    }
+
+    /// Checks the CPU at every level, and the GPU, against the reference.
+    #[track_caller]
+    fn check(&self, steps: u64, tolerance: f64) {
+        let (start, mut expected) = (self.start(), self.start());
+        let losses: Vec<f64> =
+            (0..steps).map(|step| reference::synchronous_step(&mut expected, &self.batch(step))).collect();
+        let mut backends: Vec<(&str, Box<dyn Backend>)> =
+            levels().map(|level| (simd::name(level), Box::new(self.cpu(level)) as _)).collect();
+        backends.extend(testing::adapter().map(|adapter| ("GPU", Box::new(self.gpu(&adapter)) as _)));
+        for (name, mut backend) in backends {
+            let (actual, actual_losses) = self.run(backend.as_mut(), steps);
+            assert_same_change(&format!("{name}, {:?}", self.settings), &start, &actual, &expected, tolerance);
+            assert_eq!(actual_losses.len(), losses.len());
+            actual_losses
+                .iter()
+                .zip(&losses)
+                .for_each(|(actual, expected)| assert_near(*actual, *expected, tolerance * expected));
+        }
+    }
+}
+
+fn levels() -> impl Iterator<Item = Level> {
+    InstructionSet::value_variants()[1..].iter().filter_map(|&set| set.level().ok())
+}
+
+fn load(backend: &mut dyn Backend, matrices: &Matrices) {
+    for (side, rows) in Side::BOTH.into_iter().zip(matrices) {
+        backend.write(side, 0, &rows.iter().flatten().map(|&value| value as f32).collect::<Vec<_>>()).unwrap();
+    }
+}
+
+fn unload(backend: &mut dyn Backend, shape: &Shape) -> Matrices {
+    Side::BOTH.map(|side| {
+        let values = backend.read(side, 0..shape.rows[side as usize]).unwrap();
+        values.chunks(shape.dim).map(|row| row.iter().map(|&value| value.into()).collect()).collect()
+    })
+}
+
+#[track_caller]
+fn assert_same_change(name: &str, start: &Matrices, actual: &Matrices, expected: &Matrices, tolerance: f64) {
+    let distance = |a: &[Vec<f64>], b: &[Vec<f64>]| {
+        a.iter().flatten().zip(b.iter().flatten()).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
+    };
+    for side in 0..2 {
+        let error = distance(&actual[side], &expected[side]) / distance(&expected[side], &start[side]);
+        assert!(error <= tolerance, "matrix {side} is off by {error} of its change on {name}");
+    }
+}
+
+#[test]
+fn the_worked_example_step() {
+    // One target, with one context and two noise words.
+    let mut windows = vec![Window::new(0, 0, 0, 0); TILE];
+    windows[0] = Window::new(0, 0, 1, 1);
+    let tiles = vec![Tile { noise: 2, band: 0, band_len: 2 }];
+    let batch = Batch {
+        tiles,
+        inputs: vec![0; TILE],
+        windows,
+        outputs: vec![0, 1, 2, 3],
+        noise_len: 2,
+        noise_weight: 1.0,
+        rate: 0.1,
+        damped: true,
+        ..Batch::default()
+    };
+    let matrices = |w: [f64; 3], c: [[f64; 3]; 3]| {
+        [vec![w.to_vec()], [[0.0; 3]].iter().chain(&c).map(|row| row.to_vec()).collect()]
+    };
+    let start = matrices([0.1, 0.2, 0.7], [[0.3, -0.2, 0.5], [-0.4, 0.1, 0.2], [0.6, 0.3, -0.1]]);
+    let expected = matrices(
+        [0.102923, 0.171009, 0.715316],
+        [[0.304158, -0.191684, 0.529107], [-0.4053, 0.089401, 0.162903], [0.594875, 0.28975, -0.135875]],
+    );
+
+    let mut actual = start.clone();
+    assert_near(reference::synchronous_step(&mut actual, &batch), 2.010934, 1e-6);
+    assert_same_change("the reference", &start, &actual, &expected, 3e-5);
+    let shape = Shape { rows: [1, 4], dim: 3, precision: Precision::F32 };
+    for level in levels() {
+        let mut cpu = Cpu::new(shape, level, StepKind::InPlace).unwrap();
+        load(&mut cpu, &start);
+        assert_near(cpu.tiles_in_place(&batch), 2.010934, 3e-5);
+        assert_same_change(simd::name(level), &start, &unload(&mut cpu, &shape), &expected, 3e-5);
+    }
+}
+
+/// Every predictive model, with and without subwords, under every objective.
+fn family(words: usize, len: usize, dim: usize) -> impl Iterator<Item = Case> {
+    let plain = Method::value_variants().iter().filter(|model| model.predicts()).map(|&model| (model, "none"));
+    plain.chain([(Method::Skipgram, "2-3"), (Method::Cbow, "2-3")]).flat_map(move |(model, subwords)| {
+        Objective::value_variants().iter().map(move |&objective| {
+            Case::new(words, len, |settings| {
+                (settings.model, settings.objective, settings.dim) = (model, objective, dim);
+                (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
+            })
+        })
+    })
+}
+
+#[test]
+fn every_model_and_objective_agrees() {
+    family(70, 150, 20).for_each(|case| case.check(1, 1e-4));
+}
+
+#[test]
+fn bags_and_the_softmax_agree_across_small_pages_and_wide_tiles() {
+    for case in family(1100, 330, 9).filter(|case| case.settings.objective == Objective::Softmax) {
+        Case { binding: Some(100 * 64), ..case }.check(1, 1e-4);
+    }
+}
+
+#[test]
+fn the_shaders_give_the_same_bytes_with_bounds_checks_on() {
+    let Some(adapter) = testing::adapter() else { return };
+    let is_chosen = |case: &Case| {
+        case.settings.hashing.is_none() && [Method::Skipgram, Method::PvDm].contains(&case.settings.model)
+    };
+    for mut case in family(300, 150, 21).filter(is_chosen) {
+        for binding in [None, Some(100 * 96)] {
+            case.binding = binding;
+            let run = |checks| case.run(&mut case.gpu_with(&adapter, checks), 1);
+            assert!(run(BoundsChecks::On) == run(BoundsChecks::Off), "{:?}", case.settings);
+        }
+    }
+}
+
+#[test]
+fn without_damping_the_step_is_the_plain_sum() {
+    Case::new(20, 300, |settings| (settings.dim, settings.damping) = (8, false)).check(1, 1e-4);
+}
+
+#[test]
+fn every_model_in_place_agrees_with_float64() {
+    for case in family(9, 14, 20) {
+        let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
+        let loss = reference::in_place_step(&mut expected, &batch);
+        let mut cpu = case.cpu(Level::new());
+        load(&mut cpu, &start);
+        assert_near(cpu.tiles_in_place(&batch), loss, 1e-4 * loss);
+        assert_same_change(&format!("{:?}", case.settings), &start, &unload(&mut cpu, &case.shape()), &expected, 1e-4);
+    }
+}
+
+#[test]
+fn hot_rows_are_damped_in_place_as_in_float64() {
+    // Rows 1,024 apart share a running total, and a rate just off the round ones keeps heats off the limit itself.
+    for (words, rate) in [(3, 0.0503), (40, 0.503), (2100, 0.203)] {
+        for mut case in family(words, 15, 20) {
+            case.settings.rate = rate;
+            let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
+            reference::in_place_step(&mut expected, &batch);
+            let mut cpu = case.cpu(Level::new());
+            load(&mut cpu, &start);
+            cpu.tiles_in_place(&batch);
+            let actual = unload(&mut cpu, &case.shape());
+            assert_same_change(&format!("{:?}", case.settings), &start, &actual, &expected, 1e-3);
+        }
+    }
+}
+
+#[test]
+fn gradients_match_finite_differences() {
+    for case in family(12, 40, 3) {
+        // Giving each row of a bag the whole gradient is a convention, and no loss's gradient.
+        let (start, batch) = (case.start(), Batch { gradient: Gradient::Shared, ..case.batch(0) });
+        let gradient = |matrices: &Matrices| reference::gradient(matrices, &batch, 0..batch.tiles.len());
+        for (side, rows) in gradient(&start).sums.iter().enumerate() {
+            for (at, sum) in rows.iter().flatten().enumerate() {
+                let loss = |nudge: f64| {
+                    let mut moved = start.clone();
+                    moved[side][at / 3][at % 3] += nudge;
+                    gradient(&moved).loss
+                };
+                assert_near(*sum, (loss(-1e-5) - loss(1e-5)) / 2e-5, 1e-6);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_tile_in_place_agrees_with_float64_at_every_simd_level() {
+    for (seed, dim) in (1..=50).chain([63, 100, 129, 300, 2048]).enumerate() {
+        let case = Case::new(9, 5 + seed % 12, |settings| {
+            (settings.dim, settings.seed, settings.window) = (dim, seed as u64, 1 + seed % 9);
+            settings.shared_negatives = Some(1 + seed % 19);
+        });
+        let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
+        assert_eq!(batch.tiles.len(), 1);
+        let loss = reference::in_place_step(&mut expected, &batch);
+        for level in levels() {
+            let mut cpu = case.cpu(level);
+            load(&mut cpu, &start);
+            assert_near(cpu.tiles_in_place(&batch), loss, 1e-4 * loss);
+            assert_same_change(simd::name(level), &start, &unload(&mut cpu, &case.shape()), &expected, 1e-4);
+        }
+    }
+}
+
+#[test]
+fn one_step_agrees_at_awkward_dims_with_repeated_rows_and_partial_tiles() {
+    for dim in [1, 3, 33, 100, 300, 1031, 2048] {
+        Case::new(150, 203, |settings| settings.dim = dim).check(1, 1e-4);
+    }
+}
+
+#[test]
+fn one_step_agrees_at_the_extremes_of_window_and_negatives() {
+    for (window, negatives, shared) in [(1, 1, Some(1)), (50, 2, None), (3, 100, None), (50, 100, Some(511))] {
+        Case::new(1500, 700, |settings| {
+            (settings.dim, settings.window, settings.negatives, settings.shared_negatives) =
+                (20, window, negatives, shared)
+        })
+        .check(1, 1e-4);
+    }
+}
+
+#[test]
+fn small_shards_and_pages_do_not_change_the_step() {
+    // 400 rows in a binding: seven shards, the mean over three of them, and gradients in parts.
+    Case { binding: Some(400 * 96), ..Case::new(2500, 1800, |settings| settings.dim = 21) }.check(1, 1e-4);
+}
+
+#[test]
+fn many_steps_stay_close() {
+    Case::new(300, 8000, |settings| (settings.dim, settings.batch_size, settings.sample) = (24, Some(100), Some(0.01)))
+        .check(60, 1e-3);
+}
+
+#[test]
+fn no_sum_overflows_with_200_items_and_no_subsampling() {
+    // Long rows that point one way make every noise term add up in the same direction.
+    for spread in [0.3, 40.0] {
+        Case { spread, ..Case::new(200, 65_536, |settings| settings.dim = 8) }.check(1, 1e-4);
+    }
+}
+
+#[test]
+fn sixteen_bit_rows_keep_changes_far_below_their_resolution() {
+    // Rounding to the nearest would leave almost every entry as it was, and the projection near 0.
+    let case = Case::new(400, 4000, |settings| {
+        (settings.dim, settings.precision, settings.learning_rate) = (130, Precision::F16, Some(4e-6))
+    });
+    let (start, mut expected) = (case.start(), case.start());
+    reference::synchronous_step(&mut expected, &case.batch(0));
+    let mut results = vec![case.run(&mut case.cpu(Level::new()), 1).0];
+    results.extend(testing::adapter().map(|adapter| case.run(&mut case.gpu(&adapter), 1).0));
+    let mut in_place = case.cpu(Level::new());
+    load(&mut in_place, &start);
+    in_place.tiles_in_place(&case.batch(0));
+    results.push(unload(&mut in_place, &case.shape()));
+    let change = |end: &Matrices| {
+        end.iter()
+            .flatten()
+            .flatten()
+            .zip(start.iter().flatten().flatten())
+            .map(|(end, start)| end - start)
+            .collect::<Vec<_>>()
+    };
+    for actual in results {
+        // Signs, so that the many small changes count as much as the few large ones.
+        let along = |end: &Matrices| {
+            change(end).iter().zip(change(&expected)).map(|(actual, wanted)| actual * wanted.signum()).sum::<f64>()
+        };
+        assert_near(along(&actual) / along(&expected), 1.0, 0.04);
+    }
+    Case::new(400, 2000, |settings| (settings.dim, settings.precision) = (37, Precision::F16)).check(1, 1e-2);
+}
+
+#[test]
+fn the_synchronous_step_gives_the_same_bytes_at_any_thread_count() {
+    let adapter = testing::adapter();
+    for precision in [Precision::F32, Precision::F16] {
+        let case = Case::new(500, 12_000, |settings| {
+            (settings.dim, settings.batch_size, settings.precision) = (20, Some(2000), precision)
+        });
+        let on_cpu = |threads| with_threads(threads, || case.run(&mut case.cpu(Level::new()), 6));
+        assert!(on_cpu(1) == on_cpu(2) && on_cpu(1) == on_cpu(7));
+        if let Some(adapter) = &adapter {
+            let on_gpu = |threads| with_threads(threads, || case.run(&mut case.gpu(adapter), 6));
+            assert!(on_gpu(1) == on_gpu(5));
+        }
+    }
+}
+
+#[test]
+fn a_model_too_big_is_refused_with_settings_that_fit() {
+    let huge = Shape { rows: [1_000_000_000; 2], dim: 2048, precision: Precision::F32 };
+    assert!(
+        matches!(Cpu::new(huge, Level::new(), StepKind::InPlace), Err(Error::TooBig(why)) if why.contains("16.4 TB") && why.contains("--max-vocab"))
+    );
+
+    let Some(adapter) = testing::adapter() else { return };
+    let case = Case::new(20_000, 100, |settings| settings.dim = 128);
+    let open = |shape| {
+        Gpu::new(
+            &adapter,
+            shape,
+            Work::Tiles(&case.plan()),
+            Allowance { memory: Some(Size(15_000_000)), ..Allowance::default() },
+        )
+    };
+    let Err(Error::TooBig(why)) = open(case.shape()) else { panic!("it fitted") };
+    assert!(why.contains("--precision f16 or --dim 88 or --max-vocab"), "{why}");
+    assert!(
+        open(Shape { dim: 88, ..case.shape() }).is_ok()
+            && open(Shape { precision: Precision::F16, ..case.shape() }).is_ok()
+    );
+}
+
+#[test]
+fn glove_agrees_and_its_gradient_matches_finite_differences() {
+    let mut text = Vec::new();
+    crate::basics::synthetic::zipf(&mut text, 90, 3000, 1).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    for (dim, shard_rows) in [(1, 90), (14, 90), (100, 90), (37, 25)] {
+        let settings = Settings { model: Method::Glove, dim, min_count: 1, x_max: 5.0, ..Settings::default() };
+        let config = crate::config::Config { corpus: vec![file.path().into()], settings, ..Default::default() };
+        let counts = crate::reading::counts::Counts::of(&config).unwrap();
+        let settings = config.settings.resolve();
+        let cells = Cells::new(&settings, &counts.matrix, 3000, &std::env::temp_dir()).unwrap();
+        let (work, mut generator) = (Work::Cells(&cells), testing::generator(1));
+        let (shape, steps) = (work.shape(), work.steps_per_epoch());
+        assert!(steps > 3);
+        assert_eq!((0..steps).flat_map(|step| cells.step(step)).flatten().count(), counts.matrix.len());
+        let mut value = |at| f64::from(if at <= dim { generator.random_range(-0.3..0.3f32) } else { 2.0 });
+        let start: Matrices = [(); 2].map(|()| (0..90).map(|_| (0..shape.dim).map(&mut value).collect()).collect());
+
+        let binding = Some(shard_rows * 4 * shape.dim.next_multiple_of(8));
+        let mut backends: Vec<(usize, Box<dyn Backend>)> =
+            levels().map(|level| (90, Box::new(Cpu::new(shape, level, StepKind::Synchronous).unwrap()) as _)).collect();
+        backends.extend(testing::adapter().map(|adapter| {
+            (
+                shard_rows,
+                Box::new(Gpu::new(&adapter, shape, work, Allowance { binding, ..Allowance::default() }).unwrap()) as _,
+            )
+        }));
+        for (shard_rows, mut backend) in backends {
+            let (mut expected, mut loss) = (start.clone(), 0.0);
+            for mut pairs in (0..steps).map(|step| cells.step(step).concat()) {
+                pairs.sort_by_key(|pair| [pair.row, pair.column].map(|row| row as usize / shard_rows));
+                loss += pairs.iter().map(|pair| reference::glove_step(&mut expected, pair, 0.05, 5.0)).sum::<f64>();
+            }
+            load(backend.as_mut(), &start);
+            let outcomes = rounds::run_all(backend.as_mut(), work, 0..steps).unwrap();
+            let actual_loss: f64 = outcomes.iter().map(|outcome| outcome.loss).sum();
+            let actual = unload(backend.as_mut(), &shape);
+            // Apart, or the biases would hide the vectors.
+            for part in [0..dim, dim..dim + 3] {
+                let [start, actual, expected] = [&start, &actual, &expected].map(|both| {
+                    both.each_ref().map(|rows| rows.iter().map(|row| row[part.clone()].to_vec()).collect())
+                });
+                assert_same_change(&format!("GloVe at dim {dim}"), &start, &actual, &expected, 1e-4);
+            }
+            assert_near(actual_loss, loss, 1e-4 * loss);
+        }
+
+        // With AdaGrad's sums at 2 and a rate of 1, a step is the gradient over √3.
+        let (pair, mut stepped) = (cells.step(0).concat()[0], start.clone());
+        reference::glove_step(&mut stepped, &pair, 1.0, 5.0);
+        for (side, row, at) in
+            [(0, pair.row as usize, 0), (1, pair.column as usize, dim - 1), (0, pair.row as usize, dim)]
+        {
+            let loss = |nudge: f64| {
+                let mut moved = start.clone();
+                moved[side][row][at] += nudge;
+                reference::glove_step(&mut moved, &pair, 1.0, 5.0)
+            };
+            assert_near(
+                (stepped[side][row][at] - start[side][row][at]) * 3f64.sqrt(),
+                (loss(-1e-5) - loss(1e-5)) / 2e-5,
+                1e-6,
+            );
+        }
+    }
+}

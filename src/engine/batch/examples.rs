@@ -1,0 +1,162 @@
+//! Turning any model's examples into inputs, windows and outputs.
+//!
+//! A token stands for rows: its own, or with subwords its n-grams' too, or with hierarchical softmax
+//! the nodes on its path. All kept tokens' rows are laid end to end, so that neighbouring tokens are a range of places.
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+
+use super::fill::{Keys, draw_windows, pad};
+use super::{Bag, Batch, Plan, Window};
+use crate::basics::lists::Lists;
+use crate::config::Objective;
+use crate::config::models::examples::{Reach, Tokens};
+use crate::config::models::{Input, Subsampled};
+use crate::reading::corpus::LINE_START;
+
+#[derive(Default)]
+pub struct Scratch {
+    kept: Vec<u32>,
+    /// Windows over `kept`.
+    windows: Vec<Window>,
+    /// Where each kept token's rows start in the batch's inputs, and where the last ends. Empty without bags.
+    input_starts: Vec<u32>,
+    /// The same for its outputs. Empty until an example predicts a token's neighbours.
+    output_starts: Vec<u32>,
+}
+
+/// An example's input.
+#[derive(Clone, Copy)]
+enum InputRows {
+    One(u32),
+    Mean(Bag),
+}
+
+/// Appends the examples of some tokens of the corpus.
+#[inline(always)]
+pub fn add<S: Simd>(simd: S, plan: &Plan, tokens: Range<usize>, keys: Keys, scratch: &mut Scratch, batch: &mut Batch) {
+    let keeps_all;
+    let subsampler = match plan.prediction.subsampled {
+        Subsampled::AllTokens => &plan.subsampler,
+        Subsampled::PredictedWords => {
+            keeps_all = plan.subsampler.keeping_all();
+            &keeps_all
+        }
+    };
+    for (piece, document_row) in plan.pieces(tokens) {
+        let reach = plan.settings.reach;
+        let own = subsampler.keep(simd, plan.tokens, keys.subsampling, piece.clone(), reach, &mut scratch.kept);
+        if own.is_empty() {
+            continue;
+        }
+        let key = keys.radii.with(piece.start as u64);
+        scratch.windows.resize(own.len(), Window::default());
+        draw_windows(&scratch.kept, own.clone(), 0, plan, key, &mut scratch.windows);
+        let document_place = scratch.lay_out_inputs(plan, document_row, batch);
+        scratch.output_starts.clear();
+
+        for at in own.clone() {
+            let window = scratch.windows[at - own.start];
+            let reach = Reach { before: window.before().len(), after: window.after().len() };
+            let example = (plan.prediction.example)(reach);
+            let input = match (scratch.input_starts.is_empty(), plan.prediction.input, document_row) {
+                (false, ..) => InputRows::Mean(scratch.bag(at, example.input, reach, document_place)),
+                (true, Input::Document, Some(row)) => InputRows::One(row),
+                (true, ..) => InputRows::One(scratch.kept[at] & !LINE_START),
+            };
+            let is_empty = matches!(input, InputRows::Mean(bag) if bag.len() == 0);
+            let is_dropped = plan.prediction.subsampled == Subsampled::PredictedWords
+                && !plan.subsampler.keeps(&scratch.kept, key, at);
+            if !is_empty && !is_dropped {
+                let (outputs, pairs) = scratch.outputs(plan, at, example.predicts, reach, batch);
+                push_example(plan, input, outputs, pairs, batch);
+            }
+        }
+    }
+}
+
+impl Scratch {
+    /// With bags, appends the document's row and all kept tokens' rows to the inputs. Returns the document's place.
+    #[inline(always)]
+    fn lay_out_inputs(&mut self, plan: &Plan, document_row: Option<u32>, batch: &mut Batch) -> u32 {
+        self.input_starts.clear();
+        let mut document_place = Bag::NO_DOCUMENT;
+        if plan.settings.has_bags() {
+            if let Some(row) = document_row {
+                document_place = batch.inputs.len() as u32;
+                batch.inputs.push(row);
+            }
+            lay_out(&self.kept, plan.spellings.as_ref(), &mut batch.inputs, &mut self.input_starts);
+        }
+        document_place
+    }
+
+    /// The bag of some tokens, as seen from the kept token `at` with this window.
+    #[inline(always)]
+    fn bag(&self, at: usize, tokens: Tokens, window: Reach, document: u32) -> Bag {
+        let [start, hole, resume, end] = tokens.bounds(at, window).map(|token| self.input_starts[token]);
+        Bag { start, hole, resume, end, document }
+    }
+
+    /// The outputs of some tokens, as seen from the kept token `at` with this window, and the number of those tokens.
+    #[inline(always)]
+    fn outputs(&mut self, plan: &Plan, at: usize, tokens: Tokens, window: Reach, batch: &mut Batch) -> (Window, usize) {
+        match tokens {
+            Tokens::None => (Window::default(), 0),
+            Tokens::Own => {
+                let first = batch.outputs.len() as u32;
+                push_rows(self.kept[at], plan.paths.as_ref(), &mut batch.outputs);
+                (Window::new(first, 0, 0, batch.outputs.len() as u32 - first), 1)
+            }
+            Tokens::Around(_) => {
+                if self.output_starts.is_empty() {
+                    lay_out(&self.kept, plan.paths.as_ref(), &mut batch.outputs, &mut self.output_starts);
+                }
+                let bounds = tokens.bounds(at, window);
+                let [start, centre, resume, end] = bounds.map(|token| self.output_starts[token]);
+                (Window::new(centre, centre - start, resume - centre, end - resume), bounds[3] - bounds[0] - 1)
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn push_example(plan: &Plan, input: InputRows, outputs: Window, pairs: usize, batch: &mut Batch) {
+    let push = |batch: &mut Batch, window: Window| {
+        batch.windows.push(window);
+        match input {
+            InputRows::One(row) => batch.inputs.push(row),
+            InputRows::Mean(bag) => batch.bags.push(bag),
+        }
+    };
+    batch.pairs += pairs as u64;
+    if plan.settings.objective == Objective::Textbook {
+        // A tile for each pair gives it noise words of its own.
+        for place in outputs.before().chain(outputs.after()) {
+            push(batch, Window::new(place, 0, 0, 1));
+            pad(batch);
+        }
+    } else if pairs > 0 {
+        push(batch, outputs);
+    }
+}
+
+/// Appends each token's rows. `starts` then says where each token's begin, and where the last end.
+#[inline(always)]
+fn lay_out(tokens: &[u32], lists: Option<&Lists>, rows: &mut Vec<u32>, starts: &mut Vec<u32>) {
+    starts.push(rows.len() as u32);
+    for &token in tokens {
+        push_rows(token, lists, rows);
+        starts.push(rows.len() as u32);
+    }
+}
+
+/// Appends a token's list of rows, or its id if there are no lists.
+#[inline(always)]
+fn push_rows(token: u32, lists: Option<&Lists>, rows: &mut Vec<u32>) {
+    match lists {
+        Some(lists) => rows.extend_from_slice(lists.get(token & !LINE_START)),
+        None => rows.push(token & !LINE_START),
+    }
+}

@@ -1,0 +1,178 @@
+//! Filling tiles from chunks of the corpus.
+
+use std::ops::Range;
+
+use fearless_simd::{Simd, dispatch};
+
+use super::examples::{self, Scratch};
+use super::{Bag, Batch, Plan, TILE, Tile, Window};
+use crate::basics::error::{Error, Result};
+use crate::basics::random::{Key, Purpose};
+use crate::basics::simd::LINE;
+use crate::config::models::Input;
+use crate::config::{Method, Objective, WindowKind};
+use crate::reading::corpus::LINE_START;
+
+/// One thread's scratch space for building batches.
+#[derive(Default)]
+pub struct Filler {
+    kept: Vec<u32>,
+    scratch: Scratch,
+}
+
+impl Filler {
+    /// Replaces `batch` with a whole step.
+    pub fn step(&mut self, plan: &Plan, step: u64, batch: &mut Batch) -> Result<()> {
+        self.visits(plan, step, plan.visits(step), batch)
+    }
+
+    /// Replaces `batch` with a part of a step.
+    pub fn visits(&mut self, plan: &Plan, step: u64, visits: Range<u64>, batch: &mut Batch) -> Result<()> {
+        batch.tiles.clear();
+        batch.inputs.clear();
+        batch.windows.clear();
+        batch.outputs.clear();
+        batch.bags.clear();
+        let settings = plan.settings;
+        (batch.noise_len, batch.noise_weight) = plan.noise_rows();
+        batch.softmax = settings.objective == Objective::Softmax;
+        if batch.softmax {
+            batch.outputs.extend(0..batch.noise_len as u32);
+        }
+        batch.gradient = plan.prediction.gradient;
+        batch.damped = settings.damping;
+        // A model that trains only documents' rows of W leaves the words' rows before them at random.
+        let first_trained_row = if plan.prediction.input == Input::Document { plan.rows()[1] } else { 0 };
+        batch.mean_starts = [first_trained_row, 0];
+        batch.frozen.clone_from(&plan.frozen);
+        batch.rate = plan.rate(step);
+        batch.rounding = plan.key(Purpose::Rounding).with(visits.start);
+        batch.pairs = 0;
+        batch.words = 0;
+        dispatch!(plan.level, simd => {
+            for visit in visits {
+                self.add_chunk(simd, plan, visit, batch)?;
+            }
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    fn add_chunk<S: Simd>(&mut self, simd: S, plan: &Plan, visit: u64, batch: &mut Batch) -> Result<()> {
+        let chunk = plan.chunk(visit);
+        batch.words += chunk.tokens.len() as u64;
+        let chunk_key = plan.key(Purpose::Chunk).with(visit);
+        let keys = Keys { subsampling: plan.key(Purpose::Subsample).with(chunk.epoch), radii: chunk_key.with(0) };
+        let settings = plan.settings;
+        let is_plain_skipgram = settings.model == Method::Skipgram
+            && settings.objective == Objective::NegativeSampling
+            && settings.hashing.is_none();
+        if is_plain_skipgram {
+            self.add_skipgram(simd, plan, chunk.tokens, keys, batch);
+        } else {
+            examples::add(simd, plan, chunk.tokens, keys, &mut self.scratch, batch);
+        }
+        close_tiles(plan, chunk_key.with(1), batch)
+    }
+
+    /// Plain skip-gram copies whole runs of tokens at once, since it must keep a large card fed.
+    #[inline(always)]
+    fn add_skipgram<S: Simd>(&mut self, simd: S, plan: &Plan, tokens: Range<usize>, keys: Keys, batch: &mut Batch) {
+        let own =
+            plan.subsampler.keep(simd, plan.tokens, keys.subsampling, tokens, plan.settings.reach, &mut self.kept);
+        if own.is_empty() {
+            return;
+        }
+        let first_input = batch.inputs.len();
+        let first_output = batch.outputs.len();
+        batch.outputs.extend(self.kept.iter().map(|token| token & !LINE_START));
+        batch.inputs.extend_from_slice(&batch.outputs[first_output..][own.clone()]);
+        batch.windows.resize(batch.inputs.len(), Window::default());
+        let windows = &mut batch.windows[first_input..];
+        draw_windows(&self.kept, own, first_output as u32, plan, keys.radii, windows);
+        batch.pairs += u64::from(windows.iter().map(|window| window.len()).sum::<u32>());
+    }
+}
+
+/// The sources of a chunk's random choices.
+#[derive(Clone, Copy)]
+pub struct Keys {
+    pub subsampling: Key,
+    pub radii: Key,
+}
+
+/// Gives each token of `own` a window within its line. `base` is the place of `kept` in the outputs.
+#[inline(always)]
+pub fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, plan: &Plan, key: Key, windows: &mut [Window]) {
+    let reach = plan.settings.reach as u32;
+    let smallest_radius = if plan.settings.window_kind == WindowKind::Dynamic { reach.min(1) } else { reach };
+    let choices = reach + 1 - smallest_radius;
+    let mut line_start = 0;
+    while line_start < own.end {
+        let line_end = line_start + 1 + tokens_before_line_start(&kept[line_start + 1..]);
+        let own_in_line = line_start.max(own.start)..line_end.clamp(own.start, own.end);
+        let windows = &mut windows[own_in_line.start - own.start..own_in_line.end - own.start];
+        for (offset, window) in windows.iter_mut().enumerate() {
+            let at = (own_in_line.start + offset) as u32;
+            // Twenty random bits scaled to the choices. The product fits 32 bits, so the loop vectorises.
+            let radius = smallest_radius + (((key.at(at) >> 12) * choices) >> 20);
+            let before = radius.min(at - line_start as u32);
+            let after = radius.min(line_end as u32 - 1 - at);
+            *window = Window::new(base + at, before, 1, after);
+        }
+        line_start = line_end;
+    }
+}
+
+/// Lines are long, so whole vectors of tokens are passed over first.
+#[inline(always)]
+fn tokens_before_line_start(tokens: &[u32]) -> usize {
+    let has_no_start = |run: &&[u32; LINE]| run.iter().fold(0, |all, token| all | token) < LINE_START;
+    let passed = LINE * tokens.as_chunks::<LINE>().0.iter().take_while(has_no_start).count();
+    passed + tokens[passed..].iter().take_while(|&&token| token < LINE_START).count()
+}
+
+/// Fills up the newest tile with inputs that predict nothing.
+#[inline(always)]
+pub fn pad(batch: &mut Batch) {
+    let Some(last) = batch.windows.last() else { return };
+    let padded = batch.windows.len().next_multiple_of(TILE);
+    batch.windows.resize(padded, Window::new(last.centre(), 0, 0, 0));
+    if let Some(&Bag { start, .. }) = batch.bags.last() {
+        batch.bags.resize(padded, Bag { start, hole: start, resume: start, end: start, document: Bag::NO_DOCUMENT });
+    } else {
+        batch.inputs.resize(padded, batch.inputs[batch.inputs.len() - 1]);
+    }
+}
+
+/// Makes whole tiles of the newest inputs, and gives each its noise.
+#[inline(always)]
+fn close_tiles(plan: &Plan, key: Key, batch: &mut Batch) -> Result<()> {
+    check_places(batch.inputs.len(), batch.outputs.len())?;
+    pad(batch);
+    let first_noise = batch.outputs.len();
+    // With the softmax, all tiles share the list of every word that the outputs start with.
+    let (mut noise, spacing) = if batch.softmax { (0, 0) } else { (first_noise, batch.noise_len) };
+    for windows in batch.windows[batch.tiles.len() * TILE..].as_chunks::<TILE>().0 {
+        let band = Window::span(windows);
+        batch.tiles.push(Tile { noise: noise as u32, band: band.start, band_len: band.end - band.start });
+        noise += spacing;
+    }
+    batch.outputs.resize(noise.max(first_noise), 0);
+    plan.noise.draw(key, &mut batch.outputs[first_noise..]);
+    Ok(())
+}
+
+/// Checks that a batch's places fit the fields of its windows and bags. The batch size is only an
+/// average, and a stretch of rare words, of which none is thinned out, can be far above it.
+pub(super) fn check_places(inputs: usize, outputs: usize) -> Result<()> {
+    const MOST_OUTPUTS: usize = 1 << Window::CENTRE_BITS;
+    const MOST_INPUTS: usize = 1 << 31;
+    if outputs < MOST_OUTPUTS && inputs < MOST_INPUTS {
+        return Ok(());
+    }
+    Err(Error::Data(format!(
+        "one step has {inputs} inputs and {outputs} outputs, but they must stay below {MOST_INPUTS} and {MOST_OUTPUTS}; \
+         lower batch-size, or raise sample"
+    )))
+}

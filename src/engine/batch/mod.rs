@@ -1,0 +1,255 @@
+//! Token ids turned into tiles of work. From here on there are only rows, not words.
+//!
+//! docs/training-step.md defines a tile: [`TILE`] inputs against some outputs, which are noise rows that the whole tile
+//! shares, and the band that the inputs' [`Window`]s cover. An input may be the mean of a [`Bag`] of rows.
+
+pub mod cells;
+mod examples;
+mod fill;
+mod plan;
+mod slots;
+mod weights;
+mod work;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+pub use fill::Filler;
+pub use plan::Plan;
+pub use slots::{Builder, Slots, Touched};
+pub use weights::Weigher;
+pub use work::{FIRST_SCHEDULE, Work};
+
+use crate::basics::random::Key;
+use crate::config::Side;
+use crate::config::models::Gradient;
+pub use crate::reading::sampling::NEGATIVE;
+
+/// Inputs in a tile.
+pub const TILE: usize = 16;
+
+/// The outputs that one input predicts: some before a centre, and some after a gap that starts there.
+/// The output at the centre is the input's own word.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Window {
+    /// The centre in the low 26 bits, and the gap above.
+    place: u32,
+    /// The number before in the low half, and the number after in the high half.
+    reach: u32,
+}
+
+impl Window {
+    pub const CENTRE_BITS: u32 = 26;
+
+    #[inline(always)]
+    pub fn new(centre: u32, before: u32, gap: u32, after: u32) -> Self {
+        Self { place: centre | gap << Self::CENTRE_BITS, reach: before | after << 16 }
+    }
+
+    #[inline(always)]
+    pub fn centre(self) -> u32 {
+        self.place & ((1 << Self::CENTRE_BITS) - 1)
+    }
+
+    #[inline(always)]
+    pub fn before(self) -> Range<u32> {
+        self.centre() - (self.reach & 0xffff)..self.centre()
+    }
+
+    #[inline(always)]
+    pub fn after(self) -> Range<u32> {
+        let start = self.centre() + (self.place >> Self::CENTRE_BITS);
+        start..start + (self.reach >> 16)
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> u32 {
+        (self.reach & 0xffff) + (self.reach >> 16)
+    }
+
+    /// The shortest range of outputs that holds all of `windows`.
+    #[inline(always)]
+    pub fn span(windows: &[Self]) -> Range<u32> {
+        let (mut start, mut end) = (u32::MAX, 0);
+        for window in windows {
+            start = start.min(window.before().start);
+            end = end.max(window.after().end);
+        }
+        start..end
+    }
+}
+
+/// An input that is the mean of several rows, as places in [`Batch::inputs`]: `start..hole`,
+/// `resume..end`, and `document`. The hole is the word that is being predicted.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Bag {
+    pub start: u32,
+    pub hole: u32,
+    pub resume: u32,
+    pub end: u32,
+    /// The place of a document's row, or [`Bag::NO_DOCUMENT`].
+    pub document: u32,
+}
+
+impl Bag {
+    pub const NO_DOCUMENT: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub fn document(self) -> Option<u32> {
+        (self.document != Self::NO_DOCUMENT).then_some(self.document)
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> u32 {
+        self.hole - self.start + self.end - self.resume + u32::from(self.document().is_some())
+    }
+
+    #[cfg(test)]
+    pub fn places(self) -> impl Iterator<Item = usize> {
+        (self.start..self.hole).chain(self.resume..self.end).chain(self.document()).map(|place| place as usize)
+    }
+
+    /// What each row counts for in the mean.
+    #[inline(always)]
+    pub fn share(self) -> f32 {
+        1.0 / self.len().max(1) as f32
+    }
+}
+
+/// Where a tile's output rows are in [`Batch::outputs`].
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Tile {
+    /// The start of its noise rows.
+    pub noise: u32,
+    /// The start of the band that its windows cover.
+    pub band: u32,
+    pub band_len: u32,
+}
+
+/// For each matrix that has any, whether each row is never to change.
+#[derive(Clone, Debug, Default)]
+pub struct Frozen(pub [Option<Arc<[bool]>>; 2]);
+
+impl Frozen {
+    #[inline(always)]
+    pub fn of(&self, side: Side) -> Option<&[bool]> {
+        self.0[side as usize].as_deref()
+    }
+
+    #[inline(always)]
+    pub fn has(&self, side: Side, row: u32) -> bool {
+        self.of(side).is_some_and(|frozen| frozen[row as usize])
+    }
+}
+
+/// Tiles, and what a step needs to know about them.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub tiles: Vec<Tile>,
+    /// Rows of W: one for each input, or those that the bags draw on.
+    pub inputs: Vec<u32>,
+    /// One for each input, [`TILE`] for each tile. A tile is filled up with empty ones.
+    pub windows: Vec<Window>,
+    /// One for each input, or none at all.
+    pub bags: Vec<Bag>,
+    /// What each row of a bag takes of its gradient.
+    pub gradient: Gradient,
+    /// Whether the noise rows are all the words, and the loss is their softmax.
+    pub softmax: bool,
+    pub damped: bool,
+    /// The first of the rows of each matrix that give its mean direction.
+    pub mean_starts: [usize; 2],
+    /// Rows of C, perhaps with [`NEGATIVE`].
+    pub outputs: Vec<u32>,
+    /// N, the noise rows of each tile.
+    pub noise_len: usize,
+    /// k/N, or 1/N for the softmax.
+    pub noise_weight: f32,
+    pub rate: f32,
+    pub frozen: Frozen,
+    /// The key for rounding to 16 bits.
+    pub rounding: Key,
+    /// Positive pairs, which the loss is a mean over.
+    pub pairs: u64,
+    /// Corpus tokens covered, before subsampling.
+    pub words: u64,
+}
+
+impl Batch {
+    /// The places in `outputs` of a tile's columns: its noise, then its band.
+    #[inline(always)]
+    pub fn columns(&self, tile: usize) -> [Range<usize>; 2] {
+        let Tile { noise, band, band_len } = self.tiles[tile];
+        [noise as usize..noise as usize + self.noise_len, band as usize..(band + band_len) as usize]
+    }
+
+    /// The noise row that has no weight for an input: its own word, where that is what it predicts.
+    ///
+    /// A skip-gram input spares none, as in word2vec. A word often has itself as a context, and
+    /// without the matching noise term that score would grow without end and bend the vector.
+    #[inline(always)]
+    pub fn spared(&self, window: Window) -> u32 {
+        if window.after().start == window.centre() { self.outputs[window.centre() as usize] } else { u32::MAX }
+    }
+
+    /// The most columns that any tile has.
+    pub fn widest(&self) -> usize {
+        self.noise_len + self.tiles.iter().map(|tile| tile.band_len as usize).max().unwrap_or(0)
+    }
+
+    /// What each row of a bag takes of its gradient.
+    #[inline(always)]
+    pub fn gradient_share(&self, bag: Bag) -> f32 {
+        match self.gradient {
+            Gradient::Whole => 1.0,
+            Gradient::Shared => bag.share(),
+        }
+    }
+
+    /// The places in `inputs` that a tile draws on.
+    #[inline(always)]
+    pub fn input_places(&self, tile: usize) -> Range<usize> {
+        if self.bags.is_empty() {
+            return inputs_of(tile);
+        }
+        let (mut start, mut end) = (u32::MAX, 0);
+        for bag in &self.bags[inputs_of(tile)] {
+            // A document's row comes before its words'.
+            start = start.min(bag.start).min(bag.document);
+            end = end.max(bag.end);
+        }
+        start as usize..end as usize
+    }
+
+    /// The weight of each of a tile's noise rows. With the softmax, the windows carry all the weight.
+    #[inline(always)]
+    pub fn noise_row_weight(&self, tile: usize) -> f32 {
+        let pairs: u32 = self.windows[inputs_of(tile)].iter().map(|window| window.len()).sum();
+        if self.softmax { 0.0 } else { pairs as f32 * self.noise_weight }
+    }
+
+    /// Weight that any row may get beyond its own. A softmax weighs a word as its own pairs do on average,
+    /// which is right for damping. But a bound on its sum must allow for every pair of the batch.
+    pub fn extra_weight(&self, side: Side) -> f32 {
+        if self.softmax && side == Side::Output { self.pairs as f32 } else { 0.0 }
+    }
+
+    /// An input's total weight for each output in its window: the pair and its share of the noise.
+    pub fn weight_per_pair(&self) -> f32 {
+        1.0 + self.noise_weight * self.noise_len as f32
+    }
+}
+
+/// The places in [`Batch::windows`] of a tile's inputs.
+#[inline(always)]
+pub fn inputs_of(tile: usize) -> Range<usize> {
+    tile * TILE..(tile + 1) * TILE
+}
+
+#[cfg(test)]
+mod tests;

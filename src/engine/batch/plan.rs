@@ -1,0 +1,227 @@
+//! The schedule of a run: which chunks of the corpus make up each step, and at what rate.
+//!
+//! A step is a function of its number alone, so any thread can build it and a run can resume from it.
+
+use std::ops::Range;
+
+use fearless_simd::Level;
+
+use super::{Frozen, TILE};
+use crate::basics::lists::Lists;
+use crate::basics::random::{self, Key, Purpose};
+use crate::basics::words::Words;
+use crate::config::models::{Prediction, WindowRule};
+use crate::config::{BatchSize, Objective, Resolved, WindowKind};
+use crate::reading::corpus::{Documents, LINE_START};
+use crate::reading::sampling::{Noise, Subsampler, keep_probability, tree};
+
+/// Kept tokens in a chunk: few enough to mix the corpus well, enough to hide the chunk's edges.
+const CHUNK: usize = 256;
+/// With far fewer steps than this, the synchronous step loses quality.
+const STEPS_WANTED: f64 = 1000.0;
+/// Enough to fill a large card.
+const LARGEST_DEFAULT_BATCH: usize = 65_536;
+/// As much, where each pair has a tile of its own or each tile has every word.
+const LARGEST_DEFAULT_WIDE_BATCH: usize = 1024;
+
+pub struct Plan<'a> {
+    pub settings: &'a Resolved,
+    pub prediction: Prediction,
+    pub frozen: Frozen,
+    /// The instructions that build its batches.
+    pub level: Level,
+    pub(super) tokens: &'a [u32],
+    pub(super) subsampler: Subsampler,
+    pub(super) noise: Noise,
+    words: usize,
+    /// Each word's rows of W, with subwords.
+    pub(super) spellings: Option<Lists>,
+    /// Each word's rows of C, with hierarchical softmax.
+    pub(super) paths: Option<Lists>,
+    documents: Option<&'a Documents>,
+    /// Kept tokens in an average step.
+    pub batch_size: usize,
+    /// Corpus tokens in a chunk.
+    chunk_len: u64,
+    chunks: u64,
+    pub steps_per_epoch: u64,
+    /// The best loss of a pair for a model that knows only how frequent each word is.
+    pub loss_by_frequency: f64,
+}
+
+/// A stretch of the corpus in one epoch.
+pub struct Chunk {
+    pub epoch: u64,
+    pub tokens: Range<usize>,
+}
+
+impl<'a> Plan<'a> {
+    /// `counts` are those of the ids in `tokens`.
+    pub fn new(settings: &'a Resolved, tokens: &'a [u32], counts: &[u64]) -> Self {
+        let subsampler = Subsampler::new(counts, settings.sample);
+        let kept = subsampler.expected_kept.max(1.0);
+        let default = (kept * f64::from(settings.epochs) / STEPS_WANTED) as usize;
+        let largest = match settings.objective {
+            Objective::Textbook | Objective::Softmax => LARGEST_DEFAULT_WIDE_BATCH,
+            // Common n-grams are far busier than any word, and a token is many rows of work.
+            _ if settings.hashing.is_some() => LARGEST_DEFAULT_BATCH / 4,
+            _ => LARGEST_DEFAULT_BATCH,
+        };
+        let batch_size = match settings.batch_size {
+            BatchSize::Tokens(tokens) => tokens,
+            BatchSize::ByLengthOfRun => default.clamp(TILE, largest),
+        };
+        let chunks_per_step = batch_size.div_ceil(CHUNK) as u64;
+        let len = tokens.len() as f64;
+        let chunk_len = (batch_size as f64 / chunks_per_step as f64 * len / kept).min(len).ceil() as u64;
+        let chunks = (tokens.len() as u64).div_ceil(chunk_len);
+        let noise = Noise::new(counts, settings.noise_exponent);
+        Self {
+            settings,
+            prediction: settings.model.prediction().expect("only a predictive model has a plan"),
+            frozen: Frozen::default(),
+            level: Level::new(),
+            tokens,
+            subsampler,
+            noise,
+            words: counts.len(),
+            spellings: None,
+            paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| tree::paths(counts)),
+            documents: None,
+            batch_size,
+            chunk_len,
+            chunks,
+            steps_per_epoch: chunks.div_ceil(chunks_per_step),
+            loss_by_frequency: loss_by_frequency(settings, counts, kept),
+        }
+    }
+
+    /// Adds the rows of W that follow the words': n-grams or documents, where the settings have them.
+    pub fn with_rows(self, words: &Words, documents: Option<&'a Documents>) -> Self {
+        let spellings = self.settings.hashing.map(|hashing| {
+            Lists::build(words.len(), |id, rows| hashing.rows(words.get(id), Some(id), words.len(), rows))
+        });
+        Self { spellings, documents, ..self }
+    }
+
+    /// The rows of W and of C.
+    pub fn rows(&self) -> [usize; 2] {
+        let buckets = self.settings.hashing.map_or(0, |hashing| hashing.buckets as usize);
+        [self.words + buckets + self.documents.map_or(0, |documents| documents.ids.len()), self.words]
+    }
+
+    /// Cuts tokens where documents start, and gives each piece its document's row.
+    pub(super) fn pieces(&self, mut tokens: Range<usize>) -> impl Iterator<Item = (Range<usize>, Option<u32>)> {
+        std::iter::from_fn(move || {
+            let start = Some(tokens.start).filter(|_| !tokens.is_empty())?;
+            let (id, end) = self.documents.map(|documents| documents.at(start)).unzip();
+            tokens.start = end.map_or(tokens.end, |end| end.min(tokens.end));
+            Some((start..tokens.start, id.map(|id| self.words as u32 + id)))
+        })
+    }
+
+    /// The noise rows of a tile, and their weight for each pair.
+    pub(super) fn noise_rows(&self) -> (usize, f32) {
+        let (negatives, shared) = (self.settings.negatives, self.settings.shared_negatives);
+        match self.settings.objective {
+            Objective::NegativeSampling => (shared, negatives as f32 / shared as f32),
+            Objective::Textbook => (negatives, 1.0),
+            Objective::HierarchicalSoftmax => (0, 0.0),
+            Objective::Softmax => (self.words, 1.0 / self.words as f32),
+        }
+    }
+
+    /// About the loss of a pair before any training.
+    pub fn untrained_loss(&self) -> f64 {
+        std::f64::consts::LN_2
+            * match self.settings.objective {
+                Objective::NegativeSampling | Objective::Textbook => (1 + self.settings.negatives) as f64,
+                Objective::HierarchicalSoftmax | Objective::Softmax => (self.words as f64).log2() + 1.0,
+            }
+    }
+
+    /// The most outputs that one word stands for.
+    pub fn depth(&self) -> usize {
+        self.paths.as_ref().map_or(1, Lists::longest)
+    }
+
+    /// The most tokens on one side of a window.
+    pub fn widest_reach(&self) -> usize {
+        if self.settings.window_kind == WindowKind::Line { self.longest_line() } else { self.settings.reach }
+    }
+
+    /// A generous count of a batch's inputs or outputs for each token in it.
+    pub fn places_per_token(&self) -> usize {
+        let (reach, noise) = (self.widest_reach(), self.noise_rows().0);
+        let with_edges = 2 + 2 * reach / CHUNK;
+        with_edges * self.depth()
+            + match self.settings.objective {
+                Objective::Textbook => 2 * reach.max(1) * noise.max(TILE),
+                Objective::Softmax => 0,
+                _ => noise / 8,
+            }
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.steps_per_epoch * u64::from(self.settings.epochs)
+    }
+
+    /// The share of the corpus that an epoch trains on, after subsampling.
+    pub fn kept_share(&self) -> f64 {
+        self.subsampler.expected_kept / self.tokens.len() as f64
+    }
+
+    /// Whether the in-place step is the better one on the CPU.
+    pub fn suits_in_place(&self) -> bool {
+        let settings = self.settings;
+        // Every tile holds the root, so threads would do little but fight over its cache lines.
+        let has_tree = settings.objective == Objective::HierarchicalSoftmax;
+        // The bags of one line are nearly the same vector though no row repeats, which counting rows cannot see.
+        let has_hot_bags =
+            self.prediction.window == WindowRule::WholeLine && settings.rate * (1 + settings.negatives) as f64 > 3.0;
+        !has_tree && !has_hot_bags
+    }
+
+    pub fn longest_line(&self) -> usize {
+        self.tokens.chunk_by(|_, &next| next < LINE_START).map(<[u32]>::len).max().unwrap_or(0)
+    }
+
+    pub fn rate(&self, step: u64) -> f32 {
+        (self.settings.rate * (1.0 - step as f64 / self.steps() as f64)) as f32
+    }
+
+    /// The visits that make up a step. A run's visits to chunks are numbered through all epochs.
+    pub fn visits(&self, step: u64) -> Range<u64> {
+        let first = |step: u64| (u128::from(step) * u128::from(self.chunks) / u128::from(self.steps_per_epoch)) as u64;
+        first(step)..first(step + 1)
+    }
+
+    pub(super) fn chunk(&self, visit: u64) -> Chunk {
+        let epoch = visit / self.chunks;
+        let start =
+            self.chunk_len * random::permute(self.key(Purpose::Order).with(epoch), self.chunks, visit % self.chunks);
+        Chunk { epoch, tokens: start as usize..self.tokens.len().min((start + self.chunk_len) as usize) }
+    }
+
+    pub(super) fn key(&self, purpose: Purpose) -> Key {
+        Key::new(self.settings.seed, purpose)
+    }
+}
+
+/// With a share p of the kept tokens and a weight n as noise, a word's best score is ln(p / n).
+/// The other objectives can at best reach the entropy of p.
+fn loss_by_frequency(settings: &Resolved, counts: &[u64], kept: f64) -> f64 {
+    let tokens = counts.iter().sum::<u64>() as f64;
+    let equal_counts = || counts.chunk_by(u64::eq).filter(|same| same[0] > 0).map(|same| (same.len() as f64, same[0]));
+    let noise_mass = |count: u64| (count as f64).powf(settings.noise_exponent);
+    let all_noise: f64 = equal_counts().map(|(words, count)| words * noise_mass(count)).sum();
+    let word_loss = |count: u64| {
+        let p = count as f64 * keep_probability(count, tokens, settings.sample) / kept;
+        let n = settings.negatives as f64 * noise_mass(count) / all_noise;
+        match settings.objective {
+            Objective::NegativeSampling | Objective::Textbook => p * (n / p).ln_1p() + n * (p / n).ln_1p(),
+            Objective::HierarchicalSoftmax | Objective::Softmax => -p * p.ln(),
+        }
+    };
+    equal_counts().map(|(words, count)| words * word_loss(count)).sum()
+}

@@ -1,0 +1,152 @@
+//! Numbering the rows that a batch touches, so that a synchronous step needs memory in
+//! proportion to the batch and not to the vocabulary.
+
+use fearless_simd::dispatch;
+
+use super::{Batch, Filler, NEGATIVE, Plan, Weigher};
+use crate::basics::error::Result;
+use crate::config::Side;
+
+/// The rows of one matrix that a batch touches. A row's place in this list is its slot.
+#[derive(Default)]
+pub struct Touched {
+    /// Ascending, so that the rows of a shard are a range of slots.
+    pub rows: Vec<u32>,
+    /// Each row's total weight in the batch. A noise row counts in full even where it is spared.
+    pub weights: Vec<f32>,
+    /// 1 for each row that is frozen, and 0 for the others. Empty if the matrix has no frozen rows.
+    pub frozen: Vec<u32>,
+    /// The batch's inputs or outputs, with slots in place of rows. Outputs keep their [`NEGATIVE`].
+    pub uses: Vec<u32>,
+}
+
+impl Touched {
+    #[inline(always)]
+    pub fn slot_at(&self, place: usize) -> usize {
+        (self.uses[place] & !NEGATIVE) as usize
+    }
+}
+
+/// The touched rows of W and of C.
+#[derive(Default)]
+pub struct Slots([Touched; 2]);
+
+impl std::ops::Index<Side> for Slots {
+    type Output = Touched;
+
+    fn index(&self, side: Side) -> &Touched {
+        &self.0[side as usize]
+    }
+}
+
+/// Builds whole steps for a synchronous back end, on one thread.
+#[derive(Default)]
+pub struct Builder {
+    pub batch: Batch,
+    pub slots: Slots,
+    filler: Filler,
+    weigher: Weigher,
+    touched: RowSet,
+}
+
+impl Builder {
+    /// Replaces `batch` and `slots` with those of a step.
+    pub fn build(&mut self, plan: &Plan, step: u64) -> Result<()> {
+        self.filler.step(plan, step, &mut self.batch)?;
+        let Self { batch, slots: Slots([inputs, outputs]), weigher, touched, .. } = self;
+        let all_tiles = 0..batch.tiles.len();
+        touched.make_room(plan.rows().into_iter().max().unwrap_or(0));
+        dispatch!(plan.level, _ => {
+            let weights = weigher.inputs(batch, all_tiles.clone(), 0..batch.inputs.len());
+            touched.number(&batch.inputs, weights, inputs);
+
+            let weights = weigher.outputs(batch, all_tiles.clone(), 0..batch.outputs.len());
+            // The softmax's noise rows have no weight, and there are very many.
+            for tile in all_tiles.filter(|_| !batch.softmax) {
+                let [noise, _] = batch.columns(tile);
+                weights[noise].fill(batch.noise_row_weight(tile));
+            }
+            touched.number(&batch.outputs, weights, outputs);
+        });
+        for (side, touched) in Side::BOTH.into_iter().zip([inputs, outputs]) {
+            touched.frozen.clear();
+            if let Some(frozen) = batch.frozen.of(side) {
+                touched.frozen.extend(touched.rows.iter().map(|&row| u32::from(frozen[row as usize])));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A set of rows, at a bit and a half for each row of the matrix. It is empty between uses.
+#[derive(Default)]
+struct RowSet {
+    /// Each group of 64 rows, as a bit for each row.
+    groups: Vec<u64>,
+    /// The slot of the first row in each group that has any.
+    first_slots: Vec<u32>,
+    /// The groups that have any, so that a huge vocabulary is never scanned.
+    used_groups: Vec<u32>,
+}
+
+impl RowSet {
+    fn make_room(&mut self, rows: usize) {
+        let groups = rows.div_ceil(64);
+        if self.groups.len() < groups {
+            self.groups = vec![0; groups];
+            self.first_slots = vec![0; groups];
+        }
+    }
+
+    /// Fills `touched` from the rows that are used, and the weight of each use.
+    #[inline(always)]
+    fn number(&mut self, uses: &[u32], weights: &[f32], touched: &mut Touched) {
+        self.insert(uses);
+        self.list_rows(&mut touched.rows);
+        touched.weights.clear();
+        touched.weights.resize(touched.rows.len(), 0.0);
+        touched.uses.resize(uses.len(), 0);
+        let (groups, first_slots, totals) = (&mut self.groups[..], &self.first_slots[..], &mut touched.weights[..]);
+        for ((slot_use, row_use), weight) in touched.uses.iter_mut().zip(uses).zip(weights) {
+            let row = (row_use & !NEGATIVE) as usize;
+            let earlier_in_group = groups[row / 64] & ((1 << (row % 64)) - 1);
+            let slot = first_slots[row / 64] + earlier_in_group.count_ones();
+            totals[slot as usize] += weight;
+            *slot_use = slot | row_use & NEGATIVE;
+        }
+        for &group in &self.used_groups {
+            groups[group as usize] = 0;
+        }
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, uses: &[u32]) {
+        self.used_groups.resize(uses.len().min(self.groups.len()) + 1, 0);
+        let (groups, used_groups) = (&mut self.groups[..], &mut self.used_groups[..]);
+        let mut used = 0;
+        for row_use in uses {
+            let row = row_use & !NEGATIVE;
+            let group = &mut groups[row as usize / 64];
+            // Always written, and kept only if the group is new: a branch would often be mispredicted.
+            used_groups[used] = row / 64;
+            used += usize::from(*group == 0);
+            *group |= 1 << (row % 64);
+        }
+        self.used_groups.truncate(used);
+        self.used_groups.sort_unstable();
+    }
+
+    #[inline(always)]
+    fn list_rows(&mut self, rows: &mut Vec<u32>) {
+        rows.clear();
+        for &group in &self.used_groups {
+            self.first_slots[group as usize] = rows.len() as u32;
+            let mut bits = self.groups[group as usize];
+            rows.extend((0..bits.count_ones()).map(|_| {
+                let lowest = bits.trailing_zeros();
+                bits &= bits - 1;
+                64 * group + lowest
+            }));
+        }
+    }
+}

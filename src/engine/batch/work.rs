@@ -1,0 +1,72 @@
+//! The two kinds of steps that a back end takes.
+
+use super::Plan;
+use super::cells::{Cells, STATE};
+use crate::config::{Resolved, Shape};
+
+/// The schedule of the checkpoints that name none.
+pub const FIRST_SCHEDULE: &str = "1";
+
+#[derive(Clone, Copy)]
+pub enum Work<'a> {
+    /// The predictive models.
+    Tiles(&'a Plan<'a>),
+    /// GloVe.
+    Cells(&'a Cells<'a>),
+}
+
+impl<'a> Work<'a> {
+    pub fn settings(self) -> &'a Resolved {
+        match self {
+            Self::Tiles(plan) => plan.settings,
+            Self::Cells(cells) => cells.settings,
+        }
+    }
+
+    pub fn shape(self) -> Shape {
+        let Resolved { dim, precision, .. } = *self.settings();
+        match self {
+            Self::Tiles(plan) => Shape { rows: plan.rows(), dim, precision },
+            Self::Cells(cells) => Shape { rows: [cells.words; 2], dim: dim + STATE, precision },
+        }
+    }
+
+    /// Names the way in which a step's number decides its batch. A checkpoint resumes only on its own schedule,
+    /// so any change to the batches needs a new name, and the old way must stay for the old name.
+    pub fn schedule(self) -> &'static str {
+        FIRST_SCHEDULE
+    }
+
+    pub fn steps_per_epoch(self) -> u64 {
+        match self {
+            Self::Tiles(plan) => plan.steps_per_epoch,
+            Self::Cells(cells) => cells.blocks as u64,
+        }
+    }
+
+    pub fn steps(self) -> u64 {
+        self.steps_per_epoch() * u64::from(self.settings().epochs)
+    }
+
+    /// Kept tokens, or counts, in an average step.
+    pub fn batch_size(self) -> usize {
+        match self {
+            Self::Tiles(plan) => plan.batch_size,
+            Self::Cells(cells) => cells.len() / cells.blocks,
+        }
+    }
+
+    pub fn rate(self, step: u64) -> f64 {
+        match self {
+            Self::Tiles(plan) => plan.rate(step).into(),
+            Self::Cells(cells) => cells.settings.rate,
+        }
+    }
+
+    pub fn untrained_loss(self) -> f64 {
+        match self {
+            Self::Tiles(plan) => plan.untrained_loss(),
+            Self::Cells(cells) => cells.untrained_loss,
+        }
+    }
+}

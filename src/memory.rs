@@ -1,8 +1,0 @@
-//! How much memory there is.
-
-/// The machine's memory, or its container's where that is less. No limit where the platform does not say.
-pub fn host_memory() -> u64 {
-    let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
-    system.refresh_memory();
-    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
-}

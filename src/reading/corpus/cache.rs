@@ -1,0 +1,109 @@
+//! The tokenised corpus, kept in a file. It can always be made again, so any doubt rebuilds it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use safetensors::Dtype;
+use serde_json::json;
+
+use super::{Documents, Draft, Ids, Phrase, Vocabulary};
+use crate::basics::container::{self, Container};
+use crate::basics::error::{Error, Result};
+use crate::basics::files;
+use crate::config::Config;
+use crate::reading::text::Source;
+
+const FORMAT: &str = "firth-cache";
+
+/// A digest of everything that the token ids depend on: the files' lengths and times, and the
+/// settings for reading them.
+pub fn key(config: &Config) -> Result<String> {
+    let Config { settings, run, .. } = config;
+    let stamp = |source: &Source| {
+        let unrepeatable = || {
+            Error::Setting(format!(
+                "{} can be read only once, so it cannot be cached or swept; save it as a file",
+                source.name().display()
+            ))
+        };
+        let path = source.file().ok_or_else(unrepeatable)?;
+        Ok((source.label.clone(), files::stamp(path)?))
+    };
+    let corpus = Source::list(&config.corpus)?.iter().map(stamp).collect::<Result<Vec<_>>>()?;
+    let lists = [
+        config.vocab.as_deref().map(files::stamp).transpose()?,
+        config.start_from.as_deref().map(files::stamp).transpose()?,
+    ];
+    let limits = (settings.phrases > 0 || lists != [None, None]).then_some((settings.min_count, settings.max_vocab));
+    let phrases =
+        (settings.phrases > 0).then_some((settings.phrases, settings.phrase_score, settings.phrase_threshold));
+    let documents = settings.model.has_documents().then_some((settings.documents, &run.id_field));
+    let all = json!([
+        corpus,
+        documents,
+        lists,
+        limits,
+        phrases,
+        settings.tokenizer,
+        settings.lowercase,
+        run.encoding,
+        run.json_field
+    ]);
+    Ok(format!("{:08x}", crc32fast::hash(all.to_string().as_bytes())))
+}
+
+type Contents = (Vocabulary, Vec<Phrase>, Ids, Documents);
+
+pub(super) fn open_or_build(
+    path: &Path,
+    key: &str,
+    build: impl FnOnce() -> Result<(Draft, Vec<Phrase>)>,
+) -> Result<Contents> {
+    // Another version of firth may tokenise differently.
+    let key = format!("{}-{key}", env!("CARGO_PKG_VERSION"));
+    if path.metadata().is_ok_and(|found| found.len() > 0) {
+        let marker = format!("\"format\":\"{FORMAT}\"");
+        if !files::map(path)?.windows(marker.len()).take(256).any(|found| found == marker.as_bytes()) {
+            return Err(Error::format(
+                path,
+                "this is not a firth cache, so it is not replaced; give the cache another name, or delete it",
+            ));
+        }
+        match open(path, &key) {
+            Ok(contents) => {
+                tracing::info!("using the tokenised corpus in {}", path.display());
+                return Ok(contents);
+            }
+            Err(why) => tracing::warn!("{why}, so it is made again"),
+        }
+    }
+    let (Draft { vocabulary, ids, documents }, phrases) = build()?;
+    let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone())]);
+    let phrases = json!(phrases).to_string();
+    let tensors = [
+        ("starts", Dtype::U64, vec![documents.starts.len()]),
+        ("tokens", Dtype::U32, vec![ids.len() / 4]),
+        ("phrases", Dtype::U8, vec![phrases.len()]),
+    ];
+    let parts = [bytemuck::cast_slice(&documents.starts), &ids[..], phrases.as_bytes()];
+    let fill = |writer: &mut container::Writer| {
+        parts.iter().try_for_each(|part| writer.write(part)).map_err(Error::io("write", path))
+    };
+    container::save(path, metadata, [&vocabulary.words, &documents.names()], &vocabulary.counts, &tensors, fill)?;
+    open(path, &key)
+}
+
+fn open(path: &Path, key: &str) -> Result<Contents> {
+    let file = Container::open(path, FORMAT, "firth cache")?;
+    if file.metadata("key") != Some(key) {
+        return Err(Error::format(path, "the cache is stale: the corpus, or a setting for reading it, has changed"));
+    }
+    file.verify_header()?;
+    let (words, counts) = file.words_and_counts()?;
+    let vocabulary = Vocabulary { words, counts: counts.to_vec() };
+    let phrases = serde_json::from_slice(file.vector("phrases", Dtype::U8)?)
+        .map_err(|error| Error::format(path, error.to_string()))?;
+    let tokens = file.tensor("tokens", Dtype::U32)?.1;
+    let documents = Documents::new(&file.labels()?, file.vector("starts", Dtype::U64)?.to_vec());
+    Ok((vocabulary, phrases, Ids::Cached(file, tokens), documents))
+}

@@ -1,0 +1,53 @@
+//! Which tokens belong to which document.
+
+use std::ops::Range;
+
+use crate::basics::words::Words;
+
+/// Stretches of tokens, each with an id. Those that share an id are one document.
+#[derive(Default)]
+pub struct Documents {
+    /// In the order in which they first occur.
+    pub ids: Words,
+    pub(super) starts: Vec<u64>,
+    /// Each stretch's place in `ids`.
+    rows: Vec<u32>,
+}
+
+impl Documents {
+    pub fn new(names: &Words, starts: Vec<u64>) -> Self {
+        let (mut ids, mut rows) = (Words::default(), Vec::with_capacity(names.len()));
+        for (at, name) in names.iter().enumerate() {
+            match names.find(name).filter(|&first| first < at) {
+                Some(first) => rows.push(rows[first]),
+                None => {
+                    rows.push(ids.len() as u32);
+                    ids.push(name);
+                }
+            }
+        }
+        Self { ids, starts, rows }
+    }
+
+    /// Each stretch's id.
+    pub(super) fn names(&self) -> Words {
+        self.rows.iter().map(|&row| self.ids.get(row as usize)).collect()
+    }
+
+    /// The document of the token at a position, and where its stretch ends.
+    #[inline]
+    pub fn at(&self, position: usize) -> (u32, usize) {
+        let next = self.starts.partition_point(|&start| start <= position as u64);
+        (self.rows[next - 1], self.starts.get(next).map_or(usize::MAX, |&start| start as usize))
+    }
+
+    /// Each document's stretches, in a corpus of `len` tokens.
+    pub fn stretches(&self, len: usize) -> Vec<Vec<Range<usize>>> {
+        let mut all = vec![Vec::new(); self.ids.len()];
+        let ends = self.starts.iter().skip(1).map(|&start| start as usize).chain([len]);
+        for ((&row, &start), end) in self.rows.iter().zip(&self.starts).zip(ends) {
+            all[row as usize].push(start as usize..end);
+        }
+        all
+    }
+}

@@ -1,0 +1,200 @@
+//! Text turned into a vocabulary and a mapped file of token ids.
+
+mod cache;
+mod documents;
+mod encoder;
+mod lexicon;
+mod phrases;
+mod totals;
+mod vocabulary;
+pub mod word_list;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use rayon::prelude::*;
+
+use crate::basics::container::Container;
+use crate::basics::error::{Error, Result};
+use crate::basics::files;
+use crate::basics::words::Words;
+use crate::config::{Config, Settings};
+use crate::reading::text::{self, Source, Spelling};
+pub use cache::key;
+pub use documents::Documents;
+pub use encoder::{Draft, Encoder};
+pub use phrases::Phrase;
+pub use vocabulary::Vocabulary;
+
+/// Set on the first token of each line.
+pub const LINE_START: u32 = 1 << 31;
+/// The id of a rare token. Any id past the vocabulary is left out of training.
+pub const LEFT_OUT: u32 = LINE_START - 1;
+/// The id of a token that became part of the phrase before it.
+const ABSORBED: u32 = LEFT_OUT - 1;
+
+/// A corpus, counted and tokenised.
+pub struct Corpus {
+    pub(crate) words: Arc<Words>,
+    /// How often each word occurs here.
+    pub(crate) counts: Vec<u64>,
+    /// Empty unless the model has documents.
+    pub(crate) documents: Documents,
+    phrases: Vec<Phrase>,
+    ids: Ids,
+}
+
+enum Ids {
+    Temporary(Mmap),
+    Cached(Container, Range<usize>),
+}
+
+impl Corpus {
+    /// Reads `config.corpus` as training would.
+    pub fn read(config: &Config) -> Result<Self> {
+        config.check_ranges()?;
+        config.run.thread_pool()?.install(|| Self::read_after(config, None))
+    }
+
+    /// Reads the corpus and writes its tokens to `path`, a sentence on each line, with phrases joined.
+    /// Rare words are written too. Returns the phrases.
+    pub fn rewrite(config: &Config, path: impl AsRef<Path>) -> Result<Vec<Phrase>> {
+        let path = path.as_ref();
+        config.check_ranges()?;
+        config.check_output(path)?;
+        let sources = Source::list(&config.corpus)?;
+        // The default model reads plain lines, whatever this one would make of them.
+        let mut config = config.clone();
+        config.settings.model = Settings::default().model;
+        let config = &config;
+        let (mut draft, phrases) =
+            config.run.thread_pool()?.install(|| draft(&sources, config, 1, &Words::default()))?;
+        let words = std::mem::take(&mut draft.vocabulary.words);
+        files::replace_packed(path, |out| {
+            let mut text = Vec::new();
+            for (at, &token) in draft
+                .tokens_mut()
+                .iter()
+                .enumerate()
+                .filter(|&(_, &token)| ((token & !LINE_START) as usize) < words.len())
+            {
+                text.extend((at > 0).then_some(if token >= LINE_START { b'\n' } else { b' ' }));
+                text.extend_from_slice(words.get((token & !LINE_START) as usize));
+                if text.len() > 1 << 20 {
+                    out.write_all(&std::mem::take(&mut text)).map_err(Error::io("write", path))?;
+                }
+            }
+            text.push(b'\n');
+            out.write_all(&text).map_err(Error::io("write", path))
+        })?;
+        Ok(phrases)
+    }
+
+    /// Reads the corpus and saves its vocabulary to `path`, a word, a tab and its count on each line.
+    pub fn save_vocabulary(config: &Config, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        config.check_output(path)?;
+        let corpus = Self::read(config)?;
+        files::replace_packed(path, |out| word_list::write(corpus.counts(), out).map_err(Error::io("write", path)))?;
+        Ok(corpus)
+    }
+
+    /// The words of the vocabulary in order, with their counts.
+    pub fn counts(&self) -> impl ExactSizeIterator<Item = (&[u8], u64)> {
+        self.words.iter().zip(self.counts.iter().copied())
+    }
+
+    /// The number of tokens, rare ones included.
+    pub fn token_count(&self) -> u64 {
+        self.tokens().len() as u64
+    }
+
+    /// The phrases that were joined, best first within each pass.
+    pub fn phrases(&self) -> &[Phrase] {
+        &self.phrases
+    }
+
+    /// The vocabulary also takes in every word of `earlier`, the model that is being continued.
+    pub(crate) fn read_after(config: &Config, earlier: Option<&Vocabulary>) -> Result<Self> {
+        let settings = &config.settings;
+        let sources = Source::list(&config.corpus)?;
+        let listed = config.vocab.as_deref().map(|path| word_list::read(path, Spelling::of(settings))).transpose()?;
+        let is_plain = listed.is_none() && earlier.is_none();
+        let build = |min_count: u64| {
+            let known = listed
+                .iter()
+                .chain(earlier)
+                .flat_map(|vocabulary| vocabulary.words.iter())
+                .filter(|word| word.contains(&b'_'));
+            let (mut draft, phrases) = draft(&sources, config, min_count, &known.collect())?;
+            if !is_plain {
+                draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, settings)?);
+            }
+            Ok((draft, phrases))
+        };
+        let (mut vocabulary, phrases, ids, documents) = if let Some(path) = &config.run.cache {
+            config.files().check()?;
+            // With every word in it, one cache serves any min-count and max-vocab.
+            cache::open_or_build(path, &cache::key(config)?, || build(1))?
+        } else {
+            let (Draft { vocabulary, ids, documents }, phrases) =
+                build(if is_plain && settings.phrases == 0 { settings.min_count } else { 1 })?;
+            let ids = ids.make_read_only().map_err(Error::io("map the token ids in", &config.run.temp_folder()))?;
+            (vocabulary, phrases, Ids::Temporary(ids), documents)
+        };
+        if is_plain {
+            vocabulary.cut_off(settings)?;
+        }
+        Ok(Self { words: Arc::new(vocabulary.words), counts: vocabulary.counts, documents, phrases, ids })
+    }
+
+    /// Every token in order: an id, perhaps with [`LINE_START`].
+    pub(crate) fn tokens(&self) -> &[u32] {
+        bytemuck::cast_slice(match &self.ids {
+            Ids::Temporary(map) => map,
+            Ids::Cached(file, bytes) => &file.bytes()[bytes.clone()],
+        })
+    }
+
+    /// Lets the ids stop counting as resident, until they are read again.
+    pub(crate) fn release(&self) {
+        match &self.ids {
+            Ids::Temporary(map) => files::release(map, 0..map.len()),
+            Ids::Cached(file, bytes) => files::release(file.bytes(), bytes.clone()),
+        }
+    }
+
+    /// A CRC-32 of what training sees, whatever files it came from and whether or not it was cached.
+    pub(crate) fn checksum(&self) -> u32 {
+        let words = self.counts.len() as u32;
+        let part = |tokens: &[u32]| {
+            let seen: Vec<u32> =
+                tokens.iter().map(|token| (token & !LINE_START).min(words) | token & LINE_START).collect();
+            crc32fast::hash(bytemuck::cast_slice(&seen))
+        };
+        let mut parts: Vec<u32> = self.tokens().par_chunks(1 << 14).map(part).collect();
+        parts.push(crc32fast::hash(self.words.parts().0));
+        if !self.documents.ids.is_empty() {
+            parts.extend(
+                [bytemuck::cast_slice(&self.documents.starts), self.documents.names().parts().0].map(crc32fast::hash),
+            );
+        }
+        crc32fast::hash(bytemuck::cast_slice(&parts))
+    }
+}
+
+/// Tokenises the sources and joins their phrases, among them any that are `known` already.
+fn draft(sources: &[Source], config: &Config, min_count: u64, known: &Words) -> Result<(Draft, Vec<Phrase>)> {
+    let mut encoder = Encoder::new(&config.run.temp_folder(), Spelling::of(&config.settings))?;
+    text::read(sources, config, |pieces| encoder.add(pieces))?;
+    let mut draft = encoder.finish(min_count)?;
+    let phrases = (1..=config.settings.phrases)
+        .flat_map(|pass| phrases::join(&mut draft, &config.settings, known, pass))
+        .collect();
+    Ok((draft, phrases))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,101 @@
+//! Vocabularies that do not come from the corpus alone: saved lists, and those of earlier models.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::Vocabulary;
+use crate::basics::error::{Error, Result};
+use crate::basics::files;
+use crate::basics::files::table::{Line, SEPARATORS, Separator, Table};
+use crate::config::Settings;
+use crate::reading::text::Spelling;
+
+pub fn write<'a>(mut entries: impl Iterator<Item = (&'a [u8], u64)>, out: &mut dyn Write) -> io::Result<()> {
+    entries.try_for_each(|(word, count)| out.write_all(word).and_then(|()| writeln!(out, "\t{count}")))
+}
+
+/// A word on each line, alone or before its count. A word without a count passes any min-count.
+pub fn read(path: &Path, spelling: Spelling) -> Result<Vocabulary> {
+    let text = files::read_decoded(path, "a word list", 4096)?;
+    let table = Table::new(path, &text);
+    // There are counts if most lines have one, so that a word such as 1,000 is not split.
+    let has_counts = |separator| table.mostly(|line| word_and_count(line, separator).is_some());
+    let separator = if has_counts(b' ') { Some(b' ') } else { SEPARATORS.into_iter().find(|&byte| has_counts(byte)) };
+    let expected = if separator.is_some() { "one word and its count" } else { "one word" };
+
+    let mut list = Vocabulary::default();
+    let mut seen = foldhash::HashSet::default();
+    for &line in &table.lines {
+        let entry = match separator {
+            Some(separator) => word_and_count(line, separator),
+            None => Some((line.text.trim_ascii().to_vec(), u64::MAX)),
+        };
+        if entry.is_none() && list.words.is_empty() {
+            table.warn_of_heading(line.number, line.text, "count");
+            continue;
+        }
+        let is_one_word = |(word, _): &(Vec<u8>, u64)| !word.iter().any(u8::is_ascii_whitespace);
+        let (word, count) = entry.filter(is_one_word).ok_or_else(|| table.unexpected(line, expected))?;
+        let word = spelling.token(&word).into_owned();
+        if !seen.contains(&word) {
+            list.words.push(&word);
+            list.counts.push(count);
+            seen.insert(word);
+        }
+    }
+    if list.words.is_empty() { Err(Error::format(path, "it lists no words")) } else { Ok(list) }
+}
+
+/// The count is what follows the last separator, since a token may hold quotes and commas. A space stands for a tab too.
+fn word_and_count(line: Line, separator: u8) -> Option<(Vec<u8>, u64)> {
+    let parse = |count: &[u8]| std::str::from_utf8(count.trim_ascii()).ok()?.parse().ok();
+    let text = line.text.trim_ascii();
+    // A spreadsheet may quote every cell.
+    if text.starts_with(b"\"") && text.ends_with(b"\"") {
+        let cells = SEPARATORS.map(|byte| line.cells(Separator::Byte(byte)));
+        return cells.into_iter().find_map(|cells| match &cells[..] {
+            [word, count] => Some((word.clone(), parse(count)?)),
+            _ => None,
+        });
+    }
+    let last = text.iter().rposition(|&byte| byte == separator || (separator, byte) == (b' ', b'\t'))?;
+    Some((text[..last].trim_ascii_end().to_vec(), parse(&text[last + 1..])?))
+}
+
+/// The words to train, with their counts in the corpus, where `all` are the corpus's own.
+///
+/// A saved list keeps its order. An earlier model keeps all its words, and new ones join them
+/// in the order of their total counts.
+pub fn choose(
+    all: &Vocabulary,
+    listed: Option<&Vocabulary>,
+    earlier: Option<&Vocabulary>,
+    settings: &Settings,
+) -> Result<Vocabulary> {
+    let offered = listed.unwrap_or(all);
+    let mut chosen = match earlier {
+        None => offered.limited(settings, settings.min_count)?,
+        Some(earlier) => {
+            let new = offered
+                .entries()
+                .filter(|&(word, count)| count >= settings.min_count && earlier.words.find(word).is_none());
+            let mut entries: Vec<_> = earlier
+                .entries()
+                .chain(new.map(|(word, _)| (word, 0)))
+                .map(|(word, before)| (word, before.saturating_add(all.count_of(word))))
+                .collect();
+            // Stable, so that the words of a vector file, which has no counts, keep their order.
+            let place = |word: &[u8]| listed.and_then(|listed| listed.words.find(word)).unwrap_or(usize::MAX);
+            entries.sort_by_cached_key(|&(word, count)| (place(word), Reverse(count)));
+            Vocabulary::listed(&entries).limited(settings, 0)?
+        }
+    };
+    chosen.counts = chosen.words.iter().map(|word| all.count_of(word)).collect();
+    if chosen.counts.iter().all(|&count| count == 0) {
+        return Err(Error::Data(
+            "no word of the vocabulary occurs in the corpus; check vocab, min-count, lowercase and tokenizer".into(),
+        ));
+    }
+    Ok(chosen)
+}

@@ -1,0 +1,6 @@
+//! From files of text to token ids, samples of them, and counts. Nothing here knows of vectors.
+
+pub mod corpus;
+pub mod counts;
+pub mod sampling;
+pub mod text;

@@ -1,0 +1,112 @@
+//! Files as they lie on disk, turned into blocks of tokens between ASCII white space.
+
+mod blocks;
+mod documents;
+mod json;
+mod source;
+mod spelling;
+pub mod split;
+
+use std::borrow::Cow;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+
+use crate::basics::error::Result;
+use crate::config::{Config, Tokenizer};
+use blocks::Block;
+use documents::{Cutter, DocumentText};
+pub use source::Source;
+pub use spelling::{Spelling, push_token};
+
+/// Text that ends between tokens.
+#[derive(Default)]
+pub struct Piece<'a> {
+    pub text: Cow<'a, [u8]>,
+    /// Whether a file begins here, and so a line.
+    pub starts_file: bool,
+    /// The offset and the id of each document that starts here.
+    pub documents: Vec<(usize, Vec<u8>)>,
+}
+
+/// Calls `take` with consecutive pieces of the sources, one for each thread.
+pub fn read(sources: &[Source], config: &Config, mut take: impl FnMut(&[Piece]) -> Result<()>) -> Result<()> {
+    let faults = Faults::default();
+    let mut round = Vec::new();
+    let mut flush = |round: &mut Vec<(Block, Option<Vec<DocumentText>>)>| {
+        let pieces: Vec<_> =
+            round.par_iter().map(|(block, parts)| prepare(block, parts.as_deref(), config, &faults)).collect();
+        take(&pieces.into_iter().collect::<Result<Vec<_>>>()?)?;
+        round.clear();
+        Ok(())
+    };
+    let mut cutter =
+        config.settings.model.has_documents().then(|| Cutter::new(config.settings.documents, sources.len() > 1));
+    for source in sources {
+        blocks::cut(source, config, |block| {
+            let parts = cutter.as_mut().map(|cutter| cutter.cut(&block)).transpose()?;
+            round.push((block, parts));
+            if round.len() < rayon::current_num_threads() { Ok(()) } else { flush(&mut round) }
+        })?;
+    }
+    flush(&mut round)?;
+    if let Ok(Some(example)) = faults.example.into_inner() {
+        let encoding = config.run.encoding.as_deref().unwrap_or("UTF-8");
+        tracing::warn!(
+            "{} byte sequences are not valid {encoding}, some of them in {example}; if the text has another encoding, name it, as in --encoding windows-1252",
+            faults.count.into_inner()
+        );
+    }
+    Ok(())
+}
+
+/// Bytes that are not valid in their encoding.
+#[derive(Default)]
+struct Faults {
+    count: AtomicU64,
+    example: Mutex<Option<String>>,
+}
+
+fn prepare<'a>(
+    block: &'a Block,
+    parts: Option<&[DocumentText]>,
+    config: &Config,
+    faults: &Faults,
+) -> Result<Piece<'a>> {
+    let bytes = block.bytes();
+    let invalid = match simdutf8::basic::from_utf8(bytes) {
+        // A decoder has put this in place of each fault.
+        Ok(text) if block.decoded => text.matches(char::REPLACEMENT_CHARACTER).count(),
+        Ok(_) => 0,
+        Err(_) => bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count(),
+    };
+    if invalid > 0
+        && let Ok(mut example) = faults.example.lock()
+    {
+        faults.count.fetch_add(invalid as u64, Ordering::Relaxed);
+        example.get_or_insert_with(|| block.source.name().display().to_string());
+    }
+    let (path, run) = (block.source.name(), &config.run);
+    let tokens = |bytes: &'a [u8], line: u64| {
+        let mut text = Cow::Borrowed(bytes);
+        if let Some(field) = &run.json_field {
+            text = json::extract(&text, field, path, line)?.into();
+        }
+        if config.settings.tokenizer == Tokenizer::Words {
+            text = spelling::separate_words(&text).into();
+        }
+        Ok(text)
+    };
+    let mut piece = Piece { starts_file: block.starts_file, ..Piece::default() };
+    if parts.is_none() {
+        piece.text = tokens(bytes, block.first_line)?;
+    }
+    for part in parts.unwrap_or_default() {
+        let own = &bytes[part.bytes.clone()];
+        let named = run.id_field.as_ref().map(|field| json::id(own, field, path, part.line)).transpose()?;
+        piece.documents.extend(named.or_else(|| part.id.clone()).map(|id| (piece.text.len(), id)));
+        piece.text.to_mut().extend_from_slice(&tokens(own, part.line)?);
+    }
+    Ok(piece)
+}

@@ -1,0 +1,106 @@
+//! How tokens are spelt in a vocabulary: the same rules for the corpus and for queries.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::config::{Settings, Tokenizer};
+
+/// White space within a token is written as Unicode's noncharacters from U+FDD0 on, which are meant for such inner uses.
+const SPACES: &[u8] = b" \t\n\x0b\x0c\r";
+const ESCAPE: [u8; 2] = [0xef, 0xb7];
+const FIRST_ESCAPE: u8 = 0x90;
+
+/// Appends a token and a space to a corpus, so that it stays one token even if it holds white space.
+pub fn push_token(corpus: &mut Vec<u8>, token: &[u8]) {
+    if token.iter().all(|&byte| byte > b' ') {
+        corpus.extend_from_slice(token);
+    } else {
+        for byte in token {
+            match SPACES.iter().position(|space| space == byte) {
+                Some(at) => corpus.extend(ESCAPE.into_iter().chain([FIRST_ESCAPE + at as u8])),
+                None => corpus.push(*byte),
+            }
+        }
+    }
+    corpus.push(b' ');
+}
+
+fn unescape(token: &[u8]) -> Cow<'_, [u8]> {
+    if !token.contains(&ESCAPE[0]) {
+        return token.into();
+    }
+    let mut plain = Vec::new();
+    for &byte in token {
+        match SPACES.get(usize::from(byte.wrapping_sub(FIRST_ESCAPE))).filter(|_| plain.ends_with(&ESCAPE)) {
+            Some(&space) => drop(plain.splice(plain.len() - ESCAPE.len().., [space])),
+            None => plain.push(byte),
+        }
+    }
+    plain.into()
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Spelling {
+    lowercase: bool,
+    words: bool,
+}
+
+impl Spelling {
+    pub fn of(settings: &Settings) -> Self {
+        Self { lowercase: settings.lowercase, words: settings.tokenizer == Tokenizer::Words }
+    }
+
+    /// A token's spelling. This runs once for each different token, not for each occurrence.
+    pub fn token(self, token: &[u8]) -> Cow<'_, [u8]> {
+        // Files joined by `cat` keep their byte order marks.
+        let token = unescape(token.strip_prefix("\u{feff}".as_bytes()).unwrap_or(token));
+        if !self.lowercase && !self.words {
+            return token;
+        }
+        let mut spelt = Vec::new();
+        for chunk in token.utf8_chunks() {
+            let cased = if self.lowercase { chunk.valid().to_lowercase() } else { chunk.valid().to_owned() };
+            spelt.extend(if self.words { cased.nfc().collect() } else { cased }.into_bytes());
+            spelt.extend(chunk.invalid());
+        }
+        spelt.into()
+    }
+
+    /// The tokens of a text, as the vocabulary would have them.
+    pub fn tokens(self, text: &[u8]) -> Vec<Vec<u8>> {
+        let text = if self.words { separate_words(text) } else { text.to_vec() };
+        text.split(u8::is_ascii_whitespace)
+            .filter(|token| !token.is_empty())
+            .map(|token| self.token(token).into_owned())
+            .collect()
+    }
+
+    /// What a user typed as one word. Several words become a phrase.
+    pub fn query(self, typed: &[u8]) -> Vec<u8> {
+        self.tokens(typed).join(&b'_')
+    }
+
+    /// Gives settings this spelling.
+    pub fn impose(self, settings: &mut Settings) {
+        settings.lowercase |= self.lowercase;
+        if self.words {
+            settings.tokenizer = Tokenizer::Words;
+        }
+    }
+}
+
+/// The words of a text by Unicode's word boundaries, with spaces between them and line ends kept.
+/// Punctuation and invalid bytes are dropped.
+pub fn separate_words(text: &[u8]) -> Vec<u8> {
+    let mut words = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|byte| b"\r\n".contains(byte)) {
+        for word in line.utf8_chunks().flat_map(|chunk| chunk.valid().unicode_words()) {
+            words.extend_from_slice(word.as_bytes());
+            words.push(b' ');
+        }
+        words.extend(line.last().filter(|byte| b"\r\n".contains(byte)));
+    }
+    words
+}

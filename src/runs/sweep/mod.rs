@@ -1,0 +1,135 @@
+//! A grid of runs from one config file.
+
+mod ranking;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::analysis::eval::Benchmark;
+use crate::basics::error::{Error, Result};
+use crate::basics::files;
+use crate::config::Config;
+use crate::embeddings::model::{Model, StoredSettings};
+use crate::reading::corpus;
+pub use ranking::{Coverage, Group, Ranking, Spread};
+
+const MAX_RUNS: usize = 10_000;
+const RESULTS: &str = "results.csv";
+
+/// The runs that a config's `[sweep]` table describes. Its `output` is their folder.
+pub struct Sweep {
+    runs: Vec<SweepRun>,
+    keys: Vec<String>,
+    sets: Vec<(String, Benchmark)>,
+    folder: PathBuf,
+}
+
+/// One point of the grid.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SweepRun {
+    /// Its values, as in `window=2 seed=1`.
+    pub name: String,
+    /// What to pass to [`train`](crate::runs::train). It resumes, and shares the tokenised corpus with the other runs.
+    pub config: Config,
+    /// The value of each swept key, as text.
+    values: Vec<String>,
+}
+
+impl SweepRun {
+    /// Whether its model is there, and whole.
+    pub fn is_finished(&self) -> bool {
+        self.config.output.as_ref().is_some_and(|output| Model::open(output).and_then(|model| model.verify()).is_ok())
+    }
+}
+
+impl Sweep {
+    /// Reads a sweep, lets `adjust` change what its runs share, checks them all, and makes their folder.
+    pub fn open(path: impl AsRef<Path>, adjust: impl FnOnce(&mut Config) -> Result<()>) -> Result<Self> {
+        let path = path.as_ref();
+        let mut base = Config::default();
+        let grid = base.read(path)?;
+        adjust(&mut base)?;
+        let refuse = |problem: String| Err(Error::Setting(format!("{}: {problem}", path.display())));
+        if grid.is_empty() {
+            return refuse("it has no [sweep] table with lists of values, such as window = [2, 5]".into());
+        }
+        if let Some((key, _)) =
+            grid.iter().find(|(key, _)| ["output", "cache", "metrics", "eval", "resume"].contains(&key.as_str()))
+        {
+            return refuse(format!("{key} cannot be swept; put it above [sweep]"));
+        }
+        if grid.iter().fold(1usize, |runs, (_, values)| runs.saturating_mul(values.len())) > MAX_RUNS {
+            return refuse(format!("its grid has more than {MAX_RUNS} runs"));
+        }
+        let set = |path: &PathBuf| {
+            Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Benchmark::open(path)?))
+        };
+        let sets = base.run.eval.iter().map(set).collect::<Result<_>>()?;
+
+        if base.run.metrics.is_some() {
+            tracing::warn!("metrics is not used: each run of a sweep writes its own, beside its model");
+        }
+        let folder = base.output.clone().unwrap_or_else(|| path.with_extension("runs"));
+        let mut runs = vec![SweepRun { name: String::new(), config: base, values: Vec::new() }];
+        for (key, values) in &grid {
+            let vary = |(run, value): (&SweepRun, &Value)| {
+                let mut run = run.clone();
+                run.config.set(key, value.clone())?;
+                run.values.push(value.as_str().map_or_else(|| value.to_string(), String::from));
+                run.name = format!("{} {key}={}", run.name, run.values[run.values.len() - 1]).trim_start().to_owned();
+                Ok(run)
+            };
+            runs = runs
+                .iter()
+                .flat_map(|run| values.iter().map(move |value| (run, value)))
+                .map(vary)
+                .collect::<Result<_>>()?;
+        }
+        runs.iter_mut().try_for_each(|run| place(run, &folder))?;
+        let mut outputs = foldhash::HashSet::default();
+        runs.retain(|run| outputs.insert(run.config.output.clone()));
+        std::fs::create_dir_all(&folder).map_err(Error::io("make the folder", &folder))?;
+        runs.iter().try_for_each(|run| crate::runs::train::check(&run.config).map(drop))?;
+        runs[0].config.check_output(folder.join(RESULTS))?;
+        Ok(Self { runs, keys: grid.into_iter().map(|(key, _)| key).collect(), sets, folder })
+    }
+
+    /// Every run, with the last key varying fastest.
+    pub fn runs(&self) -> &[SweepRun] {
+        &self.runs
+    }
+
+    /// Scores the finished runs, ranks them by their mean over seeds, and saves that as `results.csv` in the folder.
+    pub fn rank(&self) -> Result<Ranking> {
+        let ranking = ranking::rank(self)?;
+        files::replace(&ranking.csv, |out| ranking.write_csv(out).map_err(Error::io("write", &ranking.csv)))?;
+        Ok(ranking)
+    }
+}
+
+/// Names a run's files. The digest in the name makes a changed setting or corpus a new run, so
+/// that an old model is neither taken for it nor replaced.
+fn place(SweepRun { name, config, .. }: &mut SweepRun, folder: &Path) -> Result<()> {
+    let corpus = config.count_matrix.as_deref().map_or_else(|| corpus::key(config), files::stamp)?;
+    let frozen = config.freeze.as_deref().map(files::stamp).transpose()?;
+    let digest = crc32fast::hash(
+        json!([
+            name,
+            StoredSettings::from(&config.settings.with_model_defaults()),
+            config.run.reproducible,
+            corpus,
+            frozen
+        ])
+        .to_string()
+        .as_bytes(),
+    );
+    let safe: String =
+        name.chars().map(|c| if c.is_ascii_alphanumeric() || "=.-".contains(c) { c } else { '_' }).take(150).collect();
+    config.output = Some(folder.join(format!("{safe}-{digest:08x}.firth")));
+    config.run.metrics = Some(folder.join(format!("{safe}-{digest:08x}.jsonl")));
+    config.run.cache.get_or_insert_with(|| folder.join(format!("corpus-{corpus}.cache")));
+    config.run.resume = true;
+    Ok(())
+}

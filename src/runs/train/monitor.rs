@@ -1,0 +1,151 @@
+//! Following a run: its losses, its speed, and whether it has diverged.
+
+use std::ops::ControlFlow;
+
+use serde::{Deserialize, Serialize};
+
+use super::diagnosis;
+use crate::basics::error::{Error, Result};
+use crate::engine::backend::Outcome;
+use crate::engine::batch::{FIRST_SCHEDULE, Work};
+
+/// How far a run has come.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The epoch of the latest step, counted from 1.
+    pub epoch: u32,
+    /// Epochs in the run.
+    pub epochs: u32,
+    /// Whether the latest step ended its epoch.
+    pub epoch_done: bool,
+    /// Corpus words passed, over all epochs.
+    pub words: u64,
+    /// What `words` will be at the end.
+    pub total_words: u64,
+    /// The speed so far.
+    pub words_per_second: f64,
+    /// The mean loss of this epoch so far.
+    pub loss: f64,
+    /// The rate of the latest step.
+    pub rate: f64,
+}
+
+/// A run whose loss is this many times that of an untrained model has diverged. Neither integer sums
+/// nor the limit on a step's length let a NaN through, so the loss is the only witness.
+const DIVERGED: f64 = 3.0;
+/// Pairs to judge that by, so that one odd batch is no verdict.
+const PAIRS_TO_JUDGE: u64 = 100_000;
+
+/// Where a run stands. With the matrices, this is all that a checkpoint needs.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct State {
+    /// See [`Work::schedule`].
+    #[serde(default = "first_schedule")]
+    pub schedule: String,
+    pub steps: u64,
+    /// The mean loss of each finished epoch.
+    pub losses: Vec<f64>,
+    /// Time spent on steps.
+    pub seconds: f64,
+    epoch: Outcome,
+    recent: Outcome,
+    /// The steps of the last tenth of the run.
+    #[serde(default)]
+    ending: Outcome,
+    trained: bool,
+}
+
+fn first_schedule() -> String {
+    FIRST_SCHEDULE.into()
+}
+
+impl State {
+    pub fn at_start(work: Work) -> Self {
+        Self { schedule: work.schedule().into(), ..Self::default() }
+    }
+}
+
+pub struct Monitor<'a> {
+    work: Work<'a>,
+    corpus_words: u64,
+    pub state: State,
+    /// The loss that ended the run.
+    diverged: Option<f64>,
+}
+
+impl<'a> Monitor<'a> {
+    pub fn new(work: Work<'a>, corpus_words: u64, state: State) -> Self {
+        Self { work, corpus_words, state, diverged: None }
+    }
+
+    /// Takes in one step, which took `seconds`. `Break` once the run has diverged.
+    pub fn add(&mut self, outcome: Outcome, seconds: f64) -> ControlFlow<(), Progress> {
+        let settings = self.work.settings();
+        self.state.seconds += seconds;
+        self.state.steps += 1;
+        self.state.epoch += outcome;
+        self.state.recent += outcome;
+        if self.state.steps > self.work.steps() / 10 * 9 {
+            self.state.ending += outcome;
+        }
+        self.state.trained |= outcome.pairs > 0;
+        if self.state.recent.pairs >= PAIRS_TO_JUDGE
+            || !self.state.recent.loss.is_finite()
+            || self.state.steps == self.work.steps()
+        {
+            let loss = mean(std::mem::take(&mut self.state.recent));
+            if loss.is_nan() || loss > DIVERGED * self.work.untrained_loss() {
+                self.diverged.get_or_insert(loss);
+            }
+        }
+        if self.diverged.is_some() {
+            return ControlFlow::Break(());
+        }
+
+        let words = self.state.losses.len() as u64 * self.corpus_words + self.state.epoch.words;
+        let progress = Progress {
+            epoch: self.state.losses.len() as u32 + 1,
+            epochs: settings.epochs,
+            epoch_done: self.state.steps.is_multiple_of(self.work.steps_per_epoch()),
+            words,
+            total_words: self.corpus_words * u64::from(settings.epochs),
+            words_per_second: words as f64 / self.state.seconds,
+            loss: mean(self.state.epoch),
+            rate: self.work.rate(self.state.steps - 1),
+        };
+        if progress.epoch_done {
+            self.state.losses.push(mean(std::mem::take(&mut self.state.epoch)));
+        }
+        ControlFlow::Continue(progress)
+    }
+
+    /// Warns if a finished run's losses say that it learned nothing of use.
+    pub fn warn_if_poor(&self) {
+        if let Some(warning) = diagnosis::warning(self.work, &self.state.losses, mean(self.state.ending)) {
+            tracing::warn!("{warning}");
+        }
+    }
+
+    /// Fails if the run has diverged, or has ended without training anything.
+    pub fn check(&self) -> Result<()> {
+        let settings = self.work.settings();
+        if let Some(loss) = self.diverged {
+            let (epoch, cause) = (self.state.losses.len() + 1, diagnosis::cause_of_rise(self.work));
+            Err(Error::Diverged(format!(
+                "training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; {cause}"
+            )))
+        } else if self.state.steps == self.work.steps() && !self.state.trained {
+            Err(Error::Data(format!(
+                "there are no pairs to train: sample {} dropped them all; raise it, or set it to 0",
+                settings.sample
+            )))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn mean(outcome: Outcome) -> f64 {
+    outcome.loss / outcome.pairs.max(1) as f64
+}

@@ -1,0 +1,180 @@
+//! The vectors that a run starts from, and the words that it freezes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::run::Subject;
+use super::start::{fill, random_row};
+use crate::basics::error::{Error, Result, quote};
+use crate::basics::ranges::split;
+use crate::basics::words::Words;
+use crate::config::{Config, DocumentKind, Settings, Shape, Side};
+use crate::embeddings::formats;
+use crate::embeddings::model::{Matrix, Model};
+use crate::embeddings::vectors::Vectors;
+use crate::engine::backend::Backend;
+use crate::engine::batch::Frozen;
+use crate::reading::corpus::{Vocabulary, word_list};
+use crate::reading::text::Spelling;
+
+pub struct Origin {
+    /// With counts of zero for a vector file.
+    pub vocabulary: Vocabulary,
+    target: Vectors,
+    /// Only a firth model has them.
+    context: Option<Vectors>,
+    documents: Option<Vectors>,
+    /// Whether its n-grams are hashed as the run's are, so that their rows carry over.
+    same_ngrams: bool,
+    /// The words to freeze, all of them in the vocabulary.
+    pub frozen: Words,
+}
+
+impl Config {
+    /// What `apply` makes of the defaults, or, if that continues a firth or fastText model, of that model's settings.
+    pub fn resolve(apply: impl Fn(Self) -> Result<Self>) -> Result<Self> {
+        let config = apply(Self::default())?;
+        match inherited_settings(&config)? {
+            Some(settings) => apply(Self { settings, ..Self::default() }),
+            None => Ok(config),
+        }
+    }
+}
+
+/// The defaults that the model which `config` starts from lends it.
+fn inherited_settings(config: &Config) -> Result<Option<Settings>> {
+    let Some(path) = &config.start_from else { return Ok(None) };
+    if Model::recognises(path)? {
+        let earlier = Model::open(path)?.settings().clone();
+        if earlier.model.predicts() {
+            return Ok(Some(Settings { max_vocab: None, ..earlier }));
+        }
+        // Of a model that cannot be continued as it is, only the vectors are wanted.
+        let Settings { dim, tokenizer, lowercase, .. } = earlier;
+        return Ok(Some(Settings { dim, tokenizer, lowercase, ..Settings::default() }));
+    }
+    let Some((dim, hashing)) = formats::fasttext_shape(path)? else { return Ok(None) };
+    let mut settings = Settings { dim, ..Settings::default() };
+    if hashing.has_ngrams() && config.settings.model.takes_subwords() && config.freeze.is_none() {
+        settings.set_hashing(hashing)?;
+    }
+    Ok(Some(settings))
+}
+
+impl Origin {
+    pub fn open(path: &Path, config: &Config) -> Result<Self> {
+        let settings = &config.settings;
+        let differs = |key: &str, theirs: &dyn std::fmt::Display, ours: &dyn std::fmt::Display| {
+            let (theirs, ours) = (theirs.to_string(), ours.to_string());
+            if theirs == ours {
+                Ok(())
+            } else {
+                Err(Error::Setting(format!(
+                    "{key} is {ours}, but must be {theirs} as in {}, which the run starts from",
+                    path.display()
+                )))
+            }
+        };
+        let (mut context, mut documents) = (None, None);
+        let (target, counts) = if Model::recognises(path)? {
+            let model = Model::open(path)?;
+            differs("tokenizer", &model.settings().tokenizer, &settings.tokenizer)?;
+            differs("lowercase", &model.settings().lowercase, &settings.lowercase)?;
+            if model.has_contexts() && settings.has_contexts() {
+                context = Some(Vectors::of(&model, Matrix::Context)?);
+            }
+            // Line 1 of the new text is not line 1 of the old.
+            let are_named = matches!(settings.documents, DocumentKind::File | DocumentKind::Tagged)
+                || config.run.id_field.is_some();
+            if model.settings().model == settings.model && settings.model.has_documents() && are_named {
+                documents = Some(Vectors::of(&model, Matrix::Documents)?);
+            }
+            (Vectors::raw(&model, Matrix::Target)?, model.counts()?.to_vec())
+        } else {
+            let vectors = Vectors::open(path)?;
+            let counts = vec![0; vectors.len()];
+            (vectors, counts)
+        };
+        let their_hashing = target.ngrams.as_ref().map(|ngrams| ngrams.hashing).filter(|hashing| hashing.has_ngrams());
+        let same_ngrams = their_hashing.zip(settings.hashing()).is_some_and(|(theirs, ours)| theirs.is_like(ours));
+        if let Some(theirs) = their_hashing.filter(|_| !same_ngrams) {
+            tracing::warn!(
+                "the n-grams of {} are left behind, since only subwords {}-{} with buckets {} can keep them",
+                path.display(),
+                theirs.min.max(1),
+                theirs.max,
+                theirs.buckets
+            );
+        }
+        differs("dim", &target.dim(), &settings.dim)?;
+        let vocabulary = Vocabulary { words: Words::clone(&target.words), counts };
+
+        let mut frozen = Words::default();
+        if let Some(list) = &config.freeze {
+            let listed = word_list::read(list, Spelling::of(settings))?.words;
+            let (known, unknown): (Vec<_>, Vec<_>) =
+                listed.iter().partition(|word| vocabulary.words.find(word).is_some());
+            if let Some(first) = unknown.first() {
+                let problem = format!(
+                    "{} of its {} words, such as {}, have no vector in {} to freeze",
+                    unknown.len(),
+                    listed.len(),
+                    quote(first),
+                    path.display()
+                );
+                if known.is_empty() {
+                    return Err(Error::format(list, problem));
+                }
+                tracing::warn!("{}: {problem}", list.display());
+            }
+            frozen = known.into_iter().collect();
+        }
+        Ok(Self { vocabulary, target, context, documents, same_ngrams, frozen })
+    }
+
+    /// Appends the earlier documents that `ids` lacks, so that they stay in the model.
+    pub fn keep_documents(&self, ids: &mut Words) {
+        let absent: Vec<&[u8]> =
+            self.documents.iter().flat_map(Vectors::words).filter(|id| ids.find(id).is_none()).collect();
+        absent.iter().for_each(|id| ids.push(id));
+    }
+
+    /// Known words take their vectors, and new ones start as in a fresh run.
+    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, subject: &Subject, seed: u64) -> Result<()> {
+        let words = subject.words;
+        let known = |row: usize| self.vocabulary.words.find(words.get(row));
+        let earlier = |row: usize| match (row.checked_sub(words.len()), &self.target.ngrams, &self.documents) {
+            (None, Some(ngrams), _) if self.same_ngrams => known(row).map(|id| ngrams.row(id)),
+            (None, ..) => known(row).map(|id| self.target.row(id)),
+            (Some(bucket), Some(ngrams), _) if self.same_ngrams => Some(ngrams.row(ngrams.words + bucket)),
+            (Some(document), _, Some(documents)) => {
+                documents.words.find(subject.labels.get(document)).map(|id| documents.row(id))
+            }
+            _ => None,
+        };
+        fill(backend, shape, Side::Input, |row, values| match earlier(row) {
+            Some(vector) => values.copy_from_slice(&vector),
+            None => random_row(seed, row, values),
+        })?;
+        let Some(context) = &self.context else { return Ok(()) };
+        fill(backend, shape, Side::Output, |row, values| match known(row) {
+            Some(id) => values.copy_from_slice(&context.row(id)),
+            None => values.fill(0.0),
+        })
+    }
+
+    /// Context rows are frozen only if they were given: held at zero, they would teach nothing.
+    pub fn frozen_rows(&self, words: &Words, [inputs, _]: [usize; 2]) -> Frozen {
+        let is_frozen = |row: usize| row < words.len() && self.frozen.find(words.get(row)).is_some();
+        let rows: Option<Arc<[bool]>> = (!self.frozen.is_empty()).then(|| (0..inputs).map(is_frozen).collect());
+        Frozen([rows.clone(), rows.filter(|_| self.context.is_some())])
+    }
+
+    pub fn checksum(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        for rows in split(0..self.target.len(), 4096) {
+            hasher.update(bytemuck::cast_slice(self.target.rows(rows, &mut Vec::new())));
+        }
+        hasher.finalize()
+    }
+}

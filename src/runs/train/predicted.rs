@@ -1,0 +1,148 @@
+//! Setting up a predictive model.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::checkpoint::Checkpoint;
+use super::origin::Origin;
+use super::run::{self, Subject};
+use super::{Job, Listener, Report, lone_words, start};
+use crate::basics::error::{Error, Result};
+use crate::basics::words::MOST_WORDS;
+use crate::config::models::Input;
+use crate::config::{LONGEST_LINE, Objective, Settings, Shape, WindowKind};
+use crate::engine::backend::Backend;
+use crate::engine::batch::{Plan, Window, Work};
+use crate::reading::corpus::Corpus;
+
+/// The most words that the full softmax takes.
+const SOFTMAX_WORDS: usize = 100_000;
+
+pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
+    let config = job.config;
+    let resumed = Checkpoint::find(job.output, config)?;
+    let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
+    let clock = Instant::now();
+    let mut corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
+    origin.iter().for_each(|origin| origin.keep_documents(&mut corpus.documents.ids));
+    let (words, corpus_words) = (&*corpus.words, corpus.token_count());
+    tracing::info!(
+        "read {corpus_words} tokens in {:.1} s; {} words get vectors",
+        clock.elapsed().as_secs_f64(),
+        words.len()
+    );
+
+    let settings = &config.settings.resolve_for(corpus_words);
+    let stored_settings = Settings { learning_rate: Some(settings.rate), ..config.settings.clone() };
+    let documents = settings.model.has_documents().then_some(&corpus.documents);
+    let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts).with_rows(words, documents);
+    plan.level = config.run.simd.level()?;
+    check_size(&plan)?;
+    check_pairs(&plan, &corpus, origin.as_ref())?;
+    tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
+    let mut counts = corpus.counts.clone();
+    let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum())]);
+    if let Some(origin) = &origin {
+        plan.frozen = origin.frozen_rows(words, plan.rows());
+        for (count, word) in counts.iter_mut().zip(words.iter()) {
+            *count = count.saturating_add(origin.vocabulary.count_of(word));
+        }
+        inputs.extend([
+            ("start-from".into(), origin.checksum()),
+            ("freeze".into(), crc32fast::hash(origin.frozen.parts().0)),
+        ]);
+    }
+    let subject = Subject {
+        settings: &stored_settings,
+        words,
+        counts: &counts,
+        labels: &corpus.documents.ids,
+        corpus_words,
+        inputs,
+    };
+    let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
+        Some(origin) => origin.load(backend, shape, &subject, settings.seed),
+        None => start::randomise(backend, shape, settings.seed),
+    };
+    run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
+}
+
+/// Fails if the corpus has nothing to learn from, and warns of the parts of it that will teach nothing.
+fn check_pairs(plan: &Plan, corpus: &Corpus, origin: Option<&Origin>) -> Result<()> {
+    let model = plan.settings.model;
+    // A word that is predicted from its document alone needs no neighbours.
+    let mut lone = if plan.prediction.input == Input::Document { Vec::new() } else { lone_words::find(corpus) };
+    let words_that_occur = corpus.counts.iter().filter(|&&count| count > 0).count();
+    if lone.len() == words_that_occur && !model.has_documents() {
+        return Err(Error::Data(
+            "there are no pairs to train: no line has two words of the vocabulary; put a sentence on each line, or lower min-count".into(),
+        ));
+    }
+    // A word of the earlier model has a vector already.
+    lone.retain(|&id| origin.is_none_or(|origin| origin.vocabulary.words.find(corpus.words.get(id)).is_none()));
+    lone_words::warn(&corpus.words, &lone);
+
+    if plan.kept_share() < 0.25 {
+        let (sample, percent) = (plan.settings.sample, 100.0 * plan.kept_share());
+        tracing::warn!(
+            "sample {sample} and min-count keep only {percent:.1}% of the tokens; for a small vocabulary, raise sample or set it to 0"
+        );
+    }
+    Ok(())
+}
+
+/// Checks that rows and places fit the fields that hold them.
+pub fn check_size(plan: &Plan) -> Result<()> {
+    let refuse = |problem: String| Err(Error::Data(problem));
+    let settings = plan.settings;
+    let [input_rows, words] = plan.rows();
+    check_rows(words, input_rows - words)?;
+    if settings.objective == Objective::Softmax && words > SOFTMAX_WORDS {
+        return refuse(format!(
+            "the vocabulary has {words} words, but the full softmax allows {SOFTMAX_WORDS}; set max-vocab, or change the objective"
+        ));
+    }
+    if settings.objective == Objective::HierarchicalSoftmax && !(1..64).contains(&plan.depth()) {
+        return refuse(
+            "hierarchical softmax needs at least two words, in a tree less than 64 deep; change min-count".into(),
+        );
+    }
+    let reach = plan.widest_reach();
+    let longest = LONGEST_LINE.min(usize::from(u16::MAX) / plan.depth().max(1));
+    if settings.window_kind == WindowKind::Line && reach > longest {
+        return refuse(format!(
+            "a line has {reach} tokens, but a whole line as the window allows {longest}; split such lines"
+        ));
+    }
+    // This refuses early what is too large on average. Each real step is checked again as it is built.
+    let largest_batch = (1 << Window::CENTRE_BITS) / plan.places_per_token().max(1);
+    if plan.batch_size > largest_batch {
+        return refuse(format!(
+            "batch-size is {}, but these settings allow {largest_batch}; lower it",
+            plan.batch_size
+        ));
+    }
+    Ok(())
+}
+
+/// A row's number has 31 bits.
+fn check_rows(words: usize, buckets_and_documents: usize) -> Result<()> {
+    if words + buckets_and_documents <= MOST_WORDS {
+        return Ok(());
+    }
+    Err(Error::Data(format!(
+        "{words} words with {buckets_and_documents} buckets or documents are more than the {MOST_WORDS} rows that a model may have; \
+         lower max-vocab or buckets"
+    )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_buckets_and_documents_stay_below_2_to_the_31() {
+        assert!(check_rows(1_647_483_646, 500_000_000).is_ok());
+        assert!(check_rows(1_647_483_648, 500_000_000).unwrap_err().to_string().contains("lower max-vocab or buckets"));
+    }
+}
