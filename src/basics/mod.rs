@@ -10,5 +10,6 @@ pub mod random;
 pub mod ranges;
 pub mod simd;
 pub mod subwords;
+#[doc(hidden)]
 pub mod synthetic;
 pub mod words;

@@ -1,5 +1,6 @@
 //! Whole jobs, from a config to a saved model.
 
+#[doc(hidden)]
 pub mod bench;
 pub mod sweep;
 pub mod train;
