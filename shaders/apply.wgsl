@@ -1,59 +1,170 @@
-// Each touched row of a shard takes its sum, damped. ROW_LANES threads share a row.
+// Each touched row of a shard takes its sum, damped, and leaves that sum zero for the next step.
+// Workgroups along y take W and C, and ROW_LANES threads share a row.
 
-@group(0) @binding(0) var<storage, read> batch: array<u32>;
-@group(0) @binding(1) var<storage, read_write> shard: array<Stored>;
-@group(0) @binding(2) var<storage, read> sums: array<vec4i>;
-@group(0) @binding(3) var<storage, read> peaks: array<f32, 2>;
-@group(0) @binding(4) var<storage, read> means: array<vec4f>;
+@group(0) @binding(1) var<storage, read_write> w: array<Stored>;
+@group(0) @binding(2) var<storage, read_write> c: array<Stored>;
+@group(0) @binding(3) var<storage, read_write> row_peaks: array<f32>;
+@group(0) @binding(4) var<storage, read_write> w_sums: array<vec4i>;
+@group(0) @binding(5) var<storage, read_write> c_sums: array<vec4i>;
+@group(0) @binding(6) var<storage, read> changes: array<vec4i>;
+@group(0) @binding(7) var<storage, read> summary: Summary;
 
-// Each thread's share of Δ·Δ, Δ·m and m·m, for the mean m of the other matrix.
+const ROWS = ROW_THREADS / ROW_LANES;
+
+// Each thread's share of Δ·Δ, Δ·m and m·m, for the mean m of the other matrix. And then its largest new entry.
 var<workgroup> products: array<vec3f, ROW_THREADS>;
+var<workgroup> lane_peaks: array<f32, ROW_THREADS>;
 
-@compute @workgroup_size(ROW_THREADS)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let index = group.x * (ROW_THREADS / ROW_LANES) + thread / ROW_LANES;
-    let lane = thread % ROW_LANES;
-    let slot = job.first_slot + min(index, job.slots - 1u);
-    let row = batch[job.rows_at + slot];
-    let weight = bitcast<f32>(batch[job.weights_at + slot]);
-    let is_frozen = job.has_frozen != 0u && batch[job.frozen_at + slot] != 0u;
-    let moves = index < job.slots && !is_frozen;
-    let other = 1u - job.side;
-    let unit = job.rate / fixed_scale(abs(weight) + job.extra_weight, peaks[other]);
-    let start = (row - job.shard_start) * VECTORS;
+// Only the last part can be past the row's end. For the others this folds to true, so their loads need no branch.
+fn is_in_row(part: u32, lane: u32) -> bool {
+    return (part + 1u) * ROW_LANES <= VECTORS || part * ROW_LANES + lane < VECTORS;
+}
 
-    var old: array<Stored, ROW_PARTS>;
-    var change: array<vec4f, ROW_PARTS>;
-    var partial = vec3f();
-    for (var part = 0u; part < ROW_PARTS; part++) {
-        let vector = part * ROW_LANES + lane;
-        if moves && vector < VECTORS {
-            old[part] = shard[start + vector];
-            change[part] = vec4f(sums[(slot - job.page_start) * VECTORS + vector]) * unit;
-            let mean = means[other * VECTORS + vector];
-            partial += vec3f(dot(change[part], change[part]), dot(change[part], mean), dot(mean, mean));
+// In the functions below, `at` is the vec4 of a thread's first part.
+fn load_row(side: u32, at: u32, lane: u32) -> array<Stored, ROW_PARTS> {
+    var values: array<Stored, ROW_PARTS>;
+    if side == INPUT {
+        for (var part = 0u; part < ROW_PARTS; part++) {
+            if is_in_row(part, lane) {
+                values[part] = w[at + part * ROW_LANES];
+            }
+        }
+    } else {
+        for (var part = 0u; part < ROW_PARTS; part++) {
+            if is_in_row(part, lane) {
+                values[part] = c[at + part * ROW_LANES];
+            }
         }
     }
-    products[thread] = partial;
-    workgroupBarrier();
-    var total = vec3f();
-    for (var peer = 0u; peer < ROW_LANES; peer++) {
-        total += products[thread - lane + peer];
-    }
+    return values;
+}
 
-    let heat = job.rate * weight * f32(job.damped);
+fn load_sum(side: u32, at: u32, lane: u32) -> array<vec4i, ROW_PARTS> {
+    var sum: array<vec4i, ROW_PARTS>;
+    if side == INPUT {
+        for (var part = 0u; part < ROW_PARTS; part++) {
+            if is_in_row(part, lane) {
+                sum[part] = w_sums[at + part * ROW_LANES];
+            }
+        }
+    } else {
+        for (var part = 0u; part < ROW_PARTS; part++) {
+            if is_in_row(part, lane) {
+                sum[part] = c_sums[at + part * ROW_LANES];
+            }
+        }
+    }
+    return sum;
+}
+
+fn add_changes(own: Changes, lane: u32) -> array<vec4i, ROW_PARTS> {
+    var sum: array<vec4i, ROW_PARTS>;
+    for (var change = own.first; change < own.first + own.count; change++) {
+        for (var part = 0u; part < ROW_PARTS; part++) {
+            if is_in_row(part, lane) {
+                sum[part] += changes[change * VECTORS + part * ROW_LANES + lane];
+            }
+        }
+    }
+    return sum;
+}
+
+// A step is `across` times Δ, plus `along` times m.
+struct Damping {
+    across: f32,
+    along: f32,
+}
+
+// From the row's heat and its three products.
+fn damping(heat: f32, totals: vec3f) -> Damping {
+    if batch.is_damped == 0u {
+        return Damping(1.0, 0.0);
+    }
     let along = ALONG_LIMIT / max(heat, ALONG_LIMIT);
     let across = ACROSS_LIMIT / max(heat, ACROSS_LIMIT);
     // Δ∥ is `projection` times m.
-    let projection = total.y / max(total.z, SMALLEST_BOUND);
-    let along_squared = projection * total.y;
-    let squared = along * along * along_squared + across * across * (total.x - along_squared);
-    let shrink = inverseSqrt(max(squared * f32(job.damped), 1.0));
+    let projection = totals.y / max(totals.z, SMALLEST_BOUND);
+    let along_squared = projection * totals.y;
+    let length_squared = along * along * along_squared + across * across * (totals.x - along_squared);
+    let shrink = inverseSqrt(max(length_squared, 1.0));
+    return Damping(shrink * across, shrink * (along - across) * projection);
+}
+
+@compute @workgroup_size(ROW_THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let side = workgroup.y;
+    if workgroup.x * ROWS >= job.slots[side] {
+        return;
+    }
+    let index = workgroup.x * ROWS + thread / ROW_LANES;
+    let lane = thread % ROW_LANES;
+    let has_row = index < job.slots[side];
+    let slot = job.first_slot[side] + min(index, job.slots[side] - 1u);
+    let row = row_of(side, slot);
+    let own_changes = changes_of(side, slot);
+    let weight = bitcast<f32>(batch.words[batch.sides[side].weights_at + slot]);
+    let is_frozen = batch.sides[side].has_frozen != 0u && batch.words[batch.sides[side].frozen_at + slot] != 0u;
+    let row_at = (row - job.shard_start[side]) * VECTORS + lane;
+    let sum_at = (slot - job.page_start[side]) * VECTORS + lane;
+
+    var mean: array<vec4f, ROW_PARTS>;
     for (var part = 0u; part < ROW_PARTS; part++) {
-        let vector = part * ROW_LANES + lane;
-        if moves && vector < VECTORS {
-            let damped = across * change[part] + (along - across) * projection * means[other * VECTORS + vector];
-            shard[start + vector] = narrow(widen(old[part]) + shrink * damped, job.rounding, row, vector);
+        if is_in_row(part, lane) {
+            mean[part] = summary.means[(1u - side) * VECTORS + part * ROW_LANES + lane];
         }
+    }
+    var old: array<Stored, ROW_PARTS>;
+    var sum: array<vec4i, ROW_PARTS>;
+    if has_row {
+        old = load_row(side, row_at, lane);
+        if own_changes.count == 0u {
+            sum = load_sum(side, sum_at, lane);
+        } else {
+            sum = add_changes(own_changes, lane);
+        }
+    }
+
+    let unit = batch.rate / fixed_scale(weight_of(side, slot), summary.peaks[1u - side]);
+    var change: array<vec4f, ROW_PARTS>;
+    var own_products = vec3f();
+    for (var part = 0u; part < ROW_PARTS; part++) {
+        change[part] = vec4f(sum[part]) * unit;
+        own_products += vec3f(dot(change[part], change[part]), dot(change[part], mean[part]), dot(mean[part], mean[part]));
+    }
+    products[thread] = own_products;
+    workgroupBarrier();
+    var totals = vec3f();
+    for (var peer = 0u; peer < ROW_LANES; peer++) {
+        totals += products[thread - lane + peer];
+    }
+
+    let factors = damping(batch.rate * weight, totals);
+    let moves = has_row && !is_frozen;
+    let clears = has_row && own_changes.count == 0u;
+    var peak = vec4f();
+    for (var part = 0u; part < ROW_PARTS; part++) {
+        if is_in_row(part, lane) {
+            let offset = part * ROW_LANES;
+            let moved = widen(old[part]) + (factors.across * change[part] + factors.along * mean[part]);
+            let stored = narrow(moved, batch.rounding, row, offset + lane);
+            peak = max(peak, abs(widen(stored)));
+            if side == INPUT {
+                if moves { w[row_at + offset] = stored; }
+                if clears { w_sums[sum_at + offset] = vec4i(); }
+            } else {
+                if moves { c[row_at + offset] = stored; }
+                if clears { c_sums[sum_at + offset] = vec4i(); }
+            }
+        }
+    }
+
+    lane_peaks[thread] = max(max(peak.x, peak.y), max(peak.z, peak.w));
+    workgroupBarrier();
+    if moves && lane == 0u {
+        var row_peak = 0.0;
+        for (var peer = 0u; peer < ROW_LANES; peer++) {
+            row_peak = max(row_peak, lane_peaks[thread + peer]);
+        }
+        row_peaks[job.peaks_start[side] + row - job.shard_start[side]] = row_peak;
     }
 }

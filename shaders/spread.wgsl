@@ -1,23 +1,24 @@
-// Adds each bag's gradient to its rows' sums. A thread takes one dim of one bag, and job.span is the number of bags.
+// Adds each bag's gradient to the sums of its rows, for a page of the slots. A thread takes one dim of one bag.
 
 @group(0) @binding(1) var<storage, read> mean_sums: array<i32>;
-@group(0) @binding(2) var<storage, read> peaks: array<f32, 2>;
+@group(0) @binding(2) var<storage, read> summary: Summary;
 @group(0) @binding(3) var<storage, read_write> sums: array<atomic<i32>>;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= job.span * STRIDE {
+    if id.x / STRIDE >= TILE * job.tiles {
         return;
     }
     let input = TILE * job.first_tile + id.x / STRIDE;
     let bag = load_bag(input);
-    let parts = select(1.0, f32(max(bag.len, 1u)), job.shared_gradient != 0u);
-    let change = f32(mean_sums[id.x]) / fixed_scale(input_weight(input), peaks[1]) / parts;
+    let peak = summary.peaks[OUTPUT];
+    let shares = select(1.0, f32(max(bag.len, 1u)), batch.shares_gradient != 0u);
+    let change = f32(mean_sums[id.x]) / fixed_scale(f32(pairs_of_input(input)) * batch.pair_weight, peak) / shares;
     for (var member = 0u; member < bag.len; member++) {
         let slot = member_slot(bag, member);
-        if slot - job.input_start < job.input_count {
-            let scale = fixed_scale(bitcast<f32>(batch[job.input_weights_at + slot]), peaks[1]);
-            atomicAdd(&sums[(slot - job.input_start) * STRIDE + id.x % STRIDE], i32(round(change * scale)));
+        if is_on_page(INPUT, slot) {
+            let fixed = i32(round(change * fixed_scale(weight_of(INPUT, slot), peak)));
+            atomicAdd(&sums[(slot - job.page_start[INPUT]) * STRIDE + id.x % STRIDE], fixed);
         }
     }
 }

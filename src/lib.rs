@@ -62,7 +62,7 @@ pub mod settings {
 
 pub mod gpu {
     //! The adapters of this machine.
-    pub use crate::device::{AdapterInfo, devices, headless_variable};
+    pub use crate::device::{AdapterInfo, devices, headless_variable, missing_driver};
 }
 
 pub mod corpus {

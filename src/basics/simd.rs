@@ -68,6 +68,13 @@ pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
     }
 }
 
+/// The size of the largest value.
+#[inline(always)]
+pub fn largest_entry(values: &[f32]) -> f32 {
+    // Sizes order as their bits do, and an integer maximum vectorises.
+    f32::from_bits(values.iter().fold(0, |most, value| most.max(value.abs().to_bits())))
+}
+
 /// As `dot`, for rows of whole lines, in vectors that the compiler need not find.
 #[inline(always)]
 pub fn dot_lines<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {

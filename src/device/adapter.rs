@@ -1,8 +1,11 @@
 //! Finding and choosing an adapter.
 
-use serde::Serialize;
-use wgpu::{Adapter, DeviceType};
+use std::path::Path;
 
+use serde::Serialize;
+use wgpu::{Adapter, Backend, DeviceType};
+
+use super::nvidia;
 use crate::basics::error::{Error, Result};
 use crate::config::Device;
 
@@ -22,6 +25,8 @@ pub struct AdapterInfo {
     pub driver: String,
     /// The bytes that one binding holds. Larger matrices are sharded.
     pub max_binding_bytes: u64,
+    /// Why `--device auto` does not take it, if it does not.
+    pub passed_over: Option<&'static str>,
 }
 
 /// The adapters of this machine, best first.
@@ -30,6 +35,7 @@ pub fn devices() -> Vec<AdapterInfo> {
         let info = adapter.get_info();
         AdapterInfo {
             index,
+            passed_over: why_passed_over(info.device_type, info.backend, &info.name),
             name: info.name,
             kind: rank(info.device_type).1,
             api: info.backend.to_str(),
@@ -45,8 +51,7 @@ pub fn devices() -> Vec<AdapterInfo> {
 /// Mesa's layer for ordering adapters then prints "error: XDG_RUNTIME_DIR is invalid or not set". Firth orders
 /// them itself, and this variable turns the layer off. A library cannot safely set it while other threads run.
 pub fn headless_variable() -> Option<(&'static str, &'static str)> {
-    let has_desktop =
-        std::env::var_os("XDG_RUNTIME_DIR").is_some_and(|folder| std::path::Path::new(&folder).is_absolute());
+    let has_desktop = std::env::var_os("XDG_RUNTIME_DIR").is_some_and(|folder| Path::new(&folder).is_absolute());
     (cfg!(target_os = "linux") && !has_desktop).then_some(("NODEVICE_SELECT", "1"))
 }
 
@@ -56,8 +61,11 @@ pub fn choose(device: &Device) -> Result<Option<Adapter>> {
         return Ok(None);
     }
     let all = adapters();
+    if let Some(advice) = advice_on_nvidia(&all) {
+        tracing::warn!("{advice}");
+    }
     let found = match device {
-        Device::Auto => return Ok(all.into_iter().find(|adapter| !is_software(adapter))),
+        Device::Auto => return Ok(choose_automatically(all)),
         Device::Index(index) => all.get(*index),
         Device::Name(name) => {
             all.iter().find(|adapter| adapter.get_info().name.to_lowercase().contains(&name.to_lowercase()))
@@ -85,6 +93,47 @@ pub fn choose(device: &Device) -> Result<Option<Adapter>> {
         );
     }
     Ok(Some(adapter.clone()))
+}
+
+fn choose_automatically(all: Vec<Adapter>) -> Option<Adapter> {
+    let why = |adapter: &Adapter| {
+        let info = adapter.get_info();
+        why_passed_over(info.device_type, info.backend, &info.name)
+    };
+    if let Some(taken) = all.iter().find(|adapter| why(adapter).is_none()) {
+        return Some(taken.clone());
+    }
+    for (index, adapter) in all.iter().enumerate().filter(|(_, adapter)| !is_software(adapter)) {
+        let (name, why) = (adapter.get_info().name, why(adapter).unwrap_or_default());
+        tracing::info!("not using {name}, since {why}; firth bench --device {index} times both");
+    }
+    None
+}
+
+fn why_passed_over(kind: DeviceType, api: Backend, name: &str) -> Option<&'static str> {
+    match kind {
+        DeviceType::DiscreteGpu => None,
+        DeviceType::IntegratedGpu if api == Backend::Metal && name.starts_with("Apple") => None,
+        DeviceType::IntegratedGpu => Some("an integrated GPU is probably slower than the CPU"),
+        DeviceType::VirtualGpu | DeviceType::Other => Some("it may be slower than the CPU"),
+        DeviceType::Cpu => Some("a software adapter is far slower than the CPU"),
+    }
+}
+
+/// What to mend, if this machine has an NVIDIA card that no adapter stands for.
+pub fn missing_driver() -> Option<String> {
+    advice_on_nvidia(&adapters())
+}
+
+fn advice_on_nvidia(all: &[Adapter]) -> Option<String> {
+    if all.iter().any(|adapter| adapter.get_info().vendor == nvidia::VENDOR) {
+        return None;
+    }
+    nvidia::advice(Path::new("/"), |name| std::env::var(name).ok())
+}
+
+pub fn uses_host_memory(adapter: &Adapter) -> bool {
+    matches!(adapter.get_info().device_type, DeviceType::IntegratedGpu | DeviceType::Cpu)
 }
 
 pub fn is_software(adapter: &Adapter) -> bool {
@@ -116,5 +165,21 @@ fn rank(kind: DeviceType) -> (u8, &'static str) {
         DeviceType::VirtualGpu => (2, "virtual"),
         DeviceType::Other => (3, "other"),
         DeviceType::Cpu => (4, "software"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn auto_takes_only_discrete_and_apple_gpus() {
+        let is_taken = |kind, api, name| why_passed_over(kind, api, name).is_none();
+        assert!(is_taken(DeviceType::DiscreteGpu, Backend::Dx12, "Radeon RX 7900"));
+        assert!(is_taken(DeviceType::IntegratedGpu, Backend::Metal, "Apple M2"));
+        assert!(!is_taken(DeviceType::IntegratedGpu, Backend::Metal, "Intel Iris Plus"));
+        assert!(!is_taken(DeviceType::IntegratedGpu, Backend::Vulkan, "Radeon Graphics"));
+        assert!(!is_taken(DeviceType::VirtualGpu, Backend::Vulkan, "Virtio-GPU"));
+        assert!(!is_taken(DeviceType::Cpu, Backend::Vulkan, "llvmpipe"));
     }
 }

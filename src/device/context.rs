@@ -13,6 +13,9 @@ pub struct Context {
     pub name: String,
     /// The first failure. wgpu reports them through callbacks, on any thread.
     failure: Arc<OnceLock<String>>,
+    /// For each coming call of `try_allocate`, last first: whether it is to fail.
+    #[cfg(test)]
+    pub failing_allocations: Arc<std::sync::Mutex<Vec<bool>>>,
 }
 
 /// A request to map a buffer, which completes while the device is polled.
@@ -33,7 +36,14 @@ impl Context {
         let (uncaptured, lost) = (Arc::clone(&failure), Arc::clone(&failure));
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(uncaptured.set(error.to_string()))));
         device.set_device_lost_callback(move |_, reason| drop(lost.set(format!("the device was lost. {reason}"))));
-        Ok(Self { device, queue, name, failure })
+        Ok(Self {
+            device,
+            queue,
+            name,
+            failure,
+            #[cfg(test)]
+            failing_allocations: Arc::default(),
+        })
     }
 
     /// The error for a call that failed. An earlier failure is its real cause.
@@ -46,28 +56,38 @@ impl Context {
         self.failure.get().map_or(Ok(()), |cause| Err(self.failed(cause)))
     }
 
-    pub fn buffer(&self, label: &str, bytes: u64, usage: BufferUsages) -> Buffer {
+    pub fn buffer(&self, label: &str, bytes: usize, usage: BufferUsages) -> Buffer {
         self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some(label),
-            size: bytes.max(16),
+            size: bytes.max(16) as u64,
             usage,
             mapped_at_creation: false,
         })
     }
 
-    pub fn storage(&self, label: &str, bytes: u64) -> Buffer {
+    pub fn storage(&self, label: &str, bytes: usize) -> Buffer {
         self.buffer(label, bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
     }
 
-    pub fn readback(&self, bytes: u64) -> Buffer {
+    pub fn readback(&self, bytes: usize) -> Buffer {
         self.buffer("readback", bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
     }
 
     /// What `allocate` returns, or `None` if the device ran out of memory.
     pub fn try_allocate<T>(&self, allocate: impl FnOnce() -> T) -> Option<T> {
+        #[cfg(test)]
+        if self.failing_allocations.lock().unwrap().pop() == Some(true) {
+            return None;
+        }
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let allocated = allocate();
         pollster::block_on(scope.pop()).is_none().then_some(allocated)
+    }
+
+    /// wgpu frees a buffer's memory only when it next looks at the device.
+    pub fn release_dropped_buffers(&self) {
+        // A failure here is the device's, and the next call reports it.
+        let _ = self.device.poll(wgpu::PollType::wait_indefinitely());
     }
 
     pub fn encoder(&self) -> wgpu::CommandEncoder {

@@ -2,8 +2,11 @@
 
 mod adapter;
 mod context;
+mod nvidia;
 mod pipeline;
 
-pub use adapter::{AdapterInfo, binding_limit, choose, devices, headless_variable, is_software};
+pub use adapter::{
+    AdapterInfo, binding_limit, choose, devices, headless_variable, is_software, missing_driver, uses_host_memory,
+};
 pub use context::{Context, Mapping};
 pub use pipeline::{BoundsChecks, Pipeline};

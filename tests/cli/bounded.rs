@@ -22,13 +22,16 @@ fn feed(desk: &Desk, line: &str, start: &[u8], filler: &[u8], mebibytes: usize) 
     output
 }
 
+/// A command, its input's start, what follows for ever, the MiB that may be read, and the error.
+type Endless<'a> = (&'a str, &'a [u8], &'a [u8], usize, &'a str);
+
 #[test]
 fn endless_input_is_judged_by_its_start_or_by_a_stated_limit() {
     let desk = Desk::with_lines(0);
     desk.write("v", COMPASS);
     let matrix = "train --count-matrix - -o m --model svd";
     let banner = b"%%MatrixMarket matrix coordinate real general\n2 2 3\n";
-    let cases: [(&str, &[u8], &[u8], usize, &str); 14] = [
+    let cases: [Endless; 14] = [
         ("info -", b"", b"\0", 1, "binary data"),
         ("info -", b"", b"plain prose\n", 8, "not a firth model"),
         ("info -", b"", b"\n", 8, "blank lines"),

@@ -54,7 +54,7 @@ impl Projection {
         let neighbours: Vec<Vec<_>> = (0..rows.len()).into_par_iter().map(nearest).collect();
         let start: Vec<f32> = places.as_flattened().iter().map(|place| place * 1e-3).collect();
         // One thread, so that sums have one order.
-        let single = crate::RunOptions { threads: Some(1), ..Default::default() }.thread_pool()?;
+        let single = crate::config::RunOptions { threads: Some(1), ..Default::default() }.thread_pool()?;
         let laid_out = single.install(|| {
             let mut tsne = bhtsne::tSNE::<f32, Vec<f32>, 2>::new(rows);
             tsne.perplexity(perplexity as f32)

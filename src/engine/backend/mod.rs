@@ -3,6 +3,9 @@
 //! docs/training-step.md derives the steps, and the damping that these constants belong to.
 
 mod advice;
+pub mod agreement;
+#[cfg(test)]
+mod cases;
 pub mod cpu;
 pub mod gpu;
 #[cfg(test)]

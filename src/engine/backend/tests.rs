@@ -1,139 +1,19 @@
 //! The GPU, the CPU and the float64 reference take the same steps.
 
-use clap::ValueEnum;
 use fearless_simd::Level;
 use rand::RngExt;
 
+use super::cases::{Case, assert_same_change, family, levels, load, unload};
 use super::cpu::{Cpu, StepKind};
-use super::gpu::{Allowance, Gpu};
+use super::gpu::{Gpu, Options};
 use super::reference::{self, Matrices};
 use super::*;
 use crate::basics::error::Error;
 use crate::basics::simd;
 use crate::config::models::Gradient;
-use crate::config::{InstructionSet, Method, Objective, Precision, Resolved, Settings, Shape, Size};
-use crate::device::BoundsChecks;
-use crate::engine::batch::{Filler, Plan, TILE, Tile, Window};
-use crate::reading::corpus::Documents;
+use crate::config::{Method, Objective, Precision, Settings, Shape, Size};
+use crate::engine::batch::{TILE, Tile, Window};
 use crate::testing::{self, assert_near, with_threads};
-
-struct Case {
-    settings: Resolved,
-    tokens: Vec<u32>,
-    counts: Vec<u64>,
-    documents: Documents,
-    /// Forces small shards and pages.
-    binding: Option<usize>,
-    /// Entries start within ± this.
-    spread: f32,
-}
-
-impl Case {
-    fn new(words: usize, len: usize, change: impl FnOnce(&mut Settings)) -> Self {
-        let mut settings = Settings { sample: Some(0.0), epochs: 1, batch_size: Some(len), ..Settings::default() };
-        change(&mut settings);
-        let (tokens, counts) = testing::tokens(words, len, 40, settings.seed);
-        Self {
-            spread: 1.0 / (settings.dim as f32).powf(0.25),
-            documents: testing::documents(&tokens),
-            settings: settings.resolve(),
-            tokens,
-            counts,
-            binding: None,
-        }
-    }
-
-    fn plan(&self) -> Plan<'_> {
-        let words = (0..self.counts.len()).map(|id| format!("w{id}")).collect();
-        let documents = self.settings.model.has_documents().then_some(&self.documents);
-        Plan::new(&self.settings, &self.tokens, &self.counts).with_rows(&words, documents)
-    }
-
-    fn shape(&self) -> Shape {
-        Work::Tiles(&self.plan()).shape()
-    }
-
-    /// Random, with a mean that is not zero, and exact in 16 bits.
-    fn start(&self) -> Matrices {
-        let mut generator = testing::generator(7);
-        let mut value = || f64::from(half::f16::from_f32(self.spread * generator.random_range(-0.8..1.0)));
-        self.shape().rows.map(|rows| (0..rows).map(|_| (0..self.settings.dim).map(|_| value()).collect()).collect())
-    }
-
-    fn batch(&self, step: u64) -> Batch {
-        let mut batch = Batch::default();
-        Filler::default().step(&self.plan(), step, &mut batch).unwrap();
-        batch
-    }
-
-    fn cpu(&self, level: Level) -> Cpu {
-        Cpu::new(self.shape(), level, StepKind::Synchronous).unwrap()
-    }
-
-    fn gpu(&self, adapter: &wgpu::Adapter) -> Gpu {
-        self.gpu_with(adapter, BoundsChecks::Off)
-    }
-
-    fn gpu_with(&self, adapter: &wgpu::Adapter, bounds_checks: BoundsChecks) -> Gpu {
-        let allowance = Allowance { binding: self.binding, bounds_checks, ..Allowance::default() };
-        Gpu::new(adapter, self.shape(), Work::Tiles(&self.plan()), allowance).unwrap()
-    }
-
-    /// The matrices after some steps, and each step's loss.
-    fn run(&self, backend: &mut dyn Backend, steps: u64) -> (Matrices, Vec<f64>) {
-        load(backend, &self.start());
-        let outcomes = rounds::run_all(backend, Work::Tiles(&self.plan()), 0..steps).unwrap();
-        (unload(backend, &self.shape()), outcomes.iter().map(|outcome| outcome.loss).collect())
-    }
-
-    /// Checks the CPU at every level, and the GPU, against the reference.
-    #[track_caller]
-    fn check(&self, steps: u64, tolerance: f64) {
-        let (start, mut expected) = (self.start(), self.start());
-        let losses: Vec<f64> =
-            (0..steps).map(|step| reference::synchronous_step(&mut expected, &self.batch(step))).collect();
-        let mut backends: Vec<(&str, Box<dyn Backend>)> =
-            levels().map(|level| (simd::name(level), Box::new(self.cpu(level)) as _)).collect();
-        backends.extend(testing::adapter().map(|adapter| ("GPU", Box::new(self.gpu(&adapter)) as _)));
-        for (name, mut backend) in backends {
-            let (actual, actual_losses) = self.run(backend.as_mut(), steps);
-            assert_same_change(&format!("{name}, {:?}", self.settings), &start, &actual, &expected, tolerance);
-            assert_eq!(actual_losses.len(), losses.len());
-            actual_losses
-                .iter()
-                .zip(&losses)
-                .for_each(|(actual, expected)| assert_near(*actual, *expected, tolerance * expected));
-        }
-    }
-}
-
-fn levels() -> impl Iterator<Item = Level> {
-    InstructionSet::value_variants()[1..].iter().filter_map(|&set| set.level().ok())
-}
-
-fn load(backend: &mut dyn Backend, matrices: &Matrices) {
-    for (side, rows) in Side::BOTH.into_iter().zip(matrices) {
-        backend.write(side, 0, &rows.iter().flatten().map(|&value| value as f32).collect::<Vec<_>>()).unwrap();
-    }
-}
-
-fn unload(backend: &mut dyn Backend, shape: &Shape) -> Matrices {
-    Side::BOTH.map(|side| {
-        let values = backend.read(side, 0..shape.rows[side as usize]).unwrap();
-        values.chunks(shape.dim).map(|row| row.iter().map(|&value| value.into()).collect()).collect()
-    })
-}
-
-#[track_caller]
-fn assert_same_change(name: &str, start: &Matrices, actual: &Matrices, expected: &Matrices, tolerance: f64) {
-    let distance = |a: &[Vec<f64>], b: &[Vec<f64>]| {
-        a.iter().flatten().zip(b.iter().flatten()).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
-    };
-    for side in 0..2 {
-        let error = distance(&actual[side], &expected[side]) / distance(&expected[side], &start[side]);
-        assert!(error <= tolerance, "matrix {side} is off by {error} of its change on {name}");
-    }
-}
 
 #[test]
 fn the_worked_example_step() {
@@ -173,19 +53,6 @@ fn the_worked_example_step() {
     }
 }
 
-/// Every predictive model, with and without subwords, under every objective.
-fn family(words: usize, len: usize, dim: usize) -> impl Iterator<Item = Case> {
-    let plain = Method::value_variants().iter().filter(|model| model.predicts()).map(|&model| (model, "none"));
-    plain.chain([(Method::Skipgram, "2-3"), (Method::Cbow, "2-3")]).flat_map(move |(model, subwords)| {
-        Objective::value_variants().iter().map(move |&objective| {
-            Case::new(words, len, |settings| {
-                (settings.model, settings.objective, settings.dim) = (model, objective, dim);
-                (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
-            })
-        })
-    })
-}
-
 #[test]
 fn every_model_and_objective_agrees() {
     family(70, 150, 20).for_each(|case| case.check(1, 1e-4));
@@ -195,21 +62,6 @@ fn every_model_and_objective_agrees() {
 fn bags_and_the_softmax_agree_across_small_pages_and_wide_tiles() {
     for case in family(1100, 330, 9).filter(|case| case.settings.objective == Objective::Softmax) {
         Case { binding: Some(100 * 64), ..case }.check(1, 1e-4);
-    }
-}
-
-#[test]
-fn the_shaders_give_the_same_bytes_with_bounds_checks_on() {
-    let Some(adapter) = testing::adapter() else { return };
-    let is_chosen = |case: &Case| {
-        case.settings.hashing.is_none() && [Method::Skipgram, Method::PvDm].contains(&case.settings.model)
-    };
-    for mut case in family(300, 150, 21).filter(is_chosen) {
-        for binding in [None, Some(100 * 96)] {
-            case.binding = binding;
-            let run = |checks| case.run(&mut case.gpu_with(&adapter, checks), 1);
-            assert!(run(BoundsChecks::On) == run(BoundsChecks::Off), "{:?}", case.settings);
-        }
     }
 }
 
@@ -385,7 +237,7 @@ fn a_model_too_big_is_refused_with_settings_that_fit() {
             &adapter,
             shape,
             Work::Tiles(&case.plan()),
-            Allowance { memory: Some(Size(15_000_000)), ..Allowance::default() },
+            Options { memory: Some(Size(15_000_000)), ..Options::default() },
         )
     };
     let Err(Error::TooBig(why)) = open(case.shape()) else { panic!("it fitted") };
@@ -416,18 +268,22 @@ fn glove_agrees_and_its_gradient_matches_finite_differences() {
         let start: Matrices = [(); 2].map(|()| (0..90).map(|_| (0..shape.dim).map(&mut value).collect()).collect());
 
         let binding = Some(shard_rows * 4 * shape.dim.next_multiple_of(8));
-        let mut backends: Vec<(usize, Box<dyn Backend>)> =
-            levels().map(|level| (90, Box::new(Cpu::new(shape, level, StepKind::Synchronous).unwrap()) as _)).collect();
-        backends.extend(testing::adapter().map(|adapter| {
-            (
-                shard_rows,
-                Box::new(Gpu::new(&adapter, shape, work, Allowance { binding, ..Allowance::default() }).unwrap()) as _,
-            )
-        }));
-        for (shard_rows, mut backend) in backends {
+        let mut backends: Vec<Box<dyn Backend>> =
+            levels().map(|level| Box::new(Cpu::new(shape, level, StepKind::Synchronous).unwrap()) as _).collect();
+        if let Some(adapter) = testing::adapter() {
+            let open = |binding| Gpu::new(&adapter, shape, work, Options { binding, ..Options::default() }).unwrap();
+            let run = |mut gpu: Gpu| {
+                load(&mut gpu, &start);
+                let losses: Vec<f64> =
+                    rounds::run_all(&mut gpu, work, 0..steps).unwrap().iter().map(|step| step.loss).collect();
+                (unload(&mut gpu, &shape), losses)
+            };
+            assert!(run(open(binding)) == run(open(None)), "shards change GloVe at dim {dim}");
+            backends.push(Box::new(open(binding)));
+        }
+        for mut backend in backends {
             let (mut expected, mut loss) = (start.clone(), 0.0);
-            for mut pairs in (0..steps).map(|step| cells.step(step).concat()) {
-                pairs.sort_by_key(|pair| [pair.row, pair.column].map(|row| row as usize / shard_rows));
+            for pairs in (0..steps).map(|step| cells.step(step).concat()) {
                 loss += pairs.iter().map(|pair| reference::glove_step(&mut expected, pair, 0.05, 5.0)).sum::<f64>();
             }
             load(backend.as_mut(), &start);

@@ -50,6 +50,11 @@ pub struct Builder {
 }
 
 impl Builder {
+    /// The part of a builder's memory that grows with the matrices.
+    pub fn bytes_for_rows(rows: [usize; 2]) -> usize {
+        rows[0].max(rows[1]).div_ceil(64) * (size_of::<u64>() + size_of::<u32>())
+    }
+
     /// Replaces `batch` and `slots` with those of a step.
     pub fn build(&mut self, plan: &Plan, step: u64) -> Result<()> {
         self.filler.step(plan, step, &mut self.batch)?;

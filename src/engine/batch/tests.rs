@@ -335,5 +335,8 @@ fn the_batches_of_the_first_schedule_never_change() {
         digest(Method::PvDm, sampled, "none"),
         digest(Method::Sent2vec, sampled, "none"),
     ];
-    assert_eq!(digests, [0; 9]);
+    assert_eq!(
+        digests,
+        [2114968972, 3932390261, 3852881815, 2877122162, 1271590866, 4034164867, 1756622291, 917627986, 1173599503]
+    );
 }

@@ -15,7 +15,7 @@ use crate::basics::files::{Input, LineBlocks, foreign};
 use crate::basics::words::Words;
 use crate::config::Config;
 use crate::reading::corpus::Corpus;
-pub use sparse::Sparse;
+pub use sparse::{Builder as SparseBuilder, Rows as SparseRows, Sparse};
 pub use weighting::{term_weight, weigh};
 
 /// Counts of words against contexts or documents.

@@ -9,18 +9,12 @@ use serde::Serialize;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::simd;
-use crate::config::{Config, Side};
-use crate::engine::backend::cpu::{Cpu, StepKind};
-use crate::engine::backend::gpu::{Allowance, Gpu, Timeline};
-use crate::engine::backend::{Backend, rounds};
+use crate::config::Config;
+use crate::engine::backend::cpu::StepKind;
+use crate::engine::backend::gpu::{Gpu, Options, Path, Timeline};
+use crate::engine::backend::{Backend, agreement, rounds};
 use crate::engine::batch::{Plan, Work};
-use crate::runs::train::randomise;
 pub use workload::Workload;
-
-/// The largest error allowed between the GPU's step and the CPU's, relative to the step.
-const TOLERANCE: f64 = 1e-4;
-/// A 16-bit row is rounded by about as much as a step moves it, and the two round at different moments.
-const HALF_TOLERANCE: f64 = 2e-2;
 
 /// Speeds are in corpus words a second, before subsampling.
 #[derive(Debug, Serialize)]
@@ -37,13 +31,21 @@ pub struct Timings {
     pub kernel_words_per_second_per_core: f64,
     pub in_place_words_per_second: f64,
     pub reproducible_words_per_second: f64,
+    /// On the path that training takes.
     pub gpu: Option<GpuTimings>,
+    /// On the general path, where training takes the fused one.
+    pub gpu_general: Option<GpuTimings>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct GpuTimings {
     pub name: String,
     pub software: bool,
+    /// `fused` or `general`.
+    pub path: &'static str,
+    /// In a step.
+    pub dispatches: usize,
+    pub passes: usize,
     /// The largest relative difference from the CPU in one step's loss and changes.
     pub difference: f64,
     pub words_per_second: f64,
@@ -67,7 +69,10 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
     config.run.thread_pool()?.install(|| {
         let workload = Workload::new(config, vocabulary, tokens)?;
         let plan = workload.plan();
-        let gpu = adapter.map(|adapter| time_gpu(&adapter, &workload, &plan, seconds)).transpose()?;
+        let time_path = |path| adapter.as_ref().map(|adapter| time_gpu(adapter, path, &workload, seconds)).transpose();
+        let gpu = time_path(Path::Fused)?;
+        let has_choice = gpu.as_ref().is_some_and(|gpu| gpu.path == Path::Fused.name());
+        let gpu_general = if has_choice { time_path(Path::General)? } else { None };
         let system = sysinfo::System::new_with_specifics(
             sysinfo::RefreshKind::nothing().with_cpu(sysinfo::CpuRefreshKind::nothing()),
         );
@@ -90,6 +95,7 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
             in_place_words_per_second: speed(&mut workload.cpu(StepKind::InPlace)?, &plan, seconds)?,
             reproducible_words_per_second: speed(&mut workload.cpu(StepKind::Synchronous)?, &plan, seconds)?,
             gpu,
+            gpu_general,
         })
     })
 }
@@ -113,62 +119,34 @@ fn speed(backend: &mut dyn Backend, plan: &Plan, seconds: f64) -> Result<f64> {
     Ok(words as f64 / clock.elapsed().as_secs_f64())
 }
 
-fn time_gpu(adapter: &wgpu::Adapter, workload: &Workload, plan: &Plan, seconds: f64) -> Result<GpuTimings> {
+fn time_gpu(adapter: &wgpu::Adapter, path: Path, workload: &Workload, seconds: f64) -> Result<GpuTimings> {
     let name = adapter.get_info().name;
-    let mut gpu = Gpu::new(
-        adapter,
-        workload.shape,
-        Work::Tiles(plan),
-        Allowance { memory: workload.config.run.gpu_memory, ..Allowance::default() },
-    )?;
-    let difference = difference(&mut gpu, &mut workload.cpu(StepKind::Synchronous)?, workload, plan)?;
-    let allowed = if workload.shape.precision.bytes() == 4 { TOLERANCE } else { HALF_TOLERANCE };
-    if difference.is_nan() || difference > allowed {
-        return Err(Error::Device(format!(
-            "{name} computes a step that differs from the CPU's by {difference:.1e}, where {allowed:.0e} is allowed; try another driver"
-        )));
-    }
-    // Timestamps slow the device a little, so the speed is measured without them.
+    let plan = &workload.plan();
+    let work = Work::Tiles(plan);
+    let options = Options { memory: workload.config.run.gpu_memory, path, ..Options::default() };
+    let mut gpu = Gpu::new(adapter, workload.shape, work, options)?;
+
+    // A few steps first, so that C is not zero.
+    let mut cpu = workload.cpu(StepKind::Synchronous)?;
+    rounds::run_all(&mut cpu, work, 0..4)?;
+    let difference = agreement::check_step(&mut gpu, &name, &mut cpu, work, 4)?;
+    drop(cpu);
+
+    // Timestamps need a pass for each dispatch, so the speed is measured without them.
     let words_per_second = speed(&mut gpu, plan, seconds)?;
+    let (dispatches, passes) = (gpu.outline.dispatches.len(), gpu.outline.passes);
     gpu.timeline = Some(Timeline::default());
     speed(&mut gpu, plan, seconds)?;
     let timeline = gpu.timeline.take().unwrap_or_default();
     Ok(GpuTimings {
         name,
         software: crate::device::is_software(adapter),
+        path: gpu.path().name(),
+        dispatches,
+        passes,
         difference,
         words_per_second,
         stages: timeline.stages(),
         idle_share: timeline.idle(),
     })
-}
-
-/// Takes the same step on both back ends from the same matrices, and compares what it did.
-fn difference(gpu: &mut Gpu, cpu: &mut Cpu, workload: &Workload, plan: &Plan) -> Result<f64> {
-    let shape = workload.shape;
-    let take = |backend: &mut dyn Backend, steps| {
-        let outcomes = rounds::run_all(backend, Work::Tiles(plan), steps)?;
-        Ok::<f64, Error>(outcomes.iter().map(|outcome| outcome.loss).sum())
-    };
-    // A few steps first, so that C is not zero.
-    randomise(cpu, &shape, plan.settings.seed)?;
-    take(cpu, 0..4)?;
-    let mut before = Vec::new();
-    for side in Side::BOTH {
-        for (piece, rows) in shape.pieces(side).enumerate() {
-            let values = cpu.read(side, rows.clone())?;
-            gpu.write(side, rows.start, &values)?;
-            // The most frequent rows, which most of a step falls on.
-            before.extend((piece == 0).then_some((side, rows, values)));
-        }
-    }
-    let (gpu_loss, cpu_loss) = (take(gpu, 4..5)?, take(cpu, 4..5)?);
-    let mut differences = vec![(gpu_loss / cpu_loss - 1.0).abs()];
-    let distance = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt();
-    for (side, rows, old) in before {
-        let expected = cpu.read(side, rows.clone())?;
-        differences.push(distance(&gpu.read(side, rows)?, &expected) / distance(&expected, &old));
-    }
-    // `abs` puts any NaN at the top of the order.
-    Ok(differences.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN))
 }

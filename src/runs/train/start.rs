@@ -7,9 +7,9 @@ use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::simd;
 use crate::config::{Device, RunOptions, Shape, Side};
-use crate::engine::backend::Backend;
 use crate::engine::backend::cpu::{Cpu, StepKind};
-use crate::engine::backend::gpu::{Allowance, Gpu};
+use crate::engine::backend::gpu::{Gpu, Options};
+use crate::engine::backend::{Backend, agreement};
 use crate::engine::batch::Work;
 
 pub struct Opened {
@@ -22,7 +22,12 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, work: Work) -> Re
     let shape = work.shape();
     if let Some(adapter) = adapter {
         let info = adapter.get_info();
-        match Gpu::new(adapter, shape, work, Allowance { memory: run.gpu_memory, ..Allowance::default() }) {
+        let open_gpu = || {
+            let gpu = Gpu::new(adapter, shape, work, Options { memory: run.gpu_memory, ..Options::default() })?;
+            agreement::try_gpu(&gpu, &info.name, work, &run.temp_folder())?;
+            Ok(gpu)
+        };
+        match open_gpu() {
             Ok(gpu) => {
                 tracing::info!("training on {} through {}", info.name, info.backend);
                 return Ok(Opened { backend: Box::new(gpu), device: info.name, synchronous: true });

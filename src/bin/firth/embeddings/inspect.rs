@@ -76,9 +76,10 @@ pub fn devices(console: &Console) -> Result<()> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let auto = adapters
         .iter()
-        .find(|adapter| adapter.kind != "software")
+        .find(|adapter| adapter.passed_over.is_none())
         .map_or("cpu".into(), |adapter| adapter.index.to_string());
-    console.print(&json!({ "adapters": adapters, "cpu_threads": threads, "auto": auto }), || {
+    let advice = firth::gpu::missing_driver();
+    console.print(&json!({ "adapters": adapters, "cpu_threads": threads, "auto": auto, "advice": advice }), || {
         let head = ["device", "name", "kind", "driver"].map(String::from);
         let rows = adapters.iter().map(|adapter| {
             [
@@ -89,6 +90,11 @@ pub fn devices(console: &Console) -> Result<()> {
             ]
         });
         let cpu = ["cpu".into(), format!("{threads} threads"), "cpu".into(), String::new()];
-        format!("{}\n--device auto takes {auto}.\n", table([head].into_iter().chain(rows).chain([cpu])))
+        let mut text = format!("{}\n--device auto takes {auto}.\n", table([head].into_iter().chain(rows).chain([cpu])));
+        for adapter in &adapters {
+            text.extend(adapter.passed_over.map(|why| format!("It passes over {}, since {why}.\n", adapter.index)));
+        }
+        text.extend(advice.iter().map(|advice| format!("Note: {advice}.\n")));
+        text
     })
 }

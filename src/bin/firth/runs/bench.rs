@@ -57,25 +57,19 @@ fn describe(timings: &Timings) -> String {
         row("  train in place", words(timings.in_place_words_per_second, "")),
         row("  train reproducibly", words(timings.reproducible_words_per_second, "")),
     ];
-    if let Some(gpu) = &timings.gpu {
-        rows.push(row(
-            "GPU",
-            format!("{}{}", gpu.name, if gpu.software { " (software: these are not a card's speeds)" } else { "" }),
-        ));
+    for gpu in timings.gpu.iter().chain(&timings.gpu_general) {
+        let caution = if gpu.software { " (software: these are not a card's speeds)" } else { "" };
+        rows.push(row(&format!("GPU, {} path", gpu.path), format!("{}{caution}", gpu.name)));
         rows.push(row("  differs from the CPU by", format!("{:.1e}", gpu.difference)));
-        rows.extend(
-            gpu.stages
-                .iter()
-                .map(|(name, seconds)| row(&format!("  {name}"), format!("{:.1} µs a step", seconds * 1e6))),
-        );
-        rows.push(row(
-            "  idle",
-            gpu.idle_share.map_or("unknown: the device has no timestamps".into(), |share| {
-                format!("{:.1}% of the time", 100.0 * share)
-            }),
-        ));
+        rows.push(row("  dispatches", format!("{} a step", gpu.dispatches)));
+        for (name, seconds) in &gpu.stages {
+            rows.push(row(&format!("  {name}"), format!("{:.1} µs a step", seconds * 1e6)));
+        }
+        let idle = gpu.idle_share.map(|share| format!("{:.1}% of the time", 100.0 * share));
+        rows.push(row("  idle", idle.unwrap_or("unknown: the device has no timestamps".into())));
         rows.push(row("  train", words(gpu.words_per_second, "")));
-    } else {
+    }
+    if timings.gpu.is_none() {
         rows.push(row("GPU", "none chosen".into()));
     }
     table(rows)

@@ -13,7 +13,7 @@ use super::sums::{Bound, SummingSink, Sums};
 use super::worker::Worker;
 use crate::basics::error::Result;
 use crate::basics::ranges::split;
-use crate::basics::simd::{add_scaled, dot};
+use crate::basics::simd::{add_scaled, dot, largest_entry};
 use crate::config::Side;
 use crate::engine::backend::{MEAN_ROWS, Outcome, SMALLEST_BOUND};
 use crate::engine::batch::{Batch, Builder, Plan, Slots, Touched};
@@ -137,12 +137,6 @@ impl Stepper<'_> {
         let losses: Vec<f64> = tasks.into_par_iter().with_max_len(1).map(sum_tiles).collect();
         losses.iter().sum()
     }
-}
-
-#[inline(always)]
-fn largest_entry(values: &[f32]) -> f32 {
-    // Sizes order as their bits do, and an integer maximum vectorises.
-    f32::from_bits(values.iter().fold(0, |most, value| most.max(value.abs().to_bits())))
 }
 
 /// The unit mean of the most frequent rows, which begin at `start`, or zero.

@@ -1,217 +1,231 @@
 //! The GPU back end. W and C stay on the device, and every step is synchronous.
 
-mod glove;
-mod memory;
+mod budget;
+mod commands;
+#[cfg(test)]
+pub mod faults;
+mod layout;
+mod matrices;
 mod queue;
+mod rare_rows;
 mod record;
 mod shaders;
+#[cfg(test)]
+mod tests;
+mod timeline;
+mod upload;
+mod workspace;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 
 use super::rounds::Pace;
-use super::{Backend, Outcome, advice};
-use crate::basics::error::{Error, Result};
+use super::{Backend, Outcome};
+use crate::basics::error::Result;
 use crate::basics::memory::host_memory;
-use crate::basics::ranges::overlap;
-use crate::config::{Precision, Shape, Side, Size};
-use crate::device::{BoundsChecks, Context, Pipeline, binding_limit, is_software};
-use crate::engine::batch::{Builder, Work};
-use memory::{Layout, Needs, Shard, Workspace};
-pub use queue::Timeline;
-use shaders::{Shader, Variant};
+use crate::config::{Objective, Shape, Side, Size};
+use crate::device::{BoundsChecks, Context};
+use crate::engine::batch::{Batch, Builder, Filler, Work};
+use budget::Budget;
+pub use commands::Outline;
+pub use layout::Path;
+use layout::{Layout, Needs, Steps, WORK_PER_SUBMISSION};
+use matrices::Matrices;
+use queue::Queue;
+use shaders::{Pipelines, Shader, Variant};
+use timeline::Clock;
+pub use timeline::Timeline;
+use upload::Uploader;
+use workspace::{Staging, Workspace};
 
 /// The device idles for a few milliseconds as a round starts, and a stop waits for the round's end.
 const ROUND: Duration = Duration::from_millis(500);
+/// More builders than this only hold more memory: they already outrun any card.
+const MOST_BUILDERS: usize = 32;
 
-/// What a run may use of the device.
+/// How to use the device. None of these changes a result.
 #[derive(Clone, Copy, Default)]
-pub struct Allowance {
-    /// In all.
+pub struct Options {
+    /// The most memory, in all.
     pub memory: Option<Size>,
-    /// For one shard or page, if less than the adapter allows.
+    pub path: Path,
+    /// The bytes in one binding, if less than the adapter allows.
     pub binding: Option<usize>,
+    /// The operations in one submission, if not the usual number.
+    pub work_per_submission: Option<usize>,
     pub bounds_checks: BoundsChecks,
 }
 
 pub struct Gpu {
     context: Context,
+    budget: Budget,
     layout: Layout,
-    shards: [Vec<Shard>; 2],
-    /// For each shader, if the model needs it.
-    pipelines: Vec<Option<Pipeline>>,
-    workspace: Mutex<Arc<Workspace>>,
+    pipelines: Arc<Pipelines>,
+    matrices: Matrices,
+    /// `None` while it is in use, and after it was outgrown.
+    workspace: Option<(Workspace, Vec<Staging>)>,
+    /// One for each builder thread.
+    uploaders: Vec<Uploader>,
     /// While this is set, steps are timed into it.
     pub timeline: Option<Timeline>,
+    /// The commands of the latest step.
+    pub outline: Outline,
+    #[cfg(test)]
+    pub faults: faults::Faults,
 }
 
 impl Gpu {
     /// Allocates the matrices, and a workspace for the steps of `work`.
-    pub fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, allowance: Allowance) -> Result<Self> {
-        let (mut builder, mut streamed) = (Builder::default(), 0);
-        match work {
-            Work::Tiles(plan) => builder.build(plan, 0)?,
-            Work::Cells(cells) => streamed = glove::bytes(cells) as u64,
-        }
-        let Builder { batch, slots, .. } = builder;
-        let mut room = Needs::of(&batch, &slots).with_slack();
-        room.slots = [0, 1].map(|side| room.slots[side].min(shape.rows[side]));
-
-        let context = Context::open(adapter)?;
-        let limit = binding_limit(adapter) as usize;
-        if room.batch_bytes > limit {
-            return Err(Error::TooBig(format!(
-                "a batch needs {} in one piece, more than {} allows; lower --batch-size",
-                Size::rounded(room.batch_bytes as u64),
-                context.name
-            )));
-        }
-        let variant =
-            Variant { bags: work.settings().has_bags(), softmax: batch.softmax, glove: matches!(work, Work::Cells(_)) };
-        let layout = Layout::new(shape, variant, allowance.binding.unwrap_or(limit).min(limit));
-        let size = |shape: &Shape| Layout::new(*shape, variant, layout.binding).bytes(&room) + streamed;
-        let too_big = |available: u64, why: &str| {
-            let advice = advice::to_fit(&shape, available, size);
-            Error::TooBig(format!(
-                "the model needs {} on {}, but {why} {}; {advice}",
-                Size::rounded(size(&shape)),
-                context.name,
-                Size::rounded(available)
-            ))
-        };
-        match allowance.memory {
-            Some(Size(budget)) if size(&shape) > budget => return Err(too_big(budget, "gpu-memory allows")),
-            // A software adapter promises any amount, and is killed when it uses it.
-            _ if is_software(adapter) && size(&shape) > host_memory() => {
-                return Err(too_big(host_memory(), "this machine has"));
+    pub fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, options: Options) -> Result<Self> {
+        let budget = Budget::of(adapter, options.memory);
+        let settings = work.settings();
+        let mut first_batch = Batch::default();
+        let steps = match work {
+            Work::Tiles(plan) => {
+                Filler::default().step(plan, 0, &mut first_batch)?;
+                Steps::Tiles(options.path)
             }
-            _ => {}
-        }
-
-        let allocate = || {
-            let shard = |range: Range<usize>| Shard {
-                buffer: context.storage("shard", (range.len() * layout.row_bytes()) as u64),
-                range,
-            };
-            (Side::BOTH.map(|side| layout.shards(side).map(shard).collect()), Workspace::new(&context, &layout, room))
+            Work::Cells(cells) => Steps::Cells { blocks: cells.blocks },
         };
-        let Some((shards, workspace)) = context.try_allocate(allocate) else {
-            return Err(too_big(free_memory(&context, size(&shape)), "it has room for about"));
+        let variant = Variant {
+            dim: shape.dim,
+            precision: shape.precision,
+            bags: settings.has_bags(),
+            softmax: matches!(work, Work::Tiles(_)) && settings.objective == Objective::Softmax,
+            column_groups: Variant::column_groups_for(first_batch.widest()),
         };
-        let pipelines = Shader::ALL
-            .par_iter()
-            .map(|&shader| {
-                shader.serves(variant).then(|| shader.build(&context, &shape, variant, allowance.bounds_checks))
-            })
-            .collect();
-        context.check()?;
-        let gpu =
-            Self { context, layout, shards, pipelines, workspace: Mutex::new(Arc::new(workspace)), timeline: None };
-        tracing::debug!(
-            "{} on the device; shards of W and C: {} and {}",
-            Size::rounded(size(&shape)),
-            gpu.shards[0].len(),
-            gpu.shards[1].len()
-        );
+        let layout = Layout {
+            rows: shape.rows,
+            variant,
+            steps,
+            binding: options.binding.unwrap_or(usize::MAX).min(budget.binding),
+            work_per_submission: options.work_per_submission.unwrap_or(WORK_PER_SUBMISSION),
+            room: Needs::default(),
+        };
+        let pipelines = Arc::new(Pipelines::new(variant, options.bounds_checks));
+        let gpu = Self::open(Context::open(adapter)?, budget, layout, pipelines, work)?;
+        let [w_shards, c_shards] = gpu.matrices.shards.each_ref().map(Vec::len);
+        let size = Size::rounded(gpu.layout.bytes());
+        tracing::debug!("{size} on the device; shards of W and C: {w_shards} and {c_shards}");
         Ok(gpu)
     }
 
-    fn dispatch(
-        &self,
-        mut pass: wgpu::ComputePass,
-        shader: Shader,
-        buffers: &[&wgpu::Buffer],
-        job: &impl bytemuck::Pod,
-        workgroups: [usize; 3],
-    ) {
-        let pipeline = self.pipelines[shader as usize].as_ref().expect("the variant has its shaders");
-        pipeline.dispatch(&self.context, &mut pass, buffers, job, workgroups);
+    /// Another, small model on the same device, whose steps run the very same pipelines.
+    pub fn for_trial(&self, work: Work) -> Result<Self> {
+        let steps = match work {
+            Work::Tiles(_) => Steps::Tiles(self.path()),
+            Work::Cells(cells) => Steps::Cells { blocks: cells.blocks },
+        };
+        let layout = Layout { rows: work.shape().rows, steps, ..self.layout };
+        let budget = Budget { allowed: None, ..self.budget };
+        Self::open(self.context.clone(), budget, layout, Arc::clone(&self.pipelines), work)
     }
 
-    /// A workspace that a batch with these needs fits in.
-    fn workspace(&self, needs: Needs) -> Arc<Workspace> {
-        let mut current = self.workspace.lock().unwrap_or_else(PoisonError::into_inner);
-        if current.room.max(needs) != current.room {
-            *current = Arc::new(Workspace::new(&self.context, &self.layout, current.room.max(needs.with_slack())));
-        }
-        Arc::clone(&current)
+    fn open(context: Context, budget: Budget, layout: Layout, pipelines: Arc<Pipelines>, work: Work) -> Result<Self> {
+        let layout = with_room_for(work, layout)?;
+        budget.check(&context, &layout)?;
+        let Some(matrices) = context.try_allocate(|| Matrices::new(&context, &layout)) else {
+            return Err(budget::out_of_memory(&context, &layout, 0));
+        };
+        let mut gpu = Self {
+            uploaders: (0..builders(&layout)).map(|_| Uploader::default()).collect(),
+            context,
+            budget,
+            layout,
+            pipelines,
+            matrices,
+            workspace: None,
+            timeline: None,
+            outline: Outline::default(),
+            #[cfg(test)]
+            faults: Default::default(),
+        };
+        gpu.workspace = Some(gpu.new_workspace()?);
+        Ok(gpu)
     }
 
-    /// For each shard that holds some of `rows`: its buffer, the offset in it, and the bytes within `rows`.
-    fn locate(&self, side: Side, rows: Range<usize>) -> impl Iterator<Item = (&wgpu::Buffer, u64, Range<usize>)> {
-        let row = self.layout.row_bytes();
-        self.shards[side as usize].iter().filter_map(move |shard| {
-            let shared = overlap(&shard.range, &rows)?;
-            Some((
-                &shard.buffer,
-                ((shared.start - shard.range.start) * row) as u64,
-                (shared.start - rows.start) * row..(shared.end - rows.start) * row,
-            ))
-        })
+    /// The one that steps take.
+    pub fn path(&self) -> Path {
+        if self.layout.is_fused() { Path::Fused } else { Path::General }
+    }
+
+    /// Allocates what the layout has room for, and compiles the shaders that it needs.
+    fn new_workspace(&self) -> Result<(Workspace, Vec<Staging>)> {
+        let Self { context, layout, .. } = self;
+        self.budget.check(context, layout)?;
+        context.release_dropped_buffers();
+        let Some(space) = context.try_allocate(|| Workspace::new(context, layout)) else {
+            let matrices = layout.rows.iter().sum::<usize>() * layout.row_bytes();
+            return Err(budget::out_of_memory(context, layout, matrices as u64));
+        };
+        let Some(pool) = context.try_allocate(|| Staging::pool(context, layout)) else {
+            return Err(budget::no_room_to_upload(context, layout));
+        };
+        Shader::ALL.par_iter().filter(|&&shader| layout.runs(shader)).for_each(|&shader| {
+            self.pipelines.get(context, shader);
+        });
+        context.check()?;
+        Ok((space, pool))
     }
 }
 
-/// wgpu cannot ask what is free, so this allocates until it cannot, up to `most`.
-fn free_memory(context: &Context, most: u64) -> u64 {
-    const PIECE: u64 = 128 << 20;
-    // Lets go of what a failed allocation left behind.
-    let _ = context.device.poll(wgpu::PollType::wait_indefinitely());
-    let pieces: Vec<_> =
-        (0..most / PIECE).map_while(|_| context.try_allocate(|| context.storage("probe", PIECE))).collect();
-    // The allocator wastes a little, and uploads need room too.
-    pieces.len() as u64 * PIECE / 100 * 97
+/// With room for the first step, and some to spare.
+fn with_room_for(work: Work, mut layout: Layout) -> Result<Layout> {
+    // The room decides the path, which adds to the upload, so the step is measured twice.
+    for _ in 0..2 {
+        layout.room = Uploader::default().build(work, 0, &layout)?.needs.with_slack();
+    }
+    Ok(layout)
+}
+
+/// One for each thread, unless their scratch space would take more than a sixteenth of the host's memory.
+fn builders(layout: &Layout) -> usize {
+    let scratch = Builder::bytes_for_rows(layout.rows) + 3 * layout.room.upload_bytes;
+    let affordable = (host_memory() / 16 / scratch as u64).clamp(1, MOST_BUILDERS as u64);
+    rayon::current_num_threads().min(affordable as usize)
 }
 
 impl Backend for Gpu {
     fn write(&mut self, side: Side, first: usize, values: &[f32]) -> Result<()> {
-        let (Shape { dim, precision, .. }, row) = (self.layout.shape, self.layout.row_bytes());
-        let mut padded = vec![0u32; values.len() / dim * row / 4];
-        padded.par_chunks_mut(row / 4).zip(values.par_chunks(dim)).for_each(|(stored, values)| match precision {
-            Precision::F32 => bytemuck::cast_slice_mut(stored)[..dim].copy_from_slice(values),
-            Precision::F16 => bytemuck::cast_slice_mut::<_, f16>(stored)[..dim].convert_from_f32_slice(values),
-        });
-        for (shard, offset, bytes) in self.locate(side, first..first + values.len() / dim) {
-            self.context.queue.write_buffer(shard, offset, &bytemuck::cast_slice(&padded)[bytes]);
-        }
-        // Waiting frees the staging memory; running out of that would lose the device.
-        self.context.wait(self.context.submit([])?, [])
+        self.matrices.write(&self.context, &self.layout, side, first, values)
     }
 
     fn read(&mut self, side: Side, rows: Range<usize>) -> Result<Vec<f32>> {
-        let (Shape { dim, precision, .. }, row) = (self.layout.shape, self.layout.row_bytes());
-        let mut values = vec![0.0; rows.len() * dim];
-        let readback = self.context.readback((rows.len() * row) as u64);
-        let mut encoder = self.context.encoder();
-        for (shard, offset, bytes) in self.locate(side, rows) {
-            encoder.copy_buffer_to_buffer(shard, offset, &readback, bytes.start as u64, bytes.len() as u64);
-        }
-        let submission = self.context.submit([encoder.finish()])?;
-        self.context.wait(submission, [self.context.map(&readback, wgpu::MapMode::Read)])?;
-        self.context.take(&readback, |bytes| {
-            values.par_chunks_mut(dim).zip(bytes.par_chunks(row)).for_each(|(values, stored)| match precision {
-                Precision::F32 => values.copy_from_slice(&bytemuck::cast_slice(stored)[..dim]),
-                Precision::F16 => bytemuck::cast_slice::<_, f16>(stored)[..dim].convert_to_f32_slice(values),
-            });
-        })?;
-        Ok(values)
+        self.matrices.read(&self.context, &self.layout, side, rows)
     }
 
     fn pace(&self, _: Work) -> Pace {
         Pace::Time(ROUND)
     }
 
-    fn take_steps(&mut self, work: Work, steps: Range<u64>) -> Result<Vec<Outcome>> {
-        let mut timeline = self.timeline.take();
-        let result = match work {
-            Work::Tiles(plan) => queue::run(self, plan, steps, timeline.as_mut()),
-            Work::Cells(cells) => glove::run(self, cells, steps),
-        };
-        self.timeline = timeline;
-        result
+    fn take_steps(&mut self, work: Work, mut steps: Range<u64>) -> Result<Vec<Outcome>> {
+        let mut outcomes = Vec::new();
+        while !steps.is_empty() {
+            let (space, pool) = match self.workspace.take() {
+                Some(workspace) => workspace,
+                None => self.new_workspace()?,
+            };
+            let mut uploaders = std::mem::take(&mut self.uploaders);
+            let mut timeline = self.timeline.take();
+            let clock = timeline.as_ref().and_then(|_| Clock::new(&self.context, pool.len()));
+            let queue = Queue { gpu: self, space: &space, pool: &pool, clock: clock.as_ref() };
+            let taken = queue.run(work, steps.clone(), &mut uploaders, timeline.as_mut());
+            self.uploaders = uploaders;
+            self.timeline = timeline;
+
+            let taken = taken?;
+            steps.start += taken.outcomes.len() as u64;
+            outcomes.extend(taken.outcomes);
+            self.outline = taken.outline;
+            match taken.outgrown {
+                // The device is at rest, so the old workspace goes before a larger one comes.
+                Some(needs) => self.layout.room = self.layout.room.max(needs.with_slack()),
+                None => self.workspace = Some((space, pool)),
+            }
+        }
+        Ok(outcomes)
     }
 }

@@ -1,212 +1,228 @@
 //! Keeping the device busy. Builder threads fill, upload and record whole steps, so that all that
-//! is left for one thread is to submit them in order and to collect their losses, some steps behind.
+//! is left for one thread is to submit them in order and to collect their results, some steps behind.
+//!
+//! Steps go to the builders in turn, and to the staging buffers in turn. A builder that is ahead waits
+//! for its step's staging buffer, so the pool never grows.
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::mpsc::{self, Receiver};
-use std::sync::{Mutex, PoisonError};
+use std::sync::mpsc::{self, Receiver, Sender};
 
-use wgpu::{BufferUsages, MapMode};
+use wgpu::{CommandBuffer, MapMode};
 
-use super::Gpu;
-use super::memory::{Needs, sections};
-use super::record::{self, Clock, MAX_STAMPS, Staging};
-use super::shaders::Shader;
+use super::commands::{Commands, Outline};
+use super::layout::{Needs, SUBMISSIONS};
+use super::shaders::parameters::Results;
+use super::timeline::{Clock, Stopwatch, Timeline};
+use super::upload::{Upload, Uploader, stamp_of};
+use super::workspace::{Staging, Workspace};
+use super::{Gpu, record};
 use crate::basics::error::Result;
 use crate::device::Mapping;
 use crate::engine::backend::Outcome;
-use crate::engine::batch::{Batch, Builder, Plan, Slots};
+use crate::engine::batch::Work;
 
-/// More builders than this only hold more memory: they already outrun any card.
-const MAX_BUILDERS: usize = 32;
-/// Steps in a submission: enough to hide its cost, few enough for Windows's watchdog.
-const STEPS_PER_FLIGHT: usize = 4;
-/// Submissions under way, so that the device has work while one is collected.
-const FLIGHTS: usize = 3;
-
-/// Where the device's time went, by its own clock.
-#[derive(Debug, Default)]
-pub struct Timeline {
-    steps: u32,
-    /// Seconds in the upload, then in each shader.
-    busy: [f64; 1 + Shader::ALL.len()],
-    /// The first and last timestamps, in seconds.
-    span: Option<(f64, f64)>,
-}
-
-impl Timeline {
-    fn add(&mut self, stamps: &[u64], shaders: &[Shader], tick: f64) {
-        let stages = std::iter::once(0).chain(shaders.iter().map(|&shader| 1 + shader as usize));
-        for (stage, pair) in stages.zip(stamps.windows(2)) {
-            self.busy[stage] += pair[1].saturating_sub(pair[0]) as f64 * tick;
-        }
-        let start = self.span.map_or(stamps[0] as f64 * tick, |(start, _)| start);
-        self.span = Some((start, stamps[shaders.len() + 1] as f64 * tick));
-        self.steps += 1;
-    }
-
-    /// Each stage's name and its seconds in a step. Empty where the device has no clock.
-    pub fn stages(&self) -> Vec<(String, f64)> {
-        let names = std::iter::once("upload".to_owned()).chain(Shader::ALL.map(Shader::name));
-        names
-            .zip(self.busy)
-            .filter(|&(_, busy)| busy > 0.0)
-            .map(|(name, busy)| (name, busy / f64::from(self.steps)))
-            .collect()
-    }
-
-    /// The share of the time that lay between steps.
-    pub fn idle(&self) -> Option<f64> {
-        self.span.map(|(start, end)| 1.0 - self.busy.iter().sum::<f64>() / (end - start))
-    }
+/// What some steps did.
+#[derive(Default)]
+pub struct Taken {
+    pub outcomes: Vec<Outcome>,
+    /// The needs of the next step, if the workspace is too small for it.
+    pub outgrown: Option<Needs>,
+    /// The commands of the last step.
+    pub outline: Outline,
 }
 
 /// A recorded step, less its commands.
 struct Step {
-    staging: Staging,
-    shaders: Vec<Shader>,
+    number: u64,
+    outline: Outline,
     tiles: usize,
     outcome: Outcome,
 }
 
-/// Steps in one submission.
-struct Flight {
-    submission: wgpu::SubmissionIndex,
+enum Built {
+    Step(Vec<CommandBuffer>, Step),
+    TooLarge(Needs),
+}
+
+/// The submitting thread's ends of the channels to one builder.
+struct BuilderThread {
+    /// Says that the staging buffer of its next step is free.
+    free: Sender<()>,
+    built: Receiver<Result<Built>>,
+}
+
+struct Submission {
+    index: wgpu::SubmissionIndex,
     mappings: Vec<Mapping>,
     steps: Vec<Step>,
 }
 
-type Built = Result<(wgpu::CommandBuffer, Step)>;
-
-struct Feeder<'a> {
-    gpu: &'a Gpu,
-    timed: bool,
-    /// Parcels that the device is done with, mapped for writing.
-    spare: Mutex<Vec<Staging>>,
+pub struct Queue<'a> {
+    pub gpu: &'a Gpu,
+    pub space: &'a Workspace,
+    pub pool: &'a [Staging],
+    pub clock: Option<&'a Clock>,
 }
 
-pub fn run(gpu: &Gpu, plan: &Plan, steps: Range<u64>, timeline: Option<&mut Timeline>) -> Result<Vec<Outcome>> {
-    let timed = timeline.is_some() && gpu.context.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
-    let feeder = &Feeder { gpu, timed, spare: Mutex::default() };
-    let builders = rayon::current_num_threads().min(MAX_BUILDERS);
-    std::thread::scope(|scope| {
-        let start_builder = |offset: usize| {
-            let (sender, receiver) = mpsc::sync_channel(1);
-            let own = steps.clone().skip(offset).step_by(builders);
-            scope.spawn(move || {
-                let mut builder = Builder::default();
-                for step in own {
-                    let built = builder.build(plan, step).and_then(|()| feeder.build(&builder.batch, &builder.slots));
-                    if sender.send(built).is_err() {
-                        return;
-                    }
-                }
+impl Queue<'_> {
+    /// Takes `steps`, up to the first that the workspace is too small for.
+    pub fn run(
+        &self,
+        work: Work,
+        steps: Range<u64>,
+        uploaders: &mut [Uploader],
+        timeline: Option<&mut Timeline>,
+    ) -> Result<Taken> {
+        let count = uploaders.len();
+        std::thread::scope(|scope| {
+            let mut builders = Vec::new();
+            for (index, uploader) in uploaders.iter_mut().enumerate() {
+                let (free, when_free) = mpsc::channel();
+                let (send_built, built) = mpsc::channel();
+                let own_steps = steps.clone().filter(move |step| *step as usize % count == index);
+                scope.spawn(move || self.build_all(work, own_steps, uploader, &when_free, &send_built));
+                builders.push(BuilderThread { free, built });
+            }
+            // The builders end when their channels are dropped here, however this returns.
+            self.submit_all(steps, &builders, timeline)
+        })
+    }
+
+    fn staging(&self, step: u64) -> &Staging {
+        &self.pool[step as usize % self.pool.len()]
+    }
+
+    fn stopwatch(&self, step: u64) -> Option<Stopwatch<'_>> {
+        self.clock.map(|clock| clock.stopwatch(step as usize % self.pool.len()))
+    }
+
+    fn build_all(
+        &self,
+        work: Work,
+        steps: impl Iterator<Item = u64>,
+        uploader: &mut Uploader,
+        when_free: &Receiver<()>,
+        send_built: &Sender<Result<Built>>,
+    ) {
+        let layout = &self.gpu.layout;
+        for step in steps {
+            let upload = uploader.build(work, step, layout);
+            if when_free.recv().is_err() {
+                return;
+            }
+            let built = upload.and_then(|upload| {
+                let fits = layout.room.max(upload.needs) == layout.room;
+                if fits { self.record(step, &upload) } else { Ok(Built::TooLarge(upload.needs)) }
             });
-            receiver
-        };
-        feeder.submit_all((0..builders).map(start_builder).collect(), timeline)
-    })
-}
+            if send_built.send(built).is_err() {
+                return;
+            }
+        }
+    }
 
-impl Feeder<'_> {
-    fn build(&self, batch: &Batch, slots: &Slots) -> Built {
-        let context = &self.gpu.context;
-        let needs = Needs::of(batch, slots);
-        let space = self.gpu.workspace(needs);
-        let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let fits = |staging: &Staging| {
-            staging.upload.size() >= needs.batch_bytes as u64 && staging.losses.size() >= 4 * needs.tiles as u64
-        };
-        let staging = spare.filter(fits).unwrap_or_else(|| self.staging(&space.room));
-        context.check()?;
-
+    fn record(&self, number: u64, upload: &Upload) -> Result<Built> {
+        let Gpu { context, layout, matrices, pipelines, .. } = self.gpu;
+        let staging = self.staging(number);
         let mut view = staging.upload.get_mapped_range_mut(..).map_err(|error| context.failed(error))?;
-        let mut at = 0;
-        for section in sections(batch, slots) {
-            view.slice(at..at + section.len()).copy_from_slice(section);
-            at += section.len();
+        let mut bytes = 0;
+        for section in &upload.sections {
+            view.slice(bytes..bytes + section.len()).copy_from_slice(section);
+            bytes += section.len();
         }
         drop(view);
         staging.upload.unmap();
-        let recording = record::step(self.gpu, &space, batch, slots, &staging);
+
+        let mut commands = Commands::new(context, pipelines, self.space, staging, bytes, self.stopwatch(number));
+        record::step(&mut commands, layout, matrices, self.space, upload);
+        let (parts, outline) = commands.finish();
+        #[cfg(test)]
+        let parts = self.gpu.faults.befall(context, number, parts);
         context.check()?;
-        Ok((
-            recording.commands,
-            Step { staging, shaders: recording.shaders, tiles: needs.tiles, outcome: Outcome::of(batch, 0.0) },
-        ))
+        Ok(Built::Step(parts, Step { number, outline, tiles: upload.needs.tiles, outcome: upload.outcome }))
     }
 
-    fn staging(&self, room: &Needs) -> Staging {
-        let context = &self.gpu.context;
-        let clock = || Clock {
-            queries: context.device.create_query_set(&wgpu::QuerySetDescriptor {
-                label: None,
-                ty: wgpu::QueryType::Timestamp,
-                count: MAX_STAMPS,
-            }),
-            resolved: context.buffer(
-                "timestamps",
-                8 * u64::from(MAX_STAMPS),
-                BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC,
-            ),
-            readback: context.readback(8 * u64::from(MAX_STAMPS)),
+    fn submit_all(
+        &self,
+        mut steps: Range<u64>,
+        builders: &[BuilderThread],
+        mut timeline: Option<&mut Timeline>,
+    ) -> Result<Taken> {
+        let builder_of = |step: u64| &builders[step as usize % builders.len()];
+        let free_staging_for = |step: u64| {
+            // A builder that has no steps left does not listen.
+            let _ = builder_of(step).free.send(());
         };
-        let upload = wgpu::BufferDescriptor {
-            label: Some("upload"),
-            size: room.batch_bytes as u64,
-            usage: BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
-            mapped_at_creation: true,
-        };
-        Staging {
-            upload: context.device.create_buffer(&upload),
-            losses: context.readback(4 * room.tiles as u64),
-            clock: self.timed.then(clock),
-        }
-    }
+        steps.clone().take(self.pool.len()).for_each(free_staging_for);
 
-    /// Takes steps from the builders in turn until they run out.
-    fn submit_all(&self, builders: Vec<Receiver<Built>>, mut timeline: Option<&mut Timeline>) -> Result<Vec<Outcome>> {
-        let mut built = builders.iter().cycle().map_while(|builder| builder.recv().ok()).fuse();
-        let mut flights = VecDeque::new();
-        let (mut stop, mut outcomes) = (false, Vec::new());
-
+        let mut taken = Taken::default();
+        let mut under_way = VecDeque::new();
         loop {
-            while !stop && flights.len() < FLIGHTS {
-                let (commands, steps): (Vec<_>, Vec<_>) =
-                    built.by_ref().take(STEPS_PER_FLIGHT).collect::<Result<_>>()?;
-                stop = steps.is_empty();
-                flights.push_back(self.submit(commands, steps)?);
+            while under_way.len() < SUBMISSIONS && !steps.is_empty() && taken.outgrown.is_none() {
+                let mut ready = Vec::new();
+                for step in steps.by_ref().take(self.gpu.layout.steps_per_submission()) {
+                    match builder_of(step).built.recv().map_err(|error| self.gpu.context.failed(error))?? {
+                        Built::Step(parts, step) => ready.push((parts, step)),
+                        Built::TooLarge(needs) => {
+                            taken.outgrown = Some(needs);
+                            break;
+                        }
+                    }
+                }
+                under_way.push_back(self.submit(ready)?);
             }
-            let Some(Flight { submission, mappings, steps }) = flights.pop_front() else { return Ok(outcomes) };
-            self.gpu.context.wait(submission, mappings)?;
-            for step in steps {
-                outcomes.push(self.collect(step, timeline.as_deref_mut())?);
+            let Some(oldest) = under_way.pop_front() else { return Ok(taken) };
+            self.gpu.context.wait(oldest.index, oldest.mappings)?;
+            for step in oldest.steps {
+                taken.outcomes.push(self.collect(&step, timeline.as_deref_mut())?);
+                free_staging_for(step.number + self.pool.len() as u64);
+                taken.outline = step.outline;
             }
         }
     }
 
-    fn submit(&self, commands: Vec<wgpu::CommandBuffer>, steps: Vec<Step>) -> Result<Flight> {
+    fn submit(&self, ready: Vec<(Vec<CommandBuffer>, Step)>) -> Result<Submission> {
         let context = &self.gpu.context;
-        let submission = context.submit(commands)?;
+        let (mut waiting, mut steps) = (Vec::new(), Vec::new());
+        for (parts, step) in ready {
+            for (index, part) in parts.into_iter().enumerate() {
+                if index > 0 {
+                    context.submit(waiting.drain(..))?;
+                }
+                waiting.push(part);
+            }
+            steps.push(step);
+        }
+        let index = context.submit(waiting)?;
+
         let mut mappings = Vec::new();
-        for Step { staging, .. } in &steps {
+        for step in &steps {
+            let staging = self.staging(step.number);
             mappings.push(context.map(&staging.upload, MapMode::Write));
-            mappings.push(context.map(&staging.losses, MapMode::Read));
-            mappings.extend(staging.clock.as_ref().map(|clock| context.map(&clock.readback, MapMode::Read)));
+            mappings.push(context.map(&staging.results, MapMode::Read));
+            mappings.extend(self.stopwatch(step.number).map(|watch| context.map(watch.readback, MapMode::Read)));
         }
-        Ok(Flight { submission, mappings, steps })
+        Ok(Submission { index, mappings, steps })
     }
 
-    fn collect(&self, step: Step, timeline: Option<&mut Timeline>) -> Result<Outcome> {
+    fn collect(&self, step: &Step, timeline: Option<&mut Timeline>) -> Result<Outcome> {
         let context = &self.gpu.context;
-        let sum =
-            |bytes: &[u8]| bytemuck::cast_slice::<_, f32>(bytes)[..step.tiles].iter().copied().map(f64::from).sum();
-        let loss = context.take(&step.staging.losses, sum)?;
-        if let (Some(clock), Some(timeline)) = (&step.staging.clock, timeline) {
-            let tick = f64::from(context.queue.get_timestamp_period()) * 1e-9;
-            context.take(&clock.readback, |bytes| timeline.add(bytemuck::cast_slice(bytes), &step.shaders, tick))?;
+        let (results, loss) = context.take(&self.staging(step.number).results, |bytes| {
+            let (results, losses) = bytes.split_at(size_of::<Results>());
+            let losses = &bytemuck::cast_slice::<_, f32>(losses)[..step.tiles];
+            (*bytemuck::from_bytes::<Results>(results), losses.iter().copied().map(f64::from).sum())
+        })?;
+        if results.stamp != stamp_of(step.number) || results.parts as usize != step.outline.parts {
+            return Err(context.failed(format_args!(
+                "it dropped step {} without an error, as drivers do when the GPU is reset or short of memory",
+                step.number + 1
+            )));
         }
-        self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(step.staging);
+        if let (Some(watch), Some(timeline)) = (self.stopwatch(step.number), timeline) {
+            let tick = f64::from(context.queue.get_timestamp_period()) * 1e-9;
+            let add = |bytes: &[u8]| timeline.add(&step.outline.dispatches, bytemuck::cast_slice(bytes), tick);
+            context.take(watch.readback, add)?;
+        }
         Ok(Outcome { loss, ..step.outcome })
     }
 }

@@ -1,247 +1,284 @@
-//! The commands of one step.
+//! The dispatches of one step.
 //!
-//! Shards and pages are how a step fits a device's bindings; they never change the batch. Rows
-//! move between each shard and the pages that hold its slots, and tiles run once for each pair
-//! of an input page and an output page. On most cards there is one page for each matrix.
+//! Most steps on tiles are `prepare`, `fused` and `apply`, once each. The loops here run more than once only
+//! where something is too large for a binding.
 
-use wgpu::{Buffer, ComputePass};
+use std::ops::Range;
 
-use super::Gpu;
-use super::memory::{Page, Shard, Workspace, sections};
-use super::shaders::{RowPass, Shader, TilePass};
+use wgpu::Buffer;
+
+use super::commands::Commands;
+use super::layout::Layout;
+use super::matrices::{Matrices, Shard};
+use super::shaders::parameters::{CellPass, RowPass, TilePass};
+use super::shaders::{GATHER_LANES, GATHER_ROWS, ROW_THREADS, Shader};
+use super::upload::{Contents, Upload};
+use super::workspace::{PEAK_BYTES, Page, Slice, Workspace};
 use crate::basics::ranges::{overlap, split};
 use crate::config::Side;
 use crate::engine::backend::MEAN_ROWS;
+use crate::engine::batch::cells::Cells;
 use crate::engine::batch::{Batch, Slots, TILE};
 
-/// The most timestamps in a step.
-pub const MAX_STAMPS: u32 = 1024;
-/// Columns of a tile for one workgroup, a multiple of the shaders' blocks. Wider tiles are shared out.
-const SPAN: usize = 480;
-/// Threads in a workgroup of the shaders for bags.
-const BAG_THREADS: usize = 256;
-
-/// The buffers that carry one step to the device and its results back.
-pub struct Staging {
-    pub upload: Buffer,
-    /// Each tile's loss.
-    pub losses: Buffer,
-    pub clock: Option<Clock>,
+pub fn step(commands: &mut Commands, layout: &Layout, matrices: &Matrices, space: &Workspace, upload: &Upload) {
+    match upload.contents {
+        Contents::Tiles(batch, slots) => TileStep { layout, matrices, space, batch, slots }.record(commands, upload),
+        Contents::Cells(cells) => glove(commands, layout, matrices, space, cells),
+    }
 }
 
-/// Timestamps: one before the upload, one after it, and one after each shader.
-pub struct Clock {
-    pub queries: wgpu::QuerySet,
-    pub resolved: Buffer,
-    pub readback: Buffer,
+fn glove(commands: &mut Commands, layout: &Layout, matrices: &Matrices, space: &Workspace, cells: &Cells) {
+    let [w_shards, c_shards] = &matrices.shards;
+    for w in w_shards {
+        for c in c_shards {
+            let job = CellPass {
+                first_remainder: [w, c].map(|shard| shard.remainders.start as u32),
+                remainders: [w, c].map(|shard| shard.remainders.len() as u32),
+                period: layout.period(Side::Input) as u32,
+                rate: cells.settings.rate as f32,
+                log_x_max: cells.log_x_max(),
+                padding: 0,
+            };
+            commands.dispatch(Shader::Glove, &[&w.buffer, &c.buffer, &space.results], &job, [cells.blocks, 1]);
+        }
+    }
 }
 
-pub struct Recording {
-    pub commands: wgpu::CommandBuffer,
-    /// The shaders in the order run.
-    pub shaders: Vec<Shader>,
-}
-
-struct Recorder<'a> {
-    gpu: &'a Gpu,
+struct TileStep<'a> {
+    layout: &'a Layout,
+    matrices: &'a Matrices,
     space: &'a Workspace,
     batch: &'a Batch,
     slots: &'a Slots,
-    /// Where each section of the batch starts, in words.
-    offsets: [u32; 11],
-    clock: Option<&'a Clock>,
-    encoder: wgpu::CommandEncoder,
-    shaders: Vec<Shader>,
 }
 
-/// Records a step whose batch is already in `staging`.
-pub fn step(gpu: &Gpu, space: &Workspace, batch: &Batch, slots: &Slots, staging: &Staging) -> Recording {
-    let mut bytes = 0;
-    let offsets = sections(batch, slots).map(|section| {
-        bytes += section.len();
-        ((bytes - section.len()) / 4) as u32
-    });
-    let clock = staging.clock.as_ref();
-    let mut recorder =
-        Recorder { gpu, space, batch, slots, offsets, clock, encoder: gpu.context.encoder(), shaders: Vec::new() };
-    recorder.stamp(0);
-    recorder.encoder.copy_buffer_to_buffer(&staging.upload, 0, &space.batch, 0, bytes as u64);
-    recorder.encoder.clear_buffer(&space.peaks, 0, None);
-    recorder.stamp(1);
-    recorder.row_passes(Shader::Gather);
-    recorder.means();
-    recorder.tile_passes();
-    recorder.row_passes(Shader::Apply);
-
-    let Recorder { mut encoder, mut shaders, .. } = recorder;
-    encoder.copy_buffer_to_buffer(&space.losses, 0, &staging.losses, 0, 4 * batch.tiles.len() as u64);
-    shaders.truncate(MAX_STAMPS as usize - 2);
-    if let Some(clock) = clock {
-        let stamps = shaders.len() as u32 + 2;
-        encoder.resolve_query_set(&clock.queries, 0..stamps, &clock.resolved, 0);
-        encoder.copy_buffer_to_buffer(&clock.resolved, 0, &clock.readback, 0, 8 * u64::from(stamps));
-    }
-    Recording { commands: encoder.finish(), shaders }
+/// The slots of W and of C that one dispatch over rows can reach: for each, those of one shard and one page.
+struct RowGroup<'a> {
+    shards: [&'a Shard; 2],
+    pages: [&'a Page; 2],
+    row_peaks: &'a Buffer,
+    slots: [Range<usize>; 2],
 }
 
-impl Recorder<'_> {
-    /// A pass that writes timestamp `stamp` when it ends, if the step is timed.
-    fn pass(&mut self, stamp: u32) -> ComputePass<'_> {
-        let timestamp_writes =
-            self.clock.filter(|_| stamp < MAX_STAMPS).map(|clock| wgpu::ComputePassTimestampWrites {
-                query_set: &clock.queries,
-                beginning_of_pass_write_index: None,
-                end_of_pass_write_index: Some(stamp),
-            });
-        self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes })
-    }
-
-    fn stamp(&mut self, stamp: u32) {
-        if self.clock.is_some() {
-            self.pass(stamp);
+impl RowGroup<'_> {
+    fn job(&self) -> RowPass {
+        RowPass {
+            first_slot: self.slots.each_ref().map(|slots| slots.start as u32),
+            slots: self.slots.each_ref().map(|slots| slots.len() as u32),
+            shard_start: self.shards.map(|shard| shard.remainders.start as u32),
+            page_start: self.pages.map(|page| page.slots.start as u32),
+            peaks_start: self.shards.map(|shard| shard.peaks_start as u32),
+            ..RowPass::default()
         }
     }
 
-    fn dispatch(&mut self, shader: Shader, buffers: &[&Buffer], job: &impl bytemuck::Pod, workgroups: [usize; 3]) {
-        self.shaders.push(shader);
-        let gpu = self.gpu;
-        gpu.dispatch(self.pass(self.shaders.len() as u32 + 1), shader, buffers, job, workgroups);
+    fn most_slots(&self) -> usize {
+        self.slots[0].len().max(self.slots[1].len())
+    }
+}
+
+impl<'a> TileStep<'a> {
+    fn record(&self, commands: &mut Commands, upload: &Upload) {
+        let groups = self.row_groups();
+        self.prepare(commands, &groups);
+        for group in &groups {
+            self.gather(commands, group);
+        }
+
+        let Upload { needs, .. } = upload;
+        let tiles_per_part = needs.tiles.div_ceil(self.layout.parts(needs.work)).max(1);
+        for part in split(0..needs.tiles, tiles_per_part) {
+            if part.start > 0 {
+                commands.end_part();
+            }
+            for tiles in split(part, self.layout.tiles_at_once(needs.columns)) {
+                let job = TilePass {
+                    first_tile: tiles.start as u32,
+                    tiles: tiles.len() as u32,
+                    pitch: needs.columns as u32,
+                    ..TilePass::default()
+                };
+                self.take_tiles(commands, job);
+            }
+        }
+
+        for group in &groups {
+            self.apply(commands, group);
+        }
     }
 
-    /// Gathers or applies, for each shard and each page that holds some of its rows.
-    fn row_passes(&mut self, shader: Shader) {
-        let (gpu, space) = (self.gpu, self.space);
-        for side in Side::BOTH {
-            let rows = &self.slots[side].rows;
-            for Shard { range, buffer: shard } in &gpu.shards[side as usize] {
-                let [start, end] =
-                    [range.start, range.end].map(|edge| rows.partition_point(|&row| (row as usize) < edge));
-                for page in &space.pages[side as usize] {
-                    let Some(slots) = overlap(&(start..end), &page.slots) else { continue };
-                    let job = RowPass {
-                        rows_at: self.offsets[4 + side as usize],
-                        weights_at: self.offsets[6 + side as usize],
-                        frozen_at: self.offsets[9 + side as usize],
-                        has_frozen: u32::from(!self.slots[side].frozen.is_empty()),
-                        first_slot: slots.start as u32,
-                        slots: slots.len() as u32,
-                        shard_start: range.start as u32,
-                        page_start: page.slots.start as u32,
-                        side: side as u32,
-                        rate: self.batch.rate,
-                        rounding: self.batch.rounding.bits() as u32,
-                        extra_weight: self.batch.extra_weight(side),
-                        damped: u32::from(self.batch.damped),
-                    };
-                    let buffers = match shader {
-                        Shader::Gather => [&space.batch, shard, &page.working, &page.sums, &space.peaks],
-                        _ => [&space.batch, shard, &page.sums, &space.peaks, &space.means],
-                    };
-                    self.dispatch(
-                        shader,
-                        &buffers,
-                        &job,
-                        [slots.len().div_ceil(gpu.layout.geometry.rows_per_workgroup()), 1, 1],
-                    );
+    /// Together they have every slot once.
+    fn row_groups(&self) -> Vec<RowGroup<'a>> {
+        let (shards, pages) = (&self.matrices.shards, &self.space.pages);
+        let mut groups = Vec::new();
+        for (shard, row_peaks) in self.matrices.row_peaks.iter().enumerate() {
+            for page in 0..pages[0].len().max(pages[1].len()) {
+                let slots = Side::BOTH.map(|side| self.slots_in(side, shard, page).unwrap_or_default());
+                if slots.iter().any(|slots| !slots.is_empty()) {
+                    // A matrix with no slots here binds its last shard and page, and leaves them alone.
+                    let shards = shards.each_ref().map(|shards| &shards[shard.min(shards.len() - 1)]);
+                    let pages = pages.each_ref().map(|pages| &pages[page.min(pages.len() - 1)]);
+                    groups.push(RowGroup { shards, pages, row_peaks, slots });
                 }
             }
         }
+        groups
     }
 
-    fn means(&mut self) {
-        let (gpu, space) = (self.gpu, self.space);
-        for side in Side::BOTH {
-            for shard in &gpu.shards[side as usize] {
-                let start = self.batch.mean_starts[side as usize];
-                let Some(rows) = overlap(&shard.range, &(start..start + MEAN_ROWS)) else { continue };
-                let job = RowPass {
-                    first_slot: (rows.start - shard.range.start) as u32,
-                    slots: rows.len() as u32,
-                    shard_start: (rows.start - start) as u32,
-                    side: side as u32,
-                    ..RowPass::default()
-                };
-                self.dispatch(
-                    Shader::Mean,
-                    &[&shard.buffer, &space.means],
-                    &job,
-                    [gpu.layout.geometry.stride / 8, 1, 1],
-                );
+    fn slots_in(&self, side: Side, shard: usize, page: usize) -> Option<Range<usize>> {
+        let rows = &self.matrices.shards[side as usize].get(shard)?.remainders;
+        let slots_before = |edge: usize| self.slots[side].rows.partition_point(|&row| (row as usize) < edge);
+        overlap(&(slots_before(rows.start)..slots_before(rows.end)), &self.space.pages[side as usize].get(page)?.slots)
+    }
+
+    fn prepare(&self, commands: &mut Commands, groups: &[RowGroup]) {
+        let Self { layout, matrices, space, .. } = *self;
+        commands.encoder().clear_buffer(&space.summary, 0, Some(PEAK_BYTES as u64));
+        // For each matrix, a buffer and the rows of it that are the most frequent.
+        let frequent = Side::BOTH.map(|side| {
+            let start = self.batch.mean_starts[side as usize];
+            let rows = start..layout.rows[side as usize].min(start + MEAN_ROWS);
+            if layout.is_sharded(side) {
+                let copy = &space.frequent[side as usize];
+                matrices.copy(commands.encoder(), layout, (side, rows.clone()), copy);
+                (copy, 0..rows.len())
+            } else {
+                (&matrices.shards[side as usize][0].buffer, rows)
             }
+        });
+
+        for (index, group) in groups.iter().enumerate() {
+            let mut job = group.job();
+            if index == 0 {
+                job.first_mean_row = frequent.each_ref().map(|(_, rows)| rows.start as u32);
+                job.mean_rows = frequent.each_ref().map(|(_, rows)| rows.len() as u32);
+            }
+            let buffers = [frequent[0].0, frequent[1].0, group.row_peaks, &space.summary];
+            let workgroups = layout.variant.vectors() / 2 + group.most_slots().div_ceil(ROW_THREADS);
+            commands.dispatch(Shader::Prepare, &buffers, &job, [workgroups, 2]);
         }
     }
 
-    fn tile_passes(&mut self) {
-        let (space, batch) = (self.space, self.batch);
-        let [inputs, outputs] = Side::BOTH.map(|side| {
-            let pages = &space.pages[side as usize];
-            &pages[..pages.partition_point(|page| page.slots.start < self.slots[side].rows.len())]
-        });
-        let [tiles_at, windows_at, inputs_at, outputs_at, _, _, input_weights_at, output_weights_at, bags_at, _, _] =
-            self.offsets;
-        let (pitch, stride) = (batch.widest().max(1), self.gpu.layout.geometry.stride);
-        for tiles in split(0..batch.tiles.len(), self.gpu.layout.tiles_at_once(pitch)) {
-            let job = TilePass {
-                tiles_at,
-                inputs_at,
-                windows_at,
-                outputs_at,
-                input_weights_at,
-                output_weights_at,
-                first_tile: tiles.start as u32,
-                pitch: pitch as u32,
-                noise_len: batch.noise_len as u32,
-                noise_weight: batch.noise_weight,
-                extra_weight: batch.extra_weight(Side::Output),
-                pair_weight: batch.weight_per_pair(),
-                bags_at,
-                shared_gradient: u32::from(batch.gradient == crate::config::models::Gradient::Shared),
-                ..TilePass::default()
-            };
-            let on =
-                |x: &Page| TilePass { input_start: x.slots.start as u32, input_count: x.slots.len() as u32, ..job };
-            if batch.bags.is_empty() {
-                inputs.iter().for_each(|x| self.tile_pass(on(x), tiles.len(), x, outputs));
+    fn gather(&self, commands: &mut Commands, group: &RowGroup) {
+        for side in Side::BOTH {
+            let slots = group.slots[side as usize].len();
+            if slots == 0 || self.layout.gathered_rows(side) == 0 {
                 continue;
             }
-            let (bags, means) = (TILE * tiles.len(), &space.bags);
-            let threads = |each: usize| [(bags * each).div_ceil(BAG_THREADS), 1, 1];
-            for x in inputs {
-                let buffers = [&space.batch, &x.working, &means.working, &means.sums];
-                self.dispatch(Shader::Compose, &buffers, &TilePass { span: bags as u32, ..on(x) }, threads(stride / 4));
-            }
-            self.tile_pass(on(means), tiles.len(), means, outputs);
-            for x in inputs {
-                let buffers = [&space.batch, &means.sums, &space.peaks, &x.sums];
-                self.dispatch(Shader::Spread, &buffers, &TilePass { span: bags as u32, ..on(x) }, threads(stride));
+            for Slice { vectors, working, .. } in &self.space.slices {
+                let job = RowPass {
+                    side: side as u32,
+                    first_vector: vectors.start as u32,
+                    vectors: vectors.len() as u32,
+                    ..group.job()
+                };
+                let buffers = [&group.shards[side as usize].buffer, &working[side as usize]];
+                let workgroups = [vectors.len().div_ceil(GATHER_LANES), slots.div_ceil(GATHER_ROWS)];
+                commands.dispatch(Shader::Gather, &buffers, &job, workgroups);
             }
         }
     }
 
-    /// Some tiles, for one page of inputs against each page of outputs.
-    fn tile_pass(&mut self, job: TilePass, tiles: usize, x: &Page, outputs: &[Page]) {
-        let (space, pitch, softmax) = (self.space, job.pitch as usize, self.batch.softmax);
-        let on = |y: &Page, span: usize| TilePass {
-            output_start: y.slots.start as u32,
-            output_count: y.slots.len() as u32,
-            span: span as u32,
-            ..job
-        };
-        // The softmax needs the scores from all pages. Otherwise one workgroup sums a tile's loss as it scores.
-        let (together, span) = if softmax { (outputs.len(), SPAN) } else { (1, pitch) };
-        for pages in outputs.chunks(together) {
-            for y in pages {
-                let buffers = [&space.batch, &x.working, &y.working, &space.gradients, &space.losses];
-                self.dispatch(Shader::Score, &buffers, &on(y, span), [tiles, 1, pitch.div_ceil(span)]);
-            }
-            if softmax {
-                self.dispatch(Shader::Softmax, &[&space.batch, &space.gradients, &space.losses], &job, [tiles, 1, 1]);
-            }
-            for y in pages {
-                let buffers = [&space.batch, &x.working, &y.working, &space.gradients, &space.peaks, &x.sums, &y.sums];
-                let workgroups = [tiles, self.gpu.layout.geometry.workgroups_per_tile(), pitch.div_ceil(SPAN)];
-                self.dispatch(Shader::Accumulate, &buffers, &on(y, SPAN), workgroups);
+    fn apply(&self, commands: &mut Commands, group: &RowGroup) {
+        let [w, c] = group.shards.map(|shard| &shard.buffer);
+        let [w_sums, c_sums] = group.pages.map(|page| &page.sums);
+        let buffers = [w, c, group.row_peaks, w_sums, c_sums, &self.space.changes, &self.space.summary];
+        let workgroups = group.most_slots().div_ceil(self.layout.variant.rows_per_workgroup());
+        commands.dispatch(Shader::Apply, &buffers, &group.job(), [workgroups, 2]);
+    }
+
+    /// Takes the tiles of `job` from their rows to their sums.
+    fn take_tiles(&self, commands: &mut Commands, job: TilePass) {
+        let Self { layout, space, .. } = *self;
+        let bags = if layout.variant.bags { TILE * job.tiles as usize } else { 0 };
+        for slice in space.slices.iter().filter(|_| bags > 0) {
+            let buffers = [self.rows(Side::Input, slice), &slice.means, &space.mean_sums];
+            let workgroups = (bags * slice.vectors.len()).div_ceil(ROW_THREADS);
+            commands.dispatch(Shader::Compose, &buffers, &on_slice(job, slice), [workgroups, 1]);
+        }
+
+        if layout.is_fused() {
+            let buffers = self.change_buffers(&space.slices[0], 0, &space.results);
+            commands.dispatch(Shader::Fused, &buffers, &self.on_page(job, 0), [job.tiles as usize, 1]);
+        } else {
+            self.score(commands, job);
+            self.accumulate(commands, job);
+        }
+
+        for page in (0..self.pages_in_use(Side::Input)).filter(|_| bags > 0) {
+            let buffers = [&space.mean_sums, &space.summary, &space.pages[Side::Input as usize][page].sums];
+            let workgroups = (bags * layout.variant.stride()).div_ceil(ROW_THREADS);
+            commands.dispatch(Shader::Spread, &buffers, &self.on_page(job, page), [workgroups, 1]);
+        }
+    }
+
+    fn score(&self, commands: &mut Commands, job: TilePass) {
+        let Self { layout, space, .. } = *self;
+        // A tile's loss is summed by one workgroup, in `score` unless there is a softmax.
+        let per_tile = if layout.variant.softmax { self.blocks(job) } else { 1 };
+        let job = TilePass { block_step: (per_tile * layout.variant.block()) as u32, ..job };
+        for slice in &space.slices {
+            let buffers = [self.inputs(slice), self.rows(Side::Output, slice), &space.gradients, &space.results];
+            commands.dispatch(Shader::Score, &buffers, &on_slice(job, slice), [job.tiles as usize, per_tile]);
+        }
+        if layout.variant.softmax {
+            commands.dispatch(Shader::Softmax, &[&space.gradients, &space.results], &job, [job.tiles as usize, 1]);
+        }
+    }
+
+    fn accumulate(&self, commands: &mut Commands, job: TilePass) {
+        // The rows of bags wait for `spread`.
+        let input_pages = if self.layout.variant.bags { 0 } else { self.pages_in_use(Side::Input) };
+        for slice in &self.space.slices {
+            for page in 0..input_pages.max(self.pages_in_use(Side::Output)) {
+                let buffers = self.change_buffers(slice, page, &self.space.gradients);
+                let job = self.on_page(on_slice(job, slice), page);
+                commands.dispatch(Shader::Accumulate, &buffers, &job, [job.tiles as usize, self.blocks(job)]);
             }
         }
     }
+
+    /// In the widest tile.
+    fn blocks(&self, job: TilePass) -> usize {
+        (job.pitch as usize).div_ceil(self.layout.variant.block())
+    }
+
+    fn pages_in_use(&self, side: Side) -> usize {
+        self.space.pages[side as usize].partition_point(|page| page.slots.start < self.slots[side].rows.len())
+    }
+
+    /// Where a matrix has fewer pages, none of its slots are on this one.
+    fn on_page(&self, job: TilePass, page: usize) -> TilePass {
+        let slots = self.space.pages.each_ref().map(|pages| pages.get(page).map_or(0..0, |page| page.slots.clone()));
+        TilePass {
+            page_start: slots.each_ref().map(|slots| slots.start as u32),
+            page_slots: slots.each_ref().map(|slots| slots.len() as u32),
+            ..job
+        }
+    }
+
+    /// Where the touched rows of a matrix are read.
+    fn rows(&self, side: Side, slice: &'a Slice) -> &'a Buffer {
+        if self.layout.gathered_rows(side) > 0 {
+            &slice.working[side as usize]
+        } else {
+            &self.matrices.shards[side as usize][0].buffer
+        }
+    }
+
+    fn inputs(&self, slice: &'a Slice) -> &'a Buffer {
+        if self.layout.variant.bags { &slice.means } else { self.rows(Side::Input, slice) }
+    }
+
+    /// The bindings of `parts/changes.wgsl`, and then the shader's own.
+    fn change_buffers(&self, slice: &'a Slice, page: usize, own: &'a Buffer) -> [&'a Buffer; 7] {
+        let space = self.space;
+        let [w_sums, c_sums] = space.pages.each_ref().map(|pages| &pages[page.min(pages.len() - 1)].sums);
+        let input_sums = if self.layout.variant.bags { &space.mean_sums } else { w_sums };
+        [self.inputs(slice), self.rows(Side::Output, slice), &space.summary, input_sums, c_sums, &space.changes, own]
+    }
+}
+
+fn on_slice(job: TilePass, slice: &Slice) -> TilePass {
+    TilePass { first_vector: slice.vectors.start as u32, vectors: slice.vectors.len() as u32, ..job }
 }

@@ -18,3 +18,12 @@ fn narrow(value: vec4f, key: u32, row: u32, vector: u32) -> Stored {
     let rounded = bitcast<vec4f>((bitcast<vec4u>(value) + (noise & vec4u(0x1fffu))) & vec4u(~0x1fffu));
     return vec2u(pack2x16float(rounded.xy), pack2x16float(rounded.zw));
 }
+
+// The component of a Stored that holds a dim, and the dim's value in that component.
+fn component_of(dim: u32) -> u32 {
+    return dim % 4u / 2u;
+}
+
+fn value_in(component: u32, dim: u32) -> f32 {
+    return unpack2x16float(component >> (dim % 2u * 16u)).x;
+}

@@ -4,8 +4,15 @@
 // vec4s in a row. STRIDE is the dim rounded up to 8, and the padding stays zero.
 const VECTORS = STRIDE / 4u;
 
-// Units of fixed point per unit of a row's sum. The sum is at most the row's weight times the
-// largest entry of the other matrix, so it cannot overflow.
-fn fixed_scale(weight: f32, peak: f32) -> f32 {
-    return FIXED_RANGE / max(abs(weight) * peak, SMALLEST_BOUND);
+// The sides: W and C.
+const INPUT = 0u;
+const OUTPUT = 1u;
+
+// What the host reads back after a step.
+struct Results {
+    // See stamp.wgsl.
+    stamp: u32,
+    parts: u32,
+    // One for each tile, or each of GloVe's cells.
+    losses: array<f32>,
 }

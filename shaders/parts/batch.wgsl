@@ -1,0 +1,81 @@
+// A step as the host uploads it. Names ending in _at are offsets into `words`.
+
+// The rows of one matrix that the step touches.
+struct Touched {
+    // For each place: its slot. An output may have the bit NEGATIVE as well.
+    uses_at: u32,
+    // For each slot: its row, its total weight, and whether it is frozen.
+    rows_at: u32,
+    weights_at: u32,
+    frozen_at: u32,
+    has_frozen: u32,
+    // For each slot, and one more: where its rows of `changes` start. A slot with none has a row of sums.
+    changes_at: u32,
+    has_changes: u32,
+    // Weight that any row may get beyond its own.
+    extra_weight: f32,
+    // Whether tiles read a working set, by slot, or else the matrix itself, by row.
+    is_gathered: u32,
+}
+
+struct Batch {
+    stamp: u32,
+    sides: array<Touched, 2>,
+    tiles_at: u32,
+    windows_at: u32,
+    bags_at: u32,
+    // A byte for each row of each tile, which says how many uses of that row came before. And where each tile's start.
+    ordinals_at: u32,
+    first_ordinals_at: u32,
+    noise_len: u32,
+    noise_weight: f32,
+    // An input's weight for each output in its window.
+    pair_weight: f32,
+    shares_gradient: u32,
+    rate: f32,
+    is_damped: u32,
+    rounding: u32,
+    words: array<u32>,
+}
+
+@group(0) @binding(0) var<storage, read> batch: Batch;
+
+// What prepare.wgsl finds out about each matrix.
+struct Summary {
+    // The size of the largest entry in its touched rows.
+    peaks: array<f32, 2>,
+    // The sum of its most frequent rows: VECTORS for W, and then as many for C.
+    means: array<vec4f>,
+}
+
+fn slot_at(side: u32, place: u32) -> u32 {
+    return batch.words[batch.sides[side].uses_at + place] & ~NEGATIVE;
+}
+
+fn row_of(side: u32, slot: u32) -> u32 {
+    return batch.words[batch.sides[side].rows_at + slot];
+}
+
+fn weight_of(side: u32, slot: u32) -> f32 {
+    return bitcast<f32>(batch.words[batch.sides[side].weights_at + slot]) + batch.sides[side].extra_weight;
+}
+
+// A slot's rows of `changes`.
+struct Changes {
+    first: u32,
+    count: u32,
+}
+
+fn changes_of(side: u32, slot: u32) -> Changes {
+    if batch.sides[side].has_changes == 0u {
+        return Changes(0u, 0u);
+    }
+    let at = batch.sides[side].changes_at + slot;
+    return Changes(batch.words[at], batch.words[at + 1u] - batch.words[at]);
+}
+
+// Units of fixed point per unit of a row's sum. The sum is at most the row's weight times the
+// largest entry of the other matrix, so it cannot overflow.
+fn fixed_scale(weight: f32, other_peak: f32) -> f32 {
+    return FIXED_RANGE / max(weight * other_peak, SMALLEST_BOUND);
+}

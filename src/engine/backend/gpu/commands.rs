@@ -1,0 +1,97 @@
+//! Recording a step: its upload, its dispatches, and the way back for its results.
+
+use wgpu::{Buffer, CommandBuffer, CommandEncoder, ComputePass};
+
+use super::shaders::parameters::StampPass;
+use super::shaders::{Pipelines, Shader};
+use super::timeline::Stopwatch;
+use super::workspace::{Staging, Workspace};
+use crate::device::Context;
+
+/// What a step's commands do.
+#[derive(Default)]
+pub struct Outline {
+    /// In order.
+    pub dispatches: Vec<Shader>,
+    pub passes: usize,
+    /// Command buffers. A step with several is too long for one submission.
+    pub parts: usize,
+}
+
+pub struct Commands<'a> {
+    context: &'a Context,
+    pipelines: &'a Pipelines,
+    space: &'a Workspace,
+    staging: &'a Staging,
+    stopwatch: Option<Stopwatch<'a>>,
+    encoder: CommandEncoder,
+    /// A pass costs native command buffers of its own, so all dispatches of a part share one unless they are timed.
+    pass: Option<ComputePass<'static>>,
+    finished: Vec<CommandBuffer>,
+    outline: Outline,
+}
+
+impl<'a> Commands<'a> {
+    /// Starts with the upload of the first `bytes` of `staging`.
+    pub fn new(
+        context: &'a Context,
+        pipelines: &'a Pipelines,
+        space: &'a Workspace,
+        staging: &'a Staging,
+        bytes: usize,
+        stopwatch: Option<Stopwatch<'a>>,
+    ) -> Self {
+        let mut encoder = context.encoder();
+        encoder.copy_buffer_to_buffer(&staging.upload, 0, &space.batch, 0, bytes as u64);
+        let (finished, outline) = Default::default();
+        Self { context, pipelines, space, staging, stopwatch, encoder, pass: None, finished, outline }
+    }
+
+    /// For copies, which end the current pass.
+    pub fn encoder(&mut self) -> &mut CommandEncoder {
+        self.pass = None;
+        &mut self.encoder
+    }
+
+    /// Binds the batch, and then `buffers` in order.
+    pub fn dispatch(&mut self, shader: Shader, buffers: &[&Buffer], job: &impl bytemuck::Pod, workgroups: [usize; 2]) {
+        if self.stopwatch.is_some() {
+            self.pass = None;
+        }
+        let pass = self.pass.get_or_insert_with(|| {
+            self.outline.passes += 1;
+            let timestamp_writes = self.stopwatch.and_then(|watch| watch.writes(self.outline.dispatches.len()));
+            let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+            self.encoder.begin_compute_pass(&descriptor).forget_lifetime()
+        });
+        let buffers = [&[&self.space.batch], buffers].concat();
+        let [x, y] = workgroups;
+        self.pipelines.get(self.context, shader).dispatch(self.context, pass, &buffers, job, [x, y, 1]);
+        self.outline.dispatches.push(shader);
+    }
+
+    fn stamp(&mut self) {
+        let job = StampPass { part: self.finished.len() as u32 };
+        self.dispatch(Shader::Stamp, &[&self.space.results], &job, [1, 1]);
+        self.pass = None;
+    }
+
+    /// What follows goes in a submission of its own.
+    pub fn end_part(&mut self) {
+        self.stamp();
+        let full = std::mem::replace(&mut self.encoder, self.context.encoder());
+        self.finished.push(full.finish());
+    }
+
+    pub fn finish(mut self) -> (Vec<CommandBuffer>, Outline) {
+        self.stamp();
+        let Self { space, staging, stopwatch, mut encoder, mut finished, outline, .. } = self;
+        encoder.copy_buffer_to_buffer(&space.results, 0, &staging.results, 0, space.results.size());
+        if let Some(stopwatch) = stopwatch {
+            stopwatch.resolve(&mut encoder, outline.dispatches.len());
+        }
+        finished.push(encoder.finish());
+        let parts = finished.len();
+        (finished, Outline { parts, ..outline })
+    }
+}

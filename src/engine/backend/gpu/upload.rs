@@ -1,0 +1,147 @@
+//! A step as the bytes that the device reads.
+
+use std::borrow::Cow;
+
+use bytemuck::Pod;
+
+use super::layout::{Layout, Needs};
+use super::rare_rows::RareRows;
+use super::shaders::parameters;
+use crate::basics::error::Result;
+use crate::config::Side;
+use crate::config::models::Gradient;
+use crate::engine::backend::Outcome;
+use crate::engine::batch::cells::Cells;
+use crate::engine::batch::{Batch, Builder, Slots, TILE, Work};
+
+/// Operations for each dim of each pair of an input and a column: three products of a multiplication and an addition.
+const TILE_OPERATIONS: usize = 6;
+/// GloVe's pairs and the rows of bags wait for memory, and take as long as about this many for each dim.
+const ROW_OPERATIONS: usize = 100;
+
+/// What marks a step's results as its own. A buffer that was never written holds 0.
+pub fn stamp_of(step: u64) -> u32 {
+    (step % u64::from(u32::MAX)) as u32 + 1
+}
+
+/// One thread's scratch space for building steps.
+#[derive(Default)]
+pub struct Uploader {
+    builder: Builder,
+    rare_rows: RareRows,
+}
+
+pub struct Upload<'a> {
+    /// They lie one after another.
+    pub sections: Vec<Cow<'a, [u8]>>,
+    pub needs: Needs,
+    /// All but the loss.
+    pub outcome: Outcome,
+    pub contents: Contents<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Contents<'a> {
+    Tiles(&'a Batch, &'a Slots),
+    Cells(&'a Cells<'a>),
+}
+
+impl Uploader {
+    pub fn build<'a>(&'a mut self, work: Work<'a>, step: u64, layout: &Layout) -> Result<Upload<'a>> {
+        match work {
+            Work::Tiles(plan) => {
+                self.builder.build(plan, step)?;
+                let Builder { batch, slots, .. } = &self.builder;
+                self.rare_rows.assign(batch, slots, layout.variant.block(), layout.change_rows());
+                Ok(of_tiles(step, batch, slots, &self.rare_rows, layout))
+            }
+            Work::Cells(cells) => Ok(of_cells(step, cells, layout)),
+        }
+    }
+}
+
+/// The sections after the header.
+#[derive(Default)]
+struct Words<'a> {
+    sections: Vec<Cow<'a, [u8]>>,
+    len: usize,
+}
+
+impl<'a> Words<'a> {
+    /// Returns the word at which the values start.
+    fn add<T: Pod>(&mut self, values: &'a [T]) -> u32 {
+        let start = self.len;
+        self.sections.push(Cow::Borrowed(bytemuck::cast_slice(values)));
+        self.len += size_of_val(values) / 4;
+        start as u32
+    }
+
+    /// All sections, and their bytes.
+    fn after(mut self, header: &[u8]) -> (Vec<Cow<'a, [u8]>>, usize) {
+        self.sections.insert(0, Cow::Owned(header.to_vec()));
+        (self.sections, header.len() + 4 * self.len)
+    }
+}
+
+fn of_tiles<'a>(step: u64, batch: &'a Batch, slots: &'a Slots, rare_rows: &'a RareRows, layout: &Layout) -> Upload<'a> {
+    let mut words = Words::default();
+    let sides = Side::BOTH.map(|side| {
+        let (touched, first_changes) = (&slots[side], &rare_rows.first_changes[side as usize]);
+        parameters::Touched {
+            uses_at: words.add(&touched.uses),
+            rows_at: words.add(&touched.rows),
+            weights_at: words.add(&touched.weights),
+            frozen_at: words.add(&touched.frozen),
+            has_frozen: u32::from(!touched.frozen.is_empty()),
+            changes_at: words.add(first_changes),
+            has_changes: u32::from(!first_changes.is_empty()),
+            extra_weight: batch.extra_weight(side),
+            is_gathered: u32::from(layout.gathered_rows(side) > 0),
+        }
+    });
+    let header = parameters::Batch {
+        stamp: stamp_of(step),
+        sides,
+        tiles_at: words.add(&batch.tiles),
+        windows_at: words.add(&batch.windows),
+        bags_at: words.add(&batch.bags),
+        ordinals_at: words.add(&rare_rows.ordinals),
+        first_ordinals_at: words.add(&rare_rows.first_ordinals),
+        noise_len: batch.noise_len as u32,
+        noise_weight: batch.noise_weight,
+        pair_weight: batch.weight_per_pair(),
+        shares_gradient: u32::from(batch.gradient == Gradient::Shared),
+        rate: batch.rate,
+        is_damped: u32::from(batch.damped),
+        rounding: batch.rounding.bits() as u32,
+    };
+    let (sections, upload_bytes) = words.after(bytemuck::bytes_of(&header));
+
+    let columns: usize = batch.tiles.iter().map(|tile| batch.noise_len + tile.band_len as usize).sum();
+    let members: usize = batch.bags.iter().map(|bag| bag.len() as usize).sum();
+    let needs = Needs {
+        slots: Side::BOTH.map(|side| slots[side].rows.len()),
+        upload_bytes,
+        tiles: batch.tiles.len(),
+        columns: batch.widest().max(1),
+        work: (TILE * columns * TILE_OPERATIONS + members * ROW_OPERATIONS) * layout.variant.stride(),
+    };
+    Upload { sections, needs, outcome: Outcome::of(batch, 0.0), contents: Contents::Tiles(batch, slots) }
+}
+
+fn of_cells<'a>(step: u64, cells: &'a Cells, layout: &Layout) -> Upload<'a> {
+    let diagonal = cells.step(step);
+    let mut words = Words::default();
+    let header_len = diagonal.len() as u32 + 2;
+    let mut header = vec![stamp_of(step)];
+    for cell in &diagonal {
+        header.push(header_len + words.add(cell));
+    }
+    header.push(header_len + words.len as u32);
+    let (sections, upload_bytes) = words.after(bytemuck::cast_slice(&header));
+
+    let outcome = Outcome::of_cells(cells, step, &diagonal, 0.0);
+    let work = outcome.pairs as usize * ROW_OPERATIONS * layout.variant.stride();
+    let needs = Needs { upload_bytes, tiles: diagonal.len(), work, ..Needs::default() };
+    Upload { sections, needs, outcome, contents: Contents::Cells(cells) }
+}
