@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
+REFERENCE = "--dim 100 --window 5 --negatives 5 --sample 1e-4 --min-count 5 --epochs 5 --learning-rate 0.025"
 # For each model: firth's flags, gensim's arguments, fastText's and word2vec.c's flags. None where a peer lacks it.
 MODELS: dict[str, tuple[str, dict[str, int] | None, str | None, str | None]] = {
     "skipgram": ("", {"sg": 1}, "skipgram -maxn 0", "-cbow 0"),

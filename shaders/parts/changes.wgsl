@@ -52,7 +52,8 @@ fn destination(tile: Tile, block: u32, at: u32) -> Destination {
     let slot = slot_at(side, select(column_place(tile, column), input, is_input));
     let scale = fixed_scale(weight_of(side, slot), summary.peaks[1u - side]);
     let own = changes_of(side, slot);
-    if !select(column < tile.columns, pairs > 0u, is_input) || !is_on_page(side, slot) {
+    let is_real = select(column < tile.columns, pairs != 0u, is_input);
+    if !is_real || !is_on_page(side, slot) {
         return Destination(NOWHERE, 0u, 0.0);
     }
     if own.count == 0u {

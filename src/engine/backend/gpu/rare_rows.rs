@@ -42,6 +42,18 @@ impl RareRows {
         }
     }
 
+    /// For the log. The device's traffic and atomics follow from these numbers.
+    pub fn census(&self) -> String {
+        let rows: usize = self.uses.iter().map(Vec::len).sum();
+        let starts = self.first_changes.iter().flat_map(|starts| starts.windows(2));
+        let (rare_rows, rare_uses) = starts
+            .map(|pair| pair[1] - pair[0])
+            .filter(|&uses| uses > 0)
+            .fold((0, 0), |(rows, all), uses| (rows + 1, all + uses));
+        let (tiles, uses) = (self.first_ordinals.len(), self.ordinals.len());
+        format!("{tiles} tiles use {rows} rows {uses} times; {rare_uses} uses of {rare_rows} rare rows need no atomics")
+    }
+
     fn count_uses(&mut self, batch: &Batch, slots: &Slots, block: usize) {
         for side in Side::BOTH {
             self.uses[side as usize].clear();

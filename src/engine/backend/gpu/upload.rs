@@ -53,6 +53,9 @@ impl Uploader {
                 self.builder.build(plan, step)?;
                 let Builder { batch, slots, .. } = &self.builder;
                 self.rare_rows.assign(batch, slots, layout.variant.block(), layout.change_rows());
+                if step == 0 && layout.change_rows() > 0 {
+                    tracing::trace!("the first step's {}", self.rare_rows.census());
+                }
                 Ok(of_tiles(step, batch, slots, &self.rare_rows, layout))
             }
             Work::Cells(cells) => Ok(of_cells(step, cells, layout)),
