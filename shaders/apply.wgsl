@@ -103,6 +103,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let row = row_of(side, slot);
     let own_changes = changes_of(side, slot);
     let weight = bitcast<f32>(batch.words[batch.sides[side].weights_at + slot]);
+    let rate = rate_of(side, slot);
     let is_frozen = batch.sides[side].has_frozen != 0u && batch.words[batch.sides[side].frozen_at + slot] != 0u;
     let row_at = (row - job.shard_start[side]) * VECTORS + lane;
     let sum_at = (slot - job.page_start[side]) * VECTORS + lane;
@@ -124,7 +125,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         }
     }
 
-    let unit = batch.rate / fixed_scale(weight_of(side, slot), summary.peaks[1u - side]);
+    let unit = rate / fixed_scale(weight_of(side, slot), summary.peaks[1u - side]);
     var change: array<vec4f, ROW_PARTS>;
     var own_products = vec3f();
     for (var part = 0u; part < ROW_PARTS; part++) {
@@ -138,7 +139,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         totals += products[thread - lane + peer];
     }
 
-    let factors = damping(batch.rate * weight, totals);
+    let factors = damping(rate * weight, totals);
     let moves = has_row && !is_frozen;
     let clears = has_row && own_changes.count == 0u;
     var peak = vec4f();

@@ -56,7 +56,7 @@ pub mod settings {
     //! What to train, and how to run it.
     pub use crate::config::{
         Config, Device, DistanceWeight, DocumentKind, InstructionSet, Method, Objective, PhraseScore, Precision,
-        RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind,
+        RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind, WordVectors,
     };
 }
 

@@ -4,11 +4,13 @@
 struct Touched {
     // For each place: its slot. An output may have the bit NEGATIVE as well.
     uses_at: u32,
-    // For each slot: its row, its total weight, and whether it is frozen.
+    // For each slot: its row, its total weight, whether it is frozen, and its factor for the rate.
     rows_at: u32,
     weights_at: u32,
     frozen_at: u32,
     has_frozen: u32,
+    rates_at: u32,
+    has_rates: u32,
     // For each slot, and one more: where its rows of `changes` start. A slot with none has a row of sums.
     changes_at: u32,
     has_changes: u32,
@@ -27,10 +29,15 @@ struct Batch {
     // A byte for each row of each tile, which says how many uses of that row came before. And where each tile's start.
     ordinals_at: u32,
     first_ordinals_at: u32,
+    // For each slot of C, what is added to its scores.
+    offsets_at: u32,
+    has_offsets: u32,
     noise_len: u32,
     noise_weight: f32,
     // An input's weight for each output in its window.
     pair_weight: f32,
+    // The weight that a pair loses for each token between its two words.
+    taper: f32,
     shares_gradient: u32,
     rate: f32,
     is_damped: u32,
@@ -58,6 +65,18 @@ fn row_of(side: u32, slot: u32) -> u32 {
 
 fn weight_of(side: u32, slot: u32) -> f32 {
     return bitcast<f32>(batch.words[batch.sides[side].weights_at + slot]) + batch.sides[side].extra_weight;
+}
+
+// This and the next always load, so that the load need not wait for a branch. Without a list, they load word 0.
+fn rate_of(side: u32, slot: u32) -> f32 {
+    let has_rates = batch.sides[side].has_rates;
+    let factor = bitcast<f32>(batch.words[has_rates * (batch.sides[side].rates_at + slot)]);
+    return batch.rate * select(1.0, factor, has_rates != 0u);
+}
+
+fn offset_of(slot: u32) -> f32 {
+    let offset = bitcast<f32>(batch.words[batch.has_offsets * (batch.offsets_at + slot)]);
+    return select(0.0, offset, batch.has_offsets != 0u);
 }
 
 // A slot's rows of `changes`.

@@ -79,7 +79,7 @@ fn activate_block(tile: Tile, block: u32, all_scores: ThreadScores, thread: u32)
 
         // The margin is positive where the score agrees with the label, and e^−|margin| cannot overflow.
         let direction = select(1.0, -1.0, is_noise || output >= NEGATIVE);
-        let margin = direction * scores[group];
+        let margin = direction * (scores[group] + offset_of(output & ~NEGATIVE));
         let small = exp(-abs(margin));
         activated.gradients[group] = direction * weight * select(small, vec4f(1.0), margin < vec4f()) / (1.0 + small);
         activated.loss += dot(weight, max(-margin, vec4f()) + log(1.0 + small));

@@ -77,14 +77,19 @@ fn load_windows(first_input: u32) -> Windows {
     return Windows(start, centre, resume, end, select(vec4u(~0u), at_centre, resume == centre));
 }
 
+// The summed weight of each window's pairs.
 fn pairs_of(windows: Windows) -> vec4f {
-    return vec4f(windows.centre - windows.start + windows.end - windows.resume);
+    let before = vec4f(windows.centre - windows.start);
+    let after = vec4f(windows.end - windows.resume);
+    let tokens_between = (before * (before - 1.0) + after * (after - 1.0)) / 2.0;
+    return before + after - batch.taper * tokens_between;
 }
 
-// 1 for each window that holds a place, and 0 for the others.
+// The weight of a place in each window, which is 0 outside it.
 fn covers(windows: Windows, place: u32) -> vec4f {
     let here = vec4u(place);
     let before = vec4f(here - windows.start < windows.centre - windows.start);
     let after = vec4f(here - windows.resume < windows.end - windows.resume);
-    return before + after;
+    let distances = vec4f(abs(vec4i(here) - vec4i(windows.centre)));
+    return (before + after) * (1.0 - batch.taper * (distances - 1.0));
 }

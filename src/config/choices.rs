@@ -21,6 +21,18 @@ pub enum Objective {
     Softmax,
 }
 
+/// The vectors that stand for a model's words.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
+#[non_exhaustive]
+pub enum WordVectors {
+    /// W
+    Target,
+    /// C
+    Context,
+    /// W + C
+    Sum,
+}
+
 /// What a document is.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 #[non_exhaustive]

@@ -54,9 +54,9 @@ impl Config {
     pub(crate) fn read(&mut self, path: &Path) -> Result<Grid> {
         let mut grid = Grid::new();
         // Set aside, so that only this file's readings count towards the limit.
-        let earlier_files = std::mem::take(&mut self.config_files.0);
+        let earlier_files = std::mem::take(&mut self.provenance.files);
         self.read_layer(path, &mut Vec::new(), &mut grid)?;
-        self.config_files.0.extend(earlier_files);
+        self.provenance.files.extend(earlier_files);
         Ok(grid)
     }
 
@@ -67,13 +67,13 @@ impl Config {
                 path.display()
             )));
         }
-        if self.config_files.0.len() >= MOST_FILES {
+        if self.provenance.files.len() >= MOST_FILES {
             return Err(Error::Setting(format!(
                 "{} is one config too many: extends may lead to {MOST_FILES} readings of files in all",
                 path.display()
             )));
         }
-        self.config_files.0.push(path.to_owned());
+        self.provenance.files.push(path.to_owned());
         let text = files::read_text(path, "a config", 4)?;
         let at = |offset: usize, problem: &dyn Display| {
             let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;

@@ -1,6 +1,7 @@
 //! Settings by the names of their keys.
 
 use std::any::TypeId;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Args};
@@ -12,6 +13,21 @@ use crate::basics::error::{Error, Result};
 /// The keys whose values are paths.
 const PATH_KEYS: [&str; 10] =
     ["corpus", "output", "vocab", "start-from", "freeze", "count-matrix", "temp-dir", "cache", "metrics", "eval"];
+
+/// Where a config's settings came from. Two configs with the same settings are equal, wherever that was.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Provenance {
+    /// The config files that were read.
+    pub files: Vec<PathBuf>,
+    /// The keys that were set by name, which a preset leaves alone.
+    keys: BTreeSet<String>,
+}
+
+impl PartialEq for Provenance {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
 
 impl Config {
     /// Every setting that has a value, as a config file. Paths are absolute, so that it can be saved anywhere.
@@ -36,9 +52,22 @@ impl Config {
     }
 
     /// Sets one key as a config file would, with the same checks and messages.
+    /// The key `preset` sets all of its bundle but the keys that were set before.
     pub fn set(&mut self, key: &str, value: impl serde::Serialize) -> Result<()> {
         let value =
             serde_json::to_value(value).map_err(|error| Error::Setting(format!("{key} cannot be set: {error}")))?;
+        self.replace(key, value)?;
+        self.provenance.keys.insert(key.into());
+        let Some(preset) = self.preset.filter(|_| key == "preset") else { return Ok(()) };
+        for (key, value) in preset.bundle() {
+            if !self.provenance.keys.contains(key) {
+                self.replace(key, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, key: &str, value: Value) -> Result<()> {
         let mut entries = self.entries()?;
         if !entries.contains_key(key) {
             return Err(unknown_key(key, &entries));
@@ -47,7 +76,7 @@ impl Config {
         entries.insert(key.into(), value);
         let changed: Self = serde_json::from_value(Value::Object(entries))
             .map_err(|_| Error::Setting(format!("{key} is {shown}, but must be {}", expected(key))))?;
-        *self = Self { config_files: self.config_files.clone(), ..changed };
+        *self = Self { provenance: self.provenance.clone(), ..changed };
         self.check_ranges()
     }
 

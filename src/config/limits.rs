@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::models::{Learning, WordVectors};
-use super::{Config, DocumentKind, Objective, PhraseScore, Precision, Settings, Weighting};
+use super::models::Learning;
+use super::{Config, DocumentKind, Objective, PhraseScore, Precision, Settings, Weighting, WordVectors};
 use crate::basics::error::{Error, Result};
 
 fn within<T: Display + PartialOrd>(key: &str, value: impl Into<Option<T>>, range: RangeInclusive<T>) -> Result<()> {
@@ -28,6 +28,9 @@ impl Settings {
         within("batch-size", self.batch_size, 16..=1 << 20)?;
         within("shared-negatives", self.shared_negatives, 1..=512)?;
         within("noise-exponent", self.noise_exponent, -10.0..=10.0)?;
+        within("offsets", self.offsets, 0.0..=1.0)?;
+        within("row-rates", self.row_rates, 0.0..=1.0)?;
+        within("start-width", self.start_width, 0.01..=100.0)?;
         within("buckets", self.buckets, 1..=500_000_000)?;
         within("context-smoothing", self.context_smoothing, 0.0..=1.0)?;
         within("shift", self.shift, 0.001..=1e6)?;
@@ -57,10 +60,24 @@ impl Config {
 
     /// Checks that the method can use each choice that was made.
     pub(crate) fn check_combination(&self) -> Result<()> {
+        match (self.check_choices(), self.preset) {
+            (Err(Error::Setting(why)), Some(preset)) => {
+                Err(Error::Setting(format!("{why} (--print-config shows what preset {preset} sets)")))
+            }
+            (checked, _) => checked,
+        }
+    }
+
+    fn check_choices(&self) -> Result<()> {
         let Self { settings, run, .. } = self;
         let (model, predicts) = (settings.model, settings.model.predicts());
         let by_documents = matches!(settings.weighting, Some(Weighting::Tfidf | Weighting::TfidfSklearn));
+        let trains_targets = model.description().word_vectors != WordVectors::Context;
+        let uses_targets = matches!(settings.word_vectors, Some(WordVectors::Target | WordVectors::Sum));
+        let uses_contexts = matches!(settings.word_vectors, Some(WordVectors::Context | WordVectors::Sum));
         let unusable = [
+            ("a preset", self.preset.is_some() && !predicts),
+            ("word-vectors other than target", uses_contexts && !predicts && !settings.has_contexts()),
             ("subwords", settings.subwords.0.is_some() && !model.takes_subwords()),
             ("objective", settings.objective != Objective::NegativeSampling && !predicts),
             ("precision f16", settings.precision == Precision::F16 && !predicts),
@@ -76,12 +93,7 @@ impl Config {
                 "tagged documents or id-field",
                 (settings.documents == DocumentKind::Tagged || run.id_field.is_some()) && !model.has_documents(),
             ),
-            (
-                "eval with hierarchical softmax",
-                model.description().word_vectors == WordVectors::Context
-                    && !settings.has_contexts()
-                    && !run.eval.is_empty(),
-            ),
+            ("eval with hierarchical softmax", !trains_targets && !settings.has_contexts() && !run.eval.is_empty()),
             (
                 "any weighting but count",
                 matches!(model.description().learning, Learning::FitCounts)
@@ -99,6 +111,18 @@ impl Config {
         let reads_text =
             self.vocab.is_some() || settings.max_vocab.is_some() || settings.lowercase || settings.phrases > 0;
         let at_odds = [
+            (
+                uses_targets && !trains_targets,
+                "this model trains no target vectors for words; set word-vectors to context",
+            ),
+            (
+                uses_contexts && !settings.has_contexts(),
+                "hierarchical softmax trains no context vectors; set word-vectors to target",
+            ),
+            (
+                uses_contexts && settings.subwords.0.is_some(),
+                "only target vectors have subwords; set word-vectors to target",
+            ),
             (
                 self.count_matrix.is_some() && reads_text,
                 "count-matrix is taken as it is; leave out vocab, max-vocab, lowercase and phrases",

@@ -6,6 +6,7 @@ mod keys;
 mod limits;
 pub mod models;
 mod outputs;
+mod presets;
 mod resolved;
 mod shape;
 mod values;
@@ -16,8 +17,9 @@ use clap::{ArgAction, Args, FromArgMatches};
 use serde::{Deserialize, Serialize};
 
 use crate::basics::error::{Error, Result};
-pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting};
+pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
 pub use models::Method;
+pub use presets::Preset;
 pub use resolved::{BatchSize, LONGEST_LINE, Resolved};
 pub use shape::{Shape, Side};
 pub use values::{Device, InstructionSet, PhraseScore, Precision, Size, Tokenizer, WindowKind};
@@ -51,6 +53,10 @@ pub struct Config {
     #[arg(long, value_name = "FILE")]
     pub count_matrix: Option<PathBuf>,
 
+    /// Start from a named bundle of settings; flags and config keys win over it
+    #[arg(long, value_enum, ignore_case = true, value_name = "NAME")]
+    pub(crate) preset: Option<Preset>,
+
     /// What defines the result.
     #[command(flatten)]
     #[serde(flatten)]
@@ -63,7 +69,7 @@ pub struct Config {
 
     #[arg(skip)]
     #[serde(skip)]
-    pub(crate) config_files: outputs::ConfigFiles,
+    pub(crate) provenance: keys::Provenance,
 }
 
 /// The settings that define the result. A model file stores them.
@@ -112,6 +118,10 @@ pub struct Settings {
     #[arg(long, value_name = "N", default_value = "5")]
     pub negatives: usize,
 
+    /// Add to each score this share of what frequency alone predicts, 0 to 1; raise start-width with it
+    #[arg(long, value_name = "SHARE", default_value = "0")]
+    pub offsets: f64,
+
     /// Passes over the corpus
     #[arg(long, value_name = "N", default_value = "5")]
     pub epochs: u32,
@@ -151,6 +161,18 @@ pub struct Settings {
     /// The rate at the start; it falls linearly to zero [default: 0.05; for sent2vec 0.2, or up to 0.7 in a short run]
     #[arg(long, value_name = "RATE")]
     pub learning_rate: Option<f64>,
+
+    /// Divide each row's rate by this power of its frequency, so that rare words learn faster, 0 to 1
+    #[arg(long, value_name = "POWER", default_value = "0")]
+    pub row_rates: f64,
+
+    /// W starts within ± this over dim, 0.01 to 100
+    #[arg(long, value_name = "WIDTH", default_value = "1")]
+    pub start_width: f64,
+
+    /// The vectors that queries, scores and exports use unless told otherwise [default: target; sum for glove, context for pv-dbow]
+    #[arg(long, value_enum, ignore_case = true, value_name = "MATRIX")]
+    pub word_vectors: Option<WordVectors>,
 
     /// Tokens in a synchronous step, 16 to 1048576 [default: a thousandth of the run, at most 65536]
     #[arg(long, value_name = "N")]

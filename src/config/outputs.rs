@@ -1,21 +1,11 @@
 //! The files that a config reads, which no output may replace.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Config;
 use crate::basics::container::is_container;
 use crate::basics::error::Result;
 use crate::basics::files::{self, JobFiles};
-
-/// The config files that some settings were read from. Two configs with the same settings are equal, wherever they came from.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct ConfigFiles(pub Vec<PathBuf>);
-
-impl PartialEq for ConfigFiles {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
 
 impl Config {
     /// Checks that `path` can be written, and is not one of this config's inputs.
@@ -34,7 +24,7 @@ impl Config {
     pub(crate) fn files(&self) -> JobFiles {
         let mut files = JobFiles::default();
         files.read_corpus(&self.corpus);
-        files.read(self.vocab.iter().chain(&self.freeze).chain(&self.config_files.0));
+        files.read(self.vocab.iter().chain(&self.freeze).chain(&self.provenance.files));
         let is_model = |path: &Path| path.is_file() && files::map(path).is_ok_and(|bytes| is_container(&bytes));
         files.read(self.start_from.iter().filter(|path| !is_model(path)));
         if let Some(matrix) = &self.count_matrix {

@@ -20,12 +20,15 @@ pub struct Resolved {
     pub reach: usize,
     pub window_kind: WindowKind,
     pub noise_exponent: f64,
+    pub offsets: f64,
     pub negatives: usize,
     /// Noise words that a tile shares.
     pub shared_negatives: usize,
     pub epochs: u32,
     pub sample: f64,
     pub rate: f64,
+    pub row_rates: f64,
+    pub start_width: f64,
     pub batch_size: BatchSize,
     pub damping: bool,
     pub weighting: Weighting,
@@ -51,9 +54,14 @@ impl Settings {
     pub(crate) fn resolve_for(&self, tokens: u64) -> Resolved {
         let model = self.model.description();
         let window = self.model.prediction().map_or(WindowRule::AsSet, |prediction| prediction.window);
+        // A pair's weight goes by the places between its two words, so each must be one token at one place.
+        let can_weigh_pairs = self.objective == Objective::NegativeSampling
+            && self.model.prediction().is_some_and(|prediction| prediction.input == Input::Word);
+        let has_noise = matches!(self.objective, Objective::NegativeSampling | Objective::Textbook);
         let (window_kind, reach) = match (window, self.window_kind) {
-            (WindowRule::None, kind) => (kind, 0),
+            (WindowRule::None, _) => (WindowKind::Fixed, 0),
             (WindowRule::WholeLine, _) | (WindowRule::AsSet, WindowKind::Line) => (WindowKind::Line, LONGEST_LINE),
+            (WindowRule::AsSet, WindowKind::Weighted) if !can_weigh_pairs => (WindowKind::Dynamic, self.window),
             (WindowRule::AsSet, kind) => (kind, self.window),
         };
         let default_rate = match model.rate {
@@ -75,11 +83,14 @@ impl Settings {
             reach,
             window_kind,
             noise_exponent: self.noise_exponent,
+            offsets: if has_noise { self.offsets } else { 0.0 },
             negatives: self.negatives,
             shared_negatives: self.shared_negatives.unwrap_or(default_shared),
             epochs: self.epochs,
             sample: self.sample.unwrap_or(model.sample),
             rate: self.learning_rate.unwrap_or(default_rate),
+            row_rates: self.row_rates,
+            start_width: self.start_width,
             batch_size: self.batch_size.map_or(BatchSize::ByLengthOfRun, BatchSize::Tokens),
             damping: self.damping,
             weighting: self.weighting.unwrap_or(model.weighting),

@@ -10,7 +10,7 @@ use fearless_simd::Level;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
-use super::{DistanceWeight, DocumentKind, Method, Objective, Subwords, Weighting};
+use super::{DistanceWeight, DocumentKind, Method, Objective, Preset, Subwords, Weighting, WordVectors};
 use crate::basics::error::Error;
 use crate::basics::simd;
 
@@ -60,7 +60,7 @@ macro_rules! choices {
 }
 
 choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind);
-choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight);
+choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight, WordVectors, Preset);
 stored_as_text!(Device, Size, Subwords);
 
 /// How a line is split into tokens.
@@ -94,6 +94,8 @@ pub enum WindowKind {
     Fixed,
     /// The whole line, as for baskets; lines may have up to 4096 tokens
     Line,
+    /// The whole window, with each pair weighted by its chance under dynamic; models other than skip-gram take dynamic
+    Weighted,
 }
 
 /// How a matrix entry is stored.

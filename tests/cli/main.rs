@@ -13,6 +13,7 @@ mod family;
 mod model_file;
 mod pictures;
 mod plain_text;
+mod presets;
 mod queries;
 mod repeats;
 mod resuming;

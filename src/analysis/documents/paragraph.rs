@@ -11,7 +11,7 @@ use crate::config::models::examples::Reach;
 use crate::config::{Objective, Resolved, Settings, Side, WindowKind};
 use crate::embeddings::model::{Model, Table};
 use crate::embeddings::vectors::Vectors;
-use crate::reading::sampling::{NEGATIVE, Noise, Subsampler, tree};
+use crate::reading::sampling::{NEGATIVE, Noise, Subsampler, offsets, tree};
 
 pub struct Paragraphs {
     settings: Resolved,
@@ -19,6 +19,7 @@ pub struct Paragraphs {
     outputs: Table,
     subsampler: Subsampler,
     noise: Noise,
+    offsets: Option<Vec<f32>>,
     paths: Option<Lists>,
 }
 
@@ -30,6 +31,7 @@ impl Paragraphs {
             outputs: model.table(Side::Output)?,
             subsampler: Subsampler::new(counts, settings.sample),
             noise: Noise::new(counts, settings.noise_exponent),
+            offsets: offsets(counts, &settings),
             paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| tree::paths(counts)),
             settings,
         })
@@ -102,7 +104,7 @@ impl Paragraphs {
         match self.settings.window_kind {
             _ if reach == 0 => 0,
             WindowKind::Dynamic => 1 + below(key.at(u32::MAX), reach as u32) as usize,
-            WindowKind::Fixed => reach,
+            WindowKind::Fixed | WindowKind::Weighted => reach,
             WindowKind::Line => line_len,
         }
     }
@@ -111,7 +113,8 @@ impl Paragraphs {
     #[inline(always)]
     fn slopes(&self, word: u32, input: &[f32], key: Key, words: usize, terms: &mut Vec<(usize, f32)>) {
         let mut spare = Vec::new();
-        let mut score = |row: usize| dot(input, self.outputs.rows(row..row + 1, &mut spare));
+        let offset = |row: usize| self.offsets.as_ref().map_or(0.0, |offsets| offsets[row]);
+        let mut score = |row: usize| dot(input, self.outputs.rows(row..row + 1, &mut spare)) + offset(row);
         terms.clear();
         if self.settings.objective == Objective::Softmax {
             terms.extend((0..words).map(|row| (row, score(row))));

@@ -7,7 +7,7 @@ pub mod examples;
 
 use clap::ValueEnum;
 
-use super::{DistanceWeight, Weighting};
+use super::{DistanceWeight, Weighting, WordVectors};
 use examples::{Example, Reach};
 
 /// A way of learning vectors.
@@ -131,8 +131,8 @@ impl Method {
 pub struct Description {
     pub reads: Reads,
     pub learning: Learning,
-    pub word_vectors: WordVectors,
     /// The defaults of the settings that have these names.
+    pub word_vectors: WordVectors,
     pub sample: f64,
     pub rate: DefaultRate,
     pub weighting: Weighting,
@@ -175,14 +175,6 @@ pub enum Learning {
     Factorise,
     /// The weighted counts are the model.
     KeepSparse,
-}
-
-/// The vectors that queries use unless they are told otherwise.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum WordVectors {
-    Target,
-    Context,
-    Sum,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -15,8 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::basics::container::{Container, is_container};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::models::WordVectors;
-use crate::config::{Config, Device, Precision, RunOptions, Settings, Side};
+use crate::config::{Config, Device, Precision, RunOptions, Settings, Side, WordVectors};
 use crate::reading::counts::Sparse;
 pub use save::Contents;
 pub use schema::StoredSettings;
@@ -232,7 +231,7 @@ impl Model {
 }
 
 pub fn default_matrix(settings: &Settings) -> Matrix {
-    match settings.model.description().word_vectors {
+    match settings.word_vectors.unwrap_or(settings.model.description().word_vectors) {
         WordVectors::Sum => Matrix::Sum,
         WordVectors::Context if settings.has_contexts() => Matrix::Context,
         WordVectors::Context | WordVectors::Target => Matrix::Target,

@@ -4,16 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{
     DistanceWeight, DocumentKind, Method, Objective, PhraseScore, Precision, Settings, Subwords, Tokenizer, Weighting,
-    WindowKind,
+    WindowKind, WordVectors,
 };
 
 /// Declares each stored key once, with what it means where a file lacks it.
 macro_rules! stored_settings {
-    ($($key:ident: $kind:ty = $default:expr,)*) => {
+    ($($(#[$rule:meta])* $key:ident: $kind:ty = $default:expr,)*) => {
         #[derive(Deserialize, Serialize)]
         #[serde(default, rename_all = "kebab-case")]
         pub struct StoredSettings {
-            $($key: $kind,)*
+            $($(#[$rule])* $key: $kind,)*
         }
 
         impl Default for StoredSettings {
@@ -71,6 +71,19 @@ stored_settings! {
     x_max: f64 = 100.0,
     precision: Precision = Precision::F32,
     seed: u64 = 1,
+    // Later keys are left out at their defaults, so that older runs keep their bytes and digests.
+    #[serde(skip_serializing_if = "is::<0>")]
+    offsets: f64 = 0.0,
+    #[serde(skip_serializing_if = "is::<0>")]
+    row_rates: f64 = 0.0,
+    #[serde(skip_serializing_if = "is::<1>")]
+    start_width: f64 = 1.0,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    word_vectors: Option<WordVectors> = None,
+}
+
+fn is<const NUMBER: u8>(value: &f64) -> bool {
+    *value == f64::from(NUMBER)
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use super::gpu::{Gpu, Options};
 use super::reference::{self, Matrices};
 use super::{Backend, rounds};
 use crate::basics::simd;
-use crate::config::{InstructionSet, Method, Objective, Resolved, Settings, Shape, Side};
+use crate::config::{InstructionSet, Method, Objective, Resolved, Settings, Shape, Side, WindowKind};
 use crate::engine::batch::{Batch, Filler, Plan, Work};
 use crate::reading::corpus::Documents;
 use crate::testing::{self, assert_near};
@@ -133,12 +133,26 @@ pub fn assert_same_change(name: &str, start: &Matrices, actual: &Matrices, expec
 
 /// Every predictive model, with and without subwords, under every objective.
 pub fn family(words: usize, len: usize, dim: usize) -> impl Iterator<Item = Case> {
+    family_with(words, len, dim, |_| ())
+}
+
+/// The same, with row rates, offsets and weighted windows.
+pub fn tuned_family(words: usize, len: usize, dim: usize) -> impl Iterator<Item = Case> {
+    family_with(words, len, dim, |settings| {
+        // A low power keeps the rates of these rare words apart, below their upper limit.
+        (settings.row_rates, settings.offsets, settings.window_kind) = (0.2, 0.7, WindowKind::Weighted);
+        settings.learning_rate = Some(0.0203);
+    })
+}
+
+fn family_with(words: usize, len: usize, dim: usize, change: fn(&mut Settings)) -> impl Iterator<Item = Case> {
     let plain = Method::value_variants().iter().filter(|model| model.predicts()).map(|&model| (model, "none"));
     plain.chain([(Method::Skipgram, "2-3"), (Method::Cbow, "2-3")]).flat_map(move |(model, subwords)| {
         Objective::value_variants().iter().map(move |&objective| {
             Case::new(words, len, |settings| {
                 (settings.model, settings.objective, settings.dim) = (model, objective, dim);
                 (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
+                change(settings);
             })
         })
     })

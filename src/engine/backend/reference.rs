@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::config::Side;
 use crate::engine::batch::cells::Pair;
 use crate::engine::batch::{Batch, NEGATIVE, inputs_of};
 
@@ -13,6 +14,14 @@ pub struct Gradient {
     /// The direction that lowers the loss.
     pub sums: Matrices,
     pub weights: [Vec<f64>; 2],
+}
+
+/// One input against one output.
+struct Term {
+    row: u32,
+    slope: f64,
+    /// For damping the input, and the output.
+    weights: [f64; 2],
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -40,36 +49,43 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
             let mut x = vec![0.0; w[0].len()];
             members.iter().for_each(|&row| add(&mut x, share, &w[row]));
 
-            let pairs = f64::from(window.len());
-            let contexts = window.before().chain(window.after()).map(|at| batch.outputs[at as usize]);
+            let weight_at = |at: u32| 1.0 - f64::from(batch.taper) * (f64::from(at.abs_diff(window.centre())) - 1.0);
+            let places = window.before().chain(window.after());
+            let pairs: f64 = places.clone().map(weight_at).sum();
+            let contexts = places.map(|at| (batch.outputs[at as usize], weight_at(at)));
             let noise = &batch.outputs[batch.columns(tile)[0].clone()];
-            // Each output's row, its slope, and its weight for damping.
-            let mut terms: Vec<(u32, f64, f64)> = Vec::new();
+            let mut terms = Vec::new();
             if batch.softmax {
                 let score = |id: u32| dot(&x, &c[id as usize]);
                 let total: f64 = noise.iter().map(|&id| score(id).exp()).sum();
-                terms.extend(noise.iter().map(|&id| (id, -pairs * score(id).exp() / total, 0.0)));
-                for id in contexts {
-                    loss += total.ln() - score(id);
-                    terms.push((id, 1.0, 2.0));
+                for &row in noise {
+                    terms.push(Term { row, slope: -pairs * score(row).exp() / total, weights: [0.0; 2] });
+                }
+                for (row, _) in contexts {
+                    loss += total.ln() - score(row);
+                    terms.push(Term { row, slope: 1.0, weights: [2.0; 2] });
                 }
             } else {
-                let contexts = contexts.map(|id| (id & !NEGATIVE, if id < NEGATIVE { 1.0 } else { -1.0 }, 1.0, true));
-                let weight = f64::from(batch.noise_weight) * pairs;
-                for (id, sign, weight, counts) in
-                    contexts.chain(noise.iter().map(|&id| (id, -1.0, weight, id != batch.spared(window))))
-                {
-                    let (margin, counted) = (sign * dot(&x, &c[id as usize]), if counts { weight } else { 0.0 });
+                let mut add_term = |row: u32, sign: f64, counted: f64, weights: [f64; 2]| {
+                    let offset = batch.offsets.as_ref().map_or(0.0, |offsets| f64::from(offsets[row as usize]));
+                    let margin = sign * (dot(&x, &c[row as usize]) + offset);
                     loss += counted * ((-margin).max(0.0) + (-margin.abs()).exp().ln_1p());
-                    terms.push((id, sign * counted / (1.0 + margin.exp()), weight));
+                    terms.push(Term { row, slope: sign * counted / (1.0 + margin.exp()), weights });
+                };
+                for (id, weight) in contexts {
+                    add_term(id & !NEGATIVE, if id < NEGATIVE { 1.0 } else { -1.0 }, weight, [weight, 1.0]);
+                }
+                let weight = f64::from(batch.noise_weight) * pairs;
+                for &id in noise {
+                    add_term(id, -1.0, if id == batch.spared(window) { 0.0 } else { weight }, [weight; 2]);
                 }
             }
             let part = if batch.gradient == crate::config::models::Gradient::Shared { share } else { 1.0 };
-            for (output, slope, weight) in terms {
-                weights[1][output as usize] += weight;
+            for Term { row: output, slope, weights: [input_weight, output_weight] } in terms {
+                weights[1][output as usize] += output_weight;
                 add(&mut sums[1][output as usize], slope, &x);
                 for &row in &members {
-                    weights[0][row] += part * weight;
+                    weights[0][row] += part * input_weight;
                     add(&mut sums[0][row], part * slope, &c[output as usize]);
                 }
             }
@@ -78,16 +94,25 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
     Gradient { loss, sums, weights }
 }
 
+/// The rate of each row of both matrices.
+fn rates(matrices: &Matrices, batch: &Batch) -> [Vec<f64>; 2] {
+    Side::BOTH.map(|side| {
+        let rows = 0..matrices[side as usize].len() as u32;
+        rows.map(|row| f64::from(batch.rate) * f64::from(batch.row_rates.at(side, row))).collect()
+    })
+}
+
 /// Each tile in turn, with its hot rows damped. Returns the loss. The constants are spelt out, to check the product's.
 pub fn in_place_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
-    let rate = f64::from(batch.rate);
+    let rates = rates(matrices, batch);
     let mut total_loss = 0.0;
     for tile in 0..batch.tiles.len() {
         let Gradient { loss, sums, weights } = gradient(matrices, batch, tile..tile + 1);
         total_loss += loss;
-        let inputs_repeat = weights[0].iter().any(|weight| rate * weight > 6.0);
+        let inputs_repeat = weights[0].iter().zip(&rates[0]).any(|(weight, rate)| rate * weight > 6.0);
         for (side, limit) in [4.0, if inputs_repeat { 0.0 } else { 4.0 }].into_iter().enumerate() {
-            for ((row, sum), weight) in matrices[side].iter_mut().zip(&sums[side]).zip(&weights[side]) {
+            for (at, row) in matrices[side].iter_mut().enumerate() {
+                let (sum, weight, rate) = (&sums[side][at], weights[side][at], rates[side][at]);
                 let heat = rate * weight;
                 if batch.damped && heat > limit {
                     let factor = rate * (4.0 / heat).min(1.0);
@@ -105,7 +130,7 @@ pub fn in_place_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
 /// All tiles at once, damped. Returns the loss. The constants are spelt out, to check the product's.
 pub fn synchronous_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
     let Gradient { loss, sums, weights } = gradient(matrices, batch, 0..batch.tiles.len());
-    let rate = f64::from(batch.rate);
+    let rates = rates(matrices, batch);
     let means = [0, 1].map(|side| {
         let mut sum = vec![0.0; matrices[0][0].len()];
         matrices[side].iter().skip(batch.mean_starts[side]).take(1024).for_each(|row| add(&mut sum, 1.0, row));
@@ -114,7 +139,8 @@ pub fn synchronous_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
     });
     for side in 0..2 {
         let mean = &means[1 - side];
-        for ((row, sum), weight) in matrices[side].iter_mut().zip(&sums[side]).zip(&weights[side]) {
+        for (at, row) in matrices[side].iter_mut().enumerate() {
+            let (sum, weight, rate) = (&sums[side][at], weights[side][at], rates[side][at]);
             if !batch.damped {
                 add(row, rate, sum);
                 continue;

@@ -3,7 +3,7 @@
 use fearless_simd::Level;
 use rand::RngExt;
 
-use super::cases::{Case, assert_same_change, family, levels, load, unload};
+use super::cases::{Case, assert_same_change, family, levels, load, tuned_family, unload};
 use super::cpu::{Cpu, StepKind};
 use super::gpu::{Gpu, Options};
 use super::reference::{self, Matrices};
@@ -59,6 +59,18 @@ fn every_model_and_objective_agrees() {
 }
 
 #[test]
+fn row_rates_offsets_and_weighted_windows_agree() {
+    for case in tuned_family(70, 150, 20) {
+        let batch = case.batch(0);
+        let has_noise = matches!(case.settings.objective, Objective::NegativeSampling | Objective::Textbook);
+        assert!(batch.row_rates.at(Side::Output, 0) < batch.row_rates.at(Side::Output, 5));
+        assert_eq!(batch.offsets.is_some(), has_noise);
+        case.check(1, 1e-4);
+    }
+    assert_eq!(tuned_family(70, 150, 20).filter(|case| case.batch(0).taper == 0.2).count(), 2);
+}
+
+#[test]
 fn bags_and_the_softmax_agree_across_small_pages_and_wide_tiles() {
     for case in family(1100, 330, 9).filter(|case| case.settings.objective == Objective::Softmax) {
         Case { binding: Some(100 * 64), ..case }.check(1, 1e-4);
@@ -72,7 +84,7 @@ fn without_damping_the_step_is_the_plain_sum() {
 
 #[test]
 fn every_model_in_place_agrees_with_float64() {
-    for case in family(9, 14, 20) {
+    for case in family(9, 14, 20).chain(tuned_family(9, 14, 20)) {
         let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
         let loss = reference::in_place_step(&mut expected, &batch);
         let mut cpu = case.cpu(Level::new());
@@ -84,9 +96,9 @@ fn every_model_in_place_agrees_with_float64() {
 
 #[test]
 fn hot_rows_are_damped_in_place_as_in_float64() {
-    // Rows 1,024 apart share a running total, and a rate just off the round ones keeps heats off the limit itself.
+    // Rows 512 apart share a running total, and a rate just off the round ones keeps heats off the limit itself.
     for (words, rate) in [(3, 0.0503), (40, 0.503), (2100, 0.203)] {
-        for mut case in family(words, 15, 20) {
+        for mut case in family(words, 15, 20).chain(tuned_family(words, 15, 20)) {
             case.settings.rate = rate;
             let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
             reference::in_place_step(&mut expected, &batch);
@@ -101,7 +113,7 @@ fn hot_rows_are_damped_in_place_as_in_float64() {
 
 #[test]
 fn gradients_match_finite_differences() {
-    for case in family(12, 40, 3) {
+    for case in family(12, 40, 3).chain(tuned_family(12, 40, 3)) {
         // Giving each row of a bag the whole gradient is a convention, and no loss's gradient.
         let (start, batch) = (case.start(), Batch { gradient: Gradient::Shared, ..case.batch(0) });
         let gradient = |matrices: &Matrices| reference::gradient(matrices, &batch, 0..batch.tiles.len());

@@ -45,6 +45,10 @@ impl Filler {
         let first_trained_row = if plan.prediction.input == Input::Document { plan.rows()[1] } else { 0 };
         batch.mean_starts = [first_trained_row, 0];
         batch.frozen.clone_from(&plan.frozen);
+        batch.row_rates.clone_from(&plan.row_rates);
+        batch.offsets.clone_from(&plan.offsets);
+        let is_weighted = settings.window_kind == WindowKind::Weighted;
+        batch.taper = if is_weighted { 1.0 / settings.reach as f32 } else { 0.0 };
         batch.rate = plan.rate(step);
         batch.rounding = plan.key(Purpose::Rounding).with(visits.start);
         batch.pairs = 0;
@@ -52,6 +56,10 @@ impl Filler {
         dispatch!(plan.level, simd => {
             for visit in visits {
                 self.add_chunk(simd, plan, visit, batch)?;
+            }
+            if is_weighted {
+                let in_tile = |tile: usize| f64::from(batch.pairs_in_tile(tile));
+                batch.pairs = (0..batch.tiles.len()).map(in_tile).sum::<f64>().round() as u64;
             }
             Ok(())
         })

@@ -7,6 +7,7 @@ pub mod cells;
 mod examples;
 mod fill;
 mod plan;
+mod rows;
 mod slots;
 mod weights;
 mod work;
@@ -18,11 +19,13 @@ use bytemuck::{Pod, Zeroable};
 
 pub use fill::Filler;
 pub use plan::Plan;
+pub use rows::{ByRow, Frozen, RowRates};
 pub use slots::{Builder, Slots, Touched};
 pub use weights::Weigher;
 pub use work::{FIRST_SCHEDULE, Work};
 
 use crate::basics::random::Key;
+use crate::basics::simd::dot;
 use crate::config::Side;
 use crate::config::models::Gradient;
 pub use crate::reading::sampling::NEGATIVE;
@@ -63,6 +66,12 @@ impl Window {
     pub fn after(self) -> Range<u32> {
         let start = self.centre() + (self.place >> Self::CENTRE_BITS);
         start..start + (self.reach >> 16)
+    }
+
+    /// The number before, and the number after.
+    #[inline(always)]
+    fn reach(self) -> (u16, u16) {
+        (self.reach as u16, (self.reach >> 16) as u16)
     }
 
     #[inline(always)]
@@ -131,22 +140,6 @@ pub struct Tile {
     pub band_len: u32,
 }
 
-/// For each matrix that has any, whether each row is never to change.
-#[derive(Clone, Debug, Default)]
-pub struct Frozen(pub [Option<Arc<[bool]>>; 2]);
-
-impl Frozen {
-    #[inline(always)]
-    pub fn of(&self, side: Side) -> Option<&[bool]> {
-        self.0[side as usize].as_deref()
-    }
-
-    #[inline(always)]
-    pub fn has(&self, side: Side, row: u32) -> bool {
-        self.of(side).is_some_and(|frozen| frozen[row as usize])
-    }
-}
-
 /// Tiles, and what a step needs to know about them.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
@@ -170,11 +163,16 @@ pub struct Batch {
     pub noise_len: usize,
     /// k/N, or 1/N for the softmax.
     pub noise_weight: f32,
+    /// The weight that a pair loses for each token between its two words. Zero unless windows are weighted.
+    pub taper: f32,
     pub rate: f32,
+    pub row_rates: RowRates,
+    /// What is added to the scores of each row of C.
+    pub offsets: Option<Arc<[f32]>>,
     pub frozen: Frozen,
     /// The key for rounding to 16 bits.
     pub rounding: Key,
-    /// Positive pairs, which the loss is a mean over.
+    /// Positive pairs, by their weights, which the loss is a mean over.
     pub pairs: u64,
     /// Corpus tokens covered, before subsampling.
     pub words: u64,
@@ -195,6 +193,15 @@ impl Batch {
     #[inline(always)]
     pub fn spared(&self, window: Window) -> u32 {
         if window.after().start == window.centre() { self.outputs[window.centre() as usize] } else { u32::MAX }
+    }
+
+    /// The summed weight of a window's pairs.
+    #[inline(always)]
+    pub fn pairs_in(&self, window: Window) -> f32 {
+        let (before, after) = window.reach();
+        let (before, after) = (f32::from(before), f32::from(after));
+        let tokens_between = (before * (before - 1.0) + after * (after - 1.0)) / 2.0;
+        before + after - self.taper * tokens_between
     }
 
     /// The most columns that any tile has.
@@ -226,11 +233,27 @@ impl Batch {
         start as usize..end as usize
     }
 
+    /// The summed weight of a tile's pairs.
+    #[inline(always)]
+    pub fn pairs_in_tile(&self, tile: usize) -> f32 {
+        let mut pairs = [0.0; TILE];
+        for (pairs, &window) in pairs.iter_mut().zip(&self.windows[inputs_of(tile)]) {
+            *pairs = self.pairs_in(window);
+        }
+        // This adds them up in vectors.
+        dot(&pairs, &[1.0; TILE])
+    }
+
     /// The weight of each of a tile's noise rows. With the softmax, the windows carry all the weight.
     #[inline(always)]
     pub fn noise_row_weight(&self, tile: usize) -> f32 {
-        let pairs: u32 = self.windows[inputs_of(tile)].iter().map(|window| window.len()).sum();
-        if self.softmax { 0.0 } else { pairs as f32 * self.noise_weight }
+        if self.softmax { 0.0 } else { self.pairs_in_tile(tile) * self.noise_weight }
+    }
+
+    /// An output's weight for each window over it. A softmax pushes a word down as often as its pairs push it up.
+    #[inline(always)]
+    pub fn weight_per_window(&self) -> f32 {
+        if self.softmax { 2.0 } else { 1.0 }
     }
 
     /// Weight that any row may get beyond its own. A softmax weighs a word as its own pairs do on average,

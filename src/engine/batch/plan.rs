@@ -3,17 +3,19 @@
 //! A step is a function of its number alone, so any thread can build it and a run can resume from it.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::Level;
 
-use super::{Frozen, TILE};
+use super::rows::row_rates;
+use super::{ByRow, Frozen, RowRates, TILE};
 use crate::basics::lists::Lists;
 use crate::basics::random::{self, Key, Purpose};
 use crate::basics::words::Words;
 use crate::config::models::{Prediction, WindowRule};
 use crate::config::{BatchSize, Objective, Resolved, WindowKind};
 use crate::reading::corpus::{Documents, LINE_START};
-use crate::reading::sampling::{Noise, Subsampler, keep_probability, tree};
+use crate::reading::sampling::{Noise, Subsampler, keep_probability, kept_counts, offsets, tree};
 
 /// Kept tokens in a chunk: few enough to mix the corpus well, enough to hide the chunk's edges.
 const CHUNK: usize = 256;
@@ -28,12 +30,15 @@ pub struct Plan<'a> {
     pub settings: &'a Resolved,
     pub prediction: Prediction,
     pub frozen: Frozen,
+    pub row_rates: RowRates,
+    pub offsets: Option<Arc<[f32]>>,
     /// The instructions that build its batches.
     pub level: Level,
     pub(super) tokens: &'a [u32],
     pub(super) subsampler: Subsampler,
     pub(super) noise: Noise,
     words: usize,
+    counts: &'a [u64],
     /// Each word's rows of W, with subwords.
     pub(super) spellings: Option<Lists>,
     /// Each word's rows of C, with hierarchical softmax.
@@ -57,7 +62,7 @@ pub struct Chunk {
 
 impl<'a> Plan<'a> {
     /// `counts` are those of the ids in `tokens`.
-    pub fn new(settings: &'a Resolved, tokens: &'a [u32], counts: &[u64]) -> Self {
+    pub fn new(settings: &'a Resolved, tokens: &'a [u32], counts: &'a [u64]) -> Self {
         let subsampler = Subsampler::new(counts, settings.sample);
         let kept = subsampler.expected_kept.max(1.0);
         let default = (kept * f64::from(settings.epochs) / STEPS_WANTED) as usize;
@@ -80,6 +85,9 @@ impl<'a> Plan<'a> {
             settings,
             prediction: settings.model.prediction().expect("only a predictive model has a plan"),
             frozen: Frozen::default(),
+            row_rates: RowRates::default(),
+            offsets: offsets(counts, settings).map(Arc::from),
+            counts,
             level: Level::new(),
             tokens,
             subsampler,
@@ -97,11 +105,21 @@ impl<'a> Plan<'a> {
     }
 
     /// Adds the rows of W that follow the words': n-grams or documents, where the settings have them.
+    /// Then every row is known, and gets its rate.
     pub fn with_rows(self, words: &Words, documents: Option<&'a Documents>) -> Self {
         let spellings = self.settings.hashing.map(|hashing| {
             Lists::build(words.len(), |id, rows| hashing.rows(words.get(id), Some(id), words.len(), rows))
         });
-        Self { spellings, documents, ..self }
+        let mut plan = Self { spellings, documents, ..self };
+        let power = plan.settings.row_rates;
+        if power != 0.0 {
+            let kept = kept_counts(plan.counts, plan.settings.sample);
+            let [w_rows, c_rows] = plan.rows();
+            let w_rates = row_rates(power, &kept, plan.spellings.as_ref(), w_rows);
+            let c_rates = row_rates(power, &kept, plan.paths.as_ref(), c_rows);
+            plan.row_rates = ByRow([Some(w_rates), Some(c_rates)]);
+        }
+        plan
     }
 
     /// The rows of W and of C.

@@ -14,8 +14,6 @@ pub struct Touched {
     pub rows: Vec<u32>,
     /// Each row's total weight in the batch. A noise row counts in full even where it is spared.
     pub weights: Vec<f32>,
-    /// 1 for each row that is frozen, and 0 for the others. Empty if the matrix has no frozen rows.
-    pub frozen: Vec<u32>,
     /// The batch's inputs or outputs, with slots in place of rows. Outputs keep their [`NEGATIVE`].
     pub uses: Vec<u32>,
 }
@@ -73,12 +71,6 @@ impl Builder {
             }
             touched.number(&batch.outputs, weights, outputs);
         });
-        for (side, touched) in Side::BOTH.into_iter().zip([inputs, outputs]) {
-            touched.frozen.clear();
-            if let Some(frozen) = batch.frozen.of(side) {
-                touched.frozen.extend(touched.rows.iter().map(|&row| u32::from(frozen[row as usize])));
-            }
-        }
         Ok(())
     }
 }

@@ -23,14 +23,17 @@ impl Weigher {
         let per_pair = batch.weight_per_pair();
         self.weights.clear();
         if batch.bags.is_empty() {
-            self.weights.extend(windows.iter().map(|window| window.len() as f32 * per_pair));
+            self.weights.resize(windows.len(), 0.0);
+            for (weight, &window) in self.weights.iter_mut().zip(windows) {
+                *weight = batch.pairs_in(window) * per_pair;
+            }
             return &self.weights;
         }
 
         self.bag_edges.clear();
         self.bag_edges.resize(places.len() + 1, 0.0);
         for (bag, window) in batch.bags[inputs].iter().zip(windows) {
-            let weight = f64::from(window.len() as f32 * per_pair * batch.gradient_share(*bag));
+            let weight = f64::from(batch.pairs_in(*window) * per_pair * batch.gradient_share(*bag));
             let mut cover = |start: u32, end: u32| {
                 self.bag_edges[start as usize - places.start] += weight;
                 self.bag_edges[end as usize - places.start] -= weight;
@@ -51,7 +54,7 @@ impl Weigher {
     }
 
     /// The weights of `places` in the batch's outputs, which must hold all that the windows of `tiles` cover.
-    /// An output weighs as many as the windows over it. Noise rows are left at zero: see [`Batch::noise_row_weight`].
+    /// An output weighs as many as the windows over it, however far. Noise rows are left at zero: see [`Batch::noise_row_weight`].
     #[inline(always)]
     pub fn outputs(&mut self, batch: &Batch, tiles: Range<usize>, places: Range<usize>) -> &mut [f32] {
         self.window_edges.clear();
@@ -63,8 +66,7 @@ impl Weigher {
                 edges[covered.end as usize - places.start] -= 1;
             }
         }
-        // A softmax is expected to push a word down as often as its pairs push it up.
-        let per_window = if batch.softmax { 2.0 } else { 1.0 };
+        let per_window = batch.weight_per_window();
         let mut windows = 0;
         self.weights.clear();
         self.weights.extend(edges[..places.len()].iter().map(|edge| {

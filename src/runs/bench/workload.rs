@@ -43,7 +43,7 @@ impl Workload {
 
     pub(super) fn cpu(&self, kind: StepKind) -> Result<Cpu> {
         let mut cpu = Cpu::new(self.shape, self.level, kind)?;
-        randomise(&mut cpu, &self.shape, self.config.settings.seed)?;
+        randomise(&mut cpu, &self.shape, &self.settings)?;
         Ok(cpu)
     }
 

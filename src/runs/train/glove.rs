@@ -39,7 +39,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let begin = |backend: &mut dyn Backend, shape: &Shape| {
         for side in Side::BOTH {
             start::fill(backend, shape, side, |row, values| {
-                start::random_row(settings.seed, 2 * row + side as usize, &mut values[..settings.dim]);
+                start::random_row(settings, 2 * row + side as usize, &mut values[..settings.dim]);
             })?;
         }
         Ok(())

@@ -8,12 +8,12 @@ use super::start::{fill, random_row};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
-use crate::config::{Config, DocumentKind, Settings, Shape, Side};
+use crate::config::{Config, DocumentKind, Resolved, Settings, Shape, Side};
 use crate::embeddings::formats;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::Vectors;
 use crate::engine::backend::Backend;
-use crate::engine::batch::Frozen;
+use crate::engine::batch::{ByRow, Frozen};
 use crate::reading::corpus::{Vocabulary, word_list};
 use crate::reading::text::Spelling;
 
@@ -140,7 +140,7 @@ impl Origin {
     }
 
     /// Known words take their vectors, and new ones start as in a fresh run.
-    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, subject: &Subject, seed: u64) -> Result<()> {
+    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, subject: &Subject, settings: &Resolved) -> Result<()> {
         let words = subject.words;
         let known = |row: usize| self.vocabulary.words.find(words.get(row));
         let earlier = |row: usize| match (row.checked_sub(words.len()), &self.target.ngrams, &self.documents) {
@@ -154,7 +154,7 @@ impl Origin {
         };
         fill(backend, shape, Side::Input, |row, values| match earlier(row) {
             Some(vector) => values.copy_from_slice(&vector),
-            None => random_row(seed, row, values),
+            None => random_row(settings, row, values),
         })?;
         let Some(context) = &self.context else { return Ok(()) };
         fill(backend, shape, Side::Output, |row, values| match known(row) {
@@ -167,7 +167,7 @@ impl Origin {
     pub fn frozen_rows(&self, words: &Words, [inputs, _]: [usize; 2]) -> Frozen {
         let is_frozen = |row: usize| row < words.len() && self.frozen.find(words.get(row)).is_some();
         let rows: Option<Arc<[bool]>> = (!self.frozen.is_empty()).then(|| (0..inputs).map(is_frozen).collect());
-        Frozen([rows.clone(), rows.filter(|_| self.context.is_some())])
+        ByRow([rows.clone(), rows.filter(|_| self.context.is_some())])
     }
 
     pub fn checksum(&self) -> u32 {

@@ -61,8 +61,8 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         inputs,
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
-        Some(origin) => origin.load(backend, shape, &subject, settings.seed),
-        None => start::randomise(backend, shape, settings.seed),
+        Some(origin) => origin.load(backend, shape, &subject, settings),
+        None => start::randomise(backend, shape, settings),
     };
     run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
 }

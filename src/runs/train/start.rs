@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::simd;
-use crate::config::{Device, RunOptions, Shape, Side};
+use crate::config::{Device, Resolved, RunOptions, Shape, Side};
 use crate::engine::backend::cpu::{Cpu, StepKind};
 use crate::engine::backend::gpu::{Gpu, Options};
 use crate::engine::backend::{Backend, agreement};
@@ -52,14 +52,14 @@ pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, work: Work) -> Re
     Ok(Opened { backend: Box::new(cpu), device: "cpu".into(), synchronous })
 }
 
-/// Draws W uniformly from ±1/dim, each row from its own key. C stays zero.
-pub fn randomise(backend: &mut dyn Backend, shape: &Shape, seed: u64) -> Result<()> {
-    fill(backend, shape, Side::Input, |row, values| random_row(seed, row, values))
+/// Draws W uniformly, each row from its own key. C stays zero.
+pub fn randomise(backend: &mut dyn Backend, shape: &Shape, settings: &Resolved) -> Result<()> {
+    fill(backend, shape, Side::Input, |row, values| random_row(settings, row, values))
 }
 
-pub fn random_row(seed: u64, row: usize, values: &mut [f32]) {
-    let mut generator = Key::new(seed, Purpose::Start).with(row as u64).generator();
-    let unit = 1.0 / (values.len() as f32 * 2f32.powi(31));
+pub fn random_row(settings: &Resolved, row: usize, values: &mut [f32]) {
+    let mut generator = Key::new(settings.seed, Purpose::Start).with(row as u64).generator();
+    let unit = settings.start_width as f32 / (values.len() as f32 * 2f32.powi(31));
     values.fill_with(|| generator.next_u32() as i32 as f32 * unit);
 }
 

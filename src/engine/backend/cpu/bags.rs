@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::kernel::{for_each_column, for_each_input};
+use super::kernel::{for_each_column, for_each_input, scale_columns};
 use super::product::{Factors, GROUP, Stretch};
 use crate::engine::batch::{Bag, Batch, inputs_of};
 
@@ -17,6 +17,7 @@ pub struct BagMatrix {
     pub mean_shares: Factors,
     /// Each member's share of each bag's gradient.
     pub gradient_shares: Factors,
+    rates: Vec<f32>,
 }
 
 /// The places of some bags' members, but for their documents.
@@ -73,5 +74,14 @@ impl BagMatrix {
         }
         self.gradient_shares.stretches = self.mean_shares.stretches.clone();
         self.places.truncate(documents + words.len());
+    }
+
+    /// Multiplies each column's share of the gradients by its rate.
+    #[inline(always)]
+    pub fn scale_gradients<S: Simd>(&mut self, simd: S, rates: impl Iterator<Item = f32>) {
+        self.rates.clear();
+        self.rates.extend(rates);
+        self.rates.extend([0.0; GROUP]);
+        scale_columns(simd, &mut self.gradient_shares, &self.rates);
     }
 }

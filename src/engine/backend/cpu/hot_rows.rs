@@ -1,10 +1,9 @@
 //! Finding the rows that weigh too much in one tile, and summing their changes.
 
-use super::worker::Use;
 use crate::basics::simd::{Aligned, add_scaled};
 
 /// Rows share this many running totals, by their low bits.
-const TOTALS: usize = 1024;
+const TOTALS: usize = 512;
 
 /// The hot rows of one matrix in one tile.
 pub struct HotRows {
@@ -12,7 +11,6 @@ pub struct HotRows {
     rows: Vec<u32>,
     weights: Vec<f32>,
     sums: Aligned,
-    /// Zero between tiles.
     totals: Box<[f32; TOTALS]>,
     /// The rows and weights of the uses whose shared total is too high.
     suspects: Vec<(u32, f32)>,
@@ -31,36 +29,38 @@ impl Default for HotRows {
 }
 
 impl HotRows {
-    /// Finds the rows whose uses weigh more than `limit` in all, and starts their sums at zero.
+    /// Whether no row can weigh more than `limit` in all, given each use's row and weight. There are then no hot rows.
     ///
-    /// Most tiles have none, so weights are first added up in shared totals, which needs no branch.
-    /// A row cannot be hot unless its total is, and only those rows are then counted exactly.
+    /// Most tiles have none, so weights are added up in shared totals, which needs no branch.
+    /// A row cannot be hot unless its total is.
     #[inline(always)]
-    pub fn find(&mut self, uses: &[Use], weights: &[f32], limit: f32, stride: usize) {
+    pub fn rules_out(&mut self, uses: impl Iterator<Item = (u32, f32)>, limit: f32) -> bool {
         self.rows.clear();
         self.weights.clear();
+        let totals = &mut *self.totals;
+        totals.fill(0.0);
         let mut any_too_high = false;
-        for (used, weight) in uses.iter().zip(weights) {
-            let total = &mut self.totals[used.row as usize % TOTALS];
+        for (row, weight) in uses {
+            let total = &mut totals[row as usize % TOTALS];
             *total += weight;
             any_too_high |= *total > limit;
         }
-        if any_too_high {
-            self.count_exactly(uses, weights, limit);
+        !any_too_high
+    }
+
+    /// Finds the rows whose uses weigh more than `limit` in all, and starts their sums at zero.
+    #[inline(always)]
+    pub fn find(&mut self, uses: impl Iterator<Item = (u32, f32)> + Clone, limit: f32, stride: usize) {
+        if !self.rules_out(uses.clone(), limit) {
+            self.count_exactly(uses, limit);
             self.sums.take::<f32>(self.rows.len() * stride).fill(0.0);
-        }
-        for used in uses {
-            self.totals[used.row as usize % TOTALS] = 0.0;
         }
     }
 
-    fn count_exactly(&mut self, uses: &[Use], weights: &[f32], limit: f32) {
+    #[inline(never)]
+    fn count_exactly(&mut self, uses: impl Iterator<Item = (u32, f32)>, limit: f32) {
         self.suspects.clear();
-        for (used, &weight) in uses.iter().zip(weights) {
-            if self.totals[used.row as usize % TOTALS] > limit {
-                self.suspects.push((used.row, weight));
-            }
-        }
+        self.suspects.extend(uses.filter(|&(row, _)| self.totals[row as usize % TOTALS] > limit));
         self.suspects.sort_unstable_by_key(|&(row, _)| row);
         for same_row in self.suspects.chunk_by(|a, b| a.0 == b.0) {
             let weight: f32 = same_row.iter().map(|&(_, weight)| weight).sum();
@@ -69,6 +69,11 @@ impl HotRows {
                 self.weights.push(weight);
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
     }
 
     /// The weight of the hottest, or zero.

@@ -5,25 +5,31 @@
 //! relaxed atomics do not vectorise, and because the values only feed arithmetic, never an address
 //! or a length, so that the worst a processor does is to lose an update.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::Level;
 
-use super::damping::damp_tile_sum;
-use super::hot_rows::HotRows;
-use super::matrix::{CellRows, Matrix, ReadRows};
+use super::copies::{self, OwnRows};
+use super::matrix::Matrix;
 use super::per_thread::PerThread;
-use super::prefetch::Intent;
-use super::worker::{Sink, Use, Worker};
+use super::tile_runner::TileRunner;
 use crate::basics::error::Result;
-use crate::config::Side;
-use crate::engine::backend::{Outcome, REPEATING_HEAT, TILE_LIMIT};
-use crate::engine::batch::{Batch, Filler, Plan, Weigher};
+use crate::engine::backend::Outcome;
+use crate::engine::batch::{Batch, Filler, Plan};
 
 /// Chunks for each thread in a round: enough that waiting for the last thread costs little.
 const CHUNKS_PER_ROUND: u64 = 128;
+
+/// Copies that are merged less often than this, in chunks of all threads or in a whole run, cost quality.
+const CHUNKS_PER_MERGE: usize = 400;
+const FEWEST_MERGES: u64 = 500;
+/// With fewer chunks for each thread, threads would mostly wait for a merge.
+const FEWEST_CHUNKS_EACH: usize = 16;
+/// Rows that a thread copies for each of its chunks between merges, so that merging stays a small share of its work.
+const ROWS_PER_CHUNK: usize = 8;
+/// Rarer rows are seldom wanted by two threads at once.
+const MOST_COPIED_ROWS: usize = 512;
 
 /// The threads' scratch space, which lasts from round to round.
 pub struct InPlace {
@@ -35,6 +41,7 @@ struct Thread {
     filler: Filler,
     batch: Batch,
     tiles: TileRunner,
+    own_rows: [OwnRows; 2],
 }
 
 impl InPlace {
@@ -54,137 +61,113 @@ impl InPlace {
         plan: &Plan,
         steps: Range<u64>,
     ) -> Result<Vec<Outcome>> {
-        let shared = matrices.each_mut().map(Matrix::shared);
-        let chunks: Vec<(u64, u64)> =
-            steps.clone().flat_map(|step| plan.visits(step).map(move |visit| (step, visit))).collect();
-        let no_outcomes = || vec![Outcome::default(); (steps.end - steps.start) as usize];
-        // Threads take chunks in order, so that all of them work at nearly the same rate.
-        let next_chunk = AtomicUsize::new(0);
-        let by_thread = rayon::broadcast(|_| -> Result<Vec<Outcome>> {
-            let Thread { filler, batch, tiles } = &mut *self.threads.mine();
-            // SAFETY: this is the race that the top of this file accepts.
-            let matrices = shared.each_ref().map(|matrix| unsafe { matrix.cells() });
-            let mut outcomes = no_outcomes();
-            while let Some(&(step, visit)) = chunks.get(next_chunk.fetch_add(1, Ordering::Relaxed)) {
-                filler.visits(plan, step, visit..visit + 1, batch)?;
-                let loss = tiles.run(level, &matrices, batch);
-                outcomes[(step - steps.start) as usize] += Outcome::of(batch, loss);
+        let chunks: Vec<Chunk> =
+            steps.clone().flat_map(|step| plan.visits(step).map(move |visit| Chunk { step, visit })).collect();
+        let merging = Merging::of(plan, rayon::current_num_threads());
+        let mut totals = vec![Outcome::default(); (steps.end - steps.start) as usize];
+        // In equal shares, so that no merge follows only a few chunks.
+        let merges = chunks.len().div_ceil(merging.chunks).max(1);
+        for chunks in chunks.chunks(chunks.len().div_ceil(merges).max(1)) {
+            for (step, outcome) in self.take_chunks(level, matrices, plan, chunks, merging.rows)? {
+                totals[(step - steps.start) as usize] += outcome;
             }
-            Ok(outcomes)
-        });
-
-        let mut totals = no_outcomes();
-        for outcomes in by_thread {
-            for (total, outcome) in totals.iter_mut().zip(outcomes?) {
-                *total += outcome;
+            let threads: Vec<&Thread> = self.threads.all().map(|thread| &*thread).collect();
+            for (side, matrix) in matrices.iter_mut().enumerate() {
+                let own_rows: Vec<&OwnRows> = threads.iter().map(|thread| &thread.own_rows[side]).collect();
+                copies::merge(level, matrix, &own_rows);
             }
         }
         Ok(totals)
     }
-}
 
-/// One thread's scratch space for running tiles in place.
-#[derive(Default)]
-pub struct TileRunner {
-    worker: Worker,
-    weigher: Weigher,
-    /// The weight of each use in a tile.
-    weights: Vec<f32>,
-    hot: [HotRows; 2],
-}
-
-impl TileRunner {
-    /// Runs a batch's tiles one after another, and returns the summed loss.
-    pub fn run(&mut self, level: Level, matrices: &[CellRows; 2], batch: &Batch) -> f64 {
-        let Self { worker, weigher, weights, hot } = self;
-        let spare = vec![0.0; matrices[0].stride()];
-        dispatch!(level, simd => {
-            let rows = RowAdder { simd, matrices, batch, spare, additions: 0 };
-            let mut sink = InPlaceSink { rows, weigher, weights, hot };
-            worker.run(simd, matrices, batch, 0..batch.tiles.len(), batch.rate, &mut sink)
-        })
-    }
-}
-
-/// Adds most changes at once. Those of a hot row are summed over the tile, and damped.
-struct InPlaceSink<'a, S> {
-    rows: RowAdder<'a, S>,
-    weigher: &'a mut Weigher,
-    weights: &'a mut Vec<f32>,
-    hot: &'a mut [HotRows; 2],
-}
-
-impl<S: Simd> Sink for InPlaceSink<'_, S> {
-    const INTENT: Intent = Intent::Write;
-
-    #[inline(always)]
-    fn begin_tile(&mut self, tile: usize, inputs: &[Use], outputs: &[Use]) {
-        let batch = self.rows.batch;
-        let stride = self.rows.spare.len();
-        let limit = if batch.damped { TILE_LIMIT / batch.rate } else { f32::INFINITY };
-        let [hot_inputs, hot_outputs] = self.hot;
-
-        let places = batch.input_places(tile);
-        let by_place = self.weigher.inputs(batch, tile..tile + 1, places.clone());
-        self.weights.clear();
-        self.weights.extend(inputs.iter().map(|used| by_place[used.place as usize - places.start]));
-        hot_inputs.find(inputs, self.weights, limit, stride);
-        // One input many times over pushes every output along that same vector, however little each weighs.
-        let inputs_repeat = hot_inputs.heaviest() > REPEATING_HEAT / batch.rate;
-
-        let [noise, band] = batch.columns(tile);
-        self.weights.clear();
-        self.weights.resize(noise.len(), batch.noise_row_weight(tile));
-        self.weights.extend_from_slice(self.weigher.outputs(batch, tile..tile + 1, band));
-        hot_outputs.find(outputs, self.weights, if inputs_repeat { 0.0 } else { limit }, stride);
-    }
-
-    #[inline(always)]
-    fn direct(&self, side: Side, row: u32) -> Option<&[Cell<f32>]> {
-        if self.hot[side as usize].position(row).is_some() || self.rows.batch.frozen.has(side, row) {
-            return None;
-        }
-        self.rows.matrices[side as usize].floats(row as usize)
-    }
-
-    #[inline(always)]
-    fn add(&mut self, side: Side, used: Use, change: &[f32]) {
-        let hot = &mut self.hot[side as usize];
-        match hot.position(used.row) {
-            Some(position) => hot.add(position, change),
-            None => self.rows.add(side, used.row, change),
-        }
-    }
-
-    #[inline(always)]
-    fn end_tile(&mut self) {
-        for (side, hot) in Side::BOTH.into_iter().zip(self.hot.iter_mut()) {
-            for (row, weight, sum) in hot.sums(self.rows.spare.len()) {
-                damp_tile_sum(self.rows.simd, sum, self.rows.batch.rate * weight);
-                self.rows.add(side, row, sum);
+    /// Returns each chunk's step and outcome. What the first `copied_rows` learn stays in the threads' copies.
+    fn take_chunks(
+        &self,
+        level: Level,
+        matrices: &mut [Matrix; 2],
+        plan: &Plan,
+        chunks: &[Chunk],
+        copied_rows: usize,
+    ) -> Result<Vec<(u64, Outcome)>> {
+        let shared = matrices.each_mut().map(Matrix::shared);
+        // Threads take chunks in order, so that all of them work at nearly the same rate.
+        let next_chunk = AtomicUsize::new(0);
+        let by_thread = rayon::broadcast(|_| {
+            let Thread { filler, batch, tiles, own_rows: [own_w, own_c] } = &mut *self.threads.mine();
+            // SAFETY: this is the race that the top of this file accepts.
+            let [w, c] = shared.each_ref().map(|matrix| unsafe { matrix.cells() });
+            let w = w.with_own(own_w.renew(w.first_floats(copied_rows)));
+            let c = c.with_own(own_c.renew(c.first_floats(copied_rows)));
+            let mut outcomes = Vec::new();
+            while let Some(&Chunk { step, visit }) = chunks.get(next_chunk.fetch_add(1, Ordering::Relaxed)) {
+                filler.visits(plan, step, visit..visit + 1, batch)?;
+                let loss = tiles.run(level, &[w, c], batch);
+                outcomes.push((step, Outcome::of(batch, loss)));
             }
-        }
+            Ok(outcomes)
+        });
+        Ok(by_thread.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 }
 
-struct RowAdder<'a, S> {
-    simd: S,
-    matrices: &'a [CellRows<'a>; 2],
-    batch: &'a Batch,
-    /// Room for one row.
-    spare: Vec<f32>,
-    /// Counted so that each addition to a 16-bit row is rounded independently.
-    additions: u64,
+#[derive(Clone, Copy)]
+struct Chunk {
+    step: u64,
+    visit: u64,
 }
 
-impl<S: Simd> RowAdder<'_, S> {
-    #[inline(always)]
-    fn add(&mut self, side: Side, row: u32, change: &[f32]) {
-        if self.batch.frozen.has(side, row) {
-            return;
+/// The rows of each matrix that threads copy, and the chunks, of all threads together, between two merges.
+struct Merging {
+    rows: usize,
+    chunks: usize,
+}
+
+impl Merging {
+    fn of(plan: &Plan, threads: usize) -> Self {
+        let all_chunks = (plan.visits(plan.steps() - 1).end / FEWEST_MERGES) as usize;
+        let chunks = all_chunks.min(CHUNKS_PER_MERGE.max(FEWEST_CHUNKS_EACH * threads));
+        let chunks_each = chunks / threads;
+        if threads == 1 || chunks_each < FEWEST_CHUNKS_EACH {
+            return Self { rows: 0, chunks: usize::MAX };
         }
-        self.additions += 1;
-        let rounding = self.batch.rounding.with(self.additions);
-        self.matrices[side as usize].add(self.simd, row as usize, change, rounding, &mut self.spare);
+        Self { rows: (ROWS_PER_CHUNK * chunks_each).min(MOST_COPIED_ROWS), chunks }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+    use crate::engine::backend::cases::Case;
+    use crate::engine::backend::cpu::{Cpu, StepKind};
+    use crate::testing::{assert_near, with_threads};
+
+    fn long_case() -> Case {
+        let change =
+            |settings: &mut Settings| (settings.dim, settings.epochs, settings.batch_size) = (8, 500, Some(4096));
+        Case::new(600, 20_000, change)
+    }
+
+    #[test]
+    fn rows_are_copied_only_where_merges_are_many_and_cheap() {
+        let case = long_case();
+        let rows = |threads| Merging::of(&case.plan(), threads).rows;
+        // 79 chunks in each of 500 epochs.
+        assert_eq!([1, 2, 4, 5].map(rows), [0, 8 * 39, 8 * 19, 0]);
+        assert_eq!(Merging::of(&Case::new(600, 20_000, |_| ()).plan(), 2).rows, 0);
+    }
+
+    #[test]
+    fn threads_with_copies_learn_what_one_thread_does() {
+        let case = long_case();
+        let run = |threads| {
+            with_threads(threads, || {
+                case.run(&mut Cpu::new(case.shape(), Level::new(), StepKind::InPlace).unwrap(), 100)
+            })
+        };
+        let ((_, alone), ([w, _], together)) = (run(1), run(3));
+        let late = |losses: &[f64]| losses[50..].iter().sum::<f64>();
+        assert_near(late(&together) / late(&alone), 1.0, 0.02);
+        assert!(w.iter().zip(&case.start()[0]).take(100).all(|(end, start)| end != start));
     }
 }

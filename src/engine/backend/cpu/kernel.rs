@@ -4,7 +4,7 @@
 //! band that its own windows cover, which skips most of the band's zeros. A vector of 16 lanes
 //! holds one block: four inputs by four columns.
 
-use fearless_simd::{f32x16, prelude::*, u32x4, u32x16};
+use fearless_simd::{f32x4, f32x16, i32x16, prelude::*, u32x4, u32x16};
 
 use super::activation::loss_and_slope;
 use super::prefetch::Prefetch;
@@ -22,6 +22,8 @@ pub struct Operands<'a> {
     pub input_changes: &'a Destinations<'a>,
     /// ΔY is added to these, which may be the rows of `outputs` themselves.
     pub output_changes: &'a Destinations<'a>,
+    /// A factor for the change of each row of C.
+    pub output_rates: Option<&'a [f32]>,
 }
 
 #[derive(Default)]
@@ -30,6 +32,11 @@ pub struct Kernel {
     factors: Factors,
     /// The outputs of the tile's columns, padded for whole blocks.
     outputs: Vec<u32>,
+    /// Their offsets, likewise, if the batch has any.
+    offsets: Vec<f32>,
+    /// Their rates, and G with each column times its rate.
+    rates: Vec<f32>,
+    rated: Factors,
     pub prefetch: Prefetch,
 }
 
@@ -42,6 +49,9 @@ impl Kernel {
         self.outputs.extend_from_slice(&batch.outputs[noise.clone()]);
         self.outputs.extend_from_slice(&batch.outputs[band.clone()]);
         self.outputs.extend_from_slice(&[0; GROUP]);
+        if let Some(offsets) = &batch.offsets {
+            look_up(offsets, &self.outputs, &mut self.offsets);
+        }
         let most_blocks = GROUPS * (self.outputs.len() / GROUP + 1);
         if self.factors.blocks.len() < most_blocks {
             self.factors.blocks.resize(most_blocks, Block::default());
@@ -61,6 +71,10 @@ impl Kernel {
                 *stretch = Stretch { columns: columns.clone(), first_block: blocks_used };
                 for column in columns.step_by(GROUP) {
                     score(simd, rows.inputs, group, rows.outputs, column, &mut self.factors.blocks[blocks_used]);
+                    if batch.offsets.is_some() {
+                        let block = &mut self.factors.blocks[blocks_used];
+                        (f32x16::from_slice(simd, block) + by_column(simd, &self.offsets[column..])).store_slice(block);
+                    }
                     blocks_used += 1;
                 }
             }
@@ -73,16 +87,26 @@ impl Kernel {
                 loss += own / LINE as f32;
             } else {
                 let noise_loss = self.activate_noise(simd, batch, windows, noise_stretch, factor);
-                loss += self.activate_band(simd, windows, covered.start, band_stretch, factor, noise_loss);
+                loss += self.activate_band(simd, batch, windows, band_stretch, factor, noise_loss);
             }
         }
 
-        // Both products finish with one panel of the rows while it is in the first-level cache.
         self.factors.stretches = stretches;
+        let mut output_factors = &self.factors;
+        if let Some(rates) = rows.output_rates {
+            look_up(rates, &self.outputs, &mut self.rates);
+            self.rated.blocks.clear();
+            self.rated.blocks.extend_from_slice(&self.factors.blocks[..blocks_used]);
+            self.rated.stretches = self.factors.stretches.clone();
+            scale_columns(simd, &mut self.rated, &self.rates);
+            output_factors = &self.rated;
+        }
+
+        // Both products finish with one panel of the rows while it is in the first-level cache.
         for panel in panels(rows.inputs.width()) {
             // ΔX comes first, since ΔY may go to the outputs themselves.
             self.factors.multiply(simd, rows.outputs, rows.input_changes, panel.clone(), &mut self.prefetch);
-            self.factors.add_transposed(simd, rows.inputs, rows.output_changes, panel, &mut self.prefetch);
+            output_factors.add_transposed(simd, rows.inputs, rows.output_changes, panel, &mut self.prefetch);
         }
         loss.reduce_sum()
     }
@@ -98,16 +122,16 @@ impl Kernel {
         factor: f32,
     ) -> f32x16<S> {
         let spared = for_each_input(simd, windows, |window| batch.spared(window));
-        let weight_of = |window: Window| (window.len() as f32 * batch.noise_weight).to_bits();
+        let weight_of = |window: Window| (batch.pairs_in(window) * batch.noise_weight).to_bits();
         let weights: f32x16<S> = for_each_input(simd, windows, weight_of).bitcast();
-        let offsets = for_each_column(simd, &[0, 1, 2, 3]);
+        let lanes = for_each_column(simd, &[0, 1, 2, 3]);
         let zero = f32x16::splat(simd, 0.0);
 
         let mut total = zero;
         let blocks = &mut self.factors.blocks[stretch.first_block..];
         for (block, column) in blocks.iter_mut().zip(stretch.columns.clone().step_by(GROUP)) {
             let rows = for_each_column(simd, &self.outputs[column..column + GROUP]);
-            let is_real = (offsets + column as u32).simd_lt(stretch.columns.end as u32);
+            let is_real = (lanes + column as u32).simd_lt(stretch.columns.end as u32);
             let weight = (is_real & rows.simd_ne(spared)).select(weights, zero);
             let (loss, slope) = loss_and_slope(simd, -f32x16::from_slice(simd, block));
             total = loss.mul_add(weight, total);
@@ -116,32 +140,38 @@ impl Kernel {
         total
     }
 
-    /// The same for its scores on the band, which start at `first_place` in the batch's outputs. Adds to `total`.
+    /// The same for its scores on the band. Adds to `total`.
     #[inline(always)]
     fn activate_band<S: Simd>(
         &mut self,
         simd: S,
+        batch: &Batch,
         windows: &[Window; GROUP],
-        first_place: u32,
         stretch: &Stretch,
         factor: f32,
         mut total: f32x16<S>,
     ) -> f32x16<S> {
         let before_start = for_each_input(simd, windows, |window| window.before().start);
-        let before_end = for_each_input(simd, windows, |window| window.before().end);
+        let centres = for_each_input(simd, windows, Window::centre);
         let after_start = for_each_input(simd, windows, |window| window.after().start);
         let after_end = for_each_input(simd, windows, |window| window.after().end);
-        let mut places = for_each_column(simd, &[0, 1, 2, 3]) + first_place;
+        let mut places = for_each_column(simd, &[0, 1, 2, 3]) + Window::span(windows).start;
         let zero = f32x16::splat(simd, 0.0);
 
         let blocks = &mut self.factors.blocks[stretch.first_block..];
         for (block, column) in blocks.iter_mut().zip(stretch.columns.clone().step_by(GROUP)) {
-            let is_before = places.simd_ge(before_start) & places.simd_lt(before_end);
+            let is_before = places.simd_ge(before_start) & places.simd_lt(centres);
             let is_after = places.simd_ge(after_start) & places.simd_lt(after_end);
             let in_window = is_before | is_after;
             let labels = for_each_column(simd, &self.outputs[column..column + GROUP]) & NEGATIVE;
             let margins = negate_where(f32x16::from_slice(simd, block), labels);
-            let (loss, slope) = loss_and_slope(simd, margins);
+            let (mut loss, mut slope) = loss_and_slope(simd, margins);
+            if batch.taper > 0.0 {
+                let distances: f32x16<S> = (places - centres).bitcast::<i32x16<S>>().abs().to_float();
+                let weights = (distances - 1.0).mul_add(-batch.taper, 1.0);
+                loss *= weights;
+                slope *= weights;
+            }
             total += in_window.select(loss, zero);
             in_window.select(negate_where(slope * factor, labels), zero).store_slice(block);
             places += GROUP as u32;
@@ -164,6 +194,30 @@ pub fn for_each_input<S: Simd, T: Copy>(simd: S, inputs: &[T; GROUP], value: imp
 #[inline(always)]
 pub fn for_each_column<S: Simd>(simd: S, columns: &[u32]) -> u32x16<S> {
     u32x16::block_splat(u32x4::from_slice(simd, columns))
+}
+
+/// The same for the first four of some floats.
+#[inline(always)]
+fn by_column<S: Simd>(simd: S, values: &[f32]) -> f32x16<S> {
+    f32x16::block_splat(f32x4::from_slice(simd, &values[..GROUP]))
+}
+
+/// Replaces `found` with a table's value for each of `outputs`.
+#[inline(always)]
+fn look_up(table: &[f32], outputs: &[u32], found: &mut Vec<f32>) {
+    found.clear();
+    found.extend(outputs.iter().map(|output| table[(output & !NEGATIVE) as usize]));
+}
+
+/// Multiplies each column by its value in `scales`, which is padded for whole blocks.
+#[inline(always)]
+pub fn scale_columns<S: Simd>(simd: S, factors: &mut Factors, scales: &[f32]) {
+    for stretch in factors.stretches.as_flattened() {
+        let blocks = &mut factors.blocks[stretch.first_block..];
+        for (block, column) in blocks.iter_mut().zip(stretch.columns.clone().step_by(GROUP)) {
+            (f32x16::from_slice(simd, block) * by_column(simd, &scales[column..])).store_slice(block);
+        }
+    }
 }
 
 /// Negates the lanes whose label is [`NEGATIVE`], which is also the sign bit of a float.

@@ -1,6 +1,7 @@
 //! W or C in the host's memory. Rows are padded with zeros to whole cache lines, and gradients keep the padding zero.
 
 use std::cell::Cell;
+use std::hint::select_unpredictable;
 use std::io;
 use std::marker::PhantomData;
 
@@ -65,6 +66,11 @@ impl Matrix {
     fn row_bytes(&self, row: usize) -> &[u8] {
         let len = self.stride * self.precision.bytes();
         &self.memory[row * len..][..len]
+    }
+
+    /// The first values of a 32-bit matrix.
+    pub fn first_floats(&mut self, len: usize) -> &mut [f32] {
+        cast_slice_mut(&mut self.memory[..len * size_of::<f32>()])
     }
 
     /// All rows, for one thread to change or to share out.
@@ -141,7 +147,7 @@ impl<'a> Slab<'a> {
             Precision::F32 => Values::F32(Cell::from_mut(cast_slice_mut(self.bytes)).as_slice_of_cells()),
             Precision::F16 => Values::F16(Cell::from_mut(cast_slice_mut(self.bytes)).as_slice_of_cells()),
         };
-        CellRows { values, first_row: self.first_row, stride: self.stride }
+        CellRows { values, own: &[], first_row: self.first_row, stride: self.stride }
     }
 }
 
@@ -172,7 +178,7 @@ impl Shared<'_> {
                 Precision::F16 => Values::F16(std::slice::from_raw_parts(self.start.cast(), len)),
             }
         };
-        CellRows { values, first_row: 0, stride: self.stride }
+        CellRows { values, own: &[], first_row: 0, stride: self.stride }
     }
 }
 
@@ -180,6 +186,8 @@ impl Shared<'_> {
 #[derive(Clone, Copy)]
 pub struct CellRows<'a> {
     values: Values<'a>,
+    /// The thread's own copy of the first rows, which stands in for them.
+    own: &'a [Cell<f32>],
     first_row: usize,
     stride: usize,
 }
@@ -196,11 +204,29 @@ impl<'a> CellRows<'a> {
         &values[(row - self.first_row) * self.stride..][..self.stride]
     }
 
+    #[inline(always)]
+    fn floats_in(&self, values: &'a [Cell<f32>], row: usize) -> &'a [Cell<f32>] {
+        self.row_in(select_unpredictable(row * self.stride < self.own.len(), self.own, values), row)
+    }
+
+    /// Up to this many rows from the start, or none if the matrix has 16 bits.
+    pub fn first_floats(&self, rows: usize) -> &'a [Cell<f32>] {
+        match self.values {
+            Values::F32(values) => &values[..values.len().min(rows * self.stride)],
+            Values::F16(_) => &[],
+        }
+    }
+
+    /// With a copy in place of [`Self::first_floats`]. The view must be of the whole matrix.
+    pub fn with_own(self, own: &'a [Cell<f32>]) -> Self {
+        Self { own, ..self }
+    }
+
     /// A row where it lies, if the matrix has 32 bits.
     #[inline(always)]
     pub fn floats(&self, row: usize) -> Option<&'a [Cell<f32>]> {
         match self.values {
-            Values::F32(values) => Some(self.row_in(values, row)),
+            Values::F32(values) => Some(self.floats_in(values, row)),
             Values::F16(_) => None,
         }
     }
@@ -209,7 +235,7 @@ impl<'a> CellRows<'a> {
     #[inline(always)]
     pub fn write(&self, row: usize, values: &[f32]) {
         match self.values {
-            Values::F32(all) => self.row_in(all, row).iter().zip(values).for_each(|(cell, value)| cell.set(*value)),
+            Values::F32(all) => self.floats_in(all, row).iter().zip(values).for_each(|(cell, value)| cell.set(*value)),
             Values::F16(all) => {
                 let cells = self.row_in(all, row);
                 for (values, cells) in values.chunks(CONVERTED_AT_ONCE).zip(cells.chunks(CONVERTED_AT_ONCE)) {
@@ -257,7 +283,7 @@ impl ReadRows for CellRows<'_> {
     #[inline(always)]
     fn cache_lines(&self, row: usize) -> CacheLines {
         match self.values {
-            Values::F32(values) => CacheLines::of(self.row_in(values, row)),
+            Values::F32(values) => CacheLines::of(self.floats_in(values, row)),
             Values::F16(values) => CacheLines::of(self.row_in(values, row)),
         }
     }
@@ -266,7 +292,7 @@ impl ReadRows for CellRows<'_> {
     fn read(&self, row: usize, values: &mut [f32]) {
         match self.values {
             Values::F32(all) => {
-                values.iter_mut().zip(self.row_in(all, row)).for_each(|(value, cell)| *value = cell.get());
+                values.iter_mut().zip(self.floats_in(all, row)).for_each(|(value, cell)| *value = cell.get());
             }
             Values::F16(all) => {
                 let cells = self.row_in(all, row);
@@ -282,7 +308,7 @@ impl ReadRows for CellRows<'_> {
     #[inline(always)]
     fn lend<'a>(&'a self, rows: impl Iterator<Item = usize>, list: &mut Sources<'a>) {
         let Values::F32(values) = self.values else { unreachable!("16-bit rows are widened, not lent") };
-        list.extend_with_cells(rows.map(|row| self.row_in(values, row)));
+        list.extend_with_cells(rows.map(|row| self.floats_in(values, row)));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod activation;
 mod bags;
+mod copies;
 mod damping;
 mod glove;
 mod hot_rows;
@@ -14,6 +15,7 @@ mod product;
 mod softmax;
 mod sums;
 mod synchronous;
+mod tile_runner;
 mod worker;
 
 use std::ops::Range;
@@ -27,9 +29,10 @@ use crate::basics::error::{Error, Result};
 use crate::basics::memory::host_memory;
 use crate::config::{Shape, Side, Size};
 use crate::engine::batch::{Batch, Work};
-use in_place::{InPlace, TileRunner};
+use in_place::InPlace;
 use matrix::{Matrix, ReadRows, stride_for};
 use synchronous::Synchronous;
+use tile_runner::TileRunner;
 
 /// Rows that a thread writes at once.
 const ROWS_PER_TASK: usize = 1024;

@@ -29,6 +29,8 @@ pub type RowPointers = Vec<*const f32>;
 pub struct Sources<'a> {
     width: usize,
     rows: &'a mut RowPointers,
+    /// Whether all of them may be written.
+    are_cells: bool,
     borrowed: PhantomData<&'a [Cell<f32>]>,
 }
 
@@ -38,11 +40,12 @@ impl<'a> Sources<'a> {
     pub fn new(width: usize, memory: &'a mut RowPointers) -> Self {
         assert!(width.is_multiple_of(LINE));
         memory.clear();
-        Self { width, rows: memory, borrowed: PhantomData }
+        Self { width, rows: memory, are_cells: true, borrowed: PhantomData }
     }
 
     #[inline(always)]
     pub fn extend(&mut self, rows: impl Iterator<Item = &'a [f32]>) {
+        self.are_cells = false;
         let width = self.width;
         self.rows.extend(rows.map(|row| {
             assert!(row.len() == width);
@@ -78,6 +81,15 @@ impl<'a> Destinations<'a> {
     #[inline(always)]
     pub fn new(width: usize, memory: &'a mut RowPointers) -> Self {
         Self(Sources::new(width, memory))
+    }
+
+    /// The rows that a product reads, which must be cells.
+    #[inline(always)]
+    pub fn same_as(sources: &Sources<'a>, memory: &'a mut RowPointers) -> Self {
+        assert!(sources.are_cells);
+        let list = Self::new(sources.width, memory);
+        list.0.rows.extend_from_slice(sources.rows);
+        list
     }
 
     /// The rows that lie one after another in `values`.

@@ -202,10 +202,11 @@ impl Update<'_> {
                 }
             }
             let weight = self.touched.weights[slot];
-            let unit = self.batch.rate / self.bound.scale(weight);
+            let rate = self.batch.rate * self.batch.row_rates.at(self.side, row);
+            let unit = rate / self.bound.scale(weight);
             change.iter_mut().zip(&total).for_each(|(change, &total)| *change = total as f32 * unit);
             if self.batch.damped {
-                damp_batch_sum(simd, &mut change, self.batch.rate * weight, &self.other_mean);
+                damp_batch_sum(simd, &mut change, rate * weight, &self.other_mean);
             }
             rows.add(simd, row as usize, &change, self.batch.rounding, &mut spare);
             rows.read(row as usize, &mut spare);

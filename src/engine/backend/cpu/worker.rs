@@ -3,14 +3,14 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use fearless_simd::Simd;
+use fearless_simd::{f32x16, prelude::*};
 
 use super::bags::{self, BagMatrix};
 use super::kernel::{Kernel, Operands};
 use super::matrix::ReadRows;
 use super::prefetch::{Intent, Prefetch};
 use super::product::{Destinations, RowPointers, Sources, panels};
-use crate::basics::simd::Aligned;
+use crate::basics::simd::{Aligned, LINE};
 use crate::config::{Precision, Side};
 use crate::engine::batch::{Batch, NEGATIVE, TILE, inputs_of};
 
@@ -27,11 +27,21 @@ pub trait Sink {
     /// What the step does to the rows of W and C while tiles run.
     const INTENT: Intent;
 
+    /// A factor for each row's change, if the step wants the changes with it.
+    fn row_rates(&self, _side: Side) -> Option<&[f32]> {
+        None
+    }
+
     /// Hears of a place that the next tile will use.
     fn expect(&mut self, _side: Side, _place: usize, _prefetch: &mut Prefetch) {}
 
     /// Hears of a tile, with its uses of W and of C, before it runs.
     fn begin_tile(&mut self, _tile: usize, _inputs: &[Use], _outputs: &[Use]) {}
+
+    /// Whether [`Self::direct`] gives every row of the current tile. That is the usual case, and needs no look at each.
+    fn is_all_direct(&self, _side: Side) -> bool {
+        false
+    }
 
     /// The row itself, if the kernel may add a change straight to it. Otherwise the change comes to `add`.
     fn direct(&self, _side: Side, _row: u32) -> Option<&[Cell<f32>]> {
@@ -181,20 +191,31 @@ impl Worker {
 
         let input_changes = self.input_changes.take(TILE * stride);
         let input_changes = Destinations::consecutive(stride, input_changes, &mut lists.input_changes);
-        let c_changes = outputs.buffers.route(Side::Output, &outputs.all, stride, sink, &mut lists.destinations);
+        let c_changes = outputs.buffers.route(Side::Output, &outputs.all, &c_rows, sink, &mut lists.destinations);
         let operands = Operands {
             inputs: if has_bags { means.as_sources() } else { &w_rows },
             outputs: &c_rows,
             input_changes: &input_changes,
             output_changes: &c_changes,
+            output_rates: sink.row_rates(Side::Output),
         };
         let loss = kernel.run(simd, batch, tile, factor, operands);
 
         if has_bags {
-            let w_changes = inputs.buffers.route(Side::Input, &inputs.all, stride, sink, &mut lists.destinations);
+            let w_changes = inputs.buffers.route(Side::Input, &inputs.all, &w_rows, sink, &mut lists.destinations);
             let bag_changes = input_changes.as_sources();
+            if let Some(rates) = sink.row_rates(Side::Input) {
+                bags.scale_gradients(simd, inputs.all.iter().map(|used| rates[used.row as usize]));
+            }
             for panel in panels(stride) {
                 bags.gradient_shares.add_transposed(simd, bag_changes, &w_changes, panel, &mut kernel.prefetch);
+            }
+        } else if let Some(rates) = sink.row_rates(Side::Input) {
+            let changes = self.input_changes.take::<f32>(TILE * stride).chunks_exact_mut(stride);
+            for (used, change) in inputs.all.iter().zip(changes) {
+                for line in change.as_chunks_mut::<LINE>().0 {
+                    (f32x16::from_slice(simd, line) * rates[used.row as usize]).store_slice(line);
+                }
             }
         }
         loss
@@ -257,11 +278,15 @@ impl Buffers {
         &'a mut self,
         side: Side,
         uses: &[Use],
-        stride: usize,
+        rows: &Sources<'a>,
         sink: &'a impl Sink,
         memory: &'a mut RowPointers,
     ) -> Destinations<'a> {
         self.uses.clear();
+        if sink.is_all_direct(side) {
+            return Destinations::same_as(rows, memory);
+        }
+        let stride = rows.width();
         let mut free = self.changes.take::<f32>(uses.len() * stride);
         let mut destinations = Destinations::new(stride, memory);
         destinations.extend(uses.iter().map(

@@ -29,6 +29,31 @@ pub fn stamp_of(step: u64) -> u32 {
 pub struct Uploader {
     builder: Builder,
     rare_rows: RareRows,
+    by_slot: BySlot,
+}
+
+/// What the touched rows have of their own. A list is empty where the run has no such thing.
+#[derive(Default)]
+struct BySlot {
+    frozen: [Vec<u32>; 2],
+    rates: [Vec<f32>; 2],
+    offsets: Vec<f32>,
+}
+
+impl BySlot {
+    fn fill(&mut self, batch: &Batch, slots: &Slots) {
+        fn pick<T: Copy, U: From<T>>(by_row: Option<&[T]>, rows: &[u32], picked: &mut Vec<U>) {
+            picked.clear();
+            if let Some(by_row) = by_row {
+                picked.extend(rows.iter().map(|&row| U::from(by_row[row as usize])));
+            }
+        }
+        for side in Side::BOTH {
+            pick(batch.frozen.of(side), &slots[side].rows, &mut self.frozen[side as usize]);
+            pick(batch.row_rates.of(side), &slots[side].rows, &mut self.rates[side as usize]);
+        }
+        pick(batch.offsets.as_deref(), &slots[Side::Output].rows, &mut self.offsets);
+    }
 }
 
 pub struct Upload<'a> {
@@ -56,7 +81,8 @@ impl Uploader {
                 if step == 0 && layout.change_rows() > 0 {
                     tracing::trace!("the first step's {}", self.rare_rows.census());
                 }
-                Ok(of_tiles(step, batch, slots, &self.rare_rows, layout))
+                self.by_slot.fill(batch, slots);
+                Ok(of_tiles(step, self, layout))
             }
             Work::Cells(cells) => Ok(of_cells(step, cells, layout)),
         }
@@ -86,7 +112,8 @@ impl<'a> Words<'a> {
     }
 }
 
-fn of_tiles<'a>(step: u64, batch: &'a Batch, slots: &'a Slots, rare_rows: &'a RareRows, layout: &Layout) -> Upload<'a> {
+fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
+    let Uploader { builder: Builder { batch, slots, .. }, rare_rows, by_slot } = built;
     let mut words = Words::default();
     let sides = Side::BOTH.map(|side| {
         let (touched, first_changes) = (&slots[side], &rare_rows.first_changes[side as usize]);
@@ -94,8 +121,10 @@ fn of_tiles<'a>(step: u64, batch: &'a Batch, slots: &'a Slots, rare_rows: &'a Ra
             uses_at: words.add(&touched.uses),
             rows_at: words.add(&touched.rows),
             weights_at: words.add(&touched.weights),
-            frozen_at: words.add(&touched.frozen),
-            has_frozen: u32::from(!touched.frozen.is_empty()),
+            frozen_at: words.add(&by_slot.frozen[side as usize]),
+            has_frozen: u32::from(batch.frozen.of(side).is_some()),
+            rates_at: words.add(&by_slot.rates[side as usize]),
+            has_rates: u32::from(batch.row_rates.of(side).is_some()),
             changes_at: words.add(first_changes),
             has_changes: u32::from(!first_changes.is_empty()),
             extra_weight: batch.extra_weight(side),
@@ -110,9 +139,12 @@ fn of_tiles<'a>(step: u64, batch: &'a Batch, slots: &'a Slots, rare_rows: &'a Ra
         bags_at: words.add(&batch.bags),
         ordinals_at: words.add(&rare_rows.ordinals),
         first_ordinals_at: words.add(&rare_rows.first_ordinals),
+        offsets_at: words.add(&by_slot.offsets),
+        has_offsets: u32::from(batch.offsets.is_some()),
         noise_len: batch.noise_len as u32,
         noise_weight: batch.noise_weight,
         pair_weight: batch.weight_per_pair(),
+        taper: batch.taper,
         shares_gradient: u32::from(batch.gradient == Gradient::Shared),
         rate: batch.rate,
         is_damped: u32::from(batch.damped),

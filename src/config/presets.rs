@@ -1,0 +1,35 @@
+//! Named bundles of settings. docs/performance.md has their scores.
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
+pub enum Preset {
+    /// The quality of plain skip-gram, in about half the time
+    Fast,
+    /// Far better vectors, from subwords, in several times as long
+    Best,
+}
+
+impl Preset {
+    /// Both have every key, so that one preset replaces another whole.
+    pub(super) fn bundle(self) -> impl Iterator<Item = (&'static str, Value)> {
+        let table = [
+            // The key, its value in `fast`, and in `best`.
+            ("epochs", json!(2), json!(5)),
+            ("learning-rate", json!(0.055), json!(0.05)),
+            ("row-rates", json!(0.3), json!(0.3)),
+            ("window-kind", json!("weighted"), json!("weighted")),
+            ("negatives", json!(6), json!(5)),
+            ("noise-exponent", json!(0.5), json!(0.5)),
+            ("offsets", json!(0.7), json!(0.0)),
+            ("start-width", json!(20.0), json!(1.0)),
+            ("subwords", json!("none"), json!("3-6")),
+            ("word-vectors", json!("sum"), json!("target")),
+        ];
+        table.into_iter().map(move |(key, fast, best)| match self {
+            Self::Fast => (key, fast),
+            Self::Best => (key, best),
+        })
+    }
+}

@@ -1,0 +1,81 @@
+use firth::Config;
+use serde_json::json;
+
+use crate::support::{Desk, assert_close};
+
+fn printed(desk: &Desk, arguments: &str) -> toml::Table {
+    desk.run(&format!("train corpus.txt {arguments} --print-config")).0.parse().unwrap()
+}
+
+#[test]
+fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
+    let desk = Desk::with_lines(0);
+    let fast = printed(&desk, "--preset fast");
+    assert_eq!((fast["epochs"].as_integer(), fast["word-vectors"].as_str()), (Some(2), Some("sum")));
+    assert_eq!(printed(&desk, "")["row-rates"].as_float(), Some(0.0));
+
+    desk.write("before.toml", "epochs = 7\npreset = 'FAST'\n");
+    desk.write("after.toml", "preset = 'fast'\nepochs = 7\n");
+    desk.write("keys.toml", "epochs = 7\n");
+    desk.write("best.toml", "preset = 'best'\nepochs = 7\n");
+    let mut expected = fast.clone();
+    expected["epochs"] = 7.into();
+    for arguments in [
+        "--config before.toml",
+        "--config after.toml",
+        "--config keys.toml --preset fast",
+        "--config best.toml --preset fast",
+        "--epochs 7 --preset fast",
+    ] {
+        assert_eq!(printed(&desk, arguments), expected, "{arguments}");
+    }
+    // A flag wins even at its default.
+    assert_eq!(printed(&desk, "--preset fast --epochs 5")["epochs"].as_integer(), Some(5));
+
+    let mut config = Config::default();
+    config.set("preset", "best").unwrap();
+    assert_eq!(config.settings.subwords.to_string(), "3-6");
+    assert!(config.set("preset", "quick").unwrap_err().to_string().contains("one of fast, best"));
+}
+
+#[test]
+fn a_preset_learns_and_its_model_repeats_from_the_settings_that_it_stores() {
+    let desk = Desk::new();
+    for preset in ["fast --epochs 6", "best --buckets 5000", "fast --epochs 6 --model cbow"] {
+        let run = format!("--dim 24 --sample 1e-3 --device cpu --reproducible --preset {preset}");
+        desk.run(&format!("train corpus.txt -o m {run}"));
+        let nearest = desk.json("analogy m japan tokyo poland");
+        assert_eq!(nearest[0]["word"], "warsaw", "{preset}");
+        desk.write("stored.toml", desk.run("info m --print-config").0);
+        desk.run("train corpus.txt -o again --config stored.toml");
+        assert!(desk.read("m") == desk.read("again"), "{preset}");
+    }
+}
+
+#[test]
+fn a_model_records_which_matrix_is_its_default() {
+    let desk = Desk::new();
+    desk.train("corpus.txt --word-vectors sum");
+    assert_eq!(desk.json("info model.firth")["settings"]["word-vectors"], json!("sum"));
+    for matrix in ["target", "context"] {
+        desk.run(&format!("export model.firth -o {matrix} --format word2vec-binary --matrix {matrix}"));
+    }
+    let sum: Vec<f64> =
+        desk.vector("target", "yen").iter().zip(desk.vector("context", "yen")).map(|(w, c)| w + c).collect();
+    assert_close(&desk.vector("model.firth", "yen"), &sum, 1e-5);
+}
+
+#[test]
+fn what_a_model_cannot_honour_is_refused_with_the_preset_named() {
+    let desk = Desk::with_lines(50);
+    for (arguments, cause) in [
+        ("--preset fast --model glove", "model glove cannot use a preset"),
+        ("--preset fast --subwords 3-6", "set word-vectors to target (--print-config shows what preset fast sets)"),
+        ("--word-vectors context --objective hs", "trains no context vectors"),
+        ("--word-vectors target --model pv-dbow", "set word-vectors to context"),
+        ("--word-vectors sum --model lsa", "cannot use word-vectors"),
+        ("--row-rates 2", "row-rates is 2, but must be from 0 to 1"),
+    ] {
+        desk.fails(&format!("train corpus.txt -o m {arguments}"), 2, cause);
+    }
+}
