@@ -134,7 +134,9 @@ def attempt(job: Job, end: float) -> Result:
 
 
 def table(devices: list[dict[str, Any]], results: list[Result]) -> str:
-    lines = [f"- adapter {device['index']}: {device['name']} ({device['kind']}, {device['driver']})" for device in devices]
+    lines = [
+        f"- adapter {device['index']}: {device['name']} ({device['kind']}, {device['driver']})" for device in devices
+    ]
     lines += ["", "| job | million corpus words/s | remark |", "| --- | --- | --- |"]
     for result in results:
         speed = "" if result.words_per_second is None else f"{result.words_per_second / 1e6:.1f}"

@@ -6,6 +6,7 @@ Every trainer ends by writing vectors, and `firth eval` scores them all. Needs L
 
 import argparse
 import json
+import math
 import os
 import platform
 import statistics
@@ -13,10 +14,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from trainers import MODELS, PEERS, Trainer, peers, variants
+from trainers import MODELS, PEERS, Trainer, peers, tuned, variants
 
 
 @dataclass
@@ -35,13 +36,23 @@ def parse_arguments() -> argparse.Namespace:
     add("--eval", type=Path, nargs="*", default=[], metavar="FILE", help="word-pair and analogy sets")
     add("--firth", default=str(Path(__file__).parents[1] / "target/release/firth"))
     add("--variant", action="append", metavar="FLAGS", help="a firth run, such as --variant='--device gpu'")
+    add(
+        "--tuned",
+        action="append",
+        default=[],
+        metavar="'TRAINER: SETTINGS'",
+        help="a run that shares only threads, dim and min-count: 'firth: --preset fast', 'gensim: sg=1 epochs=2'"
+        " or 'fasttext: cbow -epoch 2'",
+    )
+    add("--held-out", type=Path, nargs="*", default=[], metavar="FILE", help="more sets, scored apart")
+    add("--json", type=Path, metavar="FILE", help="write every run here too")
     add("--gensim", action="store_true", help="gensim's corpus_file mode, from this Python")
     add("--fasttext", action="store_true", help="fasttext on the PATH")
     add("--word2vec", action="append", default=[], metavar="COMMAND", help="a program with word2vec.c's flags")
     add("--glove", type=Path, metavar="FOLDER", help="Stanford's four programs")
     add("--svds", action="store_true", help="SciPy's svds, on firth's matrix")
     add("--rounds", type=int, default=1, help="runs of each peer; the median time counts")
-    add("--firth-rounds", type=int, default=3, help="runs of each firth variant, spread between the peers")
+    add("--firth-rounds", type=int, default=3, help="runs of each firth variant, with seeds from 1, between the peers")
     for name, default in {"threads": 2, "dim": 100, "window": 5, "negatives": 5, "min-count": 5, "epochs": 5}.items():
         add(f"--{name}", type=int, default=default)
     add("--sample", type=float, default=1e-4)
@@ -49,12 +60,13 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def measure(trainer: Trainer, arguments: argparse.Namespace) -> Run:
+def measure(trainer: Trainer, arguments: argparse.Namespace, seed: int) -> Run:
+    command = trainer.command + (["--seed", str(seed)] if trainer.is_firth else [])
     # These pin OpenBLAS to old kernels, which would slow the peers that use it.
     environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        process = subprocess.Popen(trainer.command, stdout=out, stderr=log, env=environment)
+        process = subprocess.Popen(command, stdout=out, stderr=log, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         out.seek(0)
@@ -86,13 +98,13 @@ def score(trainer: Trainer, arguments: argparse.Namespace) -> dict[str, float]:
     """The mean score for each kind of set."""
     if arguments.model.startswith("pv-"):
         return {"retrieval": retrieval(trainer, arguments)}
-    if not arguments.eval:
-        return {}
-    results = json.loads(subprocess.check_output([arguments.firth, "eval", "--json", trainer.output, *arguments.eval]))
-    scored = [result for result in results if result["score"] is not None]
-    return {
-        kind: statistics.mean(r["score"] for r in scored if r["kind"] == kind) for kind in {r["kind"] for r in scored}
-    }
+    means = {}
+    for prefix, sets in [("", arguments.eval), ("held-out ", arguments.held_out)]:
+        command = [arguments.firth, "eval", "--json", trainer.output, *sets]
+        results = json.loads(subprocess.check_output(command)) if sets else []
+        for kind in sorted({result["kind"] for result in results}, reverse=True):
+            means[prefix + kind] = statistics.mean(result["score"] for result in results if result["kind"] == kind)
+    return means
 
 
 def processor() -> str:
@@ -104,19 +116,17 @@ def processor() -> str:
 def report(runs: dict[str, list[Run]], peer_names: list[str], arguments: argparse.Namespace) -> None:
     with arguments.corpus.open("rb") as corpus:
         words = sum(len(line.split()) for line in corpus)
-    print(
-        f"{processor()}, {arguments.threads} threads; {words} words, dim {arguments.dim}, {arguments.epochs} epochs\n"
-    )
-    kinds = sorted({kind for own in runs.values() for kind in own[0].scores}, reverse=True)
-    head = ["trainer", "process s (range)", "training s", "training words/s", "peak MB", *kinds]
-    rows = [head + [f"speed ÷ {name}" for name in peer_names], ["---"] * (len(head) + len(peer_names))]
+    print(f"{processor()}, {arguments.threads} threads; {words:,} words, dim {arguments.dim}\n")
+    kinds = list(dict.fromkeys(kind for own in runs.values() for kind in own[0].scores))
+    head = ["trainer", "runs", "seconds (range)", "training", "peak MB", *kinds, *(f"× {name}" for name in peer_names)]
+    rows = [head, ["---"] * len(head)]
     median = {name: statistics.median(run.seconds for run in own) for name, own in runs.items()}
     for name, own in runs.items():
         times = sorted(run.seconds for run in own)
         training = [run.training for run in own if run.training]
-        row = [name, f"{median[name]:.1f}" + (f" ({times[0]:.1f} to {times[-1]:.1f})" if len(own) > 1 else "")]
-        row.append(f"{statistics.median(training):.1f}" if training else "not told")
-        row.append(f"{words * arguments.epochs / statistics.median(training) / 1e6:.2f}M" if training else "not told")
+        spread = f" ({times[0]:.1f} to {times[-1]:.1f})" if len(own) > 1 else ""
+        row = [name, str(len(own)), f"{median[name]:.1f}{spread}"]
+        row.append(f"{statistics.median(training):.1f}" if training else "")
         row.append(f"{max(run.peak_bytes for run in own) / 1e6:.0f}")
         for kind in kinds:
             row.append(f"{statistics.mean(run.scores[kind] for run in own):.3f}" if kind in own[0].scores else "")
@@ -127,16 +137,21 @@ def report(runs: dict[str, list[Run]], peer_names: list[str], arguments: argpars
 def main() -> None:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory() as folder:
-        ours, theirs = variants(arguments, Path(folder) / "model"), peers(arguments, Path(folder) / "vectors")
-        runs: dict[str, list[Run]] = {trainer.name: [] for trainer in ours + theirs}
-        waiting = theirs * arguments.rounds
-        for left in range(arguments.firth_rounds, 0, -1):
+        equal_peers = peers(arguments, Path(folder) / "vectors")
+        trainers = variants(arguments, Path(folder) / "model") + equal_peers
+        trainers += [tuned(arguments, Path(folder) / "tuned", line) for line in arguments.tuned]
+        runs: dict[str, list[Run]] = {trainer.name: [] for trainer in trainers}
+        ours = [trainer for trainer in trainers if trainer.is_firth]
+        waiting = [trainer for trainer in trainers if not trainer.is_firth] * arguments.rounds
+        for turn in range(arguments.firth_rounds):
             # Taking turns spreads a noisy machine's slow spells over all trainers.
-            share = len(waiting) if left <= 2 else len(waiting) // (left - 1)
+            share = math.ceil(len(waiting) / (arguments.firth_rounds - turn))
             for trainer in ours + waiting[:share]:
-                runs[trainer.name].append(measure(trainer, arguments))
+                runs[trainer.name].append(measure(trainer, arguments, seed=turn + 1))
             waiting = waiting[share:]
-    report(runs, [trainer.name for trainer in theirs], arguments)
+    if arguments.json:
+        arguments.json.write_text(json.dumps({name: [asdict(run) for run in own] for name, own in runs.items()}))
+    report(runs, [trainer.name for trainer in equal_peers], arguments)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ class Trainer:
     output: Path
     # Seconds of training alone, from its standard output, where it says.
     training: Callable[[str], float] | None = None
+    is_firth: bool = False
 
 
 def settings(a: Namespace) -> list[float]:
@@ -50,15 +51,42 @@ def flags(arguments: Namespace, names: str, dashes: str) -> list[str]:
 
 def firth(arguments: Namespace, output: Path, extra: str) -> list[str]:
     shared = flags(arguments, "threads dim window negatives min-count epochs sample learning-rate", "--")
-    own = shlex.split(f"{MODELS[arguments.model][0]} {extra}")
+    own = on_cpu(shlex.split(f"{MODELS[arguments.model][0]} {extra}"))
     return [arguments.firth, "train", str(arguments.corpus), "-o", str(output), "--json", *shared, *own]
 
 
+def firth_trainer(name: str, command: list[str], output: Path) -> Trainer:
+    return Trainer(name, command, output, lambda out: json.loads(out)["train_seconds"], is_firth=True)
+
+
 def variants(arguments: Namespace, output: Path) -> list[Trainer]:
-    return [
-        Trainer(f"firth {extra}", firth(arguments, output, extra), output, lambda out: json.loads(out)["train_seconds"])
-        for extra in arguments.variant or ["--device cpu"]
-    ]
+    extras = arguments.variant or [""]
+    return [firth_trainer(f"firth {extra}".strip(), firth(arguments, output, extra), output) for extra in extras]
+
+
+def tuned(a: Namespace, output: Path, line: str) -> Trainer:
+    """From a line such as 'gensim: sg=1 epochs=2'."""
+    program, _, own = line.partition(":")
+    name, words = f"{program} {own.strip()}", shlex.split(own)
+    if program == "firth":
+        shared = f"--json --threads {a.threads} --dim {a.dim} --min-count {a.min_count}".split()
+        return firth_trainer(
+            name, [a.firth, "train", str(a.corpus), "-o", str(output), *shared, *on_cpu(words)], output
+        )
+    if program == "gensim":
+        given = {"workers": a.threads, "vector_size": a.dim, "min_count": a.min_count}
+        given |= {key: json.loads(value) for key, _, value in (word.partition("=") for word in words)}
+        return Trainer(name, [*PEERS, "gensim", str(a.corpus), str(output), json.dumps(given)], output, float)
+    if program == "fasttext":
+        shared = f"-thread {a.threads} -dim {a.dim} -minCount {a.min_count}".split()
+        command = ["fasttext", *words, "-input", str(a.corpus), "-output", str(output), *shared]
+        return Trainer(name, command, output.with_suffix(".vec"))
+    sys.exit(f"--tuned takes firth, gensim or fasttext before its colon, not {program}")
+
+
+def on_cpu(words: list[str]) -> list[str]:
+    """Unless they name a device."""
+    return words if any(word.startswith("--device") for word in words) else [*words, "--device", "cpu"]
 
 
 def peers(arguments: Namespace, output: Path) -> list[Trainer]:

@@ -1,0 +1,102 @@
+#!/usr/bin/env python3
+"""Measure the tables and the plot of docs/performance.md, by runs of compare.py.
+
+Each section leaves NAME.md and NAME.json in the folder --out. One that is already there is not run again.
+Needs gensim, matplotlib and fasttext. Any flag that is not listed here goes to compare.py.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+PRESETS = ["--tuned", "firth: --preset fast", "--tuned", "firth: --preset best"]
+ONCE = ["--rounds", "1", "--firth-rounds", "1"]
+# The peers' settings that reach their quality soonest, of those that were tried.
+TUNED_PEERS = [
+    "gensim: sg=1 sample=1e-4 alpha=0.05 epochs=3",
+    "gensim: sg=0 sample=1e-4 alpha=0.075 window=8 negative=10 epochs=5",
+    "fasttext: cbow -maxn 0 -lr 0.1 -ws 8 -epoch 5",
+]
+COLOURS = {"firth": "#1f6fb5", "gensim": "#c8571b", "fasttext": "#2c8c4b"}
+
+
+def sections(arguments: argparse.Namespace) -> dict[str, list[object]]:
+    corpus, rounds = arguments.corpus, ["--rounds", arguments.rounds, "--firth-rounds", arguments.rounds]
+    steps = ["--variant=", "--variant=--reproducible"]
+    word2vec = [f"--word2vec={program}" for program in arguments.word2vec]
+    synchronous = [f"--tuned=firth: --preset {name} --reproducible" for name in ("fast", "best")]
+    found: dict[str, list[object]] = {
+        "skipgram": [corpus, *rounds, *steps, *PRESETS, "--gensim", *word2vec],
+        "synchronous": [corpus, *ONCE, "--variant=--reproducible", *synchronous],
+        "tuned": [corpus, *ONCE, *(f"--tuned={line}" for line in TUNED_PEERS)],
+        "subwords": [corpus, *ONCE, "--model", "subwords", "--learning-rate", 0.05, "--epochs", 1, "--fasttext"],
+        "cbow": [corpus, *ONCE, "--model", "cbow", "--learning-rate", 0.05, "--gensim"],
+        "hs": [corpus, *ONCE, "--model", "hs", "--epochs", 1, "--gensim"],
+        "svd": [corpus, *ONCE, "--model", "svd", "--svds"],
+    }
+    if arguments.glove:
+        found["glove"] = [corpus, *ONCE, "--model", "glove", "--epochs", 3, "--glove", arguments.glove]
+    if arguments.documents:
+        for model in ("pv-dbow", "pv-dm"):
+            found[model] = [arguments.documents, *ONCE, "--model", model, "--epochs", 20, "--gensim"]
+    for other in arguments.other_corpora:
+        found[f"presets-{other.stem}"] = [other, *rounds, *PRESETS]
+    return found
+
+
+def plot(folder: Path) -> None:
+    """Quality against time, for every run on the main corpus that predicts words."""
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "firth", "font.size": 8})
+    figure, panels = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
+    labels = {"skipgram": "", "tuned": "", "cbow": " CBOW", "subwords": " subwords, 1 epoch"}
+    for section, suffix in labels.items():
+        path = folder / f"{section}.json"
+        for name, runs in (json.loads(path.read_text()) if path.exists() else {}).items():
+            program = name.split()[0].lower()
+            is_repeat = section == "tuned" and program == "firth"
+            if program not in COLOURS or is_repeat or "--reproducible" in name:
+                continue
+            label = name.replace("--preset ", "") + suffix
+            if section == "tuned":
+                label = f"{program} {'skip-gram' if 'sg=1' in name else 'CBOW'}, tuned"
+            seconds = statistics.median(run["seconds"] for run in runs)
+            for panel, kind in zip(panels, ("similarity", "analogy"), strict=True):
+                point = (seconds, statistics.mean(run["scores"][kind] for run in runs))
+                panel.plot(*point, "o", color=COLOURS[program])
+                panel.annotate(label, point, (0, 5), textcoords="offset points", ha="center", fontsize=7)
+                panel.set(xscale="log", xlabel="seconds on two threads", ylabel=kind)
+                panel.margins(0.15)
+    figure.savefig(folder / "quality-against-time.svg", metadata={"Date": None, "Creator": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("corpus", type=Path)
+    add("--out", type=Path, default=Path("report"), metavar="FOLDER")
+    add("--rounds", type=int, default=5, help="runs of each trainer, for skip-gram and the presets")
+    add("--word2vec", action="append", default=[], metavar="COMMAND", help="a program with word2vec.c's flags")
+    add("--glove", type=Path, metavar="FOLDER", help="Stanford's four programs")
+    add("--documents", type=Path, metavar="FILE", help="a document on each line, for Doc2Vec")
+    add("--other-corpora", type=Path, nargs="*", default=[], metavar="FILE", help="text that no preset was tuned on")
+    add("--only", nargs="*", metavar="SECTION")
+    arguments, passed_on = parser.parse_known_args()
+    arguments.out.mkdir(exist_ok=True)
+    for name, flags in sections(arguments).items():
+        table = arguments.out / f"{name}.md"
+        if not table.exists() and (arguments.only is None or name in arguments.only):
+            command = [sys.executable, Path(__file__).with_name("compare.py"), *flags, *passed_on]
+            command += ["--json", arguments.out / f"{name}.json"]
+            table.write_text(subprocess.check_output(list(map(str, command)), text=True))
+        if table.exists():
+            print(f"## {name}\n\n{table.read_text()}")
+    plot(arguments.out)
+
+
+if __name__ == "__main__":
+    main()
