@@ -119,7 +119,7 @@ pub use gpu::{AdapterInfo, devices};
 pub use plot::{Figure, Page, Projection};
 pub use settings::{
     Config, Device, DistanceWeight, DocumentKind, InstructionSet, Method, Objective, PhraseScore, Precision,
-    RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind,
+    RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind, WordVectors,
 };
 pub use study::{Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words};
 pub use sweep::{Group, Ranking, Spread, Sweep, SweepRun};

@@ -122,6 +122,7 @@ impl Settings {
             },
             weighting: counts.then_some(resolved.weighting),
             distance_weight: counts.then_some(resolved.distance_weight),
+            word_vectors: self.word_vectors.filter(|&chosen| chosen != self.model.description().word_vectors),
             ..self.clone()
         }
     }

@@ -287,7 +287,7 @@ class Word2Vec:
             "sg": int(settings["model"] == "skipgram"),
             "hs": int(is_tree),
             "negative": 0 if is_tree else settings["negatives"],
-            "shrink_windows": settings["window_kind"] == "dynamic",
+            "shrink_windows": settings["window_kind"] in ("dynamic", "weighted"),
         }
 
     @classmethod

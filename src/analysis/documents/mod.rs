@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::basics::error::{Error, Result};
 use crate::config::models::{Learning, Reads};
-use crate::config::{Config, Method};
+use crate::config::{Config, Method, Settings};
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::{Vectors, mean};
 use crate::reading::corpus::{Corpus, LINE_START};
@@ -145,10 +145,11 @@ impl Embedder {
 
 /// Reads a corpus with its documents and every word.
 fn read_documents(config: &mut Config) -> Result<Corpus> {
-    config.settings.model = Method::TermDocument;
-    config.settings.min_count = 1;
-    config.settings.max_vocab = None;
-    config.settings.phrases = 0;
+    // Only the settings for reading count, and those for training might not suit this model.
+    let Settings { documents, tokenizer, lowercase, .. } = config.settings;
+    let model = Method::TermDocument;
+    config.settings = Settings { model, documents, tokenizer, lowercase, min_count: 1, ..Settings::default() };
+    config.preset = None;
     config.check_combination()?;
     Corpus::read(config)
 }

@@ -6,6 +6,7 @@ use super::svg::{Canvas, GREY, colour, width};
 const WIDTH: f32 = 900.0;
 const HEIGHT: f32 = 380.0;
 const LEFT: f32 = 80.0;
+const MOST_DOTS: usize = 30;
 
 /// A round step that cuts a range into about five.
 fn step(range: f64) -> f64 {
@@ -13,6 +14,7 @@ fn step(range: f64) -> f64 {
     [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| range / step <= 7.0).unwrap_or(10.0 * power)
 }
 
+/// A line for each run. There must be at least one loss, and all must be finite.
 pub fn draw(runs: &[(String, Vec<f64>)]) -> Figure {
     let names: Vec<String> = runs.iter().map(|(name, _)| name.clone()).collect();
     let mut canvas = Canvas::new(WIDTH, "Mean loss by epoch", &names);
@@ -20,15 +22,18 @@ pub fn draw(runs: &[(String, Vec<f64>)]) -> Figure {
         .iter()
         .flat_map(|(_, losses)| losses)
         .fold((f64::MAX, f64::MIN), |(low, high), &loss| (low.min(loss), high.max(loss)));
-    let rise = step((high - low).max(1e-3 * high.abs()).max(1e-9));
-    let (first, last) = ((low / rise).floor() as i64, (high / rise).floor() as i64 + 1);
+    // A flat curve still needs an axis with some height.
+    let spacing = step((high - low).max(1e-3 * high.abs()).max(1e-9));
+    let (first_tick, last_tick) = ((low / spacing).floor() as i64, (high / spacing).floor() as i64 + 1);
     let epochs = runs.iter().map(|(_, losses)| losses.len()).max().unwrap_or(0).max(2);
     let bottom = canvas.top + 10.0 + HEIGHT;
     let x = |epoch: usize| LEFT + (epoch - 1) as f32 / (epochs - 1) as f32 * (WIDTH - LEFT - 40.0);
-    let y = |loss: f64| bottom - ((loss / rise - first as f64) / (last - first) as f64) as f32 * HEIGHT;
+    let y =
+        |loss: f64| bottom - ((loss / spacing - first_tick as f64) / (last_tick - first_tick) as f64) as f32 * HEIGHT;
 
-    for loss in (first..=last).map(|tick| tick as f64 * rise) {
-        let label = format!("{loss:.*}", (-rise.log10().floor()).max(0.0) as usize);
+    let decimals = (-spacing.log10().floor()).max(0.0) as usize;
+    for loss in (first_tick..=last_tick).map(|tick| tick as f64 * spacing) {
+        let label = format!("{loss:.decimals$}");
         canvas.line(&[[x(1), y(loss)], [x(epochs), y(loss)]], "#e4e4e4", 1.0);
         canvas.text([LEFT - 10.0 - width(&label, false), y(loss) + 5.0], &label, GREY, false);
     }
@@ -45,7 +50,9 @@ pub fn draw(runs: &[(String, Vec<f64>)]) -> Figure {
     for (run, (_, losses)) in runs.iter().enumerate() {
         let points: Vec<[f32; 2]> = (1..).zip(losses).map(|(epoch, &loss)| [x(epoch), y(loss)]).collect();
         canvas.line(&points, colour(run), 2.0);
-        points.iter().filter(|_| points.len() <= 30).for_each(|&point| canvas.dot(point, 3.0, colour(run)));
+        if points.len() <= MOST_DOTS {
+            points.iter().for_each(|&point| canvas.dot(point, 3.0, colour(run)));
+        }
     }
     canvas.finish(bottom + 60.0)
 }

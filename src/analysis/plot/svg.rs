@@ -24,14 +24,16 @@ pub fn escape(text: &str) -> String {
     text.chars().map(one).collect()
 }
 
-/// At least the width of a label in DejaVu Sans.
+/// About the width of a label in DejaVu Sans, bold if it is `strong`.
 pub fn width(text: &str, strong: bool) -> f32 {
     let ems = |c: char| match c {
         'i' | 'j' | 'l' | 'f' | 't' | 'r' | '.' | ',' | ' ' | '(' | ')' | '-' => 0.4,
+        // Chinese, Japanese and Korean start at U+2E80.
         'm' | 'w' | 'M' | 'W' | '\u{2e80}'.. => 1.0,
         'a'..='z' | '0'..='9' | '_' => 0.64,
         _ => 0.8,
     };
+    // A longer label is cut, and gains an ellipsis.
     text.chars().take(LONGEST_LABEL + 1).map(ems).sum::<f32>() * FONT_SIZE * if strong { 1.15 } else { 1.0 }
 }
 

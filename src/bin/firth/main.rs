@@ -122,7 +122,7 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
         Command::Info(info) => info.run(console),
         Command::Devices => inspect::devices(console),
         Command::Demo(demo) => demo.run(console),
-        Command::Bench(bench) => bench.run(console),
+        Command::Bench(bench) => bench.run(matches, console),
     }
 }
 

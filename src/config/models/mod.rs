@@ -1,4 +1,5 @@
-//! Every model, described once. The rest of firth asks a model's [`Description`], and not its name.
+//! Every model, described once. The rest of firth asks a model's [`Description`]. Only skip-gram's quick
+//! way of filling batches, and other tools' names for models, go by name.
 //!
 //! To add a model, give it a variant of [`Method`] and an arm in [`Method::description`]. If it predicts
 //! in a new way, write that as a function like those in [`examples`].

@@ -146,7 +146,7 @@ impl Vectors {
         Self { ngrams: Some(ngrams.into()), ..Self::from_values(words, dim, values) }
     }
 
-    /// Only the first `limit` words.
+    /// Only the first `limit` words. The other rows are hidden, not freed, and n-grams still give those words vectors.
     pub fn first(mut self, limit: usize) -> Self {
         if limit < self.len() {
             self.words = Arc::new(self.words.iter().take(limit).collect());

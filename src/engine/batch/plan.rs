@@ -12,7 +12,7 @@ use super::{ByRow, Frozen, RowRates, TILE};
 use crate::basics::lists::Lists;
 use crate::basics::random::{self, Key, Purpose};
 use crate::basics::words::Words;
-use crate::config::models::{Prediction, WindowRule};
+use crate::config::models::{Prediction, Subsampled, WindowRule};
 use crate::config::{BatchSize, Objective, Resolved, WindowKind};
 use crate::reading::corpus::{Documents, LINE_START};
 use crate::reading::sampling::{Noise, Subsampler, keep_probability, kept_counts, offsets, tree};
@@ -115,7 +115,11 @@ impl<'a> Plan<'a> {
         if power != 0.0 {
             let kept = kept_counts(plan.counts, plan.settings.sample);
             let [w_rows, c_rows] = plan.rows();
-            let w_rates = row_rates(power, &kept, plan.spellings.as_ref(), w_rows);
+            let as_inputs = match plan.prediction.subsampled {
+                Subsampled::AllTokens => kept.clone(),
+                Subsampled::PredictedWords => kept_counts(plan.counts, 0.0),
+            };
+            let w_rates = row_rates(power, &as_inputs, plan.spellings.as_ref(), w_rows);
             let c_rates = row_rates(power, &kept, plan.paths.as_ref(), c_rows);
             plan.row_rates = ByRow([Some(w_rates), Some(c_rates)]);
         }

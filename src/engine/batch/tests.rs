@@ -73,7 +73,8 @@ fn radii_are_uniform_and_epochs_are_shuffled_differently() {
     let tokens: Vec<u32> = (0..50_000).collect();
     let settings = settings(5, 0.0, 700);
     let settings = settings.resolve();
-    let plan = Plan::new(&settings, &tokens, &vec![1; 50_000]);
+    let counts = vec![1; 50_000];
+    let plan = Plan::new(&settings, &tokens, &counts);
     let (first, second) = (contexts(&plan, 0), contexts(&plan, 1));
     for radius in 1..=5 {
         assert_frequency(
@@ -295,7 +296,8 @@ fn tokens_past_2_to_the_32_are_kept_by_their_own_positions() {
     }
 
     let settings = settings(2, 0.0, 256).resolve();
-    let plan = Plan::new(&settings, tokens, &[tokens.len() as u64]);
+    let counts = [tokens.len() as u64];
+    let plan = Plan::new(&settings, tokens, &counts);
     let last = (0..plan.steps_per_epoch).map(|visit| plan.chunk(visit).tokens).find(|tokens| tokens.start > edge);
     assert!(last.is_some_and(|chunk| chunk.end <= tokens.len() && chunk.start % 256 == 0));
 }

@@ -60,7 +60,7 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
     config.check_combination()?;
     if !config.settings.model.predicts() || config.settings.model.has_documents() {
         return Err(Error::Setting(format!(
-            "model is {}, but bench times skipgram, cbow and sent2vec",
+            "model is {}, but bench times only the models that predict words from words, such as skipgram",
             config.settings.model
         )));
     }

@@ -8,7 +8,7 @@ use super::start::{fill, random_row};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
-use crate::config::{Config, DocumentKind, Resolved, Settings, Shape, Side};
+use crate::config::{Config, DocumentKind, Resolved, Settings, Shape, Side, WordVectors};
 use crate::embeddings::formats;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::Vectors;
@@ -111,6 +111,12 @@ impl Origin {
 
         let mut frozen = Words::default();
         if let Some(list) = &config.freeze {
+            if context.is_none() && matches!(settings.word_vectors, Some(WordVectors::Context | WordVectors::Sum)) {
+                return Err(Error::Setting(format!(
+                    "{} has no context vectors to freeze, so the frozen words would change; set word-vectors to target",
+                    path.display()
+                )));
+            }
             let listed = word_list::read(list, Spelling::of(settings))?.words;
             let (known, unknown): (Vec<_>, Vec<_>) =
                 listed.iter().partition(|word| vocabulary.words.find(word).is_some());

@@ -18,7 +18,7 @@ pub struct Source {
 
 #[derive(Args)]
 pub struct Selection {
-    /// Which of a firth model's vectors [default: target; sum for glove; context for pv-dbow]
+    /// Which of a firth model's vectors [default: the model's word-vectors]
     #[arg(long, value_enum, ignore_case = true)]
     pub matrix: Option<Matrix>,
 

@@ -1,9 +1,10 @@
 //! `firth bench`.
 
-use clap::{Args, value_parser};
+use clap::{ArgMatches, Args, value_parser};
 use firth::bench::Timings;
 use firth::{Config, Result, RunOptions, Settings};
 
+use crate::arguments::job::apply_typed;
 use crate::terminal::console::{Console, compact, table};
 
 #[derive(Args)]
@@ -20,6 +21,10 @@ pub struct Bench {
     #[arg(long, value_name = "MILLISECONDS", default_value = "2000", value_parser = value_parser!(u32).range(1..))]
     stage_time: u32,
 
+    /// Start from a named bundle of settings: fast or best
+    #[arg(long, value_name = "NAME")]
+    preset: Option<String>,
+
     #[command(flatten)]
     settings: Settings,
 
@@ -28,9 +33,13 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn run(self, console: &Console) -> Result<()> {
+    pub fn run(self, matches: &ArgMatches, console: &Console) -> Result<()> {
+        let mut flags = Config::default();
+        flags.set("preset", self.preset)?;
+        flags.settings = self.settings;
+        flags.run = self.run;
         let mut config = Config::default();
-        (config.settings, config.run) = (self.settings, self.run);
+        apply_typed(&mut config, &flags, matches)?;
         let timings = firth::bench::run(&config, self.vocabulary, self.tokens, f64::from(self.stage_time) / 1e3)?;
         console.print(&timings, || describe(&timings))
     }

@@ -65,6 +65,10 @@ fn merge_row<'a, S: Simd>(
         squares += dot_lines(simd, change, change);
         add_scaled(sum, 1.0, change);
     }
+    // Even adding zero would turn a frozen -0 into 0.
+    if squares == 0.0 {
+        return;
+    }
     let square_of_sum = dot_lines(simd, sum, sum);
     add_scaled(row, if square_of_sum > squares { squares / square_of_sum } else { 1.0 }, sum);
 }
