@@ -74,6 +74,7 @@ fn check(root: &str, order: &[&str]) {
         if path.extension().is_none_or(|extension| extension != "rs")
             || inner.starts_with("bin")
             || inner.ends_with("tests")
+            || inner.ends_with("cases")
         {
             continue;
         }

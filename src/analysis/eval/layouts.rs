@@ -77,7 +77,7 @@ fn wrong(path: &Path, (at, line): (u64, &str), expected: &str) -> Error {
     Error::at_line(path, at, format!("expected {expected}, but found {}", quote(line)))
 }
 
-/// An id, two words with their tags, two contexts with the word in <b>, and the mean rating.
+/// An id, two words with their tags, two contexts with the word in `<b>`, and the mean rating.
 fn scws(path: &Path, lines: &[(u64, &str)]) -> Result<Items> {
     let around = |context: &str| {
         let (before, rest) = context.split_once("<b>")?;

@@ -31,7 +31,7 @@ pub struct Sweep {
 pub struct SweepRun {
     /// Its values, as in `window=2 seed=1`.
     pub name: String,
-    /// What to pass to [`train`](crate::runs::train). It resumes, and shares the tokenised corpus with the other runs.
+    /// What to pass to [`train`](crate::runs::train::train). It resumes, and shares the tokenised corpus with the other runs.
     pub config: Config,
     /// The value of each swept key, as text.
     values: Vec<String>,
