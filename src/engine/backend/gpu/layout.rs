@@ -182,7 +182,7 @@ impl Layout {
     /// Rows for the changes of rare rows. Those that find no room are summed with atomics, to the same result.
     pub fn change_rows(&self) -> usize {
         let inputs = if self.variant.bags { 0 } else { self.slots(Side::Input) };
-        let wanted = if self.is_fused() { 3 * (inputs + self.slots(Side::Output)) / 2 } else { 0 };
+        let wanted = if self.is_fused() { 2 * (inputs + self.slots(Side::Output)) } else { 0 };
         wanted.min(self.binding / self.wide_row_bytes())
     }
 

@@ -4,8 +4,8 @@
 use crate::config::Side;
 use crate::engine::batch::{Batch, Slots, TILE, inputs_of};
 
-/// With more uses than this, a row's sum takes less traffic than its changes.
-const MOST_USES: u8 = 4;
+/// A higher limit spares more atomics, but adds traffic, since every change is written and then read.
+const MOST_USES: u8 = 8;
 
 /// The lists that `parts/batch.wgsl` describes. All are empty where there are no rows of changes.
 #[derive(Default)]
