@@ -16,11 +16,11 @@ import matplotlib.pyplot as plt
 
 PRESETS = ["--tuned", "firth: --preset fast", "--tuned", "firth: --preset best"]
 ONCE = ["--rounds", "1", "--firth-rounds", "1"]
-# The peers' settings that reach their quality soonest, of those that were tried.
+# Higher rates bring the peers to about the same quality sooner.
 TUNED_PEERS = [
-    "gensim: sg=1 sample=1e-4 alpha=0.05 epochs=3",
-    "gensim: sg=0 sample=1e-4 alpha=0.075 window=8 negative=10 epochs=5",
-    "fasttext: cbow -maxn 0 -lr 0.1 -ws 8 -epoch 5",
+    "gensim: sg=1 sample=1e-4 alpha=0.06 epochs=2",
+    "gensim: sg=0 sample=1e-4 alpha=0.075 epochs=5",
+    "fasttext: cbow -maxn 0 -lr 0.1 -epoch 5",
 ]
 COLOURS = {"firth": "#1f6fb5", "gensim": "#c8571b", "fasttext": "#2c8c4b"}
 

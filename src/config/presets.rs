@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 pub enum Preset {
-    /// The quality of plain skip-gram, in about half the time
+    /// Plain skip-gram's quality on word meanings, in under two thirds of the time
     Fast,
     /// Far better vectors, from subwords, in several times as long
     Best,
@@ -16,9 +16,9 @@ impl Preset {
     pub(super) fn bundle(self) -> impl Iterator<Item = (&'static str, Value)> {
         let table = [
             // The key, its value in `fast`, and in `best`.
-            ("epochs", json!(2), json!(5)),
-            ("learning-rate", json!(0.055), json!(0.05)),
-            ("row-rates", json!(0.3), json!(0.3)),
+            ("epochs", json!(2), json!(6)),
+            ("learning-rate", json!(0.055), json!(0.035)),
+            ("row-rates", json!(0.3), json!(0.35)),
             ("window-kind", json!("weighted"), json!("weighted")),
             ("negatives", json!(6), json!(5)),
             ("noise-exponent", json!(0.5), json!(0.5)),
