@@ -170,7 +170,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments, Path(folder))
         try:
-            devices = bench.firth(end, "devices")
+            devices = bench.firth(end, "devices")["adapters"]
         except FileNotFoundError:
             sys.exit(f"there is no {arguments.firth}; run cargo build --release, or give --firth")
         for job in bench.jobs():
