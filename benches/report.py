@@ -16,7 +16,7 @@ import matplotlib.pyplot as plt
 
 PRESETS = ["--tuned", "firth: --preset fast", "--tuned", "firth: --preset best"]
 ONCE = ["--rounds", "1", "--firth-rounds", "1"]
-# Higher rates bring the peers to about the same quality sooner.
+# The peers at higher rates, which is the best trade of quality for time that a short search found.
 TUNED_PEERS = [
     "gensim: sg=1 sample=1e-4 alpha=0.06 epochs=2",
     "gensim: sg=0 sample=1e-4 alpha=0.075 epochs=5",
@@ -65,10 +65,12 @@ def plot(folder: Path) -> None:
             if section == "tuned":
                 label = f"{program} {'skip-gram' if 'sg=1' in name else 'CBOW'}, tuned"
             seconds = statistics.median(run["seconds"] for run in runs)
+            # The peers' points lie close together, so fastText's labels go below.
+            offset = (0, -11 if program == "fasttext" else 5)
             for panel, kind in zip(panels, ("similarity", "analogy"), strict=True):
                 point = (seconds, statistics.mean(run["scores"][kind] for run in runs))
                 panel.plot(*point, "o", color=COLOURS[program])
-                panel.annotate(label, point, (0, 5), textcoords="offset points", ha="center", fontsize=7)
+                panel.annotate(label, point, offset, textcoords="offset points", ha="center", fontsize=7)
                 panel.set(xscale="log", xlabel="seconds on two threads", ylabel=kind)
                 panel.margins(0.15)
     figure.savefig(folder / "quality-against-time.svg", metadata={"Date": None, "Creator": None})
