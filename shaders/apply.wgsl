@@ -101,6 +101,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let has_row = index < job.slots[side];
     let slot = job.first_slot[side] + min(index, job.slots[side] - 1u);
     let row = row_of(side, slot);
+    let model_row = batch.words[batch.sides[side].model_rows_at + slot];
     let own_changes = changes_of(side, slot);
     let weight = bitcast<f32>(batch.words[batch.sides[side].weights_at + slot]);
     let rate = rate_of(side, slot);
@@ -147,7 +148,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         if is_in_row(part, lane) {
             let offset = part * ROW_LANES;
             let moved = widen(old[part]) + (factors.across * change[part] + factors.along * mean[part]);
-            let stored = narrow(moved, batch.rounding, row, offset + lane);
+            let stored = narrow(moved, batch.rounding, model_row, offset + lane);
             peak = max(peak, abs(widen(stored)));
             if side == INPUT {
                 if moves { w[row_at + offset] = stored; }

@@ -130,7 +130,9 @@ pub use vectors::{Format, Matrix, Metric, Model, Neighbour, Search, Training, Ve
 #[doc(hidden)]
 pub use {
     basics::files::{JobFiles, answer_files, write_file},
+    basics::ranks::{Launch, Ranks},
     basics::synthetic,
     reading::text::push_token,
     runs::bench,
+    runs::train::train_on,
 };

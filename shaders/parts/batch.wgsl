@@ -11,6 +11,8 @@ struct Touched {
     has_frozen: u32,
     rates_at: u32,
     has_rates: u32,
+    // For each slot: its row's number in the whole model, which differs where the device holds only a part.
+    model_rows_at: u32,
     // For each slot, and one more: where its rows of `changes` start. A slot with none has a row of sums.
     changes_at: u32,
     has_changes: u32,

@@ -8,6 +8,7 @@ pub mod lists;
 pub mod memory;
 pub mod random;
 pub mod ranges;
+pub mod ranks;
 pub mod simd;
 pub mod subwords;
 #[doc(hidden)]

@@ -7,6 +7,10 @@ use super::models::Learning;
 use super::{Config, DocumentKind, Objective, PhraseScore, Precision, Settings, Weighting, WordVectors};
 use crate::basics::error::{Error, Result};
 
+pub const BATCH_SIZES: RangeInclusive<usize> = 16..=1 << 20;
+/// Replicas in one process.
+pub const MOST_DEVICES: usize = 256;
+
 fn within<T: Display + PartialOrd>(key: &str, value: impl Into<Option<T>>, range: RangeInclusive<T>) -> Result<()> {
     match value.into() {
         Some(value) if !range.contains(&value) => {
@@ -25,7 +29,7 @@ impl Settings {
         within("max-vocab", self.max_vocab, 1..=1_000_000_000)?;
         within("sample", self.sample, 0.0..=1.0)?;
         within("learning-rate", self.learning_rate, 1e-9..=1000.0)?;
-        within("batch-size", self.batch_size, 16..=1 << 20)?;
+        within("batch-size", self.batch_size, BATCH_SIZES)?;
         within("shared-negatives", self.shared_negatives, 1..=512)?;
         within("noise-exponent", self.noise_exponent, -10.0..=10.0)?;
         within("offsets", self.offsets, 0.0..=1.0)?;
@@ -55,6 +59,8 @@ impl Config {
         self.settings.check_stored_ranges()?;
         within("checkpoint-every", self.run.checkpoint_every, 0.0..=1e9)?;
         self.run.encoding.as_deref().map(crate::basics::files::encoding).transpose()?;
+        within("the number of devices", self.run.device.entries().len(), 1..=MOST_DEVICES)?;
+        within("merge-every", self.run.merge_every, 16..=1_000_000_000_000)?;
         within("threads", self.run.threads, 1..=1024)
     }
 

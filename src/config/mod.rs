@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::basics::error::{Error, Result};
 pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
+pub use limits::{BATCH_SIZES, MOST_DEVICES};
 pub use models::Method;
 pub use presets::Preset;
 pub use resolved::{BatchSize, LONGEST_LINE, Resolved};
@@ -229,9 +230,13 @@ pub struct Settings {
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct RunOptions {
-    /// auto, cpu, gpu, or an index or part of a name from `firth devices`
+    /// auto, cpu, gpu, or an index or part of a name from `firth devices`; a list such as 0,1 trains a replica on each
     #[arg(long, default_value = "auto")]
     pub device: Device,
+
+    /// Kept tokens that each replica trains between merges [default: by the length of the run]
+    #[arg(long, value_name = "TOKENS")]
+    pub merge_every: Option<u64>,
 
     /// Threads on the host [default: the cores available]
     #[arg(long, value_name = "N")]
@@ -245,7 +250,7 @@ pub struct RunOptions {
     #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
     pub simd: InstructionSet,
 
-    /// The most GPU memory to use, such as 8GB or 7.5GiB
+    /// The most memory to use on each GPU, such as 8GB; a larger model keeps its rare rows on the host
     #[arg(long, value_name = "SIZE")]
     pub gpu_memory: Option<Size>,
 
@@ -327,12 +332,21 @@ impl Default for RunOptions {
 
 impl RunOptions {
     pub(crate) fn thread_pool(&self) -> Result<rayon::ThreadPool> {
-        let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.map_err(|error| Error::Setting(format!("cannot start {threads} threads ({error}); lower threads")))
+        self.thread_pool_among(1)
+    }
+
+    /// For one of some processes that run on the same cores.
+    pub(crate) fn thread_pool_among(&self, processes: usize) -> Result<rayon::ThreadPool> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        thread_pool(self.threads.unwrap_or((cores / processes).max(1)))
     }
 
     pub(crate) fn temp_folder(&self) -> PathBuf {
         self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
     }
+}
+
+pub(crate) fn thread_pool(threads: usize) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| Error::Setting(format!("cannot start {threads} threads ({error}); lower threads")))
 }

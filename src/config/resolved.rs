@@ -45,6 +45,8 @@ pub struct Resolved {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum BatchSize {
     Tokens(usize),
+    /// Not set by the user, but decided by the replicas' rounds or by a checkpoint.
+    Decided(usize),
     /// From the number of tokens that subsampling keeps, which only a plan knows.
     ByLengthOfRun,
 }

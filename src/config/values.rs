@@ -14,6 +14,13 @@ use super::{DistanceWeight, DocumentKind, Method, Objective, Preset, Subwords, W
 use crate::basics::error::Error;
 use crate::basics::simd;
 
+fn as_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
 /// Lets a setting be read from and written to a config file as the text of its flag.
 macro_rules! stored_as_text {
     ($($kind:ty),*) => {$(
@@ -25,11 +32,7 @@ macro_rules! stored_as_text {
 
         impl<'de> Deserialize<'de> for $kind {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                match Value::deserialize(deserializer)? {
-                    Value::String(text) => text.parse(),
-                    other => other.to_string().parse(),
-                }
-                .map_err(de::Error::custom)
+                as_text(Value::deserialize(deserializer)?).parse().map_err(de::Error::custom)
             }
         }
     )*};
@@ -61,7 +64,7 @@ macro_rules! choices {
 
 choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind);
 choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight, WordVectors, Preset);
-stored_as_text!(Device, Size, Subwords);
+stored_as_text!(Size, Subwords);
 
 /// How a line is split into tokens.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
@@ -113,6 +116,14 @@ impl Precision {
         match self {
             Self::F32 => 4,
             Self::F16 => 2,
+        }
+    }
+
+    /// The nearest value that can be stored.
+    pub(crate) fn round(self, value: f32) -> f32 {
+        match self {
+            Self::F32 => value,
+            Self::F16 => half::f16::from_f32(value).to_f32(),
         }
     }
 }
@@ -169,23 +180,59 @@ pub enum Device {
     Index(usize),
     /// The first adapter whose name holds this text, in any letter case.
     Name(String),
+    /// A replica on each of these, which may repeat.
+    Several(Vec<Device>),
 }
 
 impl Device {
-    pub(crate) const EXPECTED: &str = "auto, cpu, gpu, an index or a name";
+    pub(crate) const EXPECTED: &str = "auto, cpu, gpu, an index, a name, or a list such as 0,1";
+
+    /// The device of each replica.
+    pub(crate) fn entries(&self) -> &[Self] {
+        match self {
+            Self::Several(entries) => entries,
+            one => std::slice::from_ref(one),
+        }
+    }
+
+    fn parse_one(text: &str) -> Self {
+        match text.trim().to_lowercase().as_str() {
+            "auto" => Self::Auto,
+            "cpu" => Self::Cpu,
+            "gpu" => Self::Gpu,
+            other => other.parse().map_or_else(|_| Self::Name(text.trim().into()), Self::Index),
+        }
+    }
 }
 
 impl FromStr for Device {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Ok(match text.trim().to_lowercase().as_str() {
-            "" => return Err(format!("expected {}", Self::EXPECTED)),
-            "auto" => Self::Auto,
-            "cpu" => Self::Cpu,
-            "gpu" => Self::Gpu,
-            other => other.parse().map_or_else(|_| Self::Name(text.trim().into()), Self::Index),
-        })
+        if text.trim().is_empty() {
+            return Err(format!("expected {}", Self::EXPECTED));
+        }
+        let entries: Vec<Self> = text.split(',').map(Self::parse_one).collect();
+        // An adapter's name may hold a comma, so a list has no names.
+        let is_list = entries.len() > 1 && !entries.iter().any(|entry| matches!(entry, Self::Name(_)));
+        Ok(if is_list { Self::Several(entries) } else { Self::parse_one(text) })
+    }
+}
+
+impl Serialize for Device {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// From the text of its flag, or from a list such as `[0, 1]`.
+impl<'de> Deserialize<'de> for Device {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match Value::deserialize(deserializer)? {
+            Value::Array(entries) => entries.into_iter().map(as_text).collect::<Vec<_>>().join(","),
+            one => as_text(one),
+        };
+        text.parse().map_err(de::Error::custom)
     }
 }
 
@@ -197,6 +244,7 @@ impl fmt::Display for Device {
             Self::Gpu => f.write_str("gpu"),
             Self::Index(index) => write!(f, "{index}"),
             Self::Name(name) => f.write_str(name),
+            Self::Several(entries) => f.write_str(&entries.iter().map(Self::to_string).collect::<Vec<_>>().join(",")),
         }
     }
 }

@@ -57,21 +57,28 @@ pub fn headless_variable() -> Option<(&'static str, &'static str)> {
 
 /// The adapter that a setting asks for, or `None` for the CPU.
 pub fn choose(device: &Device) -> Result<Option<Adapter>> {
-    if *device == Device::Cpu {
-        return Ok(None);
+    choose_nth(device, 0)
+}
+
+/// Where several cards suit the setting equally, this counts through them, and round again.
+pub fn choose_nth(device: &Device, nth: usize) -> Result<Option<Adapter>> {
+    match device {
+        Device::Cpu => return Ok(None),
+        Device::Several(_) => return Err(Error::Setting(format!("device is {device}, but only one can be used here"))),
+        _ => {}
     }
     let all = adapters();
     if let Some(advice) = advice_on_nvidia(&all) {
         tracing::warn!("{advice}");
     }
-    let found = match device {
-        Device::Auto => return Ok(choose_automatically(all)),
-        Device::Index(index) => all.get(*index),
-        Device::Name(name) => {
-            all.iter().find(|adapter| adapter.get_info().name.to_lowercase().contains(&name.to_lowercase()))
+    let infos: Vec<_> = all.iter().map(Adapter::get_info).collect();
+    let found = nth_suitable(&infos, device, nth).map(|index| &all[index]);
+    if *device == Device::Auto {
+        if found.is_none() {
+            explain_passing_over(&infos);
         }
-        _ => all.first(),
-    };
+        return Ok(found.cloned());
+    }
     if all.is_empty() {
         return Err(Error::Device(format!(
             "device is \"{device}\", but there is no GPU adapter; install the card's driver with Vulkan, Metal or DX12 support \
@@ -82,7 +89,7 @@ pub fn choose(device: &Device) -> Result<Option<Adapter>> {
         let names: Vec<String> =
             all.iter().enumerate().map(|(index, adapter)| format!("{index} ({})", adapter.get_info().name)).collect();
         return Err(Error::Device(format!(
-            "no adapter matches device \"{device}\"; choose auto, cpu, gpu or {}",
+            "no adapter matches device \"{device}\"; choose auto, cpu, gpu or {}, or list several without names, as in 0,1",
             names.join(", ")
         )));
     };
@@ -95,19 +102,28 @@ pub fn choose(device: &Device) -> Result<Option<Adapter>> {
     Ok(Some(adapter.clone()))
 }
 
-fn choose_automatically(all: Vec<Adapter>) -> Option<Adapter> {
-    let why = |adapter: &Adapter| {
-        let info = adapter.get_info();
-        why_passed_over(info.device_type, info.backend, &info.name)
+fn nth_suitable(infos: &[wgpu::AdapterInfo], device: &Device, nth: usize) -> Option<usize> {
+    let suits = |&index: &usize| {
+        let info = &infos[index];
+        match device {
+            Device::Auto => why_passed_over(info.device_type, info.backend, &info.name).is_none(),
+            Device::Index(wanted) => index == *wanted,
+            Device::Name(name) => info.name.to_lowercase().contains(&name.to_lowercase()),
+            _ => true,
+        }
     };
-    if let Some(taken) = all.iter().find(|adapter| why(adapter).is_none()) {
-        return Some(taken.clone());
+    let best = &infos[(0..infos.len()).find(suits)?];
+    // A card may be listed again under another API.
+    let is_like_best =
+        |&index: &usize| (infos[index].device_type, infos[index].backend) == (best.device_type, best.backend);
+    (0..infos.len()).filter(suits).filter(is_like_best).cycle().nth(nth)
+}
+
+fn explain_passing_over(infos: &[wgpu::AdapterInfo]) {
+    for (index, info) in infos.iter().enumerate().filter(|(_, info)| info.device_type != DeviceType::Cpu) {
+        let why = why_passed_over(info.device_type, info.backend, &info.name).unwrap_or_default();
+        tracing::info!("not using {}, since {why}; firth bench --device {index} times both", info.name);
     }
-    for (index, adapter) in all.iter().enumerate().filter(|(_, adapter)| !is_software(adapter)) {
-        let (name, why) = (adapter.get_info().name, why(adapter).unwrap_or_default());
-        tracing::info!("not using {name}, since {why}; firth bench --device {index} times both");
-    }
-    None
 }
 
 fn why_passed_over(kind: DeviceType, api: Backend, name: &str) -> Option<&'static str> {
@@ -171,6 +187,22 @@ fn rank(kind: DeviceType) -> (u8, &'static str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ranks_count_through_the_best_cards_under_one_api() {
+        let card = |name: &str, kind, api| wgpu::AdapterInfo { name: name.into(), ..wgpu::AdapterInfo::new(kind, api) };
+        let infos = [
+            card("Big A", DeviceType::DiscreteGpu, Backend::Vulkan),
+            card("Big B", DeviceType::DiscreteGpu, Backend::Vulkan),
+            card("Big A", DeviceType::DiscreteGpu, Backend::Dx12),
+            card("Small", DeviceType::IntegratedGpu, Backend::Vulkan),
+        ];
+        let taken = |device: &str| [0, 1, 2].map(|rank| nth_suitable(&infos, &device.parse().unwrap(), rank));
+        for device in ["auto", "gpu", "big"] {
+            assert_eq!(taken(device), [0, 1, 0].map(Some));
+        }
+        assert_eq!([taken("2"), taken("small"), taken("4")], [[Some(2); 3], [Some(3); 3], [None; 3]]);
+    }
 
     #[test]
     fn auto_takes_only_discrete_and_apple_gpus() {

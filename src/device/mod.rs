@@ -6,7 +6,8 @@ mod nvidia;
 mod pipeline;
 
 pub use adapter::{
-    AdapterInfo, binding_limit, choose, devices, headless_variable, is_software, missing_driver, uses_host_memory,
+    AdapterInfo, binding_limit, choose, choose_nth, devices, headless_variable, is_software, missing_driver,
+    uses_host_memory,
 };
 pub use context::{Context, Mapping};
 pub use pipeline::{BoundsChecks, Pipeline};

@@ -11,11 +11,15 @@ mod drop_in;
 mod evaluation;
 mod family;
 mod model_file;
+mod paging;
 mod pictures;
 mod plain_text;
 mod presets;
 mod queries;
+#[cfg(all(unix, feature = "mpi"))]
+mod ranks;
 mod repeats;
+mod replicas;
 mod resuming;
 mod safe_files;
 mod studies;

@@ -8,13 +8,14 @@ mod runs;
 mod terminal;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use analysis::{bias, change, documents, eval, plot};
 use arguments::job;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use embeddings::session::Question;
 use embeddings::{export, inspect, query};
-use firth::{Error, Result};
+use firth::{Error, Launch, Ranks, Result};
 use reading::corpus;
 use runs::{bench, demo, drop_in, report, sweep, train};
 use terminal::console::{self, Console};
@@ -134,17 +135,57 @@ fn main() -> ExitCode {
     signals::explain_file_faults();
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let console = Console::start(cli.console);
-    match run(cli.command, matches.subcommand().map_or(&matches, |(_, matches)| matches), &console) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(Error::Io { source, .. }) if source.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+    let launch = match cli.command {
+        Command::Train(_) => Launch::join(),
+        Command::Sweep(_) | Command::Word2vec(_) | Command::Fasttext(_) => Launch::refuse_ranks().map(|()| None),
+        _ => Ok(None),
+    };
+    let ranks = launch.iter().flatten().next().map_or(Ranks::ALONE, |launch| launch.ranks);
+    let console = Console::start(cli.console, ranks);
+    let matches = matches.subcommand().map_or(&matches, |(_, matches)| matches);
+    let status = match launch {
+        Ok(Some(launch)) => end_together(launch, run(cli.command, matches, &console), &console),
+        Ok(None) => end(run(cli.command, matches, &console), &console),
+        Err(error) => end(Err(error), &console),
+    };
+    ExitCode::from(status)
+}
+
+/// Shows any error, and returns the exit status.
+fn end(result: Result<()>, console: &Console) -> u8 {
+    match result {
+        Ok(()) => 0,
+        Err(Error::Io { source, .. }) if source.kind() == std::io::ErrorKind::BrokenPipe => 0,
         Err(error) => {
             console.fail(&error);
-            ExitCode::from(match error {
-                Error::Setting(_) => 2,
-                Error::Interrupted(_) => 130,
-                _ => 1,
-            })
+            status_of(&error)
         }
     }
+}
+
+fn status_of(error: &Error) -> u8 {
+    match error {
+        Error::Setting(_) => 2,
+        Error::Interrupted(_) => 130,
+        _ => 1,
+    }
+}
+
+/// All ranks know of a finished or an interrupted run. After any other error, the others may be waiting for this one.
+fn end_together(launch: Launch, result: Result<()>, console: &Console) -> u8 {
+    /// Most errors strike every rank. This lets the first rank tell of it, once, and end the others.
+    const HEAD_START: Duration = Duration::from_secs(1);
+    let is_first = launch.ranks.is_first();
+    let status = match result {
+        Err(error @ Error::Interrupted(_)) if !is_first => status_of(&error),
+        Ok(()) | Err(Error::Interrupted(_)) => end(result, console),
+        Err(_) => {
+            if !is_first {
+                std::thread::sleep(HEAD_START);
+            }
+            launch.abort(end(result, console))
+        }
+    };
+    launch.finish();
+    status
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::basics::container::{Container, is_container};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::{Config, Device, Precision, RunOptions, Settings, Side, WordVectors};
+use crate::config::{Config, Device, MOST_DEVICES, Precision, RunOptions, Settings, Side, WordVectors};
 use crate::reading::counts::Sparse;
 pub use save::Contents;
 pub use schema::StoredSettings;
@@ -70,6 +70,12 @@ pub struct Training {
     /// Its `id-field`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id_field: Option<String>,
+    /// The replicas that took the last steps, if there were several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<usize>,
+    /// Their `merge-every`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merge_every: Option<u64>,
     /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
     pub(crate) inputs: BTreeMap<String, u32>,
 }
@@ -164,7 +170,12 @@ impl Model {
         config.run.json_field.clone_from(&self.training.json_field);
         config.run.id_field.clone_from(&self.training.id_field);
         config.run.reproducible = self.training.synchronous;
-        config.run.device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
+        let device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
+        config.run.device = match self.training.replicas {
+            Some(replicas @ 2..=MOST_DEVICES) => Device::Several(vec![device; replicas]),
+            _ => device,
+        };
+        config.run.merge_every = self.training.merge_every;
         config
     }
 

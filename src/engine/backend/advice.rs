@@ -31,7 +31,7 @@ pub fn to_fit(shape: &Shape, room: u64, size: impl Fn(&Shape) -> u64) -> String 
 }
 
 /// The largest positive number below `limit` that fits, by bisection.
-fn largest_below(limit: usize, fits: impl Fn(usize) -> bool) -> Option<usize> {
+pub fn largest_below(limit: usize, fits: impl Fn(usize) -> bool) -> Option<usize> {
     let mut fitting = 0;
     let mut failing = limit;
     while failing - fitting > 1 {

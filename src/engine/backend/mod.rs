@@ -8,8 +8,10 @@ pub mod agreement;
 mod cases;
 pub mod cpu;
 pub mod gpu;
+mod merge;
 #[cfg(test)]
 mod reference;
+pub mod replicas;
 pub mod rounds;
 #[cfg(test)]
 mod tests;
@@ -37,7 +39,8 @@ const FIXED_RANGE: f32 = (1u32 << 30) as f32;
 const SMALLEST_BOUND: f32 = 1e-20;
 
 /// What a step, or a part of one, saw.
-#[derive(Clone, Copy, Debug, Default, serde::Deserialize, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable, serde::Deserialize, serde::Serialize)]
+#[repr(C)]
 pub struct Outcome {
     /// The weighted loss, summed.
     pub loss: f64,
@@ -73,4 +76,12 @@ pub trait Backend: Send {
 
     /// Takes one round of steps, all of them and in order, and returns an outcome for each.
     fn take_steps(&mut self, work: Work, steps: Range<u64>) -> Result<Vec<Outcome>>;
+}
+
+/// A back end whose scattered rows can be reached, as merging needs.
+pub trait ListedRows: Backend {
+    fn read_listed(&mut self, side: Side, rows: &[u32]) -> Result<Vec<f32>>;
+
+    /// The rows must ascend.
+    fn write_listed(&mut self, side: Side, rows: &[u32], values: &[f32]) -> Result<()>;
 }

@@ -14,6 +14,8 @@ pub enum Pace {
     Steps(u64),
     /// As many as take about this long.
     Time(Duration),
+    /// This many, counted from the start of each epoch, so that no pause changes where a round ends.
+    InEpoch(u64),
 }
 
 /// What a round did.
@@ -33,11 +35,16 @@ pub fn run(
 ) -> Result<()> {
     let pace = backend.pace(work);
     let mut length = match pace {
-        Pace::Steps(length) => length,
+        Pace::Steps(length) | Pace::InEpoch(length) => length,
         Pace::Time(_) => 1,
     };
     while !steps.is_empty() {
-        let round = steps.start..steps.end.min(steps.start + length);
+        let mut end = steps.start + length;
+        if let Pace::InEpoch(_) = pace {
+            let (epoch_len, taken) = (work.steps_per_epoch(), steps.start % work.steps_per_epoch());
+            end = steps.start - taken + (taken + 1).next_multiple_of(length).min(epoch_len);
+        }
+        let round = steps.start..steps.end.min(end);
         steps.start = round.end;
         let clock = Instant::now();
         let outcomes = backend.take_steps(work, round)?;

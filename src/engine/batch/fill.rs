@@ -9,7 +9,6 @@ use super::{Bag, Batch, Plan, TILE, Tile, Window};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::simd::LINE;
-use crate::config::models::Input;
 use crate::config::{Method, Objective, WindowKind};
 use crate::reading::corpus::LINE_START;
 
@@ -41,9 +40,7 @@ impl Filler {
         }
         batch.gradient = plan.prediction.gradient;
         batch.damped = settings.damping;
-        // A model that trains only documents' rows of W leaves the words' rows before them at random.
-        let first_trained_row = if plan.prediction.input == Input::Document { plan.rows()[1] } else { 0 };
-        batch.mean_starts = [first_trained_row, 0];
+        batch.mean_starts = plan.mean_starts();
         batch.frozen.clone_from(&plan.frozen);
         batch.row_rates.clone_from(&plan.row_rates);
         batch.offsets.clone_from(&plan.offsets);

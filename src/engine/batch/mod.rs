@@ -6,9 +6,11 @@
 pub mod cells;
 mod examples;
 mod fill;
+mod marks;
 mod plan;
 mod rows;
 mod slots;
+mod uses;
 mod weights;
 mod work;
 
@@ -18,6 +20,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 pub use fill::Filler;
+pub use marks::RowMarks;
 pub use plan::Plan;
 pub use rows::{ByRow, Frozen, RowRates};
 pub use slots::{Builder, Slots, Touched};
@@ -179,6 +182,13 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// Every use of a row of one matrix.
+    #[inline(always)]
+    pub fn rows(&self, side: Side) -> impl Iterator<Item = u32> {
+        let uses = if side == Side::Input { &self.inputs } else { &self.outputs };
+        uses.iter().map(|row| row & !NEGATIVE)
+    }
+
     /// The places in `outputs` of a tile's columns: its noise, then its band.
     #[inline(always)]
     pub fn columns(&self, tile: usize) -> [Range<usize>; 2] {

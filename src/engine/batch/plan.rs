@@ -12,13 +12,13 @@ use super::{ByRow, Frozen, RowRates, TILE};
 use crate::basics::lists::Lists;
 use crate::basics::random::{self, Key, Purpose};
 use crate::basics::words::Words;
-use crate::config::models::{Prediction, Subsampled, WindowRule};
+use crate::config::models::{Input, Prediction, WindowRule};
 use crate::config::{BatchSize, Objective, Resolved, WindowKind};
 use crate::reading::corpus::{Documents, LINE_START};
 use crate::reading::sampling::{Noise, Subsampler, keep_probability, kept_counts, offsets, tree};
 
 /// Kept tokens in a chunk: few enough to mix the corpus well, enough to hide the chunk's edges.
-const CHUNK: usize = 256;
+pub(super) const CHUNK: usize = 256;
 /// With far fewer steps than this, the synchronous step loses quality.
 const STEPS_WANTED: f64 = 1000.0;
 /// Enough to fill a large card.
@@ -37,13 +37,13 @@ pub struct Plan<'a> {
     pub(super) tokens: &'a [u32],
     pub(super) subsampler: Subsampler,
     pub(super) noise: Noise,
-    words: usize,
-    counts: &'a [u64],
+    pub(super) words: usize,
+    pub(super) counts: &'a [u64],
     /// Each word's rows of W, with subwords.
     pub(super) spellings: Option<Lists>,
     /// Each word's rows of C, with hierarchical softmax.
     pub(super) paths: Option<Lists>,
-    documents: Option<&'a Documents>,
+    pub(super) documents: Option<&'a Documents>,
     /// Kept tokens in an average step.
     pub batch_size: usize,
     /// Corpus tokens in a chunk.
@@ -65,16 +65,9 @@ impl<'a> Plan<'a> {
     pub fn new(settings: &'a Resolved, tokens: &'a [u32], counts: &'a [u64]) -> Self {
         let subsampler = Subsampler::new(counts, settings.sample);
         let kept = subsampler.expected_kept.max(1.0);
-        let default = (kept * f64::from(settings.epochs) / STEPS_WANTED) as usize;
-        let largest = match settings.objective {
-            Objective::Textbook | Objective::Softmax => LARGEST_DEFAULT_WIDE_BATCH,
-            // Common n-grams are far busier than any word, and a token is many rows of work.
-            _ if settings.hashing.is_some() => LARGEST_DEFAULT_BATCH / 4,
-            _ => LARGEST_DEFAULT_BATCH,
-        };
         let batch_size = match settings.batch_size {
-            BatchSize::Tokens(tokens) => tokens,
-            BatchSize::ByLengthOfRun => default.clamp(TILE, largest),
+            BatchSize::Tokens(tokens) | BatchSize::Decided(tokens) => tokens,
+            BatchSize::ByLengthOfRun => Self::default_batch_size(settings, kept),
         };
         let chunks_per_step = batch_size.div_ceil(CHUNK) as u64;
         let len = tokens.len() as f64;
@@ -104,6 +97,17 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// For an epoch that keeps this many tokens.
+    pub fn default_batch_size(settings: &Resolved, kept: f64) -> usize {
+        let largest = match settings.objective {
+            Objective::Textbook | Objective::Softmax => LARGEST_DEFAULT_WIDE_BATCH,
+            // Common n-grams are far busier than any word, and a token is many rows of work.
+            _ if settings.hashing.is_some() => LARGEST_DEFAULT_BATCH / 4,
+            _ => LARGEST_DEFAULT_BATCH,
+        };
+        ((kept * f64::from(settings.epochs) / STEPS_WANTED) as usize).clamp(TILE, largest)
+    }
+
     /// Adds the rows of W that follow the words': n-grams or documents, where the settings have them.
     /// Then every row is known, and gets its rate.
     pub fn with_rows(self, words: &Words, documents: Option<&'a Documents>) -> Self {
@@ -115,11 +119,7 @@ impl<'a> Plan<'a> {
         if power != 0.0 {
             let kept = kept_counts(plan.counts, plan.settings.sample);
             let [w_rows, c_rows] = plan.rows();
-            let as_inputs = match plan.prediction.subsampled {
-                Subsampled::AllTokens => kept.clone(),
-                Subsampled::PredictedWords => kept_counts(plan.counts, 0.0),
-            };
-            let w_rates = row_rates(power, &as_inputs, plan.spellings.as_ref(), w_rows);
+            let w_rates = row_rates(power, &plan.uses_as_input(), plan.spellings.as_ref(), w_rows);
             let c_rates = row_rates(power, &kept, plan.paths.as_ref(), c_rows);
             plan.row_rates = ByRow([Some(w_rates), Some(c_rates)]);
         }
@@ -130,6 +130,12 @@ impl<'a> Plan<'a> {
     pub fn rows(&self) -> [usize; 2] {
         let buckets = self.settings.hashing.map_or(0, |hashing| hashing.buckets as usize);
         [self.words + buckets + self.documents.map_or(0, |documents| documents.ids.len()), self.words]
+    }
+
+    /// The first of the rows of each matrix that give its mean direction.
+    pub fn mean_starts(&self) -> [usize; 2] {
+        // A model that trains only documents' rows of W leaves the words' rows before them at random.
+        [if self.prediction.input == Input::Document { self.words } else { 0 }, 0]
     }
 
     /// Cuts tokens where documents start, and gives each piece its document's row.

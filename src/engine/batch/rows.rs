@@ -48,14 +48,20 @@ impl RowRates {
     }
 }
 
-/// The factors of the rate for a matrix's `rows`. A word stands for its list of rows, or for its own if there are no lists.
-pub fn row_rates(power: f64, kept_counts: &[f64], lists: Option<&Lists>, rows: usize) -> Arc<[f32]> {
+/// How often each of a matrix's `rows` is used. A word stands for its list of rows, or for its own if there are no lists.
+pub fn uses_by_row(uses_by_word: &[f64], lists: Option<&Lists>, rows: usize) -> Vec<f64> {
     let mut uses = vec![0.0; rows];
-    for (word, &kept) in kept_counts.iter().enumerate() {
+    for (word, &word_uses) in uses_by_word.iter().enumerate() {
         for row in lists.map_or(&[word as u32][..], |lists| lists.get(word as u32)) {
-            uses[(row & !NEGATIVE) as usize] += kept;
+            uses[(row & !NEGATIVE) as usize] += word_uses;
         }
     }
+    uses
+}
+
+/// The factors of the rate for a matrix's `rows`.
+pub fn row_rates(power: f64, kept_counts: &[f64], lists: Option<&Lists>, rows: usize) -> Arc<[f32]> {
+    let uses = uses_by_row(kept_counts, lists, rows);
     // No word stands for a document's row, which keeps the rate that inference has.
     let factor = |&uses: &f64| {
         if uses == 0.0 { 1.0 } else { (uses / PLAIN_RATE_USES).powf(-power).clamp(LOWEST_FACTOR, HIGHEST_FACTOR) }

@@ -55,7 +55,13 @@ impl Builder {
 
     /// Replaces `batch` and `slots` with those of a step.
     pub fn build(&mut self, plan: &Plan, step: u64) -> Result<()> {
+        self.build_with(plan, step, |_| ())
+    }
+
+    /// The same, where `renumber` gives the batch's rows other numbers first.
+    pub fn build_with(&mut self, plan: &Plan, step: u64, renumber: impl FnOnce(&mut Batch)) -> Result<()> {
         self.filler.step(plan, step, &mut self.batch)?;
+        renumber(&mut self.batch);
         let Self { batch, slots: Slots([inputs, outputs]), weigher, touched, .. } = self;
         let all_tiles = 0..batch.tiles.len();
         touched.make_room(plan.rows().into_iter().max().unwrap_or(0));

@@ -6,10 +6,11 @@ use std::path::Path;
 use safetensors::Dtype;
 use serde_json::json;
 
-use super::{Documents, Draft, Ids, Phrase, Vocabulary};
+use super::{Contents, Documents, Draft, Ids, Phrase, Vocabulary, uncached};
 use crate::basics::container::{self, Container};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
+use crate::basics::ranks::Ranks;
 use crate::config::Config;
 use crate::reading::text::Source;
 
@@ -52,32 +53,27 @@ pub fn key(config: &Config) -> Result<String> {
     Ok(format!("{:08x}", crc32fast::hash(all.to_string().as_bytes())))
 }
 
-type Contents = (Vocabulary, Vec<Phrase>, Ids, Documents);
-
+/// The ranks read the corpus unless every one of them has the cache. Only the first writes it.
 pub(super) fn open_or_build(
     path: &Path,
-    key: &str,
+    config: &Config,
+    ranks: Ranks,
     build: impl FnOnce() -> Result<(Draft, Vec<Phrase>)>,
 ) -> Result<Contents> {
     // Another version of firth may tokenise differently.
-    let key = format!("{}-{key}", env!("CARGO_PKG_VERSION"));
-    if path.metadata().is_ok_and(|found| found.len() > 0) {
-        let marker = format!("\"format\":\"{FORMAT}\"");
-        if !files::map(path)?.windows(marker.len()).take(256).any(|found| found == marker.as_bytes()) {
-            return Err(Error::format(
-                path,
-                "this is not a firth cache, so it is not replaced; give the cache another name, or delete it",
-            ));
-        }
-        match open(path, &key) {
-            Ok(contents) => {
-                tracing::info!("using the tokenised corpus in {}", path.display());
-                return Ok(contents);
-            }
-            Err(why) => tracing::warn!("{why}, so it is made again"),
-        }
+    let key = format!("{}-{}", env!("CARGO_PKG_VERSION"), key(config)?);
+    let found = find(path, &key)?;
+    if ranks.all(found.is_some())
+        && let Some(contents) = found
+    {
+        tracing::info!("using the tokenised corpus in {}", path.display());
+        return Ok(contents);
     }
-    let (Draft { vocabulary, ids, documents }, phrases) = build()?;
+    let (draft, phrases) = build()?;
+    if !ranks.is_first() {
+        return uncached(draft, phrases, config);
+    }
+    let Draft { vocabulary, ids, documents } = draft;
     let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone())]);
     let phrases = json!(phrases).to_string();
     let tensors = [
@@ -91,6 +87,21 @@ pub(super) fn open_or_build(
     };
     container::save(path, metadata, [&vocabulary.words, &documents.names()], &vocabulary.counts, &tensors, fill)?;
     open(path, &key)
+}
+
+/// The cache, if there is one that is whole and up to date.
+fn find(path: &Path, key: &str) -> Result<Option<Contents>> {
+    if !path.metadata().is_ok_and(|found| found.len() > 0) {
+        return Ok(None);
+    }
+    let marker = format!("\"format\":\"{FORMAT}\"");
+    if !files::map(path)?.windows(marker.len()).take(256).any(|found| found == marker.as_bytes()) {
+        return Err(Error::format(
+            path,
+            "this is not a firth cache, so it is not replaced; give the cache another name, or delete it",
+        ));
+    }
+    Ok(open(path, key).inspect_err(|why| tracing::warn!("{why}, so it is made again")).ok())
 }
 
 fn open(path: &Path, key: &str) -> Result<Contents> {

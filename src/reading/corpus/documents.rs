@@ -41,12 +41,17 @@ impl Documents {
         (self.rows[next - 1], self.starts.get(next).map_or(usize::MAX, |&start| start as usize))
     }
 
+    /// Each stretch's document and tokens, in a corpus of `len` tokens.
+    pub fn each_stretch(&self, len: usize) -> impl Iterator<Item = (u32, Range<usize>)> {
+        let ends = self.starts.iter().skip(1).map(|&start| start as usize).chain([len]);
+        self.rows.iter().zip(&self.starts).zip(ends).map(|((&row, &start), end)| (row, start as usize..end))
+    }
+
     /// Each document's stretches, in a corpus of `len` tokens.
     pub fn stretches(&self, len: usize) -> Vec<Vec<Range<usize>>> {
         let mut all = vec![Vec::new(); self.ids.len()];
-        let ends = self.starts.iter().skip(1).map(|&start| start as usize).chain([len]);
-        for ((&row, &start), end) in self.rows.iter().zip(&self.starts).zip(ends) {
-            all[row as usize].push(start as usize..end);
+        for (row, tokens) in self.each_stretch(len) {
+            all[row as usize].push(tokens);
         }
         all
     }

@@ -58,13 +58,15 @@ pub struct Encoder {
     /// Each finished lexicon's words as numbers in the totals, one lexicon after another.
     entered: Spill,
     finished: Vec<FinishedLexicon>,
-    too_long: u64,
+    /// Tokens that were skipped.
+    pub(super) too_long: u64,
 
     tokens: Spill,
     token_count: u64,
     /// The tokens in each block.
     block_lens: Vec<usize>,
-    line_ended: bool,
+    /// Whether the next token starts a line.
+    pub(super) line_ended: bool,
     /// The id and the first token of each document.
     document_ids: Words,
     document_starts: Vec<u64>,
@@ -150,7 +152,7 @@ impl Encoder {
         }
         self.finish_lexicons(1)?;
         drop(self.lexicons);
-        let (vocabulary, final_ids) = self.totals.finish(min_count)?;
+        let (vocabulary, final_ids) = self.totals.finish(min_count);
 
         let mut tokens = self.tokens.finish_mut()?;
         let mut rest: &mut [u32] = bytemuck::cast_slice_mut(&mut tokens);

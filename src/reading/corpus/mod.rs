@@ -5,6 +5,7 @@ mod documents;
 mod encoder;
 mod lexicon;
 mod phrases;
+mod together;
 mod totals;
 mod vocabulary;
 pub mod word_list;
@@ -19,6 +20,7 @@ use rayon::prelude::*;
 use crate::basics::container::Container;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
+use crate::basics::ranks::Ranks;
 use crate::basics::words::Words;
 use crate::config::{Config, Settings};
 use crate::reading::text::{self, Source, Spelling};
@@ -55,7 +57,7 @@ impl Corpus {
     /// Reads `config.corpus` as training would.
     pub fn read(config: &Config) -> Result<Self> {
         config.check_ranges()?;
-        config.run.thread_pool()?.install(|| Self::read_after(config, None))
+        config.run.thread_pool()?.install(|| Self::read_after(config, None, Ranks::ALONE))
     }
 
     /// Reads the corpus and writes its tokens to `path`, a sentence on each line, with phrases joined.
@@ -70,7 +72,7 @@ impl Corpus {
         config.settings.model = Settings::default().model;
         let config = &config;
         let (mut draft, phrases) =
-            config.run.thread_pool()?.install(|| draft(&sources, config, 1, &Words::default()))?;
+            config.run.thread_pool()?.install(|| draft(&sources, config, Ranks::ALONE, 1, &Words::default()))?;
         let words = std::mem::take(&mut draft.vocabulary.words);
         files::replace_packed(path, |out| {
             let mut text = Vec::new();
@@ -117,7 +119,7 @@ impl Corpus {
     }
 
     /// The vocabulary also takes in every word of `earlier`, the model that is being continued.
-    pub(crate) fn read_after(config: &Config, earlier: Option<&Vocabulary>) -> Result<Self> {
+    pub(crate) fn read_after(config: &Config, earlier: Option<&Vocabulary>, ranks: Ranks) -> Result<Self> {
         let settings = &config.settings;
         let sources = Source::list(&config.corpus)?;
         let listed = config.vocab.as_deref().map(|path| word_list::read(path, Spelling::of(settings))).transpose()?;
@@ -128,21 +130,21 @@ impl Corpus {
                 .chain(earlier)
                 .flat_map(|vocabulary| vocabulary.words.iter())
                 .filter(|word| word.contains(&b'_'));
-            let (mut draft, phrases) = draft(&sources, config, min_count, &known.collect())?;
+            let (mut draft, phrases) = draft(&sources, config, ranks, min_count, &known.collect())?;
             if !is_plain {
                 draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, settings)?);
             }
             Ok((draft, phrases))
         };
         let (mut vocabulary, phrases, ids, documents) = if let Some(path) = &config.run.cache {
-            config.files().check()?;
+            if ranks.is_first() {
+                config.files().check()?;
+            }
             // With every word in it, one cache serves any min-count and max-vocab.
-            cache::open_or_build(path, &cache::key(config)?, || build(1))?
+            cache::open_or_build(path, config, ranks, || build(1))?
         } else {
-            let (Draft { vocabulary, ids, documents }, phrases) =
-                build(if is_plain && settings.phrases == 0 { settings.min_count } else { 1 })?;
-            let ids = ids.make_read_only().map_err(Error::io("map the token ids in", &config.run.temp_folder()))?;
-            (vocabulary, phrases, Ids::Temporary(ids), documents)
+            let (draft, phrases) = build(if is_plain && settings.phrases == 0 { settings.min_count } else { 1 })?;
+            uncached(draft, phrases, config)?
         };
         if is_plain {
             vocabulary.cut_off(settings)?;
@@ -185,11 +187,31 @@ impl Corpus {
     }
 }
 
+type Contents = (Vocabulary, Vec<Phrase>, Ids, Documents);
+
+fn uncached(Draft { vocabulary, ids, documents }: Draft, phrases: Vec<Phrase>, config: &Config) -> Result<Contents> {
+    let ids = ids.make_read_only().map_err(Error::io("map the token ids in", &config.run.temp_folder()))?;
+    Ok((vocabulary, phrases, Ids::Temporary(ids), documents))
+}
+
 /// Tokenises the sources and joins their phrases, among them any that are `known` already.
-fn draft(sources: &[Source], config: &Config, min_count: u64, known: &Words) -> Result<(Draft, Vec<Phrase>)> {
+fn draft(
+    sources: &[Source],
+    config: &Config,
+    ranks: Ranks,
+    min_count: u64,
+    known: &Words,
+) -> Result<(Draft, Vec<Phrase>)> {
     let mut encoder = Encoder::new(&config.run.temp_folder(), Spelling::of(&config.settings))?;
-    text::read(sources, config, |pieces| encoder.add(pieces))?;
-    let mut draft = encoder.finish(min_count)?;
+    let mut draft = if ranks.count > 1 {
+        together::read(encoder, sources, config, ranks, min_count)?
+    } else {
+        text::read(sources, config, ranks, |pieces| encoder.add(pieces))?;
+        encoder.finish(min_count)?
+    };
+    if draft.vocabulary.words.is_empty() {
+        return Err(Error::Data("the corpus is empty: it holds no tokens".into()));
+    }
     let phrases = (1..=config.settings.phrases)
         .flat_map(|pass| phrases::join(&mut draft, &config.settings, known, pass))
         .collect();

@@ -36,7 +36,11 @@ fn read(text: &str, settings: Settings, threads: usize) -> Corpus {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     with_threads(threads, || {
-        Corpus::read_after(&Config { corpus: vec![file.path().into()], settings, ..Config::default() }, None)
+        Corpus::read_after(
+            &Config { corpus: vec![file.path().into()], settings, ..Config::default() },
+            None,
+            Ranks::ALONE,
+        )
     })
     .unwrap()
 }

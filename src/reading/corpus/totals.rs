@@ -94,9 +94,8 @@ impl Totals {
     }
 
     /// The words seen at least `min_count` times. If there is none, the most frequent ones stay, so that a refusal can give their count.
-    pub fn finish(self, min_count: u64) -> Result<(Vocabulary, FinalIds)> {
-        let highest = self.shards.iter().flat_map(Shard::real_words).map(|(_, count)| count).max();
-        let highest = highest.ok_or_else(|| Error::Data("the corpus is empty: it holds no tokens".into()))?;
+    pub fn finish(self, min_count: u64) -> (Vocabulary, FinalIds) {
+        let highest = self.shards.iter().flat_map(Shard::real_words).map(|(_, count)| count).max().unwrap_or(0);
         let sort = |shard: Shard| {
             let sorted = shard.into_sorted(min_count.min(highest));
             if sorted.entered > MANY_WORDS {
@@ -134,7 +133,7 @@ impl Totals {
         };
         let ids = sorted.into_par_iter().zip(ids_by_rank).map(by_place).collect();
         return_freed_memory();
-        Ok((vocabulary, FinalIds(ids)))
+        (vocabulary, FinalIds(ids))
     }
 }
 

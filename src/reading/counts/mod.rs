@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::files::{Input, LineBlocks, foreign};
+use crate::basics::ranks::Ranks;
 use crate::basics::words::Words;
 use crate::config::Config;
 use crate::reading::corpus::Corpus;
@@ -36,7 +37,7 @@ impl Counts {
     pub fn of(config: &Config) -> Result<Self> {
         let counts = match &config.count_matrix {
             Some(path) => Self::read(path, config)?,
-            None => Self::count(&Corpus::read_after(config, None)?, config)?,
+            None => Self::count(&Corpus::read_after(config, None, Ranks::ALONE)?, config)?,
         };
         if counts.matrix.len() == 0 {
             return Err(Error::Data("there are no pairs to count: no line has two words of the vocabulary; put a sentence on each line, or lower min-count".into()));

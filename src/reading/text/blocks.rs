@@ -25,6 +25,8 @@ pub struct Block<'a> {
     pub first_line: u64,
     /// Whether it came from an encoding other than UTF-8.
     pub decoded: bool,
+    /// A block that another rank reads serves only to count lines.
+    pub is_own: bool,
 }
 
 enum Bytes {
@@ -50,14 +52,24 @@ impl Drop for Bytes {
     }
 }
 
-pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'a>) -> Result<()>) -> Result<()> {
+/// A block is this rank's if it starts within `own`. A stream cannot be entered midway, so it goes by its first byte.
+pub fn cut<'a>(
+    source: &'a Source,
+    own: Range<u64>,
+    config: &Config,
+    mut take: impl FnMut(Block<'a>) -> Result<()>,
+) -> Result<()> {
     let json = config.run.json_field.is_some();
     let by_lines = json || config.settings.model.has_documents() && config.settings.documents != DocumentKind::File;
     let content = source.open(config.run.encoding.as_deref().map(files::encoding).transpose()?)?;
     let decoded = matches!(&content, Content::Stream(input) if input.was_decoded);
     let (mut starts_file, mut first_line) = (true, 1);
     let mut emit = |bytes: Bytes| {
-        let block = Block { bytes, source, starts_file, first_line, decoded };
+        let is_own = match &bytes {
+            Bytes::Mapped(_, range) => range.start as u64 >= own.start,
+            Bytes::Owned(_) => true,
+        };
+        let block = Block { bytes, source, starts_file, first_line, decoded, is_own };
         if std::mem::take(&mut starts_file) {
             inspect(source, block.bytes(), json)?;
         }
@@ -88,7 +100,7 @@ pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'
             if map.is_empty() {
                 return emit(Bytes::Owned(Vec::new()));
             }
-            while start < map.len() {
+            while start < map.len() && (start as u64) < own.end {
                 let len = map.get(start..start + window).map_or(Ok(Some(map.len() - start)), end_in)?;
                 window = if len.is_some() { BLOCK } else { 2 * window };
                 if let Some(len) = len {
@@ -98,6 +110,7 @@ pub fn cut<'a>(source: &'a Source, config: &Config, mut take: impl FnMut(Block<'
             }
             Ok(())
         }
+        Content::Stream(_) if own.start > 0 => Ok(()),
         Content::Stream(files::Input { mut stream, .. }) => {
             let mut held = Vec::new();
             loop {

@@ -3,6 +3,7 @@
 mod blocks;
 mod documents;
 mod json;
+mod shares;
 mod source;
 mod spelling;
 pub mod split;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use crate::basics::error::Result;
+use crate::basics::ranks::Ranks;
 use crate::config::{Config, Tokenizer};
 use blocks::Block;
 use documents::{Cutter, DocumentText};
@@ -30,8 +32,13 @@ pub struct Piece<'a> {
     pub documents: Vec<(usize, Vec<u8>)>,
 }
 
-/// Calls `take` with consecutive pieces of the sources, one for each thread.
-pub fn read(sources: &[Source], config: &Config, mut take: impl FnMut(&[Piece]) -> Result<()>) -> Result<()> {
+/// Calls `take` with consecutive pieces of this rank's share of the sources, one for each thread.
+pub fn read(
+    sources: &[Source],
+    config: &Config,
+    ranks: Ranks,
+    mut take: impl FnMut(&[Piece]) -> Result<()>,
+) -> Result<()> {
     let faults = Faults::default();
     let mut round = Vec::new();
     let mut flush = |round: &mut Vec<(Block, Option<Vec<DocumentText>>)>| {
@@ -43,19 +50,23 @@ pub fn read(sources: &[Source], config: &Config, mut take: impl FnMut(&[Piece]) 
     };
     let mut cutter =
         config.settings.model.has_documents().then(|| Cutter::new(config.settings.documents, sources.len() > 1));
-    for source in sources {
-        blocks::cut(source, config, |block| {
+    for (source, own) in sources.iter().zip(shares::own_bytes(sources, ranks)?) {
+        let Some(own) = own else { continue };
+        blocks::cut(source, own, config, |block| {
             let parts = cutter.as_mut().map(|cutter| cutter.cut(&block)).transpose()?;
-            round.push((block, parts));
+            if block.is_own {
+                round.push((block, parts));
+            }
             if round.len() < rayon::current_num_threads() { Ok(()) } else { flush(&mut round) }
         })?;
     }
     flush(&mut round)?;
-    if let Ok(Some(example)) = faults.example.into_inner() {
+    let count = ranks.sum(faults.count.into_inner());
+    let examples = ranks.gather_text(&faults.example.into_inner().ok().flatten().unwrap_or_default());
+    if let Some(example) = examples.iter().find(|example| !example.is_empty()) {
         let encoding = config.run.encoding.as_deref().unwrap_or("UTF-8");
         tracing::warn!(
-            "{} byte sequences are not valid {encoding}, some of them in {example}; if the text has another encoding, name it, as in --encoding windows-1252",
-            faults.count.into_inner()
+            "{count} byte sequences are not valid {encoding}, some of them in {example}; if the text has another encoding, name it, as in --encoding windows-1252"
         );
     }
     Ok(())

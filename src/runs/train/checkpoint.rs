@@ -8,7 +8,7 @@ use serde_json::json;
 use super::monitor::State;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::config::{Config, Settings, Shape, Side};
+use crate::config::{BATCH_SIZES, Config, Settings, Shape, Side};
 use crate::embeddings::model::Model;
 use crate::engine::backend::Backend;
 use crate::engine::batch::Work;
@@ -96,6 +96,11 @@ impl Checkpoint {
             }
             None => Ok(()),
         }
+    }
+
+    /// Within the range of the setting, whatever the file says.
+    pub fn batch_size(&self) -> usize {
+        self.model.training().batch_size.clamp(*BATCH_SIZES.start(), *BATCH_SIZES.end())
     }
 
     pub fn was_synchronous(&self) -> bool {

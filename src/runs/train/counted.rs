@@ -136,6 +136,7 @@ fn report(job: Job, counts: &Counts, train_seconds: f64) -> Result<Report> {
     }
     Ok(Report {
         device: "cpu".into(),
+        replicas: 1,
         vocabulary: counts.words.len(),
         corpus_words,
         train_seconds,

@@ -34,6 +34,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         labels: &Words::default(),
         corpus_words,
         inputs: BTreeMap::from([("corpus".to_owned(), checksum)]),
+        round_tokens: None,
     };
     // Both matrices start at random, and the state after each vector at zero.
     let begin = |backend: &mut dyn Backend, shape: &Shape| {

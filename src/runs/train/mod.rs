@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod counted;
+mod devices;
 mod diagnosis;
 mod glove;
 mod lone_words;
@@ -10,6 +11,8 @@ mod monitor;
 mod origin;
 mod predicted;
 mod run;
+mod same_job;
+mod scoring;
 mod start;
 
 use std::ops::ControlFlow;
@@ -20,8 +23,9 @@ use serde::Serialize;
 use crate::analysis::eval::{Benchmark, Evaluation};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
+use crate::basics::ranks::Ranks;
+use crate::config::Config;
 use crate::config::models::Learning;
-use crate::config::{Config, Device};
 use crate::reading::text::Source;
 pub use monitor::Progress;
 pub use predicted::check_size;
@@ -31,8 +35,10 @@ pub use start::randomise;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// `cpu`, or the adapter's name.
+    /// `cpu`, or the adapter's name. Those of replicas that differ are joined by `and`.
     pub device: String,
+    /// The copies of the model that trained at once.
+    pub replicas: usize,
     /// Words that got vectors.
     pub vocabulary: usize,
     /// Tokens in the corpus.
@@ -51,17 +57,25 @@ pub struct Report {
 ///
 /// `progress` is called after each step. If it returns `Break`, the run saves a checkpoint and ends
 /// with [`Error::Interrupted`]. The SVD and the sparse models take no steps.
-pub fn train(config: &Config, mut progress: impl FnMut(&Progress) -> ControlFlow<()> + Send) -> Result<Report> {
-    let output = check(config)?;
-    let sets = config.run.eval.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
+pub fn train(config: &Config, progress: impl FnMut(&Progress) -> ControlFlow<()> + Send) -> Result<Report> {
+    train_on(Ranks::ALONE, config, progress)
+}
+
+/// [`train`] as one of several ranks, which must all call it. If `progress` stops any, all end with
+/// [`Error::Interrupted`]. After any other error, the other ranks may be waiting, and the caller must end them.
+pub fn train_on(
+    ranks: Ranks,
+    config: &Config,
+    mut progress: impl FnMut(&Progress) -> ControlFlow<()> + Send,
+) -> Result<Report> {
+    let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
+    let sets = config.run.eval.iter().filter(|_| ranks.is_first()).map(Benchmark::open).collect::<Result<Vec<_>>>()?;
     let config = &Config { settings: config.settings.with_model_defaults(), ..config.clone() };
-    let model = config.settings.model;
-    let adapter = if model.takes_steps() { crate::device::choose(&config.run.device)? } else { None };
-    if adapter.is_none() && !matches!(config.run.device, Device::Auto | Device::Cpu) {
-        tracing::warn!("model {model} always runs on the CPU");
-    }
-    let job = Job { config, output, sets: &sets, adapter: adapter.as_ref() };
-    config.run.thread_pool()?.install(|| match model.description().learning {
+    same_job::check_config(ranks, config)?;
+    let places = devices::choose(config, ranks)?;
+    let job = Job { config, output, sets: &sets, places: &places, ranks };
+    let pool = config.run.thread_pool_among(ranks.sharing_cores)?;
+    pool.install(|| match config.settings.model.description().learning {
         Learning::Predict(_) => predicted::train(job, &mut progress),
         Learning::FitCounts => glove::train(job, &mut progress),
         Learning::Factorise => counted::factorise(job),
@@ -75,22 +89,36 @@ struct Job<'a> {
     config: &'a Config,
     output: &'a Path,
     sets: &'a [Benchmark],
-    adapter: Option<&'a wgpu::Adapter>,
+    /// One for each replica of this rank, if the model takes steps.
+    places: &'a [devices::Place],
+    ranks: Ranks,
+}
+
+impl Job<'_> {
+    /// On all ranks.
+    fn replicas(&self) -> usize {
+        self.ranks.count * self.places.len()
+    }
 }
 
 type Listener<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + 'a;
 
-/// Checks settings and paths before long work, and returns the output.
-pub fn check(config: &Config) -> Result<&Path> {
+/// Checks all but the files that are written, and returns the output.
+fn check_settings(config: &Config) -> Result<&Path> {
     config.check_ranges()?;
     config.run.simd.level()?;
     config.check_combination()?;
     if config.count_matrix.is_none() {
         Source::list(&config.corpus)?;
     }
-    let output = config.output.as_deref().ok_or_else(|| {
+    config.output.as_deref().ok_or_else(|| {
         Error::Setting("there is nowhere to save the model; give -o MODEL, or set output in the config".into())
-    })?;
+    })
+}
+
+/// Checks settings and paths before long work, and returns the output.
+pub fn check(config: &Config) -> Result<&Path> {
+    let output = check_settings(config)?;
     let model = config.settings.model;
     let takes_steps = model.takes_steps();
     if !takes_steps && !config.run.eval.is_empty() && files::is_stream(output) {

@@ -1,19 +1,21 @@
 //! Setting up a predictive model.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::checkpoint::Checkpoint;
 use super::origin::Origin;
 use super::run::{self, Subject};
-use super::{Job, Listener, Report, lone_words, start};
+use super::{Job, Listener, Report, lone_words, same_job, start};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::MOST_WORDS;
 use crate::config::models::Input;
-use crate::config::{LONGEST_LINE, Objective, Settings, Shape, WindowKind};
-use crate::engine::backend::Backend;
+use crate::config::{BatchSize, LONGEST_LINE, Objective, Resolved, Settings, Shape, WindowKind};
+use crate::engine::backend::{Backend, replicas};
 use crate::engine::batch::{Plan, Window, Work};
 use crate::reading::corpus::Corpus;
+use crate::reading::sampling::Subsampler;
 
 /// The most words that the full softmax takes.
 const SOFTMAX_WORDS: usize = 100_000;
@@ -23,7 +25,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let resumed = Checkpoint::find(job.output, config)?;
     let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
     let clock = Instant::now();
-    let mut corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
+    let mut corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary), job.ranks)?;
     origin.iter().for_each(|origin| origin.keep_documents(&mut corpus.documents.ids));
     let (words, corpus_words) = (&*corpus.words, corpus.token_count());
     tracing::info!(
@@ -32,7 +34,9 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         words.len()
     );
 
-    let settings = &config.settings.resolve_for(corpus_words);
+    let mut settings = config.settings.resolve_for(corpus_words);
+    let round_tokens = choose_round_and_batch(job, &corpus.counts, resumed.as_ref(), &mut settings);
+    let settings = &settings;
     let stored_settings = Settings { learning_rate: Some(settings.rate), ..config.settings.clone() };
     let documents = settings.model.has_documents().then_some(&corpus.documents);
     let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts).with_rows(words, documents);
@@ -40,11 +44,11 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     check_size(&plan)?;
     check_pairs(&plan, &corpus, origin.as_ref())?;
     tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
-    let mut counts = corpus.counts.clone();
+    let mut counts = Cow::Borrowed(&corpus.counts[..]);
     let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum())]);
     if let Some(origin) = &origin {
         plan.frozen = origin.frozen_rows(words, plan.rows());
-        for (count, word) in counts.iter_mut().zip(words.iter()) {
+        for (count, word) in counts.to_mut().iter_mut().zip(words.iter()) {
             *count = count.saturating_add(origin.vocabulary.count_of(word));
         }
         inputs.extend([
@@ -52,6 +56,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
             ("freeze".into(), crc32fast::hash(origin.frozen.parts().0)),
         ]);
     }
+    same_job::check_start(job.ranks, &inputs, resumed.as_ref())?;
     let subject = Subject {
         settings: &stored_settings,
         words,
@@ -59,12 +64,31 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         labels: &corpus.documents.ids,
         corpus_words,
         inputs,
+        round_tokens,
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
         Some(origin) => origin.load(backend, shape, &subject, settings),
         None => start::randomise(backend, shape, settings),
     };
     run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
+}
+
+/// Returns the kept tokens that each replica trains between merges, if there are several. A default batch is no
+/// larger than that. A resumed run keeps the batches that it began with, on however many replicas.
+fn choose_round_and_batch(
+    job: Job,
+    counts: &[u64],
+    resumed: Option<&Checkpoint>,
+    settings: &mut Resolved,
+) -> Option<u64> {
+    let kept = Subsampler::new(counts, settings.sample).expected_kept;
+    let default_round = || replicas::default_round(kept * f64::from(settings.epochs), job.replicas());
+    let round_tokens = (job.replicas() > 1).then(|| job.config.run.merge_every.unwrap_or_else(default_round));
+    if settings.batch_size == BatchSize::ByLengthOfRun {
+        let fresh = Plan::default_batch_size(settings, kept).min(round_tokens.unwrap_or(u64::MAX) as usize);
+        settings.batch_size = BatchSize::Decided(resumed.map_or(fresh, Checkpoint::batch_size));
+    }
+    round_tokens
 }
 
 /// Fails if the corpus has nothing to learn from, and warns of the parts of it that will teach nothing.

@@ -1,27 +1,22 @@
 //! The course of a run: start or resume, take steps with pauses to save and score, and save.
 
 use std::collections::BTreeMap;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
 use super::checkpoint::{self, Checkpoint};
+use super::devices::{self, Opened};
 use super::metrics::Metrics;
 use super::monitor::{Monitor, State};
-use super::{Job, Listener, Report, start};
-use crate::analysis::eval::{Evaluation, Protocol};
+use super::{Job, Listener, Report, scoring};
+use crate::analysis::eval::Evaluation;
 use crate::basics::error::{Error, Result};
-use crate::basics::ranges::split;
-use crate::basics::simd;
 use crate::basics::words::Words;
-use crate::config::{Settings, Shape, Side};
-use crate::embeddings::model::{self, Contents, Matrix, Training};
-use crate::embeddings::vectors::{Values, Vectors};
+use crate::config::{Settings, Shape};
+use crate::embeddings::model::{Contents, Training};
 use crate::engine::backend::{Backend, rounds};
 use crate::engine::batch::Work;
-
-/// Scores during a run use at most this many words, so that a huge W is not copied to the host.
-const SCORED_WORDS: usize = 1_000_000;
 
 /// What a run is about.
 pub struct Subject<'a> {
@@ -33,14 +28,16 @@ pub struct Subject<'a> {
     pub corpus_words: u64,
     /// Digests that a checkpoint must share.
     pub inputs: BTreeMap<String, u32>,
+    /// The kept tokens that each replica trains between merges, if there are several.
+    pub round_tokens: Option<u64>,
 }
 
 struct Run<'a> {
     job: Job<'a>,
     work: Work<'a>,
-    /// `None` where the output is a pipe or a device.
+    /// `None` where the output is a pipe or a device, and on all ranks but the first.
     checkpoint: Option<&'a Path>,
-    backend: Box<dyn Backend>,
+    backend: Box<dyn Backend + 'a>,
     monitor: Monitor<'a>,
     contents: Contents<'a>,
 }
@@ -54,15 +51,20 @@ pub(super) fn run(
     begin: impl FnOnce(&mut dyn Backend, &Shape) -> Result<()>,
     listener: &mut Listener,
 ) -> Result<Report> {
-    let &Subject { settings, words, counts, labels, corpus_words, ref inputs } = subject;
+    let &Subject { settings, words, counts, labels, corpus_words, ref inputs, round_tokens } = subject;
     let shape = work.shape();
-    let checkpoint = checkpoint::path_for(job.output);
+    let checkpoint = checkpoint::path_for(job.output).filter(|_| job.ranks.is_first());
     let checkpoint = checkpoint.as_deref();
     if let Some(resumed) = &resumed {
         resumed.check_inputs(inputs, work)?;
         resumed.check_settings(settings)?;
     }
-    let start::Opened { mut backend, device, mut synchronous } = start::open(&job.config.run, job.adapter, work)?;
+    let Opened { mut backend, device, mut synchronous } = match (work, round_tokens) {
+        (Work::Tiles(plan), Some(tokens)) => {
+            devices::open_replicas(&job.config.run, job.places, job.ranks, plan, tokens)?
+        }
+        _ => devices::open_one(&job.config.run, &job.places[0], work)?,
+    };
     let state = match resumed {
         Some(resumed) => {
             tracing::info!("resuming at step {} of {}", resumed.state.steps, work.steps());
@@ -81,6 +83,8 @@ pub(super) fn run(
         synchronous,
         corpus_words,
         batch_size: work.batch_size(),
+        replicas: round_tokens.map(|_| job.replicas()),
+        merge_every: round_tokens,
         inputs: inputs.clone(),
         ..Training::reading_as(&job.config.run)
     };
@@ -88,7 +92,7 @@ pub(super) fn run(
     let mut run = Run { job, work, checkpoint, backend, monitor: Monitor::new(work, corpus_words, state), contents };
     let scores = run
         .take_steps(listener)
-        .and_then(|()| run.save(job.output))
+        .and_then(|()| if job.ranks.is_first() { run.save(job.output) } else { Ok(()) })
         .and_then(|()| run.score())
         .map_err(|error| run.with_advice(error))?;
     run.monitor.warn_if_poor();
@@ -99,6 +103,7 @@ pub(super) fn run(
     let words_per_second = corpus_words as f64 * f64::from(settings.epochs) / seconds;
     Ok(Report {
         device: run.contents.training.device,
+        replicas: job.replicas(),
         vocabulary: words.len(),
         corpus_words,
         train_seconds: seconds,
@@ -110,9 +115,9 @@ pub(super) fn run(
 
 impl Run<'_> {
     fn take_steps(&mut self, listener: &mut Listener) -> Result<()> {
-        let (work, options) = (self.work, &self.job.config.run);
-        let mut metrics =
-            options.metrics.as_deref().map(|path| Metrics::open(path, self.monitor.state.losses.len())).transpose()?;
+        let (work, options, ranks) = (self.work, &self.job.config.run, self.job.ranks);
+        let metrics_path = options.metrics.as_deref().filter(|_| ranks.is_first());
+        let mut metrics = metrics_path.map(|path| Metrics::open(path, self.monitor.state.losses.len())).transpose()?;
         let has_checkpoint = self.checkpoint.is_some();
         let is_due = |saved: Instant| {
             has_checkpoint
@@ -134,6 +139,8 @@ impl Run<'_> {
                     }
                     latest = Some(progress);
                 }
+                // Other pauses need no agreement: the other ranks just wait at the next merge.
+                interrupted = ranks.any(interrupted);
                 if interrupted || is_due(saved) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
             self.monitor.check()?;
@@ -177,31 +184,7 @@ impl Run<'_> {
     }
 
     fn score(&mut self) -> Result<Vec<Evaluation>> {
-        if self.job.sets.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (shape, settings) = (self.work.shape(), self.contents.settings);
-        let words: Words = self.contents.words.iter().take(SCORED_WORDS).collect();
-        let mut read = |side: Side, rows: Range<usize>| {
-            let mut values = Vec::with_capacity(rows.len() * settings.dim);
-            for piece in split(rows, 4096) {
-                values.extend(shape.columns(self.backend.read(side, piece)?, 0..settings.dim));
-            }
-            Ok::<_, Error>(values)
-        };
-        let matrix = model::default_matrix(settings);
-        let mut values = read(if matrix == Matrix::Context { Side::Output } else { Side::Input }, 0..words.len())?;
-        if matrix == Matrix::Sum {
-            simd::add_scaled(&mut values, 1.0, &read(Side::Output, 0..words.len())?);
-        }
-        let vectors = match settings.hashing() {
-            Some(hashing) => {
-                values.extend(read(Side::Input, shape.rows[1]..shape.rows[0])?);
-                Vectors::from_ngrams(words.len(), words.into(), settings.dim, hashing, Values::Owned(values.into()))
-            }
-            None => Vectors::from_values(words, settings.dim, values),
-        };
-        Ok(self.job.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect())
+        scoring::score(self.job, self.backend.as_mut(), &self.work.shape(), &self.contents)
     }
 
     /// Adds how to go on after a failure of the disk or the device.

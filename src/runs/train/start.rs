@@ -1,56 +1,12 @@
-//! Opening a back end and giving it its first values.
+//! Giving the matrices their first values.
 
 use rand::Rng;
 use rayon::prelude::*;
 
-use crate::basics::error::{Error, Result};
+use crate::basics::error::Result;
 use crate::basics::random::{Key, Purpose};
-use crate::basics::simd;
-use crate::config::{Device, Resolved, RunOptions, Shape, Side};
-use crate::engine::backend::cpu::{Cpu, StepKind};
-use crate::engine::backend::gpu::{Gpu, Options};
-use crate::engine::backend::{Backend, agreement};
-use crate::engine::batch::Work;
-
-pub struct Opened {
-    pub backend: Box<dyn Backend>,
-    pub device: String,
-    pub synchronous: bool,
-}
-
-pub fn open(run: &RunOptions, adapter: Option<&wgpu::Adapter>, work: Work) -> Result<Opened> {
-    let shape = work.shape();
-    if let Some(adapter) = adapter {
-        let info = adapter.get_info();
-        let open_gpu = || {
-            let gpu = Gpu::new(adapter, shape, work, Options { memory: run.gpu_memory, ..Options::default() })?;
-            agreement::try_gpu(&gpu, &info.name, work, &run.temp_folder())?;
-            Ok(gpu)
-        };
-        match open_gpu() {
-            Ok(gpu) => {
-                tracing::info!("training on {} through {}", info.name, info.backend);
-                return Ok(Opened { backend: Box::new(gpu), device: info.name, synchronous: true });
-            }
-            Err(error @ (Error::TooBig(_) | Error::Device(_))) if run.device == Device::Auto => {
-                tracing::warn!("using the CPU, since {error}")
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    let level = run.simd.level()?;
-    let kind = match work {
-        _ if run.reproducible => StepKind::Synchronous,
-        Work::Tiles(plan) if plan.suits_in_place() => StepKind::InPlace,
-        Work::Tiles(_) => StepKind::Synchronous,
-        Work::Cells(_) => StepKind::Synchronous,
-    };
-    let cpu = Cpu::new(shape, level, kind)?;
-    let synchronous = kind == StepKind::Synchronous;
-    let step = if synchronous { "reproducibly" } else { "in place" };
-    tracing::info!("training on the CPU {step} ({}, threads: {})", simd::name(level), rayon::current_num_threads());
-    Ok(Opened { backend: Box::new(cpu), device: "cpu".into(), synchronous })
-}
+use crate::config::{Resolved, Shape, Side};
+use crate::engine::backend::Backend;
 
 /// Draws W uniformly, each row from its own key. C stays zero.
 pub fn randomise(backend: &mut dyn Backend, shape: &Shape, settings: &Resolved) -> Result<()> {

@@ -44,7 +44,7 @@ pub fn apply_typed(config: &mut Config, flags: &Config, matches: &ArgMatches) ->
 
 /// Hides the flags that have no bearing on a generated corpus and a run that is not saved.
 pub fn only_computing(flag: Arg) -> Arg {
-    let hidden = "tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab epochs reproducible encoding json_field cache checkpoint_every resume metrics eval documents weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory id_field word_vectors";
+    let hidden = "tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab epochs reproducible encoding json_field cache checkpoint_every resume metrics eval documents weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory id_field word_vectors merge_every";
     let hidden = hidden.split(' ').any(|id| id == flag.get_id());
     flag.hide(hidden)
 }

@@ -56,7 +56,7 @@ pub fn train(config: &Config, console: &Console) -> Result<Report> {
     config.output.iter().chain(&config.run.metrics).for_each(|path| console.expect_output(path));
     let mut display = Display::new(console);
     let mut has_begun = false;
-    let result = firth::train(config, |progress| {
+    let result = firth::train_on(console.ranks, config, |progress| {
         if !has_begun {
             has_begun = true;
             signals.defer();

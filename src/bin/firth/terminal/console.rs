@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{ArgAction, Args};
-use firth::{Error, Result};
+use firth::{Error, Ranks, Result};
 use indicatif::MultiProgress;
 use serde::Serialize;
 use tracing::{Event, Level, Subscriber};
@@ -31,6 +31,8 @@ pub struct Options {
 
 pub struct Console {
     pub json: bool,
+    /// Of several, only the first logs and prints results.
+    pub ranks: Ranks,
     /// Where bars are drawn, if standard error is a terminal and they are wanted.
     pub bars: Option<MultiProgress>,
     /// Whether a file is being written to standard output, which then has no room for the result.
@@ -38,14 +40,15 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn start(options: Options) -> Self {
+    pub fn start(options: Options, ranks: Ranks) -> Self {
         let level = match (options.quiet, options.verbose) {
+            _ if !ranks.is_first() => "off",
             (true, _) => "firth=warn",
             (_, 0) => "firth=info",
             (_, 1) => "firth=debug",
             _ => "debug",
         };
-        let bars = (!options.quiet && io::stderr().is_terminal()).then(MultiProgress::new);
+        let bars = (!options.quiet && ranks.is_first() && io::stderr().is_terminal()).then(MultiProgress::new);
         let above = bars.clone();
         tracing_subscriber::fmt()
             .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level)))
@@ -53,7 +56,7 @@ impl Console {
             .with_ansi(false)
             .event_format(Plain)
             .init();
-        Self { json: options.json, bars, stdout_is_taken: AtomicBool::new(false) }
+        Self { json: options.json, ranks, bars, stdout_is_taken: AtomicBool::new(false) }
     }
 
     /// Hears of a file that the command will write.
@@ -65,6 +68,9 @@ impl Console {
 
     /// Prints a command's result: `value` under `--json`, else `text`. A pipe or a file gets the exact bytes.
     pub fn print<T: Into<Vec<u8>>>(&self, value: &impl Serialize, text: impl FnOnce() -> T) -> Result<()> {
+        if !self.ranks.is_first() {
+            return Ok(());
+        }
         let write = || {
             let text: Vec<u8> =
                 if self.json { (serde_json::to_string_pretty(value)? + "\n").into() } else { text().into() };
@@ -88,7 +94,8 @@ impl Console {
     }
 
     pub fn fail(&self, error: &Error) {
-        let _ = AboveBars(self.bars.clone()).write_all(format!("error: {error}\n").as_bytes());
+        let rank = if self.ranks.is_first() { String::new() } else { format!("on rank {}: ", self.ranks.own) };
+        let _ = AboveBars(self.bars.clone()).write_all(format!("error: {rank}{error}\n").as_bytes());
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::matrix::{Matrix, ReadRows};
-use crate::basics::simd::{Aligned, add_scaled, dot_lines};
+use crate::basics::simd::Aligned;
+use crate::engine::backend::merge::Merger;
 
 /// Rows that a thread merges at once.
 const ROWS_PER_TASK: usize = 64;
@@ -38,39 +39,14 @@ pub fn merge(level: Level, matrix: &mut Matrix, copies: &[&OwnRows]) {
     let len = copies.first().map_or(0, |copy| copy.len);
     let tasks = matrix.first_floats(len).par_chunks_mut(ROWS_PER_TASK * stride).enumerate();
     tasks.for_each(|(task, rows)| {
-        let mut scratch = [vec![0.0; stride], vec![0.0; stride]];
+        let mut merger = Merger::new(stride);
         dispatch!(level, simd => {
             for (number, row) in (task * ROWS_PER_TASK..).zip(rows.chunks_exact_mut(stride)) {
                 let versions = copies.iter().map(|copy| &copy.values()[number * stride..][..stride]);
-                merge_row(simd, row, versions, &mut scratch);
+                merger.merge(simd, row, versions);
             }
         });
     });
-}
-
-/// Changes that point different ways are summed, and changes that agree are averaged.
-#[inline(always)]
-fn merge_row<'a, S: Simd>(
-    simd: S,
-    row: &mut [f32],
-    versions: impl Iterator<Item = &'a [f32]>,
-    [change, sum]: &mut [Vec<f32>; 2],
-) {
-    sum.fill(0.0);
-    let mut squares = 0.0;
-    for version in versions {
-        for ((change, new), old) in change.iter_mut().zip(version).zip(&*row) {
-            *change = new - old;
-        }
-        squares += dot_lines(simd, change, change);
-        add_scaled(sum, 1.0, change);
-    }
-    // Even adding zero would turn a frozen -0 into 0.
-    if squares == 0.0 {
-        return;
-    }
-    let square_of_sum = dot_lines(simd, sum, sum);
-    add_scaled(row, if square_of_sum > squares { squares / square_of_sum } else { 1.0 }, sum);
 }
 
 #[cfg(test)]

@@ -46,13 +46,10 @@ impl Synchronous {
     }
 
     /// Must hear of any rows that changed outside a step.
-    pub fn note_written(&mut self, side: Side, matrix: &Matrix, rows: Range<usize>) {
-        let peaks = &mut self.peaks[side as usize][rows.clone()];
-        let new_row = || vec![0.0; matrix.stride()];
-        peaks.par_iter_mut().zip(rows).for_each_init(new_row, |values, (peak, row)| {
-            matrix.read(row, values);
-            *peak = largest_entry(values);
-        });
+    pub fn note_written(&mut self, side: Side, rows: impl Iterator<Item = usize>, peaks: Vec<f32>) {
+        for (row, peak) in rows.zip(peaks) {
+            self.peaks[side as usize][row] = peak;
+        }
     }
 
     pub fn take_steps(

@@ -1,9 +1,12 @@
 //! Allocating on the device, within what the user, the host and the driver allow.
 
+use std::ops::Range;
+
 use super::layout::Layout;
 use super::shaders::Variant;
 use crate::basics::error::{Error, Result};
 use crate::basics::memory::host_memory;
+use crate::basics::ranges::split;
 use crate::config::{Shape, Size};
 use crate::device::Context;
 use crate::engine::backend::advice;
@@ -42,17 +45,37 @@ impl Budget {
         }
         Ok(())
     }
+
+    /// The bytes that a part of a model may take, where the whole does not fit.
+    pub fn room_for_part(&self, context: &Context, whole: &Layout) -> u64 {
+        let allowed = self.allowed.map(|size| size.0);
+        match self.shared_memory {
+            // Rows on the host would take the same memory, so only the user's limit is a reason to page.
+            Some(shared) => allowed.unwrap_or(0).min(shared),
+            None => free_memory(context, whole.bytes().min(allowed.unwrap_or(u64::MAX))) / 100 * USABLE_PERCENT,
+        }
+    }
+}
+
+/// The allocator wastes a little, and uploads need room too.
+const USABLE_PERCENT: u64 = 97;
+
+/// How much of `wanted` is free. wgpu cannot ask, so this allocates until it cannot.
+fn free_memory(context: &Context, wanted: u64) -> u64 {
+    const PIECE: usize = 128 << 20;
+    context.release_dropped_buffers();
+    let allocate =
+        |piece: Range<usize>| context.try_allocate(|| context.storage("probe", piece.len().next_multiple_of(4)));
+    let pieces: Vec<_> = split(0..wanted as usize, PIECE).map_while(allocate).collect();
+    let free = wanted.min((pieces.len() * PIECE) as u64);
+    drop(pieces);
+    context.release_dropped_buffers();
+    free
 }
 
 /// The error after an allocation has failed, while `held` bytes of the layout stay allocated.
 pub fn out_of_memory(context: &Context, layout: &Layout, held: u64) -> Error {
-    const PIECE: usize = 128 << 20;
-    // wgpu cannot ask what is free, so this allocates until it cannot.
-    context.release_dropped_buffers();
-    let most = layout.bytes().saturating_sub(held) / PIECE as u64;
-    let pieces: Vec<_> = (0..most).map_while(|_| context.try_allocate(|| context.storage("probe", PIECE))).collect();
-    // The allocator wastes a little, and uploads need room too.
-    let room = (held + (pieces.len() * PIECE) as u64) / 100 * 97;
+    let room = (held + free_memory(context, layout.bytes().saturating_sub(held))) / 100 * USABLE_PERCENT;
     too_big(context, layout, "it has room for about", room)
 }
 

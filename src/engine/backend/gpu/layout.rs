@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::shaders::parameters::Results;
+use super::shaders::parameters::{Listed, Results};
 use super::shaders::{GATHER_ROWS, Shader, Variant};
 use crate::basics::ranges::split;
 use crate::config::Side;
@@ -31,6 +31,9 @@ const UPLOAD_BYTES_PER_SUBMISSION: usize = 16 << 20;
 pub const WORK_PER_SUBMISSION: usize = 10_000_000_000;
 /// Each part of a step is a few native command buffers, and Metal allows 4,096 that are not yet submitted.
 const MOST_PARTS: usize = 64;
+
+/// Scattered rows go to and from the device in pieces of this size at most.
+const MOST_TRANSFER_BYTES: usize = 16 << 20;
 
 /// Which shaders take the tiles.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -239,16 +242,29 @@ impl Layout {
         self.staging_buffers() * (self.room.upload_bytes + self.result_bytes())
     }
 
+    /// The scattered rows that go to or from the device at once.
+    pub fn transfer_rows(&self) -> usize {
+        let a_small_share = self.rows[0].max(self.rows[1]).div_ceil(16);
+        (self.binding.min(MOST_TRANSFER_BYTES) / self.row_bytes()).min(a_small_share).max(1)
+    }
+
+    /// With their peaks.
+    pub fn bytes_of_rows(&self, rows: usize) -> u64 {
+        (rows * (self.row_bytes() + size_of::<f32>())) as u64
+    }
+
     /// The matrices and the workspace together.
     pub fn bytes(&self) -> u64 {
         let for_side = |side: Side| {
-            let matrix = self.rows[side as usize] * (self.row_bytes() + size_of::<f32>());
+            let matrix = self.bytes_of_rows(self.rows[side as usize]) as usize;
             let working = self.gathered_rows(side) * self.row_bytes() + self.frequent_bytes(side);
             matrix + working + self.slots(side) * self.wide_row_bytes()
         };
         let wide_rows = (self.change_rows() + 2 * self.bags()) * self.wide_row_bytes();
         let step = self.room.upload_bytes + self.gradient_bytes() + self.result_bytes();
-        (for_side(Side::Input) + for_side(Side::Output) + wide_rows + step + self.staging_bytes()) as u64
+        // Rows on their way, and as many in an upload buffer.
+        let transfer = 2 * self.transfer_rows() * (self.row_bytes() + size_of::<Listed>());
+        (for_side(Side::Input) + for_side(Side::Output) + wide_rows + step + transfer + self.staging_bytes()) as u64
     }
 
     pub fn runs(&self, shader: Shader) -> bool {
@@ -262,6 +278,7 @@ impl Layout {
             Shader::Softmax => self.variant.softmax,
             Shader::Glove => !has_tiles,
             Shader::Stamp => true,
+            Shader::Transfer => false,
         }
     }
 }

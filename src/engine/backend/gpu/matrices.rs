@@ -8,12 +8,14 @@ use rayon::prelude::*;
 use wgpu::Buffer;
 
 use super::layout::Layout;
+use super::shaders::Variant;
 use crate::basics::error::Result;
 use crate::basics::ranges::overlap;
 use crate::basics::simd::largest_entry;
 use crate::config::{Precision, Side};
 use crate::device::Context;
 
+#[derive(Clone)]
 pub struct Shard {
     /// Those of its rows, by [`Layout::period`]. Except for GloVe, these are the rows themselves.
     pub remainders: Range<usize>,
@@ -22,6 +24,7 @@ pub struct Shard {
     pub peaks_start: usize,
 }
 
+#[derive(Clone)]
 pub struct Matrices {
     pub shards: [Vec<Shard>; 2],
     /// The size of each row's largest entry, for a shard of W and then the shard of C with the same index.
@@ -85,20 +88,8 @@ impl Matrices {
     }
 
     pub fn write(&self, context: &Context, layout: &Layout, side: Side, first: usize, values: &[f32]) -> Result<()> {
-        let (dim, row_words) = (layout.variant.dim, layout.row_bytes() / 4);
-        let mut stored = vec![0u32; values.len() / dim * row_words];
-        let store = |(stored, values): (&mut [u32], &[f32])| match layout.variant.precision {
-            Precision::F32 => {
-                bytemuck::cast_slice_mut(stored)[..dim].copy_from_slice(values);
-                largest_entry(values)
-            }
-            Precision::F16 => {
-                bytemuck::cast_slice_mut::<_, f16>(stored)[..dim].convert_from_f32_slice(values);
-                f16::from_f32(largest_entry(values)).to_f32()
-            }
-        };
-        let peaks: Vec<f32> = stored.par_chunks_mut(row_words).zip(values.par_chunks(dim)).map(store).collect();
-
+        let row_words = layout.row_bytes() / 4;
+        let (stored, peaks) = store(layout, values);
         for run in self.locate(layout, side, first..first + peaks.len()) {
             let words = &stored[run.rows.start * row_words..run.rows.end * row_words];
             let offset = run.first_in_shard * layout.row_bytes();
@@ -111,21 +102,39 @@ impl Matrices {
     }
 
     pub fn read(&self, context: &Context, layout: &Layout, side: Side, rows: Range<usize>) -> Result<Vec<f32>> {
-        let dim = layout.variant.dim;
-        let mut values = vec![0.0; rows.len() * dim];
+        let mut values = vec![0.0; rows.len() * layout.variant.dim];
         let readback = context.readback(rows.len() * layout.row_bytes());
         let mut encoder = context.encoder();
         self.copy(&mut encoder, layout, (side, rows), &readback);
         let submission = context.submit([encoder.finish()])?;
         context.wait(submission, [context.map(&readback, wgpu::MapMode::Read)])?;
-
-        let widen = |(values, stored): (&mut [f32], &[u8])| match layout.variant.precision {
-            Precision::F32 => values.copy_from_slice(&bytemuck::cast_slice(stored)[..dim]),
-            Precision::F16 => bytemuck::cast_slice::<_, f16>(stored)[..dim].convert_to_f32_slice(values),
-        };
-        context.take(&readback, |bytes| {
-            values.par_chunks_mut(dim).zip(bytes.par_chunks(layout.row_bytes())).for_each(widen);
-        })?;
+        context.take(&readback, |bytes| widen(layout, bytes, &mut values))?;
         Ok(values)
     }
+}
+
+/// Rows as the device holds them, and the size of each one's largest entry.
+pub fn store(layout: &Layout, values: &[f32]) -> (Vec<u32>, Vec<f32>) {
+    let Variant { dim, precision, .. } = layout.variant;
+    let row_words = layout.row_bytes() / 4;
+    let mut stored = vec![0u32; values.len() / dim * row_words];
+    let store_row = |(stored, values): (&mut [u32], &[f32])| {
+        match precision {
+            Precision::F32 => bytemuck::cast_slice_mut(stored)[..dim].copy_from_slice(values),
+            Precision::F16 => bytemuck::cast_slice_mut::<_, f16>(stored)[..dim].convert_from_f32_slice(values),
+        }
+        precision.round(largest_entry(values))
+    };
+    let peaks = stored.par_chunks_mut(row_words).zip(values.par_chunks(dim)).map(store_row).collect();
+    (stored, peaks)
+}
+
+/// Fills `values` from rows as the device holds them.
+pub fn widen(layout: &Layout, stored: &[u8], values: &mut [f32]) {
+    let Variant { dim, precision, .. } = layout.variant;
+    let widen_row = |(values, stored): (&mut [f32], &[u8])| match precision {
+        Precision::F32 => values.copy_from_slice(&bytemuck::cast_slice(stored)[..dim]),
+        Precision::F16 => bytemuck::cast_slice::<_, f16>(stored)[..dim].convert_to_f32_slice(values),
+    };
+    values.par_chunks_mut(dim).zip(stored.par_chunks(layout.row_bytes())).for_each(widen_row);
 }

@@ -6,6 +6,7 @@ mod commands;
 pub mod faults;
 mod layout;
 mod matrices;
+mod paging;
 mod queue;
 mod rare_rows;
 mod record;
@@ -13,6 +14,7 @@ mod shaders;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod transfer;
 mod upload;
 mod workspace;
 
@@ -23,7 +25,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 use super::rounds::Pace;
-use super::{Backend, Outcome};
+use super::{Backend, ListedRows, Outcome};
 use crate::basics::error::Result;
 use crate::basics::memory::host_memory;
 use crate::config::{Objective, Shape, Side, Size};
@@ -34,10 +36,13 @@ pub use commands::Outline;
 pub use layout::Path;
 use layout::{Layout, Needs, Steps, WORK_PER_SUBMISSION};
 use matrices::Matrices;
+pub use paging::Paged;
+use paging::Residence;
 use queue::Queue;
 use shaders::{Pipelines, Shader, Variant};
 use timeline::Clock;
 pub use timeline::Timeline;
+use transfer::Carrier;
 use upload::Uploader;
 use workspace::{Staging, Workspace};
 
@@ -65,6 +70,10 @@ pub struct Gpu {
     layout: Layout,
     pipelines: Arc<Pipelines>,
     matrices: Matrices,
+    /// Which of the model's rows the matrices hold, if not all.
+    residences: Option<Arc<[Residence; 2]>>,
+    /// Made when it is first needed.
+    carrier: Option<Carrier>,
     /// `None` while it is in use, and after it was outgrown.
     workspace: Option<(Workspace, Vec<Staging>)>,
     /// One for each builder thread.
@@ -77,9 +86,16 @@ pub struct Gpu {
     pub faults: faults::Faults,
 }
 
-impl Gpu {
-    /// Allocates the matrices, and a workspace for the steps of `work`.
-    pub fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, options: Options) -> Result<Self> {
+/// An open device, and what is to be allocated on it.
+struct Blueprint {
+    context: Context,
+    budget: Budget,
+    layout: Layout,
+    pipelines: Arc<Pipelines>,
+}
+
+impl Blueprint {
+    fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, options: Options) -> Result<Self> {
         let budget = Budget::of(adapter, options.memory);
         let settings = work.settings();
         let mut first_batch = Batch::default();
@@ -106,7 +122,14 @@ impl Gpu {
             room: Needs::default(),
         };
         let pipelines = Arc::new(Pipelines::new(variant, options.bounds_checks));
-        let gpu = Self::open(Context::open(adapter)?, budget, layout, pipelines, work)?;
+        Ok(Self { context: Context::open(adapter)?, budget, layout: with_room_for(work, layout)?, pipelines })
+    }
+}
+
+impl Gpu {
+    /// Allocates the matrices, and a workspace for the steps of `work`.
+    pub fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, options: Options) -> Result<Self> {
+        let gpu = Self::open(Blueprint::new(adapter, shape, work, options)?)?;
         let [w_shards, c_shards] = gpu.matrices.shards.each_ref().map(Vec::len);
         let size = Size::rounded(gpu.layout.bytes());
         tracing::debug!("{size} on the device; shards of W and C: {w_shards} and {c_shards}");
@@ -119,13 +142,15 @@ impl Gpu {
             Work::Tiles(_) => Steps::Tiles(self.path()),
             Work::Cells(cells) => Steps::Cells { blocks: cells.blocks },
         };
-        let layout = Layout { rows: work.shape().rows, steps, ..self.layout };
-        let budget = Budget { allowed: None, ..self.budget };
-        Self::open(self.context.clone(), budget, layout, Arc::clone(&self.pipelines), work)
+        Self::open(Blueprint {
+            context: self.context.clone(),
+            budget: Budget { allowed: None, ..self.budget },
+            layout: with_room_for(work, Layout { rows: work.shape().rows, steps, ..self.layout })?,
+            pipelines: Arc::clone(&self.pipelines),
+        })
     }
 
-    fn open(context: Context, budget: Budget, layout: Layout, pipelines: Arc<Pipelines>, work: Work) -> Result<Self> {
-        let layout = with_room_for(work, layout)?;
+    fn open(Blueprint { context, budget, layout, pipelines }: Blueprint) -> Result<Self> {
         budget.check(&context, &layout)?;
         let Some(matrices) = context.try_allocate(|| Matrices::new(&context, &layout)) else {
             return Err(budget::out_of_memory(&context, &layout, 0));
@@ -137,6 +162,8 @@ impl Gpu {
             layout,
             pipelines,
             matrices,
+            residences: None,
+            carrier: None,
             workspace: None,
             timeline: None,
             outline: Outline::default(),
@@ -150,6 +177,18 @@ impl Gpu {
     /// The one that steps take.
     pub fn path(&self) -> Path {
         if self.layout.is_fused() { Path::Fused } else { Path::General }
+    }
+
+    fn carrier(&mut self) -> Result<&mut Carrier> {
+        let carrier = self.carrier.take().map_or_else(|| Carrier::new(self), Ok)?;
+        Ok(self.carrier.insert(carrier))
+    }
+
+    /// Makes room for a step that has outgrown the workspace, and some to spare if the budget allows.
+    fn grow_for(&mut self, needs: Needs) {
+        let ample = Layout { room: self.layout.room.max(needs.with_slack()), ..self.layout };
+        let is_allowed = self.budget.check(&self.context, &ample).is_ok();
+        self.layout.room = if is_allowed { ample.room } else { self.layout.room.max(needs) };
     }
 
     /// Allocates what the layout has room for, and compiles the shaders that it needs.
@@ -176,7 +215,7 @@ impl Gpu {
 fn with_room_for(work: Work, mut layout: Layout) -> Result<Layout> {
     // The room decides the path, which adds to the upload, so the step is measured twice.
     for _ in 0..2 {
-        layout.room = Uploader::default().build(work, 0, &layout)?.needs.with_slack();
+        layout.room = Uploader::default().build(work, 0, &layout, None)?.needs.with_slack();
     }
     Ok(layout)
 }
@@ -222,10 +261,20 @@ impl Backend for Gpu {
             self.outline = taken.outline;
             match taken.outgrown {
                 // The device is at rest, so the old workspace goes before a larger one comes.
-                Some(needs) => self.layout.room = self.layout.room.max(needs.with_slack()),
+                Some(needs) => self.grow_for(needs),
                 None => self.workspace = Some((space, pool)),
             }
         }
         Ok(outcomes)
+    }
+}
+
+impl ListedRows for Gpu {
+    fn read_listed(&mut self, side: Side, rows: &[u32]) -> Result<Vec<f32>> {
+        self.carrier()?.read(side, rows)
+    }
+
+    fn write_listed(&mut self, side: Side, rows: &[u32], values: &[f32]) -> Result<()> {
+        self.carrier()?.write(side, rows, values)
     }
 }

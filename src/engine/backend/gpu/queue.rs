@@ -107,7 +107,7 @@ impl Queue<'_> {
     ) {
         let layout = &self.gpu.layout;
         for step in steps {
-            let upload = uploader.build(work, step, layout);
+            let upload = uploader.build(work, step, layout, self.gpu.residences.as_deref());
             if when_free.recv().is_err() {
                 return;
             }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 
 use super::layout::{Layout, Needs};
+use super::paging::{Residence, renumber};
 use super::rare_rows::RareRows;
 use super::shaders::parameters;
 use crate::basics::error::Result;
@@ -35,13 +36,15 @@ pub struct Uploader {
 /// What the touched rows have of their own. A list is empty where the run has no such thing.
 #[derive(Default)]
 struct BySlot {
+    /// Their numbers in the whole model, if the device holds only a part.
+    model_rows: [Vec<u32>; 2],
     frozen: [Vec<u32>; 2],
     rates: [Vec<f32>; 2],
     offsets: Vec<f32>,
 }
 
 impl BySlot {
-    fn fill(&mut self, batch: &Batch, slots: &Slots) {
+    fn fill(&mut self, batch: &Batch, slots: &Slots, residences: Option<&[Residence; 2]>) {
         fn pick<T: Copy, U: From<T>>(by_row: Option<&[T]>, rows: &[u32], picked: &mut Vec<U>) {
             picked.clear();
             if let Some(by_row) = by_row {
@@ -49,10 +52,19 @@ impl BySlot {
             }
         }
         for side in Side::BOTH {
-            pick(batch.frozen.of(side), &slots[side].rows, &mut self.frozen[side as usize]);
-            pick(batch.row_rates.of(side), &slots[side].rows, &mut self.rates[side as usize]);
+            let mut rows = &slots[side].rows;
+            if let Some(residences) = residences {
+                let model_rows = &mut self.model_rows[side as usize];
+                model_rows.clear();
+                model_rows.extend(rows.iter().map(|&row| residences[side as usize].model_row(row)));
+                rows = model_rows;
+            }
+            pick(batch.frozen.of(side), rows, &mut self.frozen[side as usize]);
+            pick(batch.row_rates.of(side), rows, &mut self.rates[side as usize]);
+            if side == Side::Output {
+                pick(batch.offsets.as_deref(), rows, &mut self.offsets);
+            }
         }
-        pick(batch.offsets.as_deref(), &slots[Side::Output].rows, &mut self.offsets);
     }
 }
 
@@ -72,16 +84,25 @@ pub enum Contents<'a> {
 }
 
 impl Uploader {
-    pub fn build<'a>(&'a mut self, work: Work<'a>, step: u64, layout: &Layout) -> Result<Upload<'a>> {
+    pub fn build<'a>(
+        &'a mut self,
+        work: Work<'a>,
+        step: u64,
+        layout: &Layout,
+        residences: Option<&[Residence; 2]>,
+    ) -> Result<Upload<'a>> {
         match work {
             Work::Tiles(plan) => {
-                self.builder.build(plan, step)?;
+                match residences {
+                    Some(residences) => self.builder.build_with(plan, step, |batch| renumber(residences, batch))?,
+                    None => self.builder.build(plan, step)?,
+                }
                 let Builder { batch, slots, .. } = &self.builder;
                 self.rare_rows.assign(batch, slots, layout.variant.block(), layout.change_rows());
                 if step == 0 && layout.change_rows() > 0 {
                     tracing::trace!("the first step's {}", self.rare_rows.census());
                 }
-                self.by_slot.fill(batch, slots);
+                self.by_slot.fill(batch, slots, residences);
                 Ok(of_tiles(step, self, layout))
             }
             Work::Cells(cells) => Ok(of_cells(step, cells, layout)),
@@ -117,9 +138,12 @@ fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
     let mut words = Words::default();
     let sides = Side::BOTH.map(|side| {
         let (touched, first_changes) = (&slots[side], &rare_rows.first_changes[side as usize]);
+        let rows_at = words.add(&touched.rows);
+        let model_rows = &by_slot.model_rows[side as usize];
         parameters::Touched {
             uses_at: words.add(&touched.uses),
-            rows_at: words.add(&touched.rows),
+            rows_at,
+            model_rows_at: if model_rows.is_empty() { rows_at } else { words.add(model_rows) },
             weights_at: words.add(&touched.weights),
             frozen_at: words.add(&by_slot.frozen[side as usize]),
             has_frozen: u32::from(batch.frozen.of(side).is_some()),

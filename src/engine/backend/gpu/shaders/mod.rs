@@ -14,7 +14,7 @@ use crate::engine::batch::{NEGATIVE, TILE, Window};
 
 /// Threads in a workgroup of `prepare`, `apply`, `compose` and `spread`.
 pub const ROW_THREADS: usize = 256;
-/// A workgroup of `gather` copies this many vec4s of this many rows.
+/// A workgroup of `gather` or `transfer` copies this many vec4s of this many rows.
 pub const GATHER_LANES: usize = 8;
 pub const GATHER_ROWS: usize = 32;
 
@@ -32,6 +32,8 @@ pub enum Shader {
     Apply,
     Glove,
     Stamp,
+    /// No part of a step.
+    Transfer,
 }
 
 /// What the shaders are specialised for. It decides how they round, so it never depends on the device.
@@ -114,7 +116,7 @@ macro_rules! wgsl {
 }
 
 impl Shader {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Prepare,
         Self::Gather,
         Self::Compose,
@@ -126,6 +128,7 @@ impl Shader {
         Self::Apply,
         Self::Glove,
         Self::Stamp,
+        Self::Transfer,
     ];
 
     pub fn name(self) -> String {
@@ -152,6 +155,7 @@ impl Shader {
             Self::Apply => &[rows, wgsl!("apply")],
             Self::Glove => &[wgsl!("glove")],
             Self::Stamp => &[wgsl!("stamp")],
+            Self::Transfer => &[wgsl!("transfer")],
         };
         let fused = format!("const FUSED = {};\n", self == Self::Fused);
         variant.constants() + &fused + wgsl!("parts/common") + storage + &own.concat()

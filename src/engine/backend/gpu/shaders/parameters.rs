@@ -36,6 +36,7 @@ shared! {
         has_frozen: u32,
         rates_at: u32,
         has_rates: u32,
+        model_rows_at: u32,
         changes_at: u32,
         has_changes: u32,
         extra_weight: f32,
@@ -104,6 +105,21 @@ shared! {
         rate: f32,
         log_x_max: f32,
         padding: u32,
+    }
+
+    /// In `transfer.wgsl`.
+    TransferPass {
+        rows: u32,
+        shard_start: u32,
+        shard_rows: u32,
+        peaks_start: u32,
+        is_arriving: u32,
+    }
+
+    /// In `transfer.wgsl`.
+    Listed {
+        row: u32,
+        peak: f32,
     }
 
     /// In `stamp.wgsl`.

@@ -1,0 +1,94 @@
+use fearless_simd::Level;
+
+use super::*;
+use crate::config::{Objective, Precision, thread_pool};
+use crate::engine::backend::cases::{Case, assert_same_change, family, load, unload};
+use crate::engine::backend::reference::{self, Matrices};
+use crate::engine::backend::{ListedRows, rounds};
+use crate::testing;
+
+fn replicas<'a>(
+    plan: &'a Plan<'a>,
+    count: usize,
+    steps_each: u64,
+    open: impl Fn() -> Box<dyn ListedRows> + Sync,
+) -> Replicas<'a> {
+    let replica = |_| {
+        let pool = thread_pool(1).unwrap();
+        Replica::new(pool.install(&open), Some(pool))
+    };
+    Replicas::new(plan, Ranks::ALONE, (0..count).map(replica).collect(), steps_each * plan.batch_size as u64).unwrap()
+}
+
+fn in_small_steps(mut case: Case) -> Case {
+    case.settings.batch_size = crate::config::BatchSize::Tokens(40);
+    case
+}
+
+/// One round in float64, on whole matrices.
+fn plain_round(case: &Case, matrices: &mut Matrices, shares: &[Range<u64>]) {
+    let train = |share: &Range<u64>| {
+        let mut version = matrices.clone();
+        share.clone().for_each(|step| _ = reference::synchronous_step(&mut version, &case.batch(step)));
+        version
+    };
+    let versions: Vec<Matrices> = shares.iter().map(train).collect();
+    for (side, matrix) in matrices.iter_mut().enumerate() {
+        for (number, row) in matrix.iter_mut().enumerate() {
+            let change = |version: &Matrices, at: usize| version[side][number][at] - row[at];
+            let sum: Vec<f64> =
+                (0..row.len()).map(|at| versions.iter().map(|version| change(version, at)).sum()).collect();
+            let squares: f64 =
+                versions.iter().flat_map(|version| (0..row.len()).map(|at| change(version, at).powi(2))).sum();
+            let factor = (squares / sum.iter().map(|value| value * value).sum::<f64>()).min(1.0);
+            row.iter_mut().zip(sum).for_each(|(value, sum)| *value += factor * sum);
+        }
+    }
+}
+
+#[test]
+fn rounds_follow_the_rule_for_every_model_on_both_back_ends() {
+    for case in family(300, 480, 19).map(in_small_steps) {
+        let plan = case.plan();
+        let mut expected = case.start();
+        plain_round(&case, &mut expected, &[0..2, 2..4, 4..6]);
+        plain_round(&case, &mut expected, &[6..8, 8..10, 10..12]);
+
+        let mut all = vec![replicas(&plan, 3, 2, || Box::new(case.cpu(Level::new())))];
+        if let Some(adapter) = testing::adapter().filter(|_| case.settings.objective == Objective::NegativeSampling) {
+            let mut mixed = replicas(&plan, 3, 2, || Box::new(case.cpu(Level::new())));
+            mixed.own[1].backend = Box::new(case.gpu(&adapter));
+            all.push(mixed);
+        }
+        for mut replicas in all {
+            let (actual, losses) = case.run(&mut replicas, 12);
+            assert_same_change(&format!("{:?}", case.settings), &case.start(), &actual, &expected, 1e-3);
+            assert_eq!(losses.len(), 12);
+            assert!(replicas.own.iter_mut().all(|replica| unload(replica.backend.as_mut(), &case.shape()) == actual));
+        }
+    }
+}
+
+#[test]
+fn a_pause_between_rounds_changes_nothing_and_no_round_crosses_an_epoch() {
+    let case =
+        in_small_steps(Case::new(300, 1000, |settings| (settings.epochs, settings.precision) = (2, Precision::F16)));
+    let plan = case.plan();
+    let open = || replicas(&plan, 4, 3, || Box::new(case.cpu(Level::new())));
+    let (expected, _) = case.run(&mut open(), 50);
+
+    let mut matrices = case.start();
+    let mut ends = vec![0];
+    while ends[ends.len() - 1] < 50 {
+        let (mut fresh, start) = (open(), ends[ends.len() - 1]);
+        load(&mut fresh, &matrices);
+        rounds::run(&mut fresh, Work::Tiles(&plan), start..50, |round| {
+            ends.push(start + round.outcomes.len() as u64);
+            std::ops::ControlFlow::Break(())
+        })
+        .unwrap();
+        matrices = unload(&mut fresh, &case.shape());
+    }
+    assert_eq!(ends, [0, 16, 25, 41, 50]);
+    assert!(matrices == expected);
+}

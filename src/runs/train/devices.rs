@@ -1,0 +1,163 @@
+//! Choosing where a run trains, and opening a back end there.
+
+use crate::basics::error::{Error, Result};
+use crate::basics::ranks::Ranks;
+use crate::basics::simd;
+use crate::config::{Config, Device, RunOptions, Size, thread_pool};
+use crate::engine::backend::cpu::{Cpu, HostMatrices, StepKind};
+use crate::engine::backend::gpu::{Gpu, Options, Paged};
+use crate::engine::backend::replicas::{Replica, Replicas};
+use crate::engine::backend::{Backend, ListedRows, agreement};
+use crate::engine::batch::{Plan, Work};
+
+/// Where one replica is to train.
+pub struct Place {
+    /// `None` for the CPU.
+    adapter: Option<wgpu::Adapter>,
+    /// Whether firth may take the CPU instead.
+    is_automatic: bool,
+}
+
+/// A place for each replica of this rank.
+pub fn choose(config: &Config, ranks: Ranks) -> Result<Vec<Place>> {
+    let (model, entries) = (config.settings.model, config.run.device.entries());
+    if !model.predicts() && (entries.len() > 1 || ranks.count > 1) {
+        return Err(Error::Setting(format!(
+            "model {model} trains on one device in one process, since only the predictive models have replicas"
+        )));
+    }
+    if !model.takes_steps() {
+        if !matches!(entries, [Device::Auto | Device::Cpu]) {
+            tracing::warn!("model {model} always runs on the CPU");
+        }
+        return Ok(Vec::new());
+    }
+    let place = |(nth, entry): (usize, &Device)| {
+        Ok(Place { adapter: crate::device::choose_nth(entry, nth)?, is_automatic: *entry == Device::Auto })
+    };
+    if ranks.count > 1 {
+        return Ok(vec![place((ranks.own_on_host, &entries[ranks.own_on_host % entries.len()]))?]);
+    }
+    entries.iter().enumerate().map(place).collect()
+}
+
+pub struct Opened<B> {
+    pub backend: B,
+    /// `cpu`, or the adapter's name.
+    pub device: String,
+    pub synchronous: bool,
+}
+
+/// One back end, with what the log and the check of memory need.
+struct Single {
+    opened: Opened<Box<dyn ListedRows>>,
+    description: String,
+    is_on_host: bool,
+}
+
+pub fn open_one<'a>(run: &RunOptions, place: &Place, work: Work) -> Result<Opened<Box<dyn Backend + 'a>>> {
+    let Single { opened: Opened { backend, device, synchronous }, description, .. } = open(run, place, work)?;
+    tracing::info!("training on {description}");
+    Ok(Opened { backend, device, synchronous })
+}
+
+/// Each is to train `round_tokens` kept tokens between merges.
+pub fn open_replicas<'a>(
+    run: &RunOptions,
+    places: &[Place],
+    ranks: Ranks,
+    plan: &'a Plan<'a>,
+    round_tokens: u64,
+) -> Result<Opened<Box<dyn Backend + 'a>>> {
+    let work = Work::Tiles(plan);
+    let (mut replicas, mut devices, mut descriptions) = (Vec::new(), Vec::new(), Vec::new());
+    let mut all_synchronous = true;
+    // Each rank also keeps its share of the rows as they were last merged.
+    let mut copies_on_host = 1.0 / ranks.count as f64;
+    for place in places {
+        let threads = (rayon::current_num_threads() / places.len()).max(1);
+        let pool = (places.len() > 1).then(|| thread_pool(threads)).transpose()?;
+        let Single { opened, description, is_on_host } = match &pool {
+            Some(pool) => pool.install(|| open(run, place, work))?,
+            None => open(run, place, work)?,
+        };
+        replicas.push(Replica::new(opened.backend, pool));
+        devices.extend(ranks.gather_text(&opened.device));
+        descriptions.extend(ranks.gather_text(&description));
+        all_synchronous &= ranks.all(opened.synchronous);
+        copies_on_host += f64::from(is_on_host);
+    }
+    HostMatrices::check_room(&work.shape(), copies_on_host * ranks.count_on_host as f64)?;
+
+    let count = devices.len();
+    let backend = Replicas::new(plan, ranks, replicas, round_tokens)?;
+    let on_ranks = if ranks.count > 1 { ", one for each rank," } else { "" };
+    tracing::info!("training {count} replicas{on_ranks} on {}", distinct(descriptions).join(" and "));
+    tracing::info!("they merge {} times, after about {round_tokens} kept tokens each", backend.merges());
+    Ok(Opened { backend: Box::new(backend), device: distinct(devices).join(" and "), synchronous: all_synchronous })
+}
+
+fn distinct(mut names: Vec<String>) -> Vec<String> {
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn open(run: &RunOptions, place: &Place, work: Work) -> Result<Single> {
+    let Some(adapter) = &place.adapter else { return open_cpu(run, work) };
+    match open_gpu(run, adapter, place.is_automatic, work) {
+        Err(error @ (Error::TooBig(_) | Error::Device(_))) if place.is_automatic => {
+            tracing::warn!("using the CPU, since {error}");
+            open_cpu(run, work)
+        }
+        other => other,
+    }
+}
+
+fn open_gpu(run: &RunOptions, adapter: &wgpu::Adapter, is_automatic: bool, work: Work) -> Result<Single> {
+    let info = adapter.get_info();
+    let options = Options { memory: run.gpu_memory, ..Options::default() };
+    let mut description = format!("{} through {}", info.name, info.backend);
+    let (backend, is_on_host): (Box<dyn ListedRows>, _) = match (Gpu::new(adapter, work.shape(), work, options), work) {
+        (Ok(gpu), _) => {
+            agreement::try_gpu(&gpu, &info.name, work, &run.temp_folder())?;
+            (Box::new(gpu), false)
+        }
+        (Err(Error::TooBig(why)), Work::Tiles(plan)) => {
+            let Some(paged) = Paged::new(adapter, plan, options)? else { return Err(Error::TooBig(why)) };
+            let cold_percent = 100.0 * paged.cold_share;
+            if is_automatic && !paged.is_likely_to_beat(rayon::current_num_threads()) {
+                return Err(Error::TooBig(format!(
+                    "paging {cold_percent:.0}% of the rows in use would probably be slower (--device gpu tries it), and {why}"
+                )));
+            }
+            agreement::try_gpu(&paged.gpu, &info.name, work, &run.temp_folder())?;
+            description += &format!(
+                ", with {} there and the rare rows paged from the host ({cold_percent:.1}% of all uses){}",
+                Size::rounded(paged.bytes_on_device()),
+                if is_automatic { ", which is probably faster than the CPU" } else { "" }
+            );
+            (Box::new(paged), true)
+        }
+        (Err(error), _) => return Err(error),
+    };
+    Ok(Single { opened: Opened { backend, device: info.name, synchronous: true }, description, is_on_host })
+}
+
+fn open_cpu(run: &RunOptions, work: Work) -> Result<Single> {
+    let level = run.simd.level()?;
+    let kind = match work {
+        _ if run.reproducible => StepKind::Synchronous,
+        Work::Tiles(plan) if plan.suits_in_place() => StepKind::InPlace,
+        Work::Tiles(_) => StepKind::Synchronous,
+        Work::Cells(_) => StepKind::Synchronous,
+    };
+    let cpu = Cpu::new(work.shape(), level, kind)?;
+    let synchronous = kind == StepKind::Synchronous;
+    let step = if synchronous { "reproducibly" } else { "in place" };
+    Ok(Single {
+        opened: Opened { backend: Box::new(cpu), device: "cpu".into(), synchronous },
+        description: format!("the CPU {step} ({}, threads: {})", simd::name(level), rayon::current_num_threads()),
+        is_on_host: true,
+    })
+}

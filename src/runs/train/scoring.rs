@@ -1,0 +1,57 @@
+//! Scoring the vectors that a back end holds.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Job;
+use crate::analysis::eval::{Evaluation, Protocol};
+use crate::basics::error::Result;
+use crate::basics::files::Spill;
+use crate::basics::ranges::split;
+use crate::basics::simd;
+use crate::basics::words::Words;
+use crate::config::{Shape, Side};
+use crate::embeddings::model::{self, Contents, Matrix};
+use crate::embeddings::vectors::{Values, Vectors};
+use crate::engine::backend::Backend;
+
+/// Scores during a run use at most this many words, so that a huge W is not copied to the host.
+const SCORED_WORDS: usize = 1_000_000;
+const ROWS_IN_A_PIECE: usize = 4096;
+
+pub(super) fn score(
+    job: Job,
+    backend: &mut dyn Backend,
+    shape: &Shape,
+    contents: &Contents,
+) -> Result<Vec<Evaluation>> {
+    if job.sets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (settings, dim) = (contents.settings, contents.settings.dim);
+    let words: Words = contents.words.iter().take(SCORED_WORDS).collect();
+    let mut read =
+        |side: Side, rows: Range<usize>| backend.read(side, rows).map(|values| shape.columns(values, 0..dim));
+    let word_pieces = split(0..words.len(), ROWS_IN_A_PIECE);
+
+    let vectors = if let Some(hashing) = settings.hashing() {
+        // The buckets may be most of the model, so they go through a file.
+        let mut rows = Spill::new(&job.config.run.temp_folder())?;
+        for piece in word_pieces.chain(split(shape.rows[1]..shape.rows[0], ROWS_IN_A_PIECE)) {
+            rows.write(&read(Side::Input, piece)?)?;
+        }
+        Vectors::from_ngrams(words.len(), words.into(), dim, hashing, Values::Unaligned(Arc::new(rows.finish()?), 0))
+    } else {
+        let matrix = model::default_matrix(settings);
+        let mut values = Vec::with_capacity(words.len() * dim);
+        for piece in word_pieces {
+            let mut rows = read(if matrix == Matrix::Context { Side::Output } else { Side::Input }, piece.clone())?;
+            if matrix == Matrix::Sum {
+                simd::add_scaled(&mut rows, 1.0, &read(Side::Output, piece)?);
+            }
+            values.extend(rows);
+        }
+        Vectors::from_values(words, dim, values)
+    };
+    Ok(job.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect())
+}

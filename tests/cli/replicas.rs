@@ -1,0 +1,59 @@
+use crate::resuming::assert_resumes;
+use crate::support::{Desk, QUICK, assert_failure};
+
+#[test]
+fn replicas_learn_the_planted_relations() {
+    let desk = Desk::with_lines(4000);
+    let report = desk.json(&format!("train corpus.txt -o m {QUICK} --device cpu,cpu,cpu"));
+    assert_eq!((&report["device"], &report["replicas"]), (&"cpu".into(), &3.into()));
+    assert!(desk.planted_score("m") > 0.9);
+}
+
+#[test]
+fn replicas_repeat_on_any_threads_with_any_pauses_and_from_their_model() {
+    let desk = Desk::with_lines(600);
+    let first = desk.train("corpus.txt --device cpu,cpu,cpu --threads 1");
+    assert!(desk.train("corpus.txt --device cpu,cpu,cpu --threads 7 --metrics log") == first);
+    assert!(desk.train("corpus.txt --device cpu,cpu,cpu --merge-every 5000") != first);
+
+    desk.write("first.firth", &first);
+    desk.write("again.toml", desk.run("info first.firth --print-config").0);
+    desk.run("train corpus.txt --config again.toml -o again.firth");
+    assert!(desk.read("again.firth") == first);
+
+    assert_resumes(&desk, "--device cpu,cpu --batch-size 300 --precision f16");
+    if desk.has_gpu() {
+        assert_resumes(&Desk::with_lines(200), "--device 0,0 --batch-size 300");
+    }
+}
+
+#[test]
+fn a_list_of_devices_is_read_as_people_write_it() {
+    let desk = Desk::with_lines(50);
+    for written in ["[0, 1]", "[\"0\", \"1\"]", "\"0,1\"", "\" 0, 1 \""] {
+        desk.write("run.toml", format!("device = {written}"));
+        assert_eq!(desk.json("train --config run.toml --print-config")["device"], "0,1");
+    }
+    let name = "llvmpipe (LLVM 15.0.6, 256 bits)";
+    assert_eq!(name.parse(), Ok(firth::Device::Name(name.into())));
+    for model in ["glove", "svd"] {
+        desk.fails(&format!("train corpus.txt -o m --model {model} --device cpu,cpu"), 2, "only the predictive models");
+    }
+    desk.fails(&format!("train corpus.txt -o m --device {}cpu", "cpu,".repeat(256)), 2, "the number of devices is 257");
+    desk.fails("bench --device cpu,cpu", 2, "only one can be used here");
+}
+
+#[test]
+fn ranks_that_cannot_train_together_refuse() {
+    let desk = Desk::with_lines(50);
+    let as_rank = |variable: &str, line: &str| desk.command(line).env(variable, "4").output().unwrap();
+    for variable in ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"] {
+        assert_failure(&as_rank(variable, "word2vec -train corpus.txt -output m"), 2, "only firth train uses ranks");
+    }
+    // With MPI, this process finds itself alone, as under a launcher that its library does not know.
+    let cause = if cfg!(feature = "mpi") { "but MPI finds 1" } else { "built without MPI" };
+    assert_failure(&as_rank("PMI_SIZE", "train corpus.txt -o m"), 2, cause);
+    assert!(!desk.path("m").exists());
+    // A batch script has this, and is still one process.
+    assert!(as_rank("SLURM_NTASKS", &format!("train corpus.txt -o m {QUICK}")).status.success());
+}
