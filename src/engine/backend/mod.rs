@@ -72,7 +72,8 @@ pub trait Backend: Send {
 
     fn read(&mut self, side: Side, rows: Range<usize>) -> Result<Vec<f32>>;
 
-    fn pace(&self, work: Work) -> rounds::Pace;
+    /// For the round that starts at `step`.
+    fn pace(&self, work: Work, step: u64) -> rounds::Pace;
 
     /// Takes one round of steps, all of them and in order, and returns an outcome for each.
     fn take_steps(&mut self, work: Work, steps: Range<u64>) -> Result<Vec<Outcome>>;

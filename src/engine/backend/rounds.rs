@@ -14,8 +14,6 @@ pub enum Pace {
     Steps(u64),
     /// As many as take about this long.
     Time(Duration),
-    /// This many, counted from the start of each epoch, so that no pause changes where a round ends.
-    InEpoch(u64),
 }
 
 /// What a round did.
@@ -33,18 +31,14 @@ pub fn run(
     mut steps: Range<u64>,
     mut after_round: impl FnMut(Round) -> ControlFlow<()>,
 ) -> Result<()> {
-    let pace = backend.pace(work);
-    let mut length = match pace {
-        Pace::Steps(length) | Pace::InEpoch(length) => length,
-        Pace::Time(_) => 1,
-    };
+    let mut timed_length = 1;
     while !steps.is_empty() {
-        let mut end = steps.start + length;
-        if let Pace::InEpoch(_) = pace {
-            let (epoch_len, taken) = (work.steps_per_epoch(), steps.start % work.steps_per_epoch());
-            end = steps.start - taken + (taken + 1).next_multiple_of(length).min(epoch_len);
-        }
-        let round = steps.start..steps.end.min(end);
+        let pace = backend.pace(work, steps.start);
+        let length = match pace {
+            Pace::Steps(length) => length,
+            Pace::Time(_) => timed_length,
+        };
+        let round = steps.start..steps.end.min(steps.start + length);
         steps.start = round.end;
         let clock = Instant::now();
         let outcomes = backend.take_steps(work, round)?;
@@ -52,7 +46,7 @@ pub fn run(
         if let Pace::Time(wanted) = pace {
             // Growth is bounded, since one quick round may have been luck.
             let growth = (wanted.as_secs_f64() / seconds).min(4.0);
-            length = ((length as f64 * growth) as u64).max(1);
+            timed_length = ((length as f64 * growth) as u64).max(1);
         }
         if after_round(Round { outcomes, seconds }).is_break() {
             break;

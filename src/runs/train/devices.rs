@@ -93,7 +93,7 @@ pub fn open_replicas<'a>(
     let backend = Replicas::new(plan, ranks, replicas, round_tokens)?;
     let on_ranks = if ranks.count > 1 { ", one for each rank," } else { "" };
     tracing::info!("training {count} replicas{on_ranks} on {}", distinct(descriptions).join(" and "));
-    tracing::info!("they merge {} times, after about {round_tokens} kept tokens each", backend.merges());
+    tracing::info!("they merge {} times, after up to about {round_tokens} kept tokens each", backend.pacing.rounds());
     Ok(Opened { backend: Box::new(backend), device: distinct(devices).join(" and "), synchronous: all_synchronous })
 }
 

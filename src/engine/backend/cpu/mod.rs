@@ -83,7 +83,7 @@ impl Backend for Cpu {
         Ok(self.host.read(side, rows))
     }
 
-    fn pace(&self, work: Work) -> Pace {
+    fn pace(&self, work: Work, _: u64) -> Pace {
         Pace::Steps(match (work, &self.step) {
             (Work::Tiles(plan), Step::InPlace(_)) => InPlace::steps_per_round(plan),
             (Work::Tiles(_), Step::Synchronous(step)) => step.steps_per_round(),

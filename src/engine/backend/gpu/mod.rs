@@ -236,7 +236,7 @@ impl Backend for Gpu {
         self.matrices.read(&self.context, &self.layout, side, rows)
     }
 
-    fn pace(&self, _: Work) -> Pace {
+    fn pace(&self, _: Work, _: u64) -> Pace {
         Pace::Time(ROUND)
     }
 

@@ -209,8 +209,8 @@ impl Backend for Miscalculating {
         Ok(self.0.read(side, rows)?.iter().map(|value| value * self.1).collect())
     }
 
-    fn pace(&self, work: Work) -> Pace {
-        self.0.pace(work)
+    fn pace(&self, work: Work, step: u64) -> Pace {
+        self.0.pace(work, step)
     }
 
     fn take_steps(&mut self, work: Work, steps: Range<u64>) -> Result<Vec<Outcome>> {

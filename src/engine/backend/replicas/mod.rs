@@ -2,6 +2,7 @@
 //! and then all take the same merged rows.
 
 mod merging;
+mod pacing;
 mod replica;
 #[cfg(test)]
 mod tests;
@@ -15,19 +16,9 @@ use crate::basics::ranks::Ranks;
 use crate::config::Side;
 use crate::engine::batch::{Plan, Work};
 use merging::OwnedRows;
+pub use pacing::{Pacing, default_round};
 pub use replica::Replica;
 use replica::each_at_once;
-
-/// More replicas drift further apart in a round, so a run has this many merges for each.
-const MERGES_PER_REPLICA: f64 = 32.0;
-/// A stop waits for the end of a round, and this many tokens take a core some seconds.
-const LONGEST_DEFAULT_ROUND: u64 = 1 << 24;
-
-/// The kept tokens for each replica in a round, in a run that keeps this many in all.
-pub fn default_round(kept: f64, replicas: usize) -> u64 {
-    let merges = MERGES_PER_REPLICA * replicas as f64;
-    ((kept / merges / replicas as f64) as u64).clamp(16, LONGEST_DEFAULT_ROUND)
-}
 
 pub struct Replicas<'a> {
     plan: &'a Plan<'a>,
@@ -35,24 +26,15 @@ pub struct Replicas<'a> {
     /// Those of this rank. Every rank has as many.
     own: Vec<Replica>,
     owned_rows: OwnedRows,
-    /// Of all replicas together.
-    steps_per_round: u64,
+    pub pacing: Pacing,
 }
 
 impl<'a> Replicas<'a> {
     /// Each replica is to train about `round_tokens` kept tokens between merges.
     pub fn new(plan: &'a Plan<'a>, ranks: Ranks, own: Vec<Replica>, round_tokens: u64) -> Result<Self> {
-        let replicas = (ranks.count * own.len()) as u64;
-        let epoch_tokens = plan.steps_per_epoch as f64 * plan.batch_size as f64;
-        let rounds_per_epoch = (epoch_tokens / (replicas * round_tokens) as f64).round().max(1.0) as u64;
-        let steps_per_round = replicas * plan.steps_per_epoch.div_ceil(replicas * rounds_per_epoch);
+        let pacing = Pacing::new(plan, ranks.count * own.len(), round_tokens);
         let owned_rows = OwnedRows::new(Work::Tiles(plan).shape(), plan.level, ranks)?;
-        Ok(Self { plan, ranks, own, owned_rows, steps_per_round })
-    }
-
-    /// In the whole run.
-    pub fn merges(&self) -> u64 {
-        self.plan.steps_per_epoch.div_ceil(self.steps_per_round) * u64::from(self.plan.settings.epochs)
+        Ok(Self { plan, ranks, own, owned_rows, pacing })
     }
 }
 
@@ -68,8 +50,8 @@ impl Backend for Replicas<'_> {
         self.own[0].backend.read(side, rows)
     }
 
-    fn pace(&self, _: Work) -> Pace {
-        Pace::InEpoch(self.steps_per_round)
+    fn pace(&self, _: Work, step: u64) -> Pace {
+        Pace::Steps(self.pacing.round_from(step))
     }
 
     fn take_steps(&mut self, _: Work, steps: Range<u64>) -> Result<Vec<Outcome>> {

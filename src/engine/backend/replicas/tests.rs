@@ -61,34 +61,47 @@ fn rounds_follow_the_rule_for_every_model_on_both_back_ends() {
             all.push(mixed);
         }
         for mut replicas in all {
-            let (actual, losses) = case.run(&mut replicas, 12);
+            load(&mut replicas, &case.start());
+            let outcomes = [0..6, 6..12].map(|round| replicas.take_steps(Work::Tiles(&plan), round).unwrap()).concat();
+            let actual = unload(&mut replicas, &case.shape());
             assert_same_change(&format!("{:?}", case.settings), &case.start(), &actual, &expected, 1e-3);
-            assert_eq!(losses.len(), 12);
+            assert!(outcomes.iter().map(|outcome| outcome.pairs).eq((0..12).map(|step| case.batch(step).pairs)));
             assert!(replicas.own.iter_mut().all(|replica| unload(replica.backend.as_mut(), &case.shape()) == actual));
         }
     }
 }
 
 #[test]
-fn a_pause_between_rounds_changes_nothing_and_no_round_crosses_an_epoch() {
+fn a_pause_between_rounds_changes_nothing() {
     let case =
-        in_small_steps(Case::new(300, 1000, |settings| (settings.epochs, settings.precision) = (2, Precision::F16)));
+        in_small_steps(Case::new(300, 1000, |settings| (settings.epochs, settings.precision) = (4, Precision::F16)));
     let plan = case.plan();
     let open = || replicas(&plan, 4, 3, || Box::new(case.cpu(Level::new())));
-    let (expected, _) = case.run(&mut open(), 50);
+    let (expected, _) = case.run(&mut open(), 100);
 
     let mut matrices = case.start();
     let mut ends = vec![0];
-    while ends[ends.len() - 1] < 50 {
+    while ends[ends.len() - 1] < 100 {
         let (mut fresh, start) = (open(), ends[ends.len() - 1]);
         load(&mut fresh, &matrices);
-        rounds::run(&mut fresh, Work::Tiles(&plan), start..50, |round| {
+        rounds::run(&mut fresh, Work::Tiles(&plan), start..100, |round| {
             ends.push(start + round.outcomes.len() as u64);
             std::ops::ControlFlow::Break(())
         })
         .unwrap();
         matrices = unload(&mut fresh, &case.shape());
     }
-    assert_eq!(ends, [0, 16, 25, 41, 50]);
+    assert!(ends.windows(2).any(|round| round[1] - round[0] == 4));
     assert!(matrices == expected);
+}
+
+#[test]
+fn rounds_grow_to_equal_shares_and_none_crosses_an_epoch() {
+    let case = in_small_steps(Case::new(300, 4000, |settings| settings.epochs = 10));
+    let pacing = Pacing::new(&case.plan(), 3, 200);
+    // An epoch has 100 steps, and a full round 3 × 5.
+    assert_eq!(
+        [0, 31, 32, 48, 96, 99, 100, 200, 900, 990].map(|step| pacing.round_from(step)),
+        [1, 1, 2, 3, 4, 1, 6, 12, 15, 10]
+    );
 }

@@ -83,7 +83,7 @@ impl Backend for Paged {
         self.pager.read(side, &rows.map(|row| row as u32).collect::<Vec<_>>())
     }
 
-    fn pace(&self, _: Work) -> Pace {
+    fn pace(&self, _: Work, _: u64) -> Pace {
         Pace::Time(STRETCH)
     }
 
