@@ -253,9 +253,10 @@ fn a_model_too_big_is_refused_with_settings_that_fit() {
         )
     };
     let Err(Error::TooBig(why)) = open(case.shape()) else { panic!("it fitted") };
-    assert!(why.contains("--precision f16 or --dim 88 or --max-vocab"), "{why}");
+    assert!(why.contains("--precision f16 or --dim 80 or --max-vocab"), "{why}");
+    assert!(open(Shape { dim: 81, ..case.shape() }).is_err());
     assert!(
-        open(Shape { dim: 88, ..case.shape() }).is_ok()
+        open(Shape { dim: 80, ..case.shape() }).is_ok()
             && open(Shape { precision: Precision::F16, ..case.shape() }).is_ok()
     );
 }

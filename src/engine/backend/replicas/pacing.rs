@@ -7,8 +7,8 @@ const ROUNDS_PER_OTHER_REPLICA: f64 = 40.0;
 /// A stop waits for the end of a round, and this many tokens take a core some seconds.
 const LONGEST_DEFAULT_ROUND: u64 = 1 << 24;
 /// At first W and C grow from near zero by feeding each other, which replicas cannot do side by side.
-/// So a round is at most the steps before it divided by this, and the first rounds leave some replicas idle.
-const WARM_UP: u64 = 16;
+/// So a round is at most the steps before it, divided by this for each other replica. The first leave some idle.
+const WARM_UP: u64 = 7;
 
 /// The kept tokens for each of several replicas in a round, in a run that keeps this many in all.
 pub fn default_round(kept: f64, replicas: usize) -> u64 {
@@ -36,7 +36,7 @@ impl Pacing {
 
     /// The steps, of all replicas together, in the round that starts at `step`. None crosses the end of an epoch.
     pub fn round_from(&self, step: u64) -> u64 {
-        let allowed = (step / WARM_UP).max(1);
+        let allowed = (step / WARM_UP / (self.replicas - 1)).max(1);
         let share = (allowed / self.replicas).min(self.full_share);
         let length = if share == 0 { allowed } else { share * self.replicas };
         length.min(self.steps_per_epoch - step % self.steps_per_epoch)

@@ -101,7 +101,7 @@ fn rounds_grow_to_equal_shares_and_none_crosses_an_epoch() {
     let pacing = Pacing::new(&case.plan(), 3, 200);
     // An epoch has 100 steps, and a full round 3 × 5.
     assert_eq!(
-        [0, 31, 32, 48, 96, 99, 100, 200, 900, 990].map(|step| pacing.round_from(step)),
+        [0, 27, 28, 42, 96, 99, 100, 200, 900, 990].map(|step| pacing.round_from(step)),
         [1, 1, 2, 3, 4, 1, 6, 12, 15, 10]
     );
 }
