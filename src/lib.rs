@@ -73,12 +73,19 @@ pub mod corpus {
 pub mod vectors {
     //! Model files, other tools' vector files, and queries on both.
     pub use crate::embeddings::formats::Format;
-    pub use crate::embeddings::model::{Matrix, Model, Training};
-    pub use crate::embeddings::vectors::{Metric, Neighbour, Search, Vectors};
+    pub use crate::embeddings::model::{Matrix, Model, Teacher, Training};
+    pub use crate::embeddings::vectors::{Mean, Metric, Neighbour, Search, Vectors};
+}
+
+pub mod encoders {
+    //! Pretrained transformers and other encoders of text: running them, telling senses apart, and distilling them.
+    pub use crate::analysis::senses::{Sense, SenseOptions, Senses, Use};
+    pub use crate::embeddings::encoders::{Activity, Encoder, EncoderOptions, Listener, Passage};
+    pub use crate::runs::distil::{DistilMode, DistilProgress, Distillation, Distilled};
 }
 
 pub mod eval {
-    //! Scores on word-pair, analogy and multiple-choice sets.
+    //! Scores on word-pair, sentence-pair, analogy and multiple-choice sets.
     pub use crate::analysis::eval::{Benchmark, CommonWords, Evaluation, Item, Kind, Protocol, Subscore};
 }
 

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use proptest::test_runner::{Config, RngSeed};
 use rand::RngExt;
 
 use crate::basics::random::{Key, Purpose};
@@ -18,6 +19,11 @@ pub fn adapter() -> Option<wgpu::Adapter> {
         writeln!(std::io::stderr(), "SKIPPED the GPU part of {test}: no adapter").unwrap();
     }
     found
+}
+
+/// For a property test that takes the same cases in every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 pub fn generator(seed: u64) -> impl RngExt {

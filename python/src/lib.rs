@@ -1,5 +1,6 @@
 //! The engine as the module `firth._engine`. Words cross as bytes, and records as JSON.
 
+mod encoders;
 mod training;
 mod vectors;
 
@@ -11,6 +12,8 @@ use tracing::Level;
 
 #[pymodule]
 mod _engine {
+    #[pymodule_export]
+    use super::encoders::Encoder;
     #[pymodule_export]
     use super::training::{count, resolve, spool, train};
     #[pymodule_export]

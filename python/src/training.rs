@@ -18,7 +18,7 @@ use crate::{detached, json, raise};
 const INTERVAL: Duration = Duration::from_millis(100);
 
 /// `settings`, a JSON object, over a config file.
-fn config(file: Option<PathBuf>, settings: &str) -> firth::Result<Config> {
+pub fn config(file: Option<PathBuf>, settings: &str) -> firth::Result<Config> {
     let settings: serde_json::Map<_, _> = serde_json::from_str(settings).map_err(|error| {
         Error::Setting(format!("settings must be finite numbers, text or lists of paths ({error})"))
     })?;

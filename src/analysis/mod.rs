@@ -3,4 +3,5 @@
 pub mod documents;
 pub mod eval;
 pub mod plot;
+pub mod senses;
 pub mod study;

@@ -1,10 +1,16 @@
 //! Vector arithmetic, and aligned memory to do it on.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Level, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*, u32x16};
 
 /// Values in a cache line. Rows on the CPU are padded to whole lines.
 pub const LINE: usize = 16;
+/// 2ˣ on [-½, ½], to a relative 3e-6.
+const EXP2: [f32; 5] = [0.999_999_17, 0.693_121_97, 0.240_249_81, 0.055_917_04, 0.009_560_511];
+/// Adding this rounds to an integer and leaves it, biased as an exponent, in the low bits.
+const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
+/// Smaller powers would lead to subnormal numbers, which are slow.
+const SMALLEST_EXPONENT: f32 = -40.0;
 
 pub fn name(level: Level) -> &'static str {
     match level {
@@ -66,6 +72,24 @@ pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
     for (sum, value) in sum.iter_mut().zip(values) {
         *sum += factor * value;
     }
+}
+
+/// e⁻ˣ for x ≥ 0, which cannot overflow.
+#[inline(always)]
+pub fn exp_of_minus<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
+    let exponent = (x * -std::f32::consts::LOG2_E).max(SMALLEST_EXPONENT);
+    let rounded = exponent + ROUNDER;
+    let power: f32x16<S> = (rounded.bitcast::<u32x16<S>>() << 23).bitcast();
+    polynomial(simd, exponent - (rounded - ROUNDER), &EXP2) * power
+}
+
+#[inline(always)]
+pub fn polynomial<S: Simd, const N: usize>(simd: S, x: f32x16<S>, coefficients: &[f32; N]) -> f32x16<S> {
+    let mut sum = f32x16::splat(simd, coefficients[N - 1]);
+    for &coefficient in coefficients[..N - 1].iter().rev() {
+        sum = sum.mul_add(x, coefficient);
+    }
+    sum
 }
 
 /// The size of the largest value.

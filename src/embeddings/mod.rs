@@ -1,5 +1,6 @@
-//! Finished vectors: the model file, queries, and other tools' formats. Nothing here knows how they were trained.
+//! Finished vectors: the model file, queries, other tools' formats, and encoders. Nothing here knows how they were trained.
 
+pub mod encoders;
 pub mod formats;
 pub mod model;
 pub mod vectors;

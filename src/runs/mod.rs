@@ -2,5 +2,6 @@
 
 #[doc(hidden)]
 pub mod bench;
+pub mod distil;
 pub mod sweep;
 pub mod train;

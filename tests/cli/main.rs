@@ -8,6 +8,8 @@ mod corpora;
 mod counting;
 mod documents;
 mod drop_in;
+#[cfg(feature = "encoders")]
+mod encoders;
 mod evaluation;
 mod family;
 mod model_file;
@@ -22,6 +24,7 @@ mod repeats;
 mod replicas;
 mod resuming;
 mod safe_files;
+mod sentences;
 mod studies;
 mod support;
 mod sweeps;

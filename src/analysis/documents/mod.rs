@@ -11,9 +11,12 @@ use rayon::prelude::*;
 use crate::basics::error::{Error, Result};
 use crate::config::models::{Learning, Reads};
 use crate::config::{Config, Method, Settings};
+use crate::embeddings::encoders::Encoder;
 use crate::embeddings::model::{Matrix, Model};
-use crate::embeddings::vectors::{Vectors, mean};
+use crate::embeddings::vectors::weights::WordWeights;
+use crate::embeddings::vectors::{Mean, Vectors, mean};
 use crate::reading::corpus::{Corpus, LINE_START};
+use crate::reading::text::whole;
 use paragraph::Paragraphs;
 use projection::Projection;
 pub use search::{Collection, Query};
@@ -28,7 +31,7 @@ pub struct Embedder {
 }
 
 enum Inference {
-    Centroid,
+    Centroid(WordWeights),
     Projection(Projection),
     Paragraph(Box<Paragraphs>),
 }
@@ -58,9 +61,15 @@ impl Embedder {
         Ok(Self { words: Vectors::raw(model, Matrix::Target)?, inference })
     }
 
-    /// By the mean of these vectors.
+    /// By the [usual mean](Vectors::usual_mean) of these vectors.
     pub fn centroids(words: Vectors) -> Self {
-        Self { words, inference: Inference::Centroid }
+        let mean = words.usual_mean();
+        Self::by_mean(words, mean)
+    }
+
+    /// By this mean of these vectors.
+    pub fn by_mean(words: Vectors, mean: Mean) -> Self {
+        Self { inference: Inference::Centroid(words.weights(mean)), words }
     }
 
     /// Sets Doc2Vec's passes over a text, and its rate at the start. Both default to those of training.
@@ -119,7 +128,14 @@ impl Embedder {
             line.iter().filter_map(|token| words.words.find(token)).map(|id| id as u32).collect::<Vec<_>>()
         };
         match &self.inference {
-            Inference::Centroid => mean(words.dim(), lines.iter().flatten().filter_map(|token| words.lookup(token))),
+            Inference::Centroid(weights) => {
+                let weighted = |token: &Vec<u8>| {
+                    let (mut vector, weight) = (words.lookup(token)?, weights.of(words.position(token)));
+                    vector.iter_mut().for_each(|value| *value *= weight);
+                    Some(vector)
+                };
+                mean(words.dim(), lines.iter().flatten().filter_map(weighted))
+            }
             Inference::Paragraph(paragraphs) => paragraphs.infer(words, &lines.iter().map(ids).collect::<Vec<_>>()),
             Inference::Projection(projection) => projection.project(words, lines.iter().flat_map(ids).collect()),
         }
@@ -140,6 +156,15 @@ impl Embedder {
             }
         }
         joined
+    }
+}
+
+impl Encoder {
+    /// A vector for each document of `config.corpus`, under its id. The encoder splits the text in its own way.
+    pub fn documents(&self, config: &Config) -> Result<Vectors> {
+        config.check_ranges()?;
+        let (ids, texts) = config.run.thread_pool()?.install(|| whole::documents(config))?;
+        Ok(Vectors::from_values(ids, self.dim(), self.texts(&texts)?.concat()))
     }
 }
 

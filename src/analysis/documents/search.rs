@@ -15,6 +15,8 @@ pub enum Query<'a> {
     Text(&'a [u8]),
     /// The document with this id, which is left out of the ranking.
     Like(&'a [u8]),
+    /// A vector in the space of the documents' own.
+    Vector(&'a [f32]),
 }
 
 /// Documents that can be searched.
@@ -22,7 +24,8 @@ pub struct Collection(Index);
 
 enum Index {
     Terms(Box<Terms>),
-    Vectors(Box<(Embedder, Vectors)>),
+    /// With what gives a text its vector, if anything does.
+    Vectors(Box<(Option<Embedder>, Vectors)>),
 }
 
 struct Terms {
@@ -50,7 +53,12 @@ impl Collection {
 
     /// Documents by their vectors: those of [`Embedder::documents`], or a model's own.
     pub fn by_vectors(embedder: Embedder, documents: Vectors) -> Self {
-        Self(Index::Vectors((embedder, documents).into()))
+        Self(Index::Vectors((Some(embedder), documents).into()))
+    }
+
+    /// Documents by vectors from elsewhere, such as an encoder. A text must then be asked as [`Query::Vector`].
+    pub fn of_vectors(documents: Vectors) -> Self {
+        Self(Index::Vectors((None, documents).into()))
     }
 
     /// The ids of the `top` documents, best first.
@@ -61,6 +69,7 @@ impl Collection {
         };
         let (text, own) = match query {
             Query::Text(text) => (text, None),
+            Query::Vector(_) => (&[][..], None),
             Query::Like(id) => {
                 let unknown = || {
                     let hint = if ids.is_empty() {
@@ -74,14 +83,22 @@ impl Collection {
             }
         };
         let nothing = || Error::Data("the query has no word that is known and has any weight".into());
+        let unsuited = || Error::Setting("this kind of query does not suit how these documents are indexed".into());
         let terms = match &self.0 {
+            Index::Terms(_) if matches!(query, Query::Vector(_)) => return Err(unsuited()),
             Index::Terms(terms) => terms,
             Index::Vectors(both) => {
-                let vector = own.map_or_else(|| both.0.text(text), |id| both.1.row(id));
+                let (embedder, documents) = &**both;
+                let vector = match (own, query, embedder) {
+                    (Some(id), ..) => documents.row(id),
+                    (None, Query::Vector(vector), _) if vector.len() == documents.dim() => vector.to_vec(),
+                    (None, Query::Text(_), Some(embedder)) => embedder.text(text),
+                    _ => return Err(unsuited()),
+                };
                 if vector.iter().all(|&value| value == 0.0) {
                     return Err(nothing());
                 }
-                return both.1.nearest(&[(vector, 1.0)], own.as_slice(), &Search::top(top));
+                return documents.nearest(&[(vector, 1.0)], own.as_slice(), &Search::top(top));
             }
         };
         let asked = own.map_or_else(|| terms.of_text(text), |id| terms.of_document(id));

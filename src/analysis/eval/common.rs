@@ -34,6 +34,11 @@ impl CommonWords {
         });
     }
 
+    /// The words that analogies are answered with.
+    pub(super) fn frequent(&self) -> impl Iterator<Item = &String> {
+        self.sets.iter().flat_map(|sets| &sets.frequent)
+    }
+
     pub(super) fn has(&self, word: &str) -> bool {
         self.sets.as_ref().is_none_or(|sets| sets.all.contains(word))
     }

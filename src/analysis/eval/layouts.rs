@@ -3,15 +3,14 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::{Items, Section, parse};
+use super::{Items, Section, parse, sentences};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::files;
 use crate::basics::files::table::number;
+use crate::embeddings::encoders::Passage;
 use crate::reading::text::Source;
 
 const MAX_MEBIBYTES: u64 = 64;
-/// The words on each side that are a word's context in SCWS.
-const CONTEXT: usize = 5;
 /// The pairs in a BATS file, each of which is asked about with every other.
 const MAX_BATS_PAIRS: usize = 500;
 
@@ -19,12 +18,15 @@ pub fn read(path: &Path) -> Result<Items> {
     if path.is_dir() {
         return bats_folder(path);
     }
-    let text = text_of(path)?;
+    let as_written = read_set(path)?;
+    let text = as_written.to_lowercase();
     let lines: Vec<(u64, &str)> = lines(&text).collect();
     let [toefl_answers, msr_answers] = files::answer_files(path);
     let most = |is: fn(&str) -> bool| 2 * lines.iter().filter(|(_, line)| is(line)).count() > lines.len();
     if most(|line| line.contains("<b>")) {
-        scws(path, &lines)
+        scws(path, &as_written)
+    } else if let Some(pairs) = sentences::read(path, &as_written) {
+        pairs.map(Items::Sentences)
     } else if most(|line| choice(line).is_some()) {
         toefl(path, &lines, &toefl_answers)
     } else if most(|line| words(line).len() == 3 && line.chars().all(|c| !c.is_ascii_digit())) && msr_answers.exists() {
@@ -36,9 +38,13 @@ pub fn read(path: &Path) -> Result<Items> {
     }
 }
 
-/// In lower case, and unpacked.
+fn read_set(path: &Path) -> Result<String> {
+    files::read_text(path, "an evaluation set", MAX_MEBIBYTES)
+}
+
+/// In lower case.
 fn text_of(path: &Path) -> Result<String> {
-    Ok(files::read_text(path, "an evaluation set", MAX_MEBIBYTES)?.to_lowercase())
+    Ok(read_set(path)?.to_lowercase())
 }
 
 /// Each file is a section, but for those that describe the set.
@@ -78,29 +84,22 @@ fn wrong(path: &Path, (at, line): (u64, &str), expected: &str) -> Error {
 }
 
 /// An id, two words with their tags, two contexts with the word in `<b>`, and the mean rating.
-fn scws(path: &Path, lines: &[(u64, &str)]) -> Result<Items> {
+fn scws(path: &Path, text: &str) -> Result<Items> {
+    let text = text.replace("<B>", "<b>").replace("</B>", "</b>");
     let around = |context: &str| {
         let (before, rest) = context.split_once("<b>")?;
-        let after = rest.split_once("</b>")?.1;
-        Some(
-            before
-                .split_whitespace()
-                .rev()
-                .take(CONTEXT)
-                .chain(after.split_whitespace().take(CONTEXT))
-                .map(String::from)
-                .collect(),
-        )
+        let (word, after) = rest.split_once("</b>")?;
+        Some(Passage::around(before, word.trim(), after))
     };
     let item = |line: &str| match line.split('\t').map(|cell| cell.trim().trim_matches('"')).collect::<Vec<_>>()[..] {
         [_, a, _, b, _, first, second, rating, ..] => {
-            Some((([a.into(), b.into()], number(rating)?), [around(first)?, around(second)?]))
+            Some((([a, b].map(str::to_lowercase), number(rating)?), [around(first)?, around(second)?]))
         }
         _ => None,
     };
-    let items = lines.iter().skip_while(|(_, line)| !line.contains("<b>"));
+    let items = lines(&text).skip_while(|(_, line)| !line.contains("<b>"));
     let (pairs, contexts) = items
-        .map(|&line| item(line.1).ok_or_else(|| wrong(path, line, "SCWS's eight or more fields between tabs")))
+        .map(|line| item(line.1).ok_or_else(|| wrong(path, line, "SCWS's eight or more fields between tabs")))
         .collect::<Result<_>>()?;
     Ok(Items::Pairs(pairs, contexts))
 }

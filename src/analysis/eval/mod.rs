@@ -1,11 +1,13 @@
-//! Scores on word-pair, analogy and multiple-choice sets.
+//! Scores on word-pair, sentence-pair, analogy and multiple-choice sets.
 
 mod analogies;
 mod common;
 mod cosines;
+mod encoded;
 mod layouts;
 mod pairs;
 mod parse;
+mod sentences;
 mod statistics;
 
 use std::path::{Path, PathBuf};
@@ -15,7 +17,8 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::basics::error::Result;
-use crate::embeddings::vectors::{Vectors, unit};
+use crate::embeddings::encoders::Passage;
+use crate::embeddings::vectors::{Mean, Vectors, unit};
 pub use common::CommonWords;
 
 /// The kind of an evaluation set.
@@ -29,6 +32,8 @@ pub enum Kind {
     Analogy,
     /// A word and some choices, scored by how often the nearest is the right one.
     Choice,
+    /// Rated sentence pairs, scored as word pairs are.
+    Sentences,
 }
 
 /// Choices that change a score.
@@ -86,11 +91,11 @@ pub struct Evaluation {
     pub used: usize,
     /// Items in the file.
     pub total: usize,
-    /// The number of most frequent words that were used.
+    /// The number of most frequent words that were used. It is zero for an encoder, which takes any word.
     pub cut_off: usize,
     /// For analogies, each section.
     pub sections: Vec<Subscore>,
-    /// The same items scored in other ways: baselines, or with their contexts.
+    /// The same items scored in other ways: baselines, with or without their contexts, or by another mean.
     pub alternatives: Vec<Subscore>,
     /// For each of the set's [items](Benchmark::items) that was used: a pair's cosine, or 1 if right and 0 if wrong.
     #[serde(skip)]
@@ -103,11 +108,15 @@ impl Evaluation {
         let Self { file, used, total, cut_off, .. } = self;
         let items = match self.kind {
             Kind::Similarity => "word pairs",
+            Kind::Sentences => "sentence pairs",
             Kind::Analogy => "analogies",
             Kind::Choice => "multiple-choice questions",
         };
         let cause = match (self.score, used) {
             (Some(_), _) => return None,
+            (None, 0 | 1) if self.kind == Kind::Sentences => {
+                "fewer than two have a vector for each sentence".to_owned()
+            }
             (None, 0) => format!("none has all its words among the {cut_off} that are asked about"),
             (None, 1) => "only one has both its words in the vocabulary".to_owned(),
             (None, _) => format!("the {used} that are in the vocabulary all have the same rating or the same cosine"),
@@ -139,6 +148,7 @@ pub struct Item {
     /// The name of an analogy's section.
     pub section: String,
     /// In lower case: a pair; a, a*, b and the answers; or a prompt, the right choice and the wrong ones.
+    /// Sentences are as they were written.
     pub words: Vec<String>,
     /// A pair's rating.
     pub rating: Option<f64>,
@@ -151,11 +161,12 @@ pub struct Benchmark {
     items: Items,
 }
 
-/// Words are in lower case.
+/// Words are in lower case, and texts as they were written.
 #[derive(Clone, Debug, PartialEq)]
 enum Items {
-    /// With the words around each of a pair's two, if the set has them.
-    Pairs(Vec<([String; 2], f64)>, Vec<[Vec<String>; 2]>),
+    /// With the text around each of a pair's two, if the set has it.
+    Pairs(Vec<([String; 2], f64)>, Vec<[Passage; 2]>),
+    Sentences(Vec<sentences::Pair>),
     Analogies(Vec<Section>),
     /// The prompt, the right choice, then the wrong ones.
     Choices(Vec<Vec<String>>),
@@ -179,7 +190,9 @@ impl Benchmark {
         let item =
             |section: &str, words: &[String], rating| Item { section: section.into(), words: words.to_vec(), rating };
         match &self.items {
-            Items::Pairs(pairs, _) => pairs.iter().map(|(words, rating)| item("", words, Some(*rating))).collect(),
+            Items::Pairs(pairs, _) | Items::Sentences(pairs) => {
+                pairs.iter().map(|(words, rating)| item("", words, Some(*rating))).collect()
+            }
             Items::Analogies(all) => {
                 all.iter().flat_map(|(name, questions)| questions.iter().map(|words| item(name, words, None))).collect()
             }
@@ -189,7 +202,41 @@ impl Benchmark {
 
     /// Scores some vectors. Letter case is ignored, and a word's most frequent spelling stands for it.
     pub fn evaluate(&self, vectors: &Vectors, protocol: &Protocol) -> Evaluation {
-        let evaluation = |kind: Kind, cut_off: usize, (whole, outcomes): Scored| Evaluation {
+        match &self.items {
+            Items::Pairs(pairs, contexts) => {
+                let contexts: Vec<_> = contexts.iter().map(|both| both.each_ref().map(pairs::neighbours)).collect();
+                let words = pairs.iter().flat_map(|(words, _)| words).chain(contexts.iter().flatten().flatten());
+                let known = Known::new(vectors, words, protocol);
+                let mut scored = self.evaluation(Kind::Similarity, known.vocabulary, pairs::score(&known, pairs, &[]));
+                if !contexts.is_empty() {
+                    scored.alternatives.push(pairs::score(&known, pairs, &contexts).0);
+                }
+                scored
+            }
+            Items::Sentences(rated) => {
+                let usual = vectors.usual_mean();
+                let other = if usual == Mean::Plain { Mean::Weighted } else { Mean::Plain };
+                let [scored, (alternative, _)] = sentences::score(vectors, rated, protocol, [usual, other]);
+                Evaluation {
+                    alternatives: vec![alternative],
+                    ..self.evaluation(Kind::Sentences, vectors.len(), scored)
+                }
+            }
+            Items::Choices(questions) => {
+                let known = Known::new(vectors, questions.iter().flatten(), protocol);
+                self.evaluation(Kind::Choice, known.vocabulary, pairs::choose(&known, questions))
+            }
+            Items::Analogies(sections) => {
+                let candidates = protocol.candidates(vectors);
+                let scores = analogies::score(vectors, sections, &candidates, protocol);
+                let whole = self.evaluation(Kind::Analogy, candidates.len(), (scores.whole, scores.outcomes));
+                Evaluation { sections: scores.sections, alternatives: scores.baselines, ..whole }
+            }
+        }
+    }
+
+    fn evaluation(&self, kind: Kind, cut_off: usize, (whole, outcomes): Scored) -> Evaluation {
+        Evaluation {
             file: self.path.display().to_string(),
             kind,
             score: whole.score,
@@ -200,27 +247,6 @@ impl Benchmark {
             sections: Vec::new(),
             alternatives: Vec::new(),
             outcomes,
-        };
-        match &self.items {
-            Items::Pairs(pairs, contexts) => {
-                let words = pairs.iter().flat_map(|(words, _)| words).chain(contexts.iter().flatten().flatten());
-                let known = Known::new(vectors, words, protocol);
-                let mut scored = evaluation(Kind::Similarity, known.vocabulary, pairs::score(&known, pairs, &[]));
-                if !contexts.is_empty() {
-                    scored.alternatives.push(pairs::score(&known, pairs, contexts).0);
-                }
-                scored
-            }
-            Items::Choices(questions) => {
-                let known = Known::new(vectors, questions.iter().flatten(), protocol);
-                evaluation(Kind::Choice, known.vocabulary, pairs::choose(&known, questions))
-            }
-            Items::Analogies(sections) => {
-                let candidates = protocol.candidates(vectors);
-                let scores = analogies::score(vectors, sections, &candidates, protocol);
-                let whole = evaluation(Kind::Analogy, candidates.len(), (scores.whole, scores.outcomes));
-                Evaluation { sections: scores.sections, alternatives: scores.baselines, ..whole }
-            }
         }
     }
 
@@ -228,7 +254,7 @@ impl Benchmark {
     pub fn known_items(&self, vectors: &Vectors, protocol: &Protocol) -> usize {
         match &self.items {
             Items::Analogies(sections) => analogies::Exam::new(vectors, sections, &protocol.candidates(vectors)).len(),
-            Items::Pairs(..) | Items::Choices(_) => self.evaluate(vectors, protocol).used,
+            Items::Pairs(..) | Items::Sentences(_) | Items::Choices(_) => self.evaluate(vectors, protocol).used,
         }
     }
 }
@@ -253,12 +279,17 @@ impl<'a> Known<'a> {
         }
     }
 
-    fn unit(&self, word: &str) -> Option<Vec<f32>> {
+    /// A word's vector, after its id if it is in the vocabulary.
+    fn get(&self, word: &str) -> Option<(Option<usize>, Vec<f32>)> {
         match self.ids.get(word) {
-            Some(ids) => Some(self.vectors.unit(ids[0])),
-            None if self.unknown_words => self.vectors.lookup(word.as_bytes()).map(unit),
+            Some(ids) => Some((Some(ids[0]), self.vectors.row(ids[0]))),
+            None if self.unknown_words => Some((None, self.vectors.lookup(word.as_bytes())?)),
             None => None,
         }
+    }
+
+    fn unit(&self, word: &str) -> Option<Vec<f32>> {
+        self.get(word).map(|(_, vector)| unit(vector))
     }
 }
 

@@ -2,7 +2,17 @@
 
 use super::{Known, Scored, statistics};
 use crate::basics::simd::{add_scaled, dot};
+use crate::embeddings::encoders::Passage;
 use crate::embeddings::vectors::{mean, unit};
+
+/// The words on each side that are a static vector's context.
+const CONTEXT: usize = 5;
+
+pub fn neighbours(passage: &Passage) -> Vec<String> {
+    let [before, _, after] = passage.parts();
+    let nearest = before.split_whitespace().rev().take(CONTEXT).chain(after.split_whitespace().take(CONTEXT));
+    nearest.map(str::to_lowercase).collect()
+}
 
 /// Agreement with people's ratings. With `contexts`, a word is its direction plus that of the mean of the words around it.
 pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<String>; 2]]) -> Scored {
@@ -15,11 +25,20 @@ pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<Strin
         }
         Some(vector)
     };
+    agreement("with contexts", pairs, vector)
+}
+
+/// Of ratings with cosines. `vector` gives one side of a pair at length 1, or leaves the pair out.
+pub fn agreement(
+    name: &str,
+    pairs: &[([String; 2], f64)],
+    vector: impl Fn(usize, usize) -> Option<Vec<f32>>,
+) -> Scored {
     let outcomes: Vec<_> =
         (0..pairs.len()).map(|pair| Some(f64::from(dot(&vector(pair, 0)?, &vector(pair, 1)?)))).collect();
     let (cosines, ratings): (Vec<f64>, Vec<f64>) =
         outcomes.iter().zip(pairs).filter_map(|(cosine, pair)| Some(((*cosine)?, pair.1))).unzip();
-    (statistics::spearman("with contexts", [&cosines, &ratings], pairs.len()), outcomes)
+    (statistics::spearman(name, [&cosines, &ratings], pairs.len()), outcomes)
 }
 
 /// A question is used if its prompt and its right choice are known. A tie is wrong.

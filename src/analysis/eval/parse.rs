@@ -7,9 +7,9 @@ use crate::basics::error::{Error, Result, quote};
 use crate::basics::files::table::{Line, Table, number};
 
 /// Lines of titles and column names that may stand above the data.
-const MAX_HEADER_LINES: usize = 5;
+pub const MAX_HEADER_LINES: usize = 5;
 /// Parts of the names that published sets give their rating column.
-const RATING_NAMES: [&str; 6] = ["simlex", "human", "mean", "score", "sim", "rating"];
+pub const RATING_NAMES: [&str; 6] = ["simlex", "human", "mean", "score", "sim", "rating"];
 /// What some sets write between a pair's two words.
 const LINKS: [&str; 4] = ["--", "-", "–", "—"];
 
@@ -60,7 +60,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Items> {
     } else {
         Err(Error::format(
             path,
-            "this is not an evaluation set; each line should hold two words and a rating, or the four words of an analogy",
+            "this is not an evaluation set; each line should hold two words or sentences and a rating, or the four words of an analogy",
         ))
     }
 }
@@ -132,7 +132,7 @@ impl Columns {
         let after_words = numeric.iter().find(|&&column| column > second);
         let rating = match (named.or(after_words), &numeric[..]) {
             (Some(&column), _) => column,
-            (None, &[column]) if Self::counts_rows(data, column) => {
+            (None, &[column]) if counts_rows(data.iter().map(|record| record.field(column))) => {
                 return refuse("the only numbers count the rows, so there is no rating");
             }
             (None, &[column]) => column,
@@ -140,11 +140,12 @@ impl Columns {
         };
         Ok(Self { words: [first, second], rating })
     }
+}
 
-    fn counts_rows(data: &[Record], column: usize) -> bool {
-        let values: Vec<Option<u64>> = data.iter().map(|record| record.field(column)?.parse().ok()).collect();
-        values.len() > 3 && values.windows(2).all(|pair| pair[0].is_some() && pair[0].map(|value| value + 1) == pair[1])
-    }
+/// Whether the cells of a column count up by one.
+pub fn counts_rows<'a>(cells: impl Iterator<Item = Option<&'a String>>) -> bool {
+    let values: Vec<Option<u64>> = cells.map(|cell| cell?.parse().ok()).collect();
+    values.len() > 3 && values.windows(2).all(|pair| pair[0].is_some() && pair[0].map(|value| value + 1) == pair[1])
 }
 
 fn pairs(path: &Path, table: &Table, records: &[Record]) -> Result<Items> {

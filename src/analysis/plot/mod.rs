@@ -10,6 +10,7 @@ use std::path::Path;
 
 use resvg::{tiny_skia, usvg};
 
+use crate::analysis::senses::Senses;
 use crate::analysis::study::{Periods, warn_of};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
@@ -106,6 +107,23 @@ impl Figure {
         Ok(scatter.draw(&projection.apply(&rows)?))
     }
 
+    /// A dot for each use of a word, in the colour of its sense. The most typical ones show their text.
+    pub fn senses(senses: &Senses, projection: Projection) -> Result<Self> {
+        const LABELLED: usize = 3;
+        const WORDS_EACH_SIDE: usize = 2;
+        let (mut scatter, mut rows) = (Scatter::default(), Vec::new());
+        for (group, sense) in senses.senses.iter().enumerate() {
+            scatter.legend.push(sense.words.iter().take(3).cloned().collect::<Vec<_>>().join(", "));
+            for (rank, one) in sense.uses.iter().enumerate() {
+                let label = if rank < LABELLED { one.excerpt(WORDS_EACH_SIDE) } else { String::new() };
+                scatter.points.push(Point { label, group, strong: rank < LABELLED });
+                rows.push(one.vector.clone());
+            }
+        }
+        scatter.title = format!("{} uses of {}, by {}", rows.len(), senses.word, projection.name());
+        Ok(scatter.draw(&projection.apply(&rows)?))
+    }
+
     /// Each named run's loss by epoch.
     pub fn losses(runs: &[(String, Vec<f64>)]) -> Result<Self> {
         match runs.iter().find(|(_, losses)| losses.is_empty() || !losses.iter().all(|loss| loss.is_finite())) {
@@ -142,13 +160,23 @@ impl Figure {
     /// Saves it as SVG or PNG, as the name ends.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("svg") => self.svg.clone().into_bytes(),
-            Some("png") => self.png()?,
-            _ => return Err(Error::Setting(format!("the output {} must end in .svg or .png", path.display()))),
-        };
+        Self::check_name(path)?;
+        let bytes = if has_extension(path, "png") { self.png()? } else { self.svg.clone().into_bytes() };
         files::write_file(path, &bytes)
     }
+
+    /// Fails if [`save`](Self::save) would not know this name's format.
+    pub fn check_name(path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        if has_extension(path, "svg") || has_extension(path, "png") {
+            return Ok(());
+        }
+        Err(Error::Setting(format!("the output {} must end in .svg or .png", path.display())))
+    }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 fn check_len(words: usize) -> Result<()> {

@@ -55,6 +55,10 @@ impl Scatter {
         }
         let first_label = taken.len();
         let mut order: Vec<usize> = (0..spots.len()).collect();
+        for (point, &spot) in self.points.iter().zip(&spots).filter(|(point, _)| point.label.is_empty()) {
+            canvas.dot(spot, 3.0, colour(point.group));
+        }
+        order.retain(|&at| !self.points[at].label.is_empty());
         order.sort_by_key(|&at| !self.points[at].strong);
         for &at in &order {
             let (point, [x, y]) = (&self.points[at], spots[at]);

@@ -10,14 +10,14 @@ mod terminal;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use analysis::{bias, change, documents, eval, plot};
-use arguments::job;
+use analysis::{bias, change, documents, eval, plot, senses};
+use arguments::{job, source};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use embeddings::session::Question;
 use embeddings::{export, inspect, query};
 use firth::{Error, Launch, Ranks, Result};
 use reading::corpus;
-use runs::{bench, demo, drop_in, report, sweep, train};
+use runs::{bench, demo, distil, drop_in, report, sweep, train};
 use terminal::console::{self, Console};
 use terminal::signals;
 
@@ -40,6 +40,9 @@ enum Command {
     /// Train a grid of settings from one config, and rank them
     #[command(mut_args = job::without_what_sweeps_set)]
     Sweep(Box<sweep::Sweep>),
+    /// Learn static vectors for a corpus's words from a pretrained encoder
+    #[command(alias = "distill")]
+    Distil(Box<distil::Distil>),
     /// Count a corpus's words
     #[command(mut_args = job::only_reading, mut_arg("output", |flag| flag.value_name("FILE").help("Save the counts, for `train --vocab`")))]
     Vocab(Box<corpus::Survey>),
@@ -49,17 +52,19 @@ enum Command {
     #[command(mut_arg("phrases", |flag| flag.visible_alias("passes").default_value("1")))]
     Phrases(Box<corpus::Survey>),
     /// List the words nearest to a word, or to a sum such as: king - man + woman
+    #[command(mut_args = query::without_encoders)]
     Similar(query::Query),
     /// A is to B as C is to what?
+    #[command(mut_args = query::without_encoders)]
     Analogy(query::Query),
-    /// Compare two words
-    #[command(mut_args = query::without_lists)]
+    /// Compare two words, or with an encoder two texts
+    #[command(mut_args = query::without_lists, mut_args = source::or_encoder)]
     Score(query::Query),
     /// Find the odd one out of some words
-    #[command(mut_args = query::without_lists_or_metric)]
+    #[command(mut_args = query::without_lists_or_metric, mut_args = query::without_encoders)]
     Odd(query::Query),
     /// Print a word's vector, or the mean of a sentence's
-    #[command(mut_args = query::without_lists_or_metric)]
+    #[command(mut_args = query::without_lists_or_metric, mut_args = source::or_encoder)]
     Vector(query::Query),
     /// Load a model once, and answer queries as they are typed
     Prompt(query::Options),
@@ -67,8 +72,10 @@ enum Command {
     Infer(documents::Infer),
     /// Rank documents against a text or another document
     Search(documents::Search),
-    /// Score models on word-pair, analogy and multiple-choice sets
+    /// Score models on word-pair, sentence-pair, analogy and multiple-choice sets
     Eval(eval::Eval),
+    /// Group a word's uses in a corpus by sense, with an encoder
+    Senses(senses::FindSenses),
     /// Measure bias, or remove a direction
     #[command(subcommand)]
     Bias(bias::Bias),
@@ -101,6 +108,7 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
     match command {
         Command::Train(train) => train.run(matches, console),
         Command::Sweep(sweep) => sweep.run(matches, console),
+        Command::Distil(distil) => distil.run(console),
         Command::Vocab(survey) => survey.vocab(matches, console),
         Command::Phrases(survey) => survey.phrases(matches, console),
         Command::Similar(query) => query.run(Question::Similar, console),
@@ -111,6 +119,7 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
         Command::Prompt(options) => options.prompt(console),
         Command::Infer(infer) => infer.run(console),
         Command::Search(search) => search.run(console),
+        Command::Senses(senses) => senses.run(console),
         Command::Bias(bias) => bias.run(console),
         Command::Change(change) => change.run(console),
         Command::Align(align) => align.run(console),
@@ -137,7 +146,9 @@ fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let launch = match cli.command {
         Command::Train(_) => Launch::join(),
-        Command::Sweep(_) | Command::Word2vec(_) | Command::Fasttext(_) => Launch::refuse_ranks().map(|()| None),
+        Command::Sweep(_) | Command::Distil(_) | Command::Word2vec(_) | Command::Fasttext(_) => {
+            Launch::refuse_ranks().map(|()| None)
+        }
         _ => Ok(None),
     };
     let ranks = launch.iter().flatten().next().map_or(Ranks::ALONE, |launch| launch.ranks);

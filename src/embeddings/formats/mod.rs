@@ -57,6 +57,10 @@ impl Vectors {
         if limit == 0 {
             return Err(Error::Setting("limit is 0, but must be at least 1".into()));
         }
+        if path.to_string_lossy().starts_with("hf:") && !path.exists() {
+            let name = path.display();
+            return Err(Error::Setting(format!("{name} is an encoder, which has no vocabulary; distil it first")));
+        }
         if Model::recognises(path)? {
             let model = Model::open(path)?;
             Ok(Self::of(&model, matrix.unwrap_or(model.default_matrix()))?.first(limit))

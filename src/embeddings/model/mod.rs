@@ -76,8 +76,31 @@ pub struct Training {
     /// Their `merge-every`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge_every: Option<u64>,
+    /// Where a distilled model came from. Of its settings, only `dim`, `seed` and those for reading then apply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teacher: Option<Teacher>,
     /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
     pub(crate) inputs: BTreeMap<String, u32>,
+}
+
+/// The encoder that a model was distilled from, and how.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[non_exhaustive]
+pub struct Teacher {
+    /// `hf:OWNER/NAME`, or the name of a folder or of a Python object.
+    pub encoder: String,
+    /// Its layer, if one was chosen.
+    pub layer: Option<usize>,
+    /// `words`, `contexts` or `pieces`.
+    pub mode: String,
+    /// In the mode `contexts`, the fewest uses of a word.
+    pub contexts: Option<u32>,
+    /// How far the principal components were evened.
+    pub whiten: f64,
+    /// The name of the static vectors that were joined to the encoder's.
+    pub joined: Option<String>,
+    /// Their share.
+    pub join_share: Option<f64>,
 }
 
 impl Training {

@@ -4,6 +4,7 @@ mod cluster;
 mod lookup;
 mod query;
 mod values;
+pub(crate) mod weights;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use crate::reading::text::Spelling;
 pub(crate) use query::{Best, best};
 pub use query::{Metric, Neighbour, Search};
 pub(crate) use values::{Ngrams, Values};
+pub use weights::Mean;
 
 /// A vector for each word, most frequent first.
 ///

@@ -48,6 +48,11 @@ impl Metric {
         }
     }
 
+    /// How two vectors of one length compare.
+    pub fn between(self, a: &[f32], b: &[f32]) -> f32 {
+        self.score(a, &self.prepare(b.to_vec()))
+    }
+
     /// Words count equally under the cosine, whatever their lengths.
     fn prepare(self, vector: Vec<f32>) -> Vec<f32> {
         if self == Self::Cosine { unit(vector) } else { vector }
@@ -150,7 +155,7 @@ impl Vectors {
 
     /// The score or distance of two words.
     pub fn score(&self, a: impl AsRef<[u8]>, b: impl AsRef<[u8]>, metric: Metric) -> Result<f32> {
-        Ok(metric.score(&self.vector(a)?, &metric.prepare(self.vector(b)?)))
+        Ok(metric.between(&self.vector(a)?, &self.vector(b)?))
     }
 
     /// The words by their cosine with the mean of them all, the odd one out first.

@@ -7,6 +7,7 @@ mod shares;
 mod source;
 mod spelling;
 pub mod split;
+pub mod whole;
 
 use std::borrow::Cow;
 use std::sync::Mutex;

@@ -27,6 +27,7 @@ use crate::basics::ranks::Ranks;
 use crate::config::Config;
 use crate::config::models::Learning;
 use crate::reading::text::Source;
+pub(crate) use checkpoint::path_for as checkpoint_path;
 pub use monitor::Progress;
 pub use predicted::check_size;
 pub use start::randomise;

@@ -2,14 +2,18 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
+use firth::encoders::Encoder;
+use firth::vectors::Mean;
 use firth::{
-    Collection, Config, DocumentKind, Embedder, Format, Matrix, Model, Query, Result, Tokenizer, Vectors, Weighting,
+    Collection, Config, DocumentKind, Embedder, Error, Format, Matrix, Model, Query, Result, Tokenizer, Vectors,
+    Weighting,
 };
 use serde_json::json;
 
+use crate::arguments::encoder::{Layer, Shown, refuse_flags};
 use crate::arguments::source::check_outputs;
 use crate::embeddings::session::neighbours;
 use crate::terminal::console::Console;
@@ -59,9 +63,40 @@ impl Reading {
     }
 }
 
+/// How texts get their vectors.
+#[derive(Args)]
+struct Embedding {
+    /// Average the words' vectors in this way, whatever the model [default: weighted if it is distilled, else plain]
+    #[arg(long, value_enum, ignore_case = true)]
+    mean: Option<Mean>,
+
+    #[command(flatten)]
+    layer: Layer,
+}
+
+impl Embedding {
+    fn embedder(&self, model: &Path) -> Result<Embedder> {
+        match self.mean {
+            Some(mean) => Ok(Embedder::by_mean(Vectors::open(model)?, mean)),
+            None => Embedder::open(model),
+        }
+    }
+
+    fn encoder(&self, name: &Path, config: &Config, console: &Console) -> Result<Encoder> {
+        let Config { settings, run, .. } = config;
+        let has_tokenizer = settings.tokenizer != Tokenizer::Whitespace;
+        refuse_flags(&[
+            ("mean", self.mean.is_some()),
+            ("tokenizer", has_tokenizer),
+            ("lowercase", settings.lowercase),
+        ])?;
+        self.layer.open(name, run.threads, Shown::DownloadsAndTexts, console)
+    }
+}
+
 #[derive(Args)]
 pub struct Infer {
-    /// A firth model, or a word2vec, GloVe or fastText file
+    /// A firth model, a word2vec, GloVe or fastText file, or an encoder: hf:OWNER/NAME or a folder
     model: PathBuf,
 
     /// The new text: files, folders, or - for standard input
@@ -84,6 +119,9 @@ pub struct Infer {
     learning_rate: Option<f64>,
 
     #[command(flatten)]
+    embedding: Embedding,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
@@ -92,9 +130,16 @@ impl Infer {
         if let Some(output) = &self.output {
             check_outputs(console, self.format.files(output), self.corpus.iter().chain([&self.model]))?;
         }
-        let mut embedder = Embedder::open(&self.model)?;
-        embedder.set_inference(self.epochs, self.learning_rate)?;
-        let vectors = embedder.documents(&self.reading.config(self.corpus))?;
+        let config = self.reading.config(self.corpus);
+        let vectors = if Encoder::recognises(&self.model) {
+            refuse_flags(&[("epochs", self.epochs.is_some()), ("learning-rate", self.learning_rate.is_some())])?;
+            self.embedding.encoder(&self.model, &config, console)?.documents(&config)?
+        } else {
+            self.embedding.layer.check_unused()?;
+            let mut embedder = self.embedding.embedder(&self.model)?;
+            embedder.set_inference(self.epochs, self.learning_rate)?;
+            embedder.documents(&config)?
+        };
         if let Some(output) = &self.output {
             return crate::embeddings::export::export(&vectors, output, self.format, console);
         }
@@ -111,6 +156,7 @@ impl Infer {
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("asked").required(true))]
+#[command(mut_arg("mean", |flag| flag.requires("model").requires("corpus").conflicts_with("centroid")))]
 pub struct Search {
     /// The collection; with a Doc2Vec or LSA model, leave it out to search the model's own documents
     #[arg(required_unless_present = "model")]
@@ -124,7 +170,7 @@ pub struct Search {
     #[arg(long, value_name = "ID", group = "asked")]
     like: Option<OsString>,
 
-    /// Compare this model's vectors of the texts, and not their words: by LSA, Doc2Vec or centroids, as it has
+    /// Compare this model's or encoder's vectors of the texts, and not their words
     #[arg(long, value_name = "MODEL")]
     model: Option<PathBuf>,
 
@@ -141,6 +187,9 @@ pub struct Search {
     top: NonZeroUsize,
 
     #[command(flatten)]
+    embedding: Embedding,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
@@ -148,23 +197,42 @@ impl Search {
     pub fn run(self, console: &Console) -> Result<()> {
         let mut config = self.reading.config(self.corpus);
         config.settings.weighting = self.weighting;
+        let text = self.query.unwrap_or_default();
+        let mut query =
+            self.like.as_ref().map_or(Query::Text(text.as_encoded_bytes()), |id| Query::Like(id.as_encoded_bytes()));
+        if !self.model.as_ref().is_some_and(Encoder::recognises) {
+            self.embedding.layer.check_unused()?;
+        }
+        let encoded_query;
         let collection = match &self.model {
+            Some(name) if Encoder::recognises(name) => {
+                refuse_flags(&[("centroid", self.centroid)])?;
+                if config.corpus.is_empty() {
+                    return Err(Error::Setting("an encoder has no documents of its own; give the collection".into()));
+                }
+                let encoder = self.embedding.encoder(name, &config, console)?;
+                if self.like.is_none() {
+                    encoded_query = encoder.texts(&[text.to_string_lossy()])?.remove(0);
+                    query = Query::Vector(&encoded_query);
+                }
+                Collection::of_vectors(encoder.documents(&config)?)
+            }
             None => Collection::by_terms(&config)?,
             Some(path) if config.corpus.is_empty() => {
                 let model = Model::open(path)?;
                 Collection::by_vectors(Embedder::of(&model)?, Vectors::of(&model, Matrix::Documents)?)
             }
             Some(path) => {
-                let mut embedder =
-                    if self.centroid { Embedder::centroids(Vectors::open(path)?) } else { Embedder::open(path)? };
+                let mut embedder = if self.centroid {
+                    Embedder::centroids(Vectors::open(path)?)
+                } else {
+                    self.embedding.embedder(path)?
+                };
                 embedder.spell_as(&config.settings);
                 let documents = embedder.documents(&config)?;
                 Collection::by_vectors(embedder, documents)
             }
         };
-        let text = self.query.unwrap_or_default();
-        let query =
-            self.like.as_ref().map_or(Query::Text(text.as_encoded_bytes()), |id| Query::Like(id.as_encoded_bytes()));
         let found = collection.search(query, self.top.get())?;
         console
             .print(&found.iter().map(|one| json!({ "id": one.word, "score": one.score })).collect::<Vec<_>>(), || {

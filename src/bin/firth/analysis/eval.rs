@@ -4,19 +4,22 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
+use firth::encoders::Encoder;
 use firth::eval::CommonWords;
-use firth::{Benchmark, Error, Evaluation, Kind, Protocol, Result};
+use firth::{Benchmark, Error, Evaluation, Kind, Protocol, Result, Vectors};
 use serde::Serialize;
 
+use crate::arguments::encoder::{Layer, Shown};
 use crate::arguments::source::{self, Source};
 use crate::terminal::console::{Console, table};
 
 #[derive(Args)]
+#[command(mut_args = source::or_encoder)]
 pub struct Eval {
     #[command(flatten)]
     source: Source,
 
-    /// Word pairs, analogies or choices in their original layouts; the content decides which
+    /// Word pairs, sentence pairs, analogies or choices in their original layouts; the content decides which
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -43,6 +46,9 @@ pub struct Eval {
     /// In pairs and choices, give unknown words their subword vectors
     #[arg(long)]
     unknown_words: bool,
+
+    #[command(flatten)]
+    layer: Layer,
 }
 
 /// How much a table of scores shows.
@@ -68,19 +74,34 @@ impl Eval {
         protocol.baselines = self.details;
         protocol.unknown_words = self.unknown_words;
         let paths = [vec![self.source.model], self.compare].concat();
-        let models = paths.iter().map(|path| self.source.selection.open(path)).collect::<Result<Vec<_>>>()?;
-        if models.len() > 1 && !self.own_words {
+        let open = |path: &PathBuf| (!Encoder::recognises(path)).then(|| self.source.selection.open(path)).transpose();
+        // An encoder is opened in its turn, since it may be large.
+        let models: Vec<Option<Vectors>> = paths.iter().map(open).collect::<Result<_>>()?;
+        if models.iter().all(Option::is_some) {
+            self.layer.check_unused()?;
+        }
+        if models.iter().all(Option::is_none) {
+            self.source.selection.check_unused()?;
+        } else if models.len() > 1 && !self.own_words {
             let mut common = CommonWords::default();
-            models.iter().for_each(|vectors| common.add(vectors, &protocol));
+            models.iter().flatten().for_each(|vectors| common.add(vectors, &protocol));
             protocol.within = Some(Arc::new(common));
             tracing::info!("scoring on the words that all {} models have", models.len());
         }
+        if models.iter().any(Option::is_none) {
+            sets.iter().try_for_each(|set| set.check_encodable(&protocol))?;
+        }
 
         let mut scored = Vec::new();
-        for (vectors, name) in models.iter().zip(source::names(&paths)) {
-            for set in &sets {
-                scored.push(Scored { model: name.clone(), evaluation: set.evaluate(vectors, &protocol) });
-            }
+        for ((vectors, path), name) in models.iter().zip(&paths).zip(source::names(&paths)) {
+            let evaluations: Vec<Evaluation> = match vectors {
+                Some(vectors) => sets.iter().map(|set| set.evaluate(vectors, &protocol)).collect(),
+                None => {
+                    let encoder = self.layer.open(path, None, Shown::DownloadsAndTexts, console)?;
+                    sets.iter().map(|set| set.evaluate_encoder(&encoder, &protocol)).collect::<Result<_>>()?
+                }
+            };
+            scored.extend(evaluations.into_iter().map(|evaluation| Scored { model: name.clone(), evaluation }));
         }
         let detail = if self.details { Detail::Sections } else { Detail::WholeSets };
         if scored.iter().any(|one| one.evaluation.score.is_some()) {
@@ -123,11 +144,11 @@ fn rows(scored: &Evaluation, detail: Detail) -> Vec<Vec<String>> {
     let row = |name: String, score: Option<f64>, interval: Option<[f64; 2]>, used: usize, total: usize| {
         vec![
             name,
-            if scored.kind == Kind::Similarity { "Spearman" } else { "accuracy" }.into(),
+            if matches!(scored.kind, Kind::Similarity | Kind::Sentences) { "Spearman" } else { "accuracy" }.into(),
             score.map_or("none".into(), |score| format!("{score:.3}")),
             interval.map_or("none".into(), |[low, high]| format!("{low:.3} to {high:.3}")),
             coverage(used, total),
-            scored.cut_off.to_string(),
+            if scored.cut_off == 0 { "none".into() } else { scored.cut_off.to_string() },
         ]
     };
     let name = std::path::Path::new(&scored.file)

@@ -5,3 +5,4 @@ pub mod change;
 pub mod documents;
 pub mod eval;
 pub mod plot;
+pub mod senses;

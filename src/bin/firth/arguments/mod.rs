@@ -1,4 +1,6 @@
 //! The arguments that several commands share.
 
+pub mod encoder;
 pub mod job;
 pub mod source;
+pub mod text;

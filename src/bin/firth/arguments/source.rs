@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Arg, Args};
 use firth::{Error, Matrix, Result, Vectors};
 
+use crate::arguments::encoder::refuse_flags;
 use crate::terminal::console::Console;
 
 #[derive(Args)]
@@ -27,6 +28,14 @@ pub struct Selection {
     pub limit: Option<usize>,
 }
 
+/// For the model of a command that takes encoders too.
+pub fn or_encoder(flag: Arg) -> Arg {
+    if flag.get_id() != "model" {
+        return flag;
+    }
+    flag.help("A firth model, a word2vec, GloVe or fastText file, or an encoder: hf:OWNER/NAME or a folder")
+}
+
 impl Source {
     pub fn open(&self) -> Result<Vectors> {
         self.selection.open(&self.model)
@@ -34,6 +43,11 @@ impl Source {
 }
 
 impl Selection {
+    /// Fails if a part of an encoder is asked for.
+    pub fn check_unused(&self) -> Result<()> {
+        refuse_flags(&[("matrix", self.matrix.is_some()), ("limit", self.limit.is_some())])
+    }
+
     pub fn open(&self, path: &Path) -> Result<Vectors> {
         Vectors::open_part(path, self.matrix, self.limit)
     }

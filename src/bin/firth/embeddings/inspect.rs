@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::{Model, Result, Vectors};
+use firth::{Error, Model, Result, Vectors};
 use serde_json::{Value, json};
 
 use crate::terminal::console::{Console, table};
+
+/// The settings that bear on a distilled model.
+const DISTILLATION_SETTINGS: [&str; 7] = ["dim", "tokenizer", "lowercase", "phrases", "min-count", "max-vocab", "seed"];
 
 #[derive(Args)]
 pub struct Info {
@@ -21,7 +24,13 @@ pub struct Info {
 impl Info {
     pub fn run(self, console: &Console) -> Result<()> {
         if self.print_config {
-            let config = Model::open(&self.model)?.config();
+            let model = Model::open(&self.model)?;
+            if model.training().teacher.is_some() {
+                return Err(Error::Setting(
+                    "a distilled model has no config; `firth info` shows how it was made".into(),
+                ));
+            }
+            let config = model.config();
             let text = config.to_toml()?;
             return console.print(&config, || {
                 format!("# Add the corpus, and any vocab, count-matrix, start-from and freeze: a model stores no paths.\n{text}")
@@ -40,7 +49,7 @@ pub fn facts(path: &Path) -> Result<Value> {
     let model = Model::open(path)?;
     model.verify()?;
     let settings = model.settings();
-    Ok(json!({
+    let mut facts = json!({
         "format": "firth",
         "format_version": model.format_version(),
         "checkpoint": model.is_checkpoint(),
@@ -48,7 +57,11 @@ pub fn facts(path: &Path) -> Result<Value> {
         "dim": if settings.model.is_sparse() { Vectors::open(path)?.dim() } else { settings.dim },
         "settings": settings,
         "training": model.training(),
-    }))
+    });
+    if let Some(all) = facts["settings"].as_object_mut().filter(|_| model.training().teacher.is_some()) {
+        all.retain(|key, _| DISTILLATION_SETTINGS.contains(&key.as_str()));
+    }
+    Ok(facts)
 }
 
 /// A row for each fact that is set, plain ones first, and those of a group indented under its name.

@@ -1,5 +1,6 @@
 //! The commands that query, describe and export vectors.
 
+pub mod encoded;
 pub mod export;
 pub mod inspect;
 pub mod query;

@@ -5,10 +5,13 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use std::num::NonZeroUsize;
 
 use clap::{Arg, Args};
+use firth::encoders::Encoder;
 use firth::{Embedder, Error, Metric, Result, Search};
 use serde_json::json;
 
+use crate::arguments::encoder::{Layer, Shown};
 use crate::arguments::source::{self, Source};
+use crate::embeddings::encoded::EncoderSession;
 use crate::embeddings::session::{Answer, FileWatch, Question, Session, split};
 use crate::terminal::console::Console;
 
@@ -35,6 +38,13 @@ pub struct Query {
     /// Read a query from each line of standard input
     #[arg(long, conflicts_with = "words")]
     batch: bool,
+
+    /// With a transformer, take the word as it stands in this sentence; once for each word
+    #[arg(long = "in", value_name = "SENTENCE", conflicts_with = "batch")]
+    sentences: Vec<String>,
+
+    #[command(flatten)]
+    layer: Layer,
 }
 
 #[derive(Args)]
@@ -61,6 +71,12 @@ pub struct Options {
     /// Look only among these words: a file, or a,b,c
     #[arg(long, value_name = "LIST")]
     among: Option<String>,
+}
+
+/// Hides the flags of the queries that take an encoder.
+pub fn without_encoders(flag: Arg) -> Arg {
+    let hidden = flag.is_hide_set() || ["sentences", "layer"].contains(&flag.get_id().as_str());
+    flag.hide(hidden)
 }
 
 /// Hides the flags of the queries that list words.
@@ -141,20 +157,50 @@ impl Options {
     }
 }
 
+type Answerer<'a> = &'a dyn Fn(&[&[u8]]) -> Result<Answer>;
+/// Cuts a line of a batch into what an [`Answerer`] takes.
+type Splitter = fn(&[u8]) -> Vec<&[u8]>;
+
+/// A line without a tab is cut into words.
+fn split_at_tabs(line: &[u8]) -> Vec<&[u8]> {
+    if !line.trim_ascii().contains(&b'\t') {
+        return split(line);
+    }
+    line.split(|&byte| byte == b'\t').map(<[u8]>::trim_ascii).filter(|text| !text.is_empty()).collect()
+}
+
 impl Query {
     pub fn run(self, question: Question, console: &Console) -> Result<()> {
         self.session.check_usable_for(question)?;
-        let session = self.session.open()?;
-        if self.batch {
-            return self.answer_batch(&session, question, console);
+        let Options { source, metric, .. } = &self.session;
+        if Encoder::recognises(&source.model) {
+            EncoderSession::check(question)?;
+            source.selection.check_unused()?;
+            let encoder = self.layer.open(&source.model, None, Shown::Downloads, console)?;
+            let session = EncoderSession { encoder, metric: *metric, sentences: &self.sentences };
+            let answer = |texts: &[&[u8]]| session.answer(question, texts);
+            return self.ask(&answer, split_at_tabs, &FileWatch::new(&source.model), console);
         }
-        let words: Vec<&[u8]> = self.words.iter().map(|word| word.as_encoded_bytes()).collect();
-        let answer = session.answer(question, &words)?;
+        self.layer.check_unused()?;
+        if !self.sentences.is_empty() {
+            return Err(Error::Setting(
+                "--in is for a transformer; a static vector is the same in every sentence".into(),
+            ));
+        }
+        let session = self.session.open()?;
+        self.ask(&|words| session.answer(question, words), split, &session.file, console)
+    }
+
+    fn ask(&self, answer: Answerer, split: Splitter, file: &FileWatch, console: &Console) -> Result<()> {
+        if self.batch {
+            return self.answer_batch(answer, split, file, console);
+        }
+        let answer = answer(&self.words.iter().map(|word| word.as_encoded_bytes()).collect::<Vec<_>>())?;
         console.print(&answer, || answer.text())
     }
 
     /// Text is printed as it is answered, and JSON as one document at the end.
-    fn answer_batch(&self, session: &Session, question: Question, console: &Console) -> Result<()> {
+    fn answer_batch(&self, answer: Answerer, split: Splitter, file: &FileWatch, console: &Console) -> Result<()> {
         let mut records = Vec::new();
         let mut failed = 0;
         for number in 1u64.. {
@@ -163,14 +209,14 @@ impl Query {
             if words.is_empty() {
                 continue;
             }
-            if session.file.has_changed() {
+            if file.has_changed() {
                 let model = self.session.source.model.display();
                 return Err(Error::Data(format!(
                     "{model} was written to before line {number} was answered; run the batch again"
                 )));
             }
             let query = String::from_utf8_lossy(&words.join(&b' ')).into_owned();
-            match session.answer(question, &words) {
+            match answer(&words) {
                 Ok(answer) if console.json => records.push(json!({ "query": query, "answer": answer })),
                 Ok(Answer::Words(found)) => console.print(&(), || {
                     found.iter().map(|near| format!("{query}\t{}\t{:.4}\n", near.word, near.score)).collect::<String>()

@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod demo;
+pub mod distil;
 pub mod drop_in;
 pub mod report;
 pub mod sweep;

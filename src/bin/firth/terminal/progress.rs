@@ -1,9 +1,10 @@
 //! A run's progress: a bar on a terminal, plain lines otherwise.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use firth::Progress;
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{DecimalBytes, HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
 use crate::terminal::console::{Console, compact};
 
@@ -42,11 +43,7 @@ impl<'a> Display<'a> {
             tracing::info!("{status}");
         }
         if let Some(bars) = &self.console.bars {
-            let style = || {
-                ProgressStyle::with_template("{wide_bar:.cyan} {percent:>3}%  {msg}").expect("the template is valid")
-            };
-            let bar =
-                self.bar.get_or_insert_with(|| bars.add(ProgressBar::new(progress.total_words).with_style(style())));
+            let bar = self.bar.get_or_insert_with(|| add_bar(bars, progress.total_words));
             bar.set_message(status);
             bar.set_position(progress.words);
         }
@@ -54,6 +51,70 @@ impl<'a> Display<'a> {
 }
 
 impl Drop for Display<'_> {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+fn add_bar(bars: &MultiProgress, total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar:.cyan} {percent:>3}%  {msg}").expect("the template is valid");
+    bars.add(ProgressBar::new(total).with_style(style))
+}
+
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Bytes,
+    Texts,
+}
+
+/// Shows one task after another, from any thread.
+pub struct Counter {
+    bars: Option<MultiProgress>,
+    task: Mutex<Option<Task>>,
+}
+
+struct Task {
+    name: String,
+    /// When it was first heard of, and how much was done by then.
+    start: (Instant, u64),
+    shown: Instant,
+    bar: Option<ProgressBar>,
+}
+
+impl Counter {
+    pub fn new(console: &Console) -> Self {
+        Self { bars: console.bars.clone(), task: Mutex::new(None) }
+    }
+
+    pub fn show(&self, name: &str, unit: Unit, done: u64, total: u64) {
+        let mut current = self.task.lock().unwrap_or_else(PoisonError::into_inner);
+        current.take_if(|task| task.name != name);
+        if done == total {
+            *current = None;
+            return;
+        }
+        let now = Instant::now();
+        let task = current.get_or_insert_with(|| Task { name: name.into(), start: (now, done), shown: now, bar: None });
+        if task.shown.elapsed() < if self.bars.is_some() { BAR_INTERVAL } else { LINE_INTERVAL } {
+            return;
+        }
+        task.shown = now;
+        let (started, done_before) = task.start;
+        let rate = done.saturating_sub(done_before) as f64 / started.elapsed().as_secs_f64();
+        let left =
+            HumanDuration(Duration::try_from_secs_f64(total.saturating_sub(done) as f64 / rate).unwrap_or_default());
+        let status = match unit {
+            Unit::Bytes => format!("{name}  {} of {}  {left:#} left", DecimalBytes(done), DecimalBytes(total)),
+            Unit::Texts => format!("{name}  {done} of {total} texts  {left:#} left"),
+        };
+        let Some(bars) = &self.bars else { return tracing::info!("{status}") };
+        let bar = task.bar.get_or_insert_with(|| add_bar(bars, total));
+        bar.set_message(status);
+        bar.set_position(done);
+    }
+}
+
+impl Drop for Task {
     fn drop(&mut self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }

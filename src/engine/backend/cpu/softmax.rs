@@ -2,8 +2,8 @@
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::activation::exp_of_minus;
 use super::product::{Block, GROUP};
+use crate::basics::simd::exp_of_minus;
 use crate::engine::batch::Window;
 
 /// Turns a group's scores into gradients times `factor`, and returns its loss. `all` has the scores

@@ -1,0 +1,102 @@
+"""Encoders of text: running, scoring and distilling them."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _engine
+from ._training import as_json
+from ._vectors import Floats, Model, StrPath
+from .errors import DataError, SettingError
+
+READING_SETTINGS = {
+    *("tokenizer", "lowercase", "min_count", "max_vocab", "phrases", "phrase_score", "phrase_threshold", "seed"),
+    *("encoding", "json_field", "threads", "temp_dir", "cache", "checkpoint_every", "resume"),
+}
+
+
+class Encodes(Protocol):
+    def encode(self, texts: list[str], /) -> ArrayLike: ...
+
+
+def call_encode(source: Encodes, texts: list[str]) -> Floats:
+    rows = np.asarray(source.encode(texts), np.float32)
+    if rows.ndim != 2:
+        raise DataError(f"encode returned the shape {rows.shape}, but must return one vector for each text")
+    return rows
+
+
+class Encoder:
+    """`"hf:OWNER/NAME"`, a local folder, or any object whose `encode(texts)` returns a vector for each text.
+
+    `layer` takes a transformer's vectors from that layer and not its last.
+    """
+
+    def __init__(self, source: StrPath | Encodes, *, layer: int | None = None, threads: int | None = None) -> None:
+        if isinstance(source, str | PathLike):
+            self._engine = _engine.Encoder.open(source, layer, threads)
+        elif not callable(getattr(source, "encode", None)):
+            raise TypeError(f"an encoder is a name, a folder or an object with encode(texts), not {source!r}")
+        elif layer is not None or threads is not None:
+            raise SettingError("layer and threads are for the encoders that firth runs itself")
+        else:
+            self._engine = _engine.Encoder.calling(type(source).__name__, partial(call_encode, source))
+
+    @property
+    def dim(self) -> int:
+        return self._engine.dim()
+
+    def __repr__(self) -> str:
+        return f"<firth.Encoder: {self._engine.name()}, {self.dim} dims>"
+
+    def encode(self, texts: str | Iterable[str]) -> Floats:
+        """A row for each text, or the vector of one."""
+        if isinstance(texts, str):
+            return self._engine.texts([texts])
+        return self._engine.texts(list(texts)).reshape(-1, self.dim)
+
+    def word(self, word: str, sentence: str) -> Floats:
+        """A transformer's vector of a word where it first stands in a sentence."""
+        return self._engine.word(word, sentence)
+
+    def evaluate(self, path: StrPath) -> dict[str, Any]:
+        """The score on a set, as `firth eval --json` gives it."""
+        return dict(json.loads(self._engine.evaluate(path)))
+
+    def distil(
+        self,
+        corpus: StrPath | Iterable[StrPath],
+        output: StrPath,
+        *,
+        dim: int = 256,
+        mode: str = "words",
+        contexts: int | None = None,
+        whiten: float | None = None,
+        join: StrPath | None = None,
+        join_share: float | None = None,
+        on_progress: Callable[[int, int], object] = lambda done, total: None,
+        **settings: Any,
+    ) -> "Model | Encoder":
+        """Static vectors for the words of some files, as `firth distil` makes them. The mode pieces gives an Encoder.
+
+        `on_progress` gets the texts done and the texts in all. Ctrl-C, or an exception, leaves a checkpoint,
+        from which `resume=True` continues.
+        """
+        if unknown := settings.keys() - READING_SETTINGS:
+            raise SettingError(f"distil takes no {min(unknown)}; it takes {', '.join(sorted(READING_SETTINGS))}")
+        files = [corpus] if isinstance(corpus, str | PathLike) else list(corpus)
+        options = {"mode": mode, "contexts": contexts, "whiten": whiten, "join": join, "join_share": join_share}
+        config = as_json({**settings, "corpus": files, "output": output, "dim": dim})
+        report = json.loads(self._engine.distil(config, options, on_progress))
+        opened = None if Path(output).is_dir() else _engine.Model.open(output)
+        if not opened:
+            return Encoder(output)
+        model = Model(opened)
+        model.report = report
+        return model

@@ -1,0 +1,123 @@
+//! Encoders: pretrained ones, and Python objects.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use firth::encoders::{Distillation, EncoderOptions, Passage};
+use firth::{Benchmark, Error, Protocol};
+use numpy::{PyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::training::config;
+use crate::{choice, detached, json, raise};
+
+type Floats<'py> = Bound<'py, PyArray1<f32>>;
+
+/// An exception on its way through the engine, to be raised as it was.
+#[derive(Clone, Default)]
+struct Pending(Arc<Mutex<Option<PyErr>>>);
+
+impl Pending {
+    fn hold(&self, exception: PyErr) -> Error {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(exception);
+        Error::Interrupted("Python raised an exception".into())
+    }
+
+    /// Runs work without the GIL.
+    fn detached<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> firth::Result<T> + Send) -> PyResult<T> {
+        let result = py.detach(work);
+        match self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            Some(exception) => Err(exception),
+            None => result.map_err(|error| raise(py, &error)),
+        }
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Encoder {
+    inner: firth::encoders::Encoder,
+    pending: Pending,
+}
+
+#[pymethods]
+impl Encoder {
+    #[staticmethod]
+    fn open(py: Python<'_>, name: PathBuf, layer: Option<usize>, threads: Option<usize>) -> PyResult<Self> {
+        let mut options = EncoderOptions::default();
+        options.layer = layer;
+        options.threads = threads;
+        let inner = detached(py, || firth::encoders::Encoder::open(name, &options))?;
+        Ok(Self { inner, pending: Pending::default() })
+    }
+
+    /// `encode` takes a list of strings, and returns a matrix of 32-bit floats.
+    #[staticmethod]
+    fn calling(py: Python<'_>, name: String, encode: Py<PyAny>) -> PyResult<Self> {
+        let pending = Pending::default();
+        let holder = pending.clone();
+        let call = move |texts: &[&str]| {
+            let rows = Python::attach(|py| {
+                let matrix: PyReadonlyArray2<f32> = encode.bind(py).call1((texts,))?.extract()?;
+                Ok(matrix.as_array().outer_iter().map(|row| row.to_vec()).collect())
+            });
+            rows.map_err(|exception| holder.hold(exception))
+        };
+        let inner = pending.detached(py, || firth::encoders::Encoder::from_fn(name, call))?;
+        Ok(Self { inner, pending })
+    }
+
+    fn name(&self) -> &str {
+        self.inner.name()
+    }
+
+    fn dim(&self) -> usize {
+        self.inner.dim()
+    }
+
+    fn texts<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Floats<'py>> {
+        Ok(PyArray1::from_vec(py, self.pending.detached(py, || Ok(self.inner.texts(&texts)?.concat()))?))
+    }
+
+    fn word<'py>(&self, py: Python<'py>, word: &str, sentence: &str) -> PyResult<Floats<'py>> {
+        let rows = detached(py, || self.inner.in_context(&[Passage::marking(word, sentence)?]))?;
+        Ok(PyArray1::from_vec(py, rows.concat()))
+    }
+
+    fn evaluate(&self, py: Python<'_>, path: PathBuf) -> PyResult<String> {
+        let scored = || Benchmark::open(path)?.evaluate_encoder(&self.inner, &Protocol::default());
+        Ok(json(&self.pending.detached(py, scored)?))
+    }
+
+    /// `listener` gets the texts done and the texts in all. An exception from it, or Ctrl-C, stops the run.
+    fn distil(&self, py: Python<'_>, settings: &str, options: Options, listener: Py<PyAny>) -> PyResult<String> {
+        self.pending.detached(py, || {
+            let mut distillation = Distillation::default();
+            distillation.mode = choice("mode", &options.mode)?;
+            distillation.contexts = options.contexts.unwrap_or(distillation.contexts);
+            distillation.whiten = options.whiten;
+            distillation.join = options.join;
+            distillation.join_share = options.join_share.unwrap_or(distillation.join_share);
+            let made = distillation.run(&self.inner, &config(None, settings)?, |now| {
+                match Python::attach(|py| py.check_signals().and_then(|()| listener.call1(py, (now.done, now.total)))) {
+                    Ok(_) => ControlFlow::Continue(()),
+                    Err(exception) => {
+                        self.pending.hold(exception);
+                        ControlFlow::Break(())
+                    }
+                }
+            })?;
+            Ok(json(&made))
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Options {
+    mode: String,
+    contexts: Option<u32>,
+    whiten: Option<f64>,
+    join: Option<PathBuf>,
+    join_share: Option<f64>,
+}

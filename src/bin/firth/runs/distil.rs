@@ -1,0 +1,133 @@
+//! `firth distil`.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use clap::Args;
+use firth::encoders::{DistilMode, Distillation};
+use firth::{Error, Result, Settings, Tokenizer};
+
+use crate::arguments::encoder::{Layer, Shown};
+use crate::arguments::text::TextFiles;
+use crate::terminal::console::Console;
+use crate::terminal::progress::{Counter, Unit};
+use crate::terminal::signals::StopSignals;
+
+#[derive(Args)]
+pub struct Distil {
+    /// The teacher: hf:OWNER/NAME, or a folder
+    encoder: PathBuf,
+
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+
+    /// The length of each vector
+    #[arg(long, value_name = "N", default_value = "256")]
+    dim: usize,
+
+    /// What is encoded
+    #[arg(long, value_enum, ignore_case = true, default_value = "words")]
+    mode: DistilMode,
+
+    /// In the mode contexts, the fewest uses of each word
+    #[arg(long, value_name = "N", default_value_t = Distillation::default().contexts)]
+    contexts: u32,
+
+    /// From 0, which keeps each principal component's variance, to 1, which makes them equal [default: 0, or 0.5 for pieces]
+    #[arg(long, value_name = "SHARE")]
+    whiten: Option<f64>,
+
+    /// Set these static vectors beside the encoder's, and reduce both together
+    #[arg(long, value_name = "MODEL")]
+    join: Option<PathBuf>,
+
+    /// Their share, from 0 to 1
+    #[arg(long, value_name = "SHARE", default_value_t = Distillation::default().join_share, requires = "join")]
+    join_share: f64,
+
+    /// Save MODEL.checkpoint this often; 0 saves it only on Ctrl-C, SIGTERM or SIGHUP
+    #[arg(long, value_name = "SECONDS", default_value = "600")]
+    checkpoint_every: f64,
+
+    /// Continue from the checkpoint, or start if there is none
+    #[arg(long)]
+    resume: bool,
+
+    #[command(flatten)]
+    layer: Layer,
+
+    #[command(flatten)]
+    text: TextFiles,
+
+    /// How a line is split into words
+    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
+    tokenizer: Tokenizer,
+
+    /// Put every word in lower case
+    #[arg(long)]
+    lowercase: bool,
+
+    /// Leave out words that occur less often
+    #[arg(long, value_name = "N", default_value_t = Settings::default().min_count)]
+    min_count: u64,
+
+    /// Keep only the N most frequent words
+    #[arg(long, value_name = "N")]
+    max_vocab: Option<usize>,
+
+    /// Passes that join collocations such as new_york
+    #[arg(long, value_name = "N", default_value = "0")]
+    phrases: u32,
+
+    /// Which contexts are drawn
+    #[arg(long, value_name = "N", default_value = "1")]
+    seed: u64,
+}
+
+impl Distil {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let mut config = self.text.config();
+        config.output = Some(self.output.clone());
+        config.run.checkpoint_every = self.checkpoint_every;
+        config.run.resume = self.resume;
+        config.settings.dim = self.dim;
+        config.settings.tokenizer = self.tokenizer;
+        config.settings.lowercase = self.lowercase;
+        config.settings.min_count = self.min_count;
+        config.settings.max_vocab = self.max_vocab;
+        config.settings.phrases = self.phrases;
+        config.settings.seed = self.seed;
+        let mut distillation = Distillation::default();
+        distillation.mode = self.mode;
+        distillation.contexts = self.contexts;
+        distillation.whiten = self.whiten;
+        distillation.join = self.join;
+        distillation.join_share = self.join_share;
+        console.expect_output(distillation.check(&config)?);
+
+        let encoder = self.layer.open(&self.encoder, config.run.threads, Shown::Downloads, console)?;
+        let signals = StopSignals::catch().map_err(|error| Error::Data(format!("cannot catch signals: {error}")))?;
+        let counter = Counter::new(console);
+        let mut has_begun = false;
+        let made = distillation.run(&encoder, &config, |now| {
+            if !has_begun {
+                has_begun = true;
+                signals.defer();
+            }
+            counter.show("encoding", Unit::Texts, now.done, now.total);
+            if signals.received() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        console.print(&made, || {
+            format!(
+                "saved {}: {} {} × {} dims, with {:.0}% of the variance, in {:.1} s\n",
+                self.output.display(),
+                made.vocabulary,
+                if self.mode == DistilMode::Pieces { "pieces" } else { "words" },
+                made.dim,
+                100.0 * made.variance_kept,
+                made.seconds
+            )
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! One transformer, general enough for every architecture that firth runs.
+
+use candle_core::{Result, Tensor};
+
+use super::attention::Attention;
+use super::layers::{Activation, FeedForward, Linear, Norm};
+
+pub struct Network {
+    /// A row for each piece of the vocabulary.
+    pub pieces: Tensor,
+    /// A row for each place in a text.
+    pub places: Option<Tensor>,
+    pub attention: Attention,
+    pub blocks: Vec<Block>,
+    pub norms: Norms,
+}
+
+/// Where a model normalises.
+pub enum Norms {
+    /// After each sum, as in BERT. This one follows the embeddings.
+    After(Norm),
+    /// Before each branch, as in GPT-2 and T5. This one follows the last block, if that is run.
+    Before(Option<Norm>),
+}
+
+pub struct Block {
+    /// Gives each piece's query, key and value.
+    pub projections: Linear,
+    pub output: Linear,
+    pub attention_norm: Norm,
+    pub feed_forward: FeedForward,
+    pub feed_forward_norm: Norm,
+}
+
+impl Network {
+    /// The hidden state of each piece of some texts, end to end. None of the texts is empty.
+    pub fn run(&self, texts: &[&[u32]]) -> Result<Tensor> {
+        let device = self.pieces.device();
+        let lengths: Vec<usize> = texts.iter().map(|ids| ids.len()).collect();
+        let mut x = self.pieces.embedding(&Tensor::new(texts.concat(), device)?)?;
+        if let Some(places) = &self.places {
+            let each_place = lengths.iter().flat_map(|&len| 0..len as u32);
+            x = (x + places.embedding(&Tensor::from_iter(each_place, device)?)?)?;
+        }
+        let attend = |block: &Block, x: &Tensor| {
+            let mixed = self.attention.apply(&block.projections.apply(x, Activation::None)?, &lengths)?;
+            block.output.apply(&mixed, Activation::None)
+        };
+        match &self.norms {
+            Norms::After(first) => {
+                x = first.apply(&x)?;
+                for block in &self.blocks {
+                    x = block.attention_norm.apply(&(&x + attend(block, &x)?)?)?;
+                    x = block.feed_forward_norm.apply(&(&x + block.feed_forward.apply(&x)?)?)?;
+                }
+                Ok(x)
+            }
+            Norms::Before(last) => {
+                for block in &self.blocks {
+                    x = (&x + attend(block, &block.attention_norm.apply(&x)?)?)?;
+                    x = (&x + block.feed_forward.apply(&block.feed_forward_norm.apply(&x)?)?)?;
+                }
+                last.as_ref().map_or(Ok(x.clone()), |norm| norm.apply(&x))
+            }
+        }
+    }
+}

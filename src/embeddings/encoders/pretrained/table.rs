@@ -1,0 +1,130 @@
+//! A static vector for each piece, in the folders of model2vec and of sentence-transformers' static models.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
+use serde_json::{Value, json};
+
+use super::folder::{Folder, within};
+use super::pieces::{self, Splitter, start_of, warn_of_cuts};
+use super::pooling::Modules;
+use super::weights::{self, Weights};
+use crate::basics::error::{Error, Result};
+use crate::basics::files::Staged;
+use crate::basics::simd::add_scaled;
+use crate::embeddings::vectors::unit;
+
+/// Where model2vec cuts a text.
+const LONGEST: usize = 512;
+
+pub struct PieceTable {
+    splitter: Splitter,
+    dim: usize,
+    values: Vec<f32>,
+    /// Each piece's row and weight. Pieces may share rows.
+    pieces: Vec<(usize, f32)>,
+    normalises: bool,
+    pool: rayon::ThreadPool,
+}
+
+impl PieceTable {
+    pub fn open(folder: &Folder, modules: &Modules, pool: rayon::ThreadPool) -> Result<Self> {
+        let splitter = Splitter::open(folder, &modules.model)?;
+        let config = folder.optional_json(&within(&modules.model, "config.json"))?;
+        let tensors = Weights::open(folder, &modules.model)?;
+        let name = if tensors.has("embedding.weight") { "embedding.weight" } else { "embeddings" };
+        let ([len, dim], values) = tensors.floats(name)?;
+        let optional = |name: &str| tensors.has(name).then(|| tensors.floats::<1>(name)).transpose();
+        let rows: Vec<usize> = match optional("mapping")? {
+            Some((_, rows)) => rows.into_iter().map(|row| row as usize).collect(),
+            None => (0..len).collect(),
+        };
+        let weights = optional("weights")?.map_or_else(|| vec![1.0; rows.len()], |(_, weights)| weights);
+        let pieces: Vec<(usize, f32)> = rows.into_iter().zip(weights).collect();
+        let last_id = splitter.tokenizer.get_vocab(true).into_values().max().unwrap_or(0) as usize;
+        if pieces.len() <= last_id || pieces.iter().any(|&(row, _)| row >= len) {
+            return Err(tensors.refusal(format!("they lack some of its tokenizer's {} pieces", splitter.len())));
+        }
+        let normalises = modules.normalises || config["normalize"] == true;
+        Ok(Self { splitter, dim, values, pieces, normalises, pool })
+    }
+
+    /// The mean of each text's pieces, without the unknown ones.
+    pub fn texts(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let share = texts.len().div_ceil(self.pool.current_num_threads()).max(1);
+        let by_word = self.splitter.splits_at_spaces();
+        let encode_share = |texts: &[&str]| {
+            // Splitting is most of the work, and words repeat.
+            let mut known_words: HashMap<&str, Vec<u32>> = HashMap::default();
+            let (mut rows, mut cut) = (Vec::new(), 0);
+            for text in texts {
+                let (start, mut ids) = (start_of(text, LONGEST), Vec::new());
+                if by_word {
+                    for word in start.split(' ') {
+                        if !known_words.contains_key(word) {
+                            known_words.insert(word, self.splitter.ids(word)?);
+                        }
+                        ids.extend_from_slice(&known_words[word]);
+                    }
+                } else {
+                    ids = self.splitter.ids(start)?;
+                }
+                ids.retain(|&id| Some(id) != self.splitter.unknown);
+                cut += usize::from(ids.len() > LONGEST || start.len() < text.len());
+                ids.truncate(LONGEST);
+                rows.push(self.mean(&ids));
+            }
+            Ok((rows, cut))
+        };
+        let shares: Vec<_> = self.pool.install(|| texts.par_chunks(share).map(encode_share).collect::<Result<_>>())?;
+        warn_of_cuts(shares.iter().map(|(_, cut)| cut).sum(), texts.len(), LONGEST);
+        Ok(shares.into_iter().flat_map(|(rows, _)| rows).collect())
+    }
+
+    fn mean(&self, ids: &[u32]) -> Vec<f32> {
+        let mut vector = vec![0.0; self.dim];
+        for &id in ids {
+            let (row, weight) = self.pieces[id as usize];
+            add_scaled(&mut vector, weight / ids.len() as f32, &self.values[row * self.dim..][..self.dim]);
+        }
+        if self.normalises { unit(vector) } else { vector }
+    }
+
+    /// The files that [`save`](Self::save) writes.
+    pub fn files(folder: &Path) -> [PathBuf; 4] {
+        [weights::FILE, pieces::FILE, "modules.json", "config.json"].map(|name| folder.join(name))
+    }
+
+    /// Writes a folder that model2vec and sentence-transformers load. `values` has a row of `dim` for each piece.
+    pub fn save(folder: &Path, splitter: &Splitter, dim: usize, values: &[f32], teacher: Value) -> Result<()> {
+        let fail = |cause: safetensors::SafeTensorError| Error::Data(format!("cannot write the vectors: {cause}"));
+        let shape = vec![values.len() / dim, dim];
+        let tensor = TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values)).map_err(fail)?;
+        let modules = json!([
+            { "idx": 0, "name": "0", "path": ".", "type": "sentence_transformers.models.StaticEmbedding" },
+            { "idx": 1, "name": "1", "path": "1_Normalize", "type": "sentence_transformers.models.Normalize" },
+        ]);
+        let config = json!({
+            "model_type": "model2vec",
+            "architectures": ["StaticModel"],
+            "hidden_dim": dim,
+            "normalize": true,
+            "teacher": teacher,
+        });
+        let contents = [
+            safetensors::serialize([("embeddings", tensor)], None).map_err(fail)?,
+            splitter.tokenizer.to_string(false).map_err(pieces::failed)?.into_bytes(),
+            format!("{modules:#}\n").into_bytes(),
+            format!("{config:#}\n").into_bytes(),
+        ];
+        // All are safely written before any replaces an old one.
+        let mut staged = Vec::new();
+        for (path, bytes) in Self::files(folder).iter().zip(contents) {
+            staged.push(Staged::write(path, |out| out.write_all(&bytes).map_err(Error::io("write", path)))?);
+        }
+        staged.into_iter().try_for_each(Staged::publish)
+    }
+}

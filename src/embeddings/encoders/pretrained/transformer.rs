@@ -1,0 +1,216 @@
+//! Running a transformer on texts: pieces, batches by length, and what is kept of the hidden states.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use candle_core::Device;
+use rayon::prelude::*;
+use tokenizers::Encoding;
+
+use super::architectures::Architecture;
+use super::folder::{Folder, within};
+use super::network::Network;
+use super::pieces::{Splitter, warn_of_cuts};
+use super::pooling::{Modules, Pooling};
+use super::tensors::first_line;
+use super::weights::Weights;
+use crate::basics::error::{Error, Result};
+use crate::basics::ranges::split;
+use crate::embeddings::encoders::{Activity, EncoderOptions, Listener, Passage};
+use crate::embeddings::vectors::{mean, unit};
+
+/// Attention's memory grows with the square of this.
+const MOST_PIECES: usize = 8192;
+/// The texts that are held as pieces, and sorted by length, at once.
+const TEXTS_AT_ONCE: usize = 4096;
+/// Pieces in a batch. On a CPU each thread takes its own batches, which should stay in its cache.
+const CPU_BATCH: usize = 512;
+const GPU_BATCH: usize = 16_384;
+
+type Rows = Vec<Vec<f32>>;
+
+pub struct Transformer {
+    pub splitter: Splitter,
+    network: Network,
+    pooling: Pooling,
+    normalises: bool,
+    lowers_case: bool,
+    /// The most pieces in a text.
+    longest: usize,
+    pool: rayon::ThreadPool,
+    listener: Option<Listener>,
+}
+
+impl Transformer {
+    pub fn open(folder: &Folder, modules: &Modules, options: &EncoderOptions, pool: rayon::ThreadPool) -> Result<Self> {
+        let subfolder = &modules.model;
+        let architecture = Architecture::read(folder, subfolder)?;
+        let (layers, last) = (options.layer.unwrap_or(architecture.layers()), architecture.layers());
+        if layers > last {
+            return Err(Error::Setting(format!("layer is {layers}, but must be from 0 to this encoder's {last}")));
+        }
+        let splitter = Splitter::open(folder, subfolder)?;
+        let pooling = Pooling::open(folder, modules)?;
+        let sentence_config = folder.optional_json(&within(subfolder, "sentence_bert_config.json"))?;
+        let tokenizer_config = folder.optional_json(&within(subfolder, "tokenizer_config.json"))?;
+        let stated = sentence_config["max_seq_length"].as_u64().or(tokenizer_config["model_max_length"].as_u64());
+        let longest = stated.map_or(MOST_PIECES, |stated| stated as usize).min(architecture.longest()).min(MOST_PIECES);
+        if longest <= splitter.special_pieces() {
+            return Err(folder.refusal(format!("its length of {longest} pieces leaves no room for text")));
+        }
+
+        let weights = Weights::open(folder, subfolder)?;
+        let network = architecture.load(&weights, &device(), layers, longest)?;
+        let (known, rows) = (splitter.len(), network.pieces.dims()[0]);
+        if known > rows {
+            return Err(weights.refusal(format!("they have vectors for {rows} of its tokenizer's {known} pieces")));
+        }
+        let trial = pool.install(|| pooling.apply(&network.run(&[&[0]])?.to_vec2()?));
+        trial.map_err(|cause| weights.refusal(first_line(&cause)))?;
+        Ok(Self {
+            splitter,
+            network,
+            pooling,
+            normalises: modules.normalises,
+            lowers_case: sentence_config["do_lower_case"] == true,
+            longest,
+            pool,
+            listener: options.listener.clone(),
+        })
+    }
+
+    pub fn texts(&self, texts: &[&str]) -> Result<Rows> {
+        let rows = self.pooled(texts.len(), |at| self.split(texts[at].trim()))?;
+        Ok(if self.normalises { rows.into_iter().map(unit).collect() } else { rows })
+    }
+
+    pub fn words(&self, words: &[&str]) -> Result<Rows> {
+        self.pooled(words.len(), |at| self.split(&self.splitter.as_within_text(words[at])))
+    }
+
+    /// Each of some pieces of its vocabulary, as a text of its own.
+    pub fn pieces(&self, ids: Range<usize>) -> Result<Rows> {
+        self.pooled(ids.len(), |at| Ok((self.splitter.alone((ids.start + at) as u32)?, false)))
+    }
+
+    pub fn in_context(&self, passages: &[Passage]) -> Result<Rows> {
+        let marked_words = |at: usize, pieces: &Encoding, states: &[Vec<f32>]| {
+            let word = |mark: &Range<usize>| {
+                // Special pieces cover no text.
+                let covers = |&(start, end): &(usize, usize)| start.max(mark.start) < end.min(mark.end);
+                let own = pieces.get_offsets().iter().zip(states).filter(|(bytes, _)| covers(bytes));
+                mean(states[0].len(), own.map(|(_, state)| state))
+            };
+            Ok(passages[at].marks.iter().map(word).collect::<Rows>())
+        };
+        Ok(self.run(passages.len(), |at| self.split(passages[at].text()), marked_words)?.concat())
+    }
+
+    fn split(&self, text: &str) -> Result<(Encoding, bool)> {
+        // Letters whose lower case has another length are left, so that marks stay in place.
+        let lower = |letter: char| letter.to_lowercase().next().filter(|own| own.len_utf8() == letter.len_utf8());
+        let text: Cow<str> = if self.lowers_case {
+            text.chars().map(|letter| lower(letter).unwrap_or(letter)).collect()
+        } else {
+            text.into()
+        };
+        self.splitter.split(&text, self.longest)
+    }
+
+    fn pooled(&self, count: usize, split: impl Fn(usize) -> Result<(Encoding, bool)> + Sync) -> Result<Rows> {
+        let pool = |_, pieces: &Encoding, states: &[Vec<f32>]| {
+            let mut vector = self.pooling.apply(states)?;
+            if pieces.is_empty() {
+                vector.fill(0.0);
+            }
+            Ok(vector)
+        };
+        self.run(count, split, pool)
+    }
+
+    /// What `keep` makes of each text, given its number, its pieces and their states.
+    fn run<T: Send>(
+        &self,
+        count: usize,
+        pieces_of: impl Fn(usize) -> Result<(Encoding, bool)> + Sync,
+        keep: impl Fn(usize, &Encoding, &[Vec<f32>]) -> candle_core::Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let done = AtomicU64::new(0);
+        let run_batch = |batch: &[Text]| {
+            let ids: Vec<&[u32]> = batch.iter().map(Text::ids).collect();
+            let states = self.network.run(&ids)?.to_vec2()?;
+            let (mut kept, mut first) = (Vec::new(), 0);
+            for text in batch {
+                let len = text.ids().len();
+                kept.push((text.number, keep(text.number, &text.pieces, &states[first..][..len])?));
+                first += len;
+            }
+            let done = done.fetch_add(batch.len() as u64, Ordering::Relaxed) + batch.len() as u64;
+            self.listener.iter().for_each(|listener| listener(Activity { file: None, done, total: count as u64 }));
+            Ok(kept)
+        };
+        let text = |number: usize| pieces_of(number).map(|(pieces, is_cut)| Text { number, pieces, is_cut });
+
+        let (mut all, mut cut) = (Vec::with_capacity(count), 0);
+        for numbers in split(0..count, TEXTS_AT_ONCE) {
+            let mut texts: Vec<Text> =
+                self.pool.install(|| numbers.into_par_iter().map(text).collect::<Result<_>>())?;
+            cut += texts.iter().filter(|text| text.is_cut).count();
+            texts.sort_by_key(|text| text.ids().len());
+            let kept: candle_core::Result<Vec<Vec<(usize, T)>>> = if self.network.pieces.device().is_cpu() {
+                self.pool
+                    .install(|| batches(&texts, CPU_BATCH).into_par_iter().with_max_len(1).map(run_batch).collect())
+            } else {
+                batches(&texts, GPU_BATCH).into_iter().map(run_batch).collect()
+            };
+            let kept = kept.map_err(|cause| Error::Device(format!("the encoder failed: {}", first_line(&cause))))?;
+            let mut kept: Vec<(usize, T)> = kept.into_iter().flatten().collect();
+            kept.sort_by_key(|&(number, _)| number);
+            all.extend(kept.into_iter().map(|(_, result)| result));
+        }
+        warn_of_cuts(cut, count, self.longest);
+        Ok(all)
+    }
+}
+
+struct Text {
+    number: usize,
+    pieces: Encoding,
+    is_cut: bool,
+}
+
+impl Text {
+    /// A text with no pieces is run as one, whose state is not used.
+    fn ids(&self) -> &[u32] {
+        if self.pieces.is_empty() { &[0] } else { self.pieces.get_ids() }
+    }
+}
+
+/// Runs of texts that have about this many pieces each.
+fn batches(mut texts: &[Text], pieces: usize) -> Vec<&[Text]> {
+    let mut batches = Vec::new();
+    while !texts.is_empty() {
+        let (mut len, mut taken) = (0, 0);
+        while len < texts.len() && taken < pieces {
+            taken += texts[len].ids().len();
+            len += 1;
+        }
+        let (batch, rest) = texts.split_at(len);
+        batches.push(batch);
+        texts = rest;
+    }
+    batches
+}
+
+/// A GPU if this build can use one and there is one.
+fn device() -> Device {
+    if !cfg!(any(feature = "cuda", feature = "metal")) {
+        return Device::Cpu;
+    }
+    let gpu = if cfg!(feature = "cuda") { Device::new_cuda(0) } else { Device::new_metal(0) };
+    gpu.unwrap_or_else(|cause| {
+        tracing::warn!("the encoder runs on the CPU, since no GPU could be opened: {}", first_line(&cause));
+        Device::Cpu
+    })
+}
