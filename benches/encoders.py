@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import firth
 import numpy as np
 import torch
 from model2vec import StaticModel
@@ -20,14 +21,14 @@ from model2vec.distill import distill
 from sentence_transformers import SentenceTransformer
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast, T5EncoderModel
 
-import firth
-
 TEXT = "The cat sleeps quietly, by the bank of a winding river."
 THREADS = 2
+# Each costs a pass over the whole text.
+WORDS_COMPARED = 10
 
 
 def states(names: list[str], text: str) -> None:
-    """The largest gap in the hidden states of a text's words, in the last layer and the first."""
+    """The largest gap in the hidden states of some of a text's words, in the last layer and the first."""
     for name in names:
         own_name = name.removeprefix("hf:")
         is_t5 = AutoConfig.from_pretrained(own_name).model_type == "t5"
@@ -40,7 +41,7 @@ def states(names: list[str], text: str) -> None:
         words = {found[0].lower(): found.start() for found in reversed(list(re.finditer(r"\w+", text)))}
         for layer in (len(layers) - 1, 1):
             encoder, theirs, gaps = firth.Encoder(name, layer=layer), layers[layer][0].numpy(), []
-            for word, start in words.items():
+            for word, start in list(words.items())[:: 1 + len(words) // WORDS_COMPARED]:
                 covers = np.maximum(starts, start) < np.minimum(ends, start + len(word))
                 gaps.append(np.abs(encoder.word(word, text) - theirs[covers].mean(axis=0)).max())
             mean = ", ".join(f"{value:.6f}" for value in theirs.mean(axis=0)[:3])
@@ -60,7 +61,7 @@ def median_seconds(works: list[Callable[[], object]], runs: int) -> list[float]:
 
 def compare(name: str, ours: firth.Encoder, theirs: Callable[[list[str]], object], texts: list[str]) -> None:
     gap = np.abs(ours.encode(texts[:200]) - np.asarray(theirs(texts[:200]))).max()
-    own, other = median_seconds([lambda: ours.encode(texts), lambda: theirs(texts)], runs=3)
+    own, other = median_seconds([lambda: ours.encode(texts), lambda: theirs(texts)], runs=5)
     print(f"{len(texts) / own:.0f} texts/s, {other / own:.2f} × {name}; the largest gap is {gap:.1e}")
 
 

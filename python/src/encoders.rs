@@ -8,6 +8,7 @@ use firth::encoders::{Distillation, EncoderOptions, Passage};
 use firth::{Benchmark, Error, Protocol};
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
 use crate::training::config;
 use crate::{choice, detached, json, raise};
@@ -75,7 +76,7 @@ impl Encoder {
         self.inner.dim()
     }
 
-    fn texts<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Floats<'py>> {
+    fn texts<'py>(&self, py: Python<'py>, texts: Vec<PyBackedStr>) -> PyResult<Floats<'py>> {
         Ok(PyArray1::from_vec(py, self.pending.detached(py, || Ok(self.inner.texts(&texts)?.concat()))?))
     }
 

@@ -3,10 +3,9 @@ import zlib
 from importlib import import_module
 from pathlib import Path
 
+import firth
 import numpy as np
 import pytest
-
-import firth
 
 TEXTS = ["the yen of japan", "the won of korea", "tokyo is a city", "lima is in peru", "the sol of peru"]
 

@@ -192,10 +192,13 @@ fn sense(members: &[usize], passages: &[Passage], rows: &[Vec<f32>]) -> Sense {
 fn typical_words(members: &[usize], passages: &[Passage]) -> Vec<String> {
     let holding = |passages: &mut dyn Iterator<Item = &Passage>| {
         let mut counts = BTreeMap::<String, f64>::new();
-        for [before, _, after] in passages.map(Passage::parts) {
+        for [before, own, after] in passages.map(Passage::parts) {
             let words: BTreeSet<String> =
                 before.unicode_words().chain(after.unicode_words()).map(str::to_lowercase).collect();
-            words.into_iter().for_each(|word| *counts.entry(word).or_default() += 1.0);
+            words
+                .into_iter()
+                .filter(|word| *word != own.to_lowercase())
+                .for_each(|word| *counts.entry(word).or_default() += 1.0);
         }
         counts
     };

@@ -20,6 +20,18 @@ fn stored_files_of_every_format_version_open_whole() {
 }
 
 #[test]
+fn a_stored_distilled_model_keeps_its_teacher_and_its_weighted_mean() {
+    let stored = |extension| format!("{}/tests/data/v1-distilled.{extension}", env!("CARGO_MANIFEST_DIR"));
+    let model = Model::open(stored("firth")).unwrap();
+    model.verify().unwrap();
+    let teacher = model.training().teacher.as_ref().unwrap();
+    assert_eq!((&teacher.encoder[..], &teacher.mode[..], teacher.layer), ("bert", "words", Some(1)));
+    let (vectors, expected) = (Vectors::open(stored("firth")).unwrap(), Vectors::open(stored("txt")).unwrap());
+    assert_eq!((vectors.len(), vectors.usual_mean()), (3, firth::vectors::Mean::Weighted));
+    assert_eq!(vectors.to_vec().unwrap(), expected.to_vec().unwrap());
+}
+
+#[test]
 fn a_model_is_plain_safetensors() {
     let desk = Desk::new();
     let bytes = desk.train("corpus.txt");

@@ -39,6 +39,8 @@ fn every_layout_of_sentence_pairs_reads_alike() {
         let read: Vec<_> = items.iter().map(|item| (&item.words[0][..], &item.words[1][..], item.rating)).collect();
         assert_eq!(read, PAIRS.map(|(a, b, rating)| (a, b, rating.parse().ok())), "{}", desk.text("set"));
     }
+    desk.write("set", "\"a line\nbreak, here\",d e f,1\na b c,d e f,2\n");
+    assert_eq!(Benchmark::open(desk.path("set")).unwrap().items()[0].words[0], "a line\nbreak, here");
 }
 
 #[test]

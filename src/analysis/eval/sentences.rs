@@ -6,8 +6,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::parse::{MAX_HEADER_LINES, RATING_NAMES, counts_rows};
 use super::{Known, Protocol, Scored, pairs};
-use crate::basics::error::{Error, Result};
-use crate::basics::files::table::{Line, SEPARATORS, Separator, Table, number};
+use crate::basics::error::{Error, Result, quote};
+use crate::basics::files::table::{SEPARATORS, Table, number};
 use crate::basics::simd::add_scaled;
 use crate::config::{Settings, Tokenizer};
 use crate::embeddings::vectors::{Mean, Vectors, unit};
@@ -17,26 +17,56 @@ const EXPECTED: &str = "two sentences side by side, and a rating";
 
 pub type Pair = ([String; 2], f64);
 
+/// A record that is not blank.
+struct Row {
+    line: u64,
+    cells: Vec<String>,
+}
+
+impl Row {
+    fn number(&self, column: usize) -> Option<f64> {
+        number(self.cells.get(column)?)
+    }
+
+    fn is_pair(&self) -> bool {
+        first_sentence(&self.cells).is_some() && self.cells.iter().any(|cell| number(cell).is_some())
+    }
+}
+
 /// The pairs of a text, unless most of its lines hold something else.
 pub fn read(path: &Path, text: &str) -> Option<Result<Vec<Pair>>> {
     let table = Table::new(path, text.as_bytes());
-    let is_pair =
-        |cells: Vec<String>| first_sentence(&cells).is_some() && cells.iter().any(|cell| number(cell).is_some());
-    let separator = SEPARATORS.into_iter().find(|&byte| table.mostly(|line| is_pair(cells(line, byte))))?;
-    Some(pairs_of(path, &table, separator))
+    let mut readings = SEPARATORS.into_iter().map(|separator| rows(&table, text, separator));
+    let rows = readings.find(|rows| 2 * rows.iter().filter(|row| row.is_pair()).count() > rows.len())?;
+    Some(pairs_of(path, &table, &rows))
 }
 
-fn cells(line: Line, separator: u8) -> Vec<String> {
-    if separator != b'\t' {
-        return line.text_cells(Separator::Byte(separator));
+fn rows(table: &Table, text: &str, separator: u8) -> Vec<Row> {
+    let mut rows = Vec::new();
+    if separator == b'\t' {
+        for line in &table.lines {
+            let cells = String::from_utf8_lossy(line.text).split('\t').map(unquoted).collect();
+            rows.push(Row { line: line.number, cells });
+        }
+    } else {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(separator).has_headers(false).flexible(true);
+        for record in builder.from_reader(text.as_bytes()).records().flatten() {
+            let cells = record.iter().map(|cell| cell.trim().to_owned()).collect();
+            rows.push(Row { line: record.position().map_or(1, csv::Position::line), cells });
+        }
     }
-    // The sets with tabs do not quote their sentences, which may start with a quotation mark. Spreadsheets do.
-    let unquoted = |cell: &str| {
-        let inner = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        let is_quoted = |inner: &&str| !inner.replace("\"\"", "").contains('"');
-        inner.filter(is_quoted).map_or(cell.to_owned(), |inner| inner.replace("\"\"", "\""))
-    };
-    String::from_utf8_lossy(line.text).split('\t').map(|cell| unquoted(cell.trim())).collect()
+    rows.retain(|row| row.cells.iter().any(|cell| !cell.is_empty()));
+    rows
+}
+
+/// The sets with tabs do not quote their sentences, which may start with a quotation mark. Spreadsheets do.
+fn unquoted(cell: &str) -> String {
+    let cell = cell.trim();
+    match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) if !inner.replace("\"\"", "").contains('"') => inner.replace("\"\"", "\""),
+        _ => cell.to_owned(),
+    }
 }
 
 /// The first of two neighbouring cells that are longer than a word or a short phrase.
@@ -47,37 +77,40 @@ fn first_sentence(cells: &[String]) -> Option<usize> {
     cells.windows(2).position(|both| both.iter().all(is_sentence))
 }
 
-fn pairs_of(path: &Path, table: &Table, separator: u8) -> Result<Vec<Pair>> {
-    let rows: Vec<(Line, Vec<String>)> = table.lines.iter().map(|&line| (line, cells(line, separator))).collect();
-    let width = rows.iter().map(|(_, cells)| cells.len()).min().unwrap_or(0).max(rows[rows.len() / 2].1.len());
-    let share = |is: &dyn Fn(&[String]) -> bool| rows.iter().filter(|(_, cells)| is(cells)).count();
-    let first = (0..width).max_by_key(|&column| share(&|cells| first_sentence(cells) == Some(column))).unwrap_or(0);
-    let is_numeric =
-        |&column: &usize| 2 * share(&|cells| cells.get(column).and_then(|own| number(own)).is_some()) > rows.len();
+/// Most of the rows are pairs.
+fn pairs_of(path: &Path, table: &Table, rows: &[Row]) -> Result<Vec<Pair>> {
+    let unexpected = |row: &Row| {
+        Error::at_line(path, row.line, format!("expected {EXPECTED}, but found {}", quote(row.cells.join(" "))))
+    };
+    let mut starts: Vec<usize> = rows.iter().filter_map(|row| first_sentence(&row.cells)).collect();
+    starts.sort_unstable();
+    let first = starts[starts.len() / 2];
+    let width = rows.iter().find(|row| row.is_pair()).map_or(0, |row| row.cells.len());
+    let is_numeric = |&column: &usize| 2 * rows.iter().filter_map(|row| row.number(column)).count() > rows.len();
     let numeric: Vec<usize> = (0..width).filter(is_numeric).collect();
 
-    let is_data = |(_, cells): &(Line, Vec<String>)| {
-        cells.len() > first + 1 && numeric.iter().all(|&column| cells.get(column).and_then(|own| number(own)).is_some())
-    };
+    let is_data = |row: &Row| row.cells.len() > first + 1 && numeric.iter().all(|&column| row.number(column).is_some());
     let (header, data) = rows.split_at(rows.iter().take(MAX_HEADER_LINES + 1).position(is_data).unwrap_or(0));
-    for (line, _) in header.iter().filter(|(_, cells)| first_sentence(cells).is_some()) {
-        table.warn_of_heading(line.number, line.text, "rating");
+    for row in header.iter().filter(|row| first_sentence(&row.cells).is_some()) {
+        table.warn_of_heading(row.line, row.cells.join(" "), "rating");
     }
-    let names = header.last().map_or(&[][..], |(_, names)| names);
+    let names = header.last().map_or(&[][..], |row| &row.cells);
     let has_name = |column: usize, part: &str| names.get(column).is_some_and(|name| name.to_lowercase().contains(part));
     let named = RATING_NAMES.iter().find_map(|part| numeric.iter().find(|&&column| has_name(column, part)));
     let nearest = numeric.iter().find(|&&column| column > first).or(numeric.last());
-    let Some(&rating) = named.or(nearest) else { return Err(table.unexpected(data[0].0, EXPECTED)) };
-    if counts_rows(data.iter().map(|(_, cells)| cells.get(rating))) {
-        return Err(Error::at_line(path, data[0].0.number, "its numbers count the rows, so there is no rating"));
+    let &rating = named.or(nearest).ok_or_else(|| unexpected(&data[0]))?;
+    if counts_rows(data.iter().map(|row| row.cells.get(rating))) {
+        return Err(Error::at_line(path, data[0].line, "its numbers count the rows, so there is no rating"));
     }
 
     let mut pairs = Vec::new();
-    for (line, cells) in data.iter().filter(|(_, cells)| cells != names) {
-        match (cells.get(first..first + 2), cells.get(rating).and_then(|cell| number(cell))) {
-            (Some([a, b]), Some(rating)) => pairs.push(([a.clone(), b.clone()], rating)),
-            _ if line.text.starts_with(b"#") || cells.iter().all(String::is_empty) => {}
-            _ => return Err(table.unexpected(*line, EXPECTED)),
+    for row in data.iter().filter(|row| row.cells != names) {
+        match (row.cells.get(first..first + 2), row.number(rating)) {
+            (Some([a, b]), Some(rating)) if !a.is_empty() && !b.is_empty() => {
+                pairs.push(([a.clone(), b.clone()], rating))
+            }
+            _ if row.cells[0].starts_with('#') => {}
+            _ => return Err(unexpected(row)),
         }
     }
     Ok(pairs)

@@ -170,7 +170,7 @@ impl Encoder {
     }
 
     fn check_finite(&self, rows: &[Vec<f32>]) -> Result<()> {
-        if rows.iter().flatten().fold(true, |finite, value| finite & value.is_finite()) {
+        if rows.iter().all(|row| row.iter().fold(true, |finite, value| finite & value.is_finite())) {
             Ok(())
         } else {
             Err(Error::Data(format!("{} gave values that are not finite; its weights may be damaged", self.name)))

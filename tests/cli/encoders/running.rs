@@ -10,15 +10,20 @@ const TEXT: &str = "The cat sleeps quietly, by the bank of a winding river.";
 
 /// For each architecture, what transformers computes from the same folder for that text: the first three values of
 /// the mean hidden state of the last layer, and then of layer 1. `benches/encoders.py states` prints them.
-const EXPECTED: [[f64; 6]; 7] = [[0.0; 6]; 7];
+const EXPECTED: [[f64; 6]; 7] = [
+    [-0.993813, -1.536210, -0.077708, 0.640740, -0.949683, -0.114314],
+    [2.172818, -1.207677, 1.047047, 1.432274, -1.127442, 1.763095],
+    [0.349203, 0.056150, 0.088785, 0.388010, -0.227946, 0.036000],
+    [0.178102, -1.077746, -0.254239, 1.074479, 0.107020, 0.074409],
+    [0.073801, -0.257907, -0.682512, 0.630713, -0.170328, -0.524230],
+    [-0.430067, 0.038178, -0.128463, 0.152230, -0.948956, 0.493148],
+    [-0.142392, 0.129948, -0.672706, -0.726704, 0.653425, -0.019931],
+];
 
 #[test]
 fn every_architecture_gives_the_states_of_transformers_in_any_batch() {
     for (architecture, expected) in ARCHITECTURES.into_iter().zip(EXPECTED) {
         let desk = desk_with(architecture);
-        if let Some(folder) = std::env::var_os("FIRTH_KEEP_TINY_MODELS") {
-            std::process::Command::new("cp").arg("-r").arg(desk.path(architecture)).arg(folder).status().unwrap();
-        }
         let last = infer(&desk, architecture, TEXT).remove(0);
         let first = infer(&desk, &format!("{architecture} --layer 1"), TEXT).remove(0);
         assert_close(&[&last[..3], &first[..3]].concat(), &expected, 1e-4);
@@ -110,6 +115,28 @@ fn a_word_in_its_sentence_is_the_mean_of_its_own_pieces() {
 }
 
 #[test]
+fn pieces_that_hold_the_space_before_them_cover_their_own_word() {
+    let desk = desk_with("roberta");
+    let tokenizer = json!({
+        "pre_tokenizer": { "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true },
+        "post_processor": {
+            "type": "RobertaProcessing", "cls": ["<s>", 2], "sep": ["</s>", 3],
+            "trim_offsets": true, "add_prefix_space": false,
+        },
+        "model": { "type": "WordLevel", "unk_token": "<unk>", "vocab": { "<unk>": 0, "the": 7, "Ġa": 9, "Ġcat": 13 } },
+    });
+    let encoder = || Encoder::open(desk.path("roberta"), &EncoderOptions::default()).unwrap();
+    let vectors = |encoder: Encoder| {
+        let passages = ["the", "a", "cat"].map(|word| Passage::marking(word, "the a cat").unwrap());
+        (encoder.in_context(&passages).unwrap(), encoder.words(&["cat"]).unwrap())
+    };
+    // The usual tiny tokenizer gives these words the same ids.
+    let expected = vectors(encoder());
+    desk.write("roberta/tokenizer.json", tokenizer.to_string());
+    assert_eq!(vectors(encoder()), expected);
+}
+
+#[test]
 fn senses_follow_the_company_that_a_word_keeps() {
     let desk = desk_with("bert");
     desk.write(
@@ -193,7 +220,7 @@ fn minilm_tells_a_river_bank_from_a_savings_bank() {
     let encoder = Encoder::open("hf:sentence-transformers/all-MiniLM-L6-v2", &EncoderOptions::default()).unwrap();
     let wide = |row: &Vec<f32>| row.iter().map(|&value| f64::from(value)).collect::<Vec<_>>();
     // From sentence-transformers.
-    assert_close(&wide(&encoder.texts(&[TEXT]).unwrap()[0])[..3], &[0.0, 0.0, 0.0], 1e-4);
+    assert_close(&wide(&encoder.texts(&[TEXT]).unwrap()[0])[..3], &[0.150395, 0.025789, -0.015638], 1e-4);
     let uses =
         ["We fished from the bank of the river.", "The stream's muddy bank", "The bank raised its interest rate."];
     let rows = encoder.in_context(&uses.map(|text| Passage::marking("bank", text).unwrap())).unwrap();

@@ -1,9 +1,9 @@
 //! The CPU's versions of the operations that take a transformer's time.
 //!
-//! candle's own are scalar between the matrix products, and choose their own threads. These take one thread each,
+//! candle's own are scalar between the matrix products, and share one pool of their own threads. These take one thread each,
 //! and batches run side by side.
 
-use candle_core::{CpuStorage, CustomOp1, CustomOp3, Layout, Result, Shape, bail};
+use candle_core::{CpuStorage, CustomOp1, CustomOp2, CustomOp3, Layout, Result, Shape, bail};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
@@ -76,6 +76,29 @@ fn tail<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
 fn tanh_tail<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
     let small = exp_of_minus(simd, (x * x * 0.044_715 + 1.0) * x * 1.595_769_2);
     small / (small + 1.0)
+}
+
+/// A function of the values in the same place of two tensors.
+pub struct Combine<F>(pub F);
+
+impl<F: Fn(f32, f32) -> f32> CustomOp2 for Combine<F> {
+    fn name(&self) -> &'static str {
+        "combine"
+    }
+
+    fn cpu_fwd(
+        &self,
+        a: &CpuStorage,
+        a_layout: &Layout,
+        b: &CpuStorage,
+        b_layout: &Layout,
+    ) -> Result<(CpuStorage, Shape)> {
+        if a_layout.shape() != b_layout.shape() {
+            bail!("tensors of {:?} and {:?} are combined", a_layout.dims(), b_layout.dims());
+        }
+        let both = values(a, a_layout)?.iter().zip(values(b, b_layout)?);
+        Ok((CpuStorage::F32(both.map(|(&a, &b)| self.0(a, b)).collect()), a_layout.shape().clone()))
+    }
 }
 
 /// Attention within each of some texts, whose pieces' queries, keys and values are the rows of one tensor.

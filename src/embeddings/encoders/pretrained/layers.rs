@@ -3,7 +3,7 @@
 use candle_core::{Result, Tensor};
 use candle_nn::ops;
 
-use super::kernels::Affine;
+use super::kernels::{Affine, Combine};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Activation {
@@ -77,8 +77,16 @@ impl FeedForward {
     pub fn apply(&self, x: &Tensor) -> Result<Tensor> {
         let mut hidden = self.up.apply(x, self.activation)?;
         if let Some(gate) = &self.gate {
-            hidden = (hidden * gate.apply(x, Activation::None)?)?;
+            hidden = multiply(&hidden, &gate.apply(x, Activation::None)?)?;
         }
         self.down.apply(&hidden, Activation::None)
     }
+}
+
+pub fn add(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    if a.device().is_cpu() { a.apply_op2_no_bwd(b, &Combine(|a, b| a + b)) } else { a + b }
+}
+
+fn multiply(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    if a.device().is_cpu() { a.apply_op2_no_bwd(b, &Combine(|a, b| a * b)) } else { a * b }
 }

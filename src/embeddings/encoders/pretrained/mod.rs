@@ -13,6 +13,7 @@ mod table;
 mod tensors;
 mod transformer;
 mod weights;
+mod word_pieces;
 
 use std::path::Path;
 

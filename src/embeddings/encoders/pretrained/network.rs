@@ -3,7 +3,7 @@
 use candle_core::{Result, Tensor};
 
 use super::attention::Attention;
-use super::layers::{Activation, FeedForward, Linear, Norm};
+use super::layers::{Activation, FeedForward, Linear, Norm, add};
 
 pub struct Network {
     /// A row for each piece of the vocabulary.
@@ -40,7 +40,7 @@ impl Network {
         let mut x = self.pieces.embedding(&Tensor::new(texts.concat(), device)?)?;
         if let Some(places) = &self.places {
             let each_place = lengths.iter().flat_map(|&len| 0..len as u32);
-            x = (x + places.embedding(&Tensor::from_iter(each_place, device)?)?)?;
+            x = add(&x, &places.embedding(&Tensor::from_iter(each_place, device)?)?)?;
         }
         let attend = |block: &Block, x: &Tensor| {
             let mixed = self.attention.apply(&block.projections.apply(x, Activation::None)?, &lengths)?;
@@ -50,15 +50,15 @@ impl Network {
             Norms::After(first) => {
                 x = first.apply(&x)?;
                 for block in &self.blocks {
-                    x = block.attention_norm.apply(&(&x + attend(block, &x)?)?)?;
-                    x = block.feed_forward_norm.apply(&(&x + block.feed_forward.apply(&x)?)?)?;
+                    x = block.attention_norm.apply(&add(&x, &attend(block, &x)?)?)?;
+                    x = block.feed_forward_norm.apply(&add(&x, &block.feed_forward.apply(&x)?)?)?;
                 }
                 Ok(x)
             }
             Norms::Before(last) => {
                 for block in &self.blocks {
-                    x = (&x + attend(block, &block.attention_norm.apply(&x)?)?)?;
-                    x = (&x + block.feed_forward.apply(&block.feed_forward_norm.apply(&x)?)?)?;
+                    x = add(&x, &attend(block, &block.attention_norm.apply(&x)?)?)?;
+                    x = add(&x, &block.feed_forward.apply(&block.feed_forward_norm.apply(&x)?)?)?;
                 }
                 last.as_ref().map_or(Ok(x.clone()), |norm| norm.apply(&x))
             }

@@ -1,6 +1,8 @@
 //! Cutting text into a model's own pieces.
 
-use tokenizers::{Encoding, PostProcessor, PreTokenizerWrapper, Tokenizer, TruncationDirection};
+use std::ops::Range;
+
+use tokenizers::{Encoding, PostProcessor, PreTokenizerWrapper, Tokenizer};
 
 use super::folder::{Folder, within};
 use crate::basics::error::{Error, Result};
@@ -9,7 +11,21 @@ pub const FILE: &str = "tokenizer.json";
 /// More than a piece takes in any real text. What lies past this many bytes for each piece is cut unread.
 const MOST_BYTES_PER_PIECE: usize = 64;
 
-#[derive(Clone)]
+/// A text as a transformer reads it.
+pub struct Pieces {
+    pub ids: Vec<u32>,
+    /// The bytes of the text that each covers. A special piece covers none.
+    pub bytes: Vec<Range<usize>>,
+    pub is_cut: bool,
+}
+
+impl Pieces {
+    fn of(encoding: &Encoding) -> Self {
+        let bytes = encoding.get_offsets().iter().map(|&(start, end)| start..end).collect();
+        Self { ids: encoding.get_ids().to_vec(), bytes, is_cut: false }
+    }
+}
+
 pub struct Splitter {
     pub tokenizer: Tokenizer,
     /// The piece that stands for what the others cannot spell.
@@ -52,35 +68,31 @@ impl Splitter {
         if keeps_spaces { format!(" {word}") } else { word.to_owned() }
     }
 
-    /// Whether a text's pieces are those of its words in turn, whatever spaces lie between them.
-    pub fn splits_at_spaces(&self) -> bool {
-        let is_bert = matches!(self.tokenizer.get_pre_tokenizer(), Some(PreTokenizerWrapper::BertPreTokenizer(_)));
-        let normalises_by_letter =
-            matches!(self.tokenizer.get_normalizer(), None | Some(tokenizers::NormalizerWrapper::BertNormalizer(_)));
-        let added = self.tokenizer.get_added_vocabulary().get_vocab();
-        is_bert && normalises_by_letter && added.keys().all(|piece| !piece.contains(' '))
-    }
-
     /// Without the special pieces.
     pub fn ids(&self, text: &str) -> Result<Vec<u32>> {
         Ok(self.tokenizer.encode_fast(text, false).map_err(failed)?.get_ids().to_vec())
     }
 
-    /// At most `longest` pieces, the special ones included, and whether that cut the text.
-    pub fn split(&self, text: &str, longest: usize) -> Result<(Encoding, bool)> {
+    /// At most `longest` pieces, the special ones included.
+    pub fn split(&self, text: &str, longest: usize) -> Result<Pieces> {
         let start = start_of(text, longest);
-        let mut pieces = self.tokenizer.encode(start, false).map_err(failed)?;
-        let room = longest - self.special_pieces();
-        let is_cut = pieces.len() > room || start.len() < text.len();
-        pieces.truncate(room, 0, TruncationDirection::Right);
-        pieces.take_overflowing();
-        Ok((self.tokenizer.post_process(pieces, None, true).map_err(failed)?, is_cut))
+        let encoding = self.tokenizer.encode(start, true).map_err(failed)?;
+        let mut pieces = Pieces::of(&encoding);
+        pieces.is_cut = encoding.len() > longest || start.len() < text.len();
+        if encoding.len() > longest {
+            let closing = encoding.get_special_tokens_mask().iter().rev().take_while(|&&is_special| is_special == 1);
+            let closing = closing.count().min(self.special_pieces());
+            let lost = longest - closing..encoding.len() - closing;
+            pieces.ids.drain(lost.clone());
+            pieces.bytes.drain(lost);
+        }
+        Ok(pieces)
     }
 
     /// One piece as a text of its own.
-    pub fn alone(&self, id: u32) -> Result<Encoding> {
+    pub fn alone(&self, id: u32) -> Result<Pieces> {
         let piece = Encoding::from_tokens(vec![tokenizers::Token::new(id, String::new(), (0, 0))], 0);
-        self.tokenizer.post_process(piece, None, true).map_err(failed)
+        Ok(Pieces::of(&self.tokenizer.post_process(piece, None, true).map_err(failed)?))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
@@ -12,16 +12,19 @@ use super::folder::{Folder, within};
 use super::pieces::{self, Splitter, start_of, warn_of_cuts};
 use super::pooling::Modules;
 use super::weights::{self, Weights};
+use super::word_pieces::WordPieces;
 use crate::basics::error::{Error, Result};
 use crate::basics::files::Staged;
-use crate::basics::simd::add_scaled;
-use crate::embeddings::vectors::unit;
+use crate::basics::simd::{add_scaled, prefetch};
+use crate::embeddings::vectors::inverse_length;
 
 /// Where model2vec cuts a text.
 const LONGEST: usize = 512;
+const TEXTS_PER_TASK: usize = 128;
 
 pub struct PieceTable {
     splitter: Splitter,
+    word_pieces: Option<WordPieces>,
     dim: usize,
     values: Vec<f32>,
     /// Each piece's row and weight. Pieces may share rows.
@@ -49,48 +52,48 @@ impl PieceTable {
             return Err(tensors.refusal(format!("they lack some of its tokenizer's {} pieces", splitter.len())));
         }
         let normalises = modules.normalises || config["normalize"] == true;
-        Ok(Self { splitter, dim, values, pieces, normalises, pool })
+        Ok(Self { word_pieces: WordPieces::of(&splitter), splitter, dim, values, pieces, normalises, pool })
     }
 
     /// The mean of each text's pieces, without the unknown ones.
     pub fn texts(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let share = texts.len().div_ceil(self.pool.current_num_threads()).max(1);
-        let by_word = self.splitter.splits_at_spaces();
-        let encode_share = |texts: &[&str]| {
-            // Splitting is most of the work, and words repeat.
-            let mut known_words: HashMap<&str, Vec<u32>> = HashMap::default();
-            let (mut rows, mut cut) = (Vec::new(), 0);
+        let level = Level::new();
+        let encode = |texts: &[&str]| {
+            let (mut rows, mut cut) = (Vec::with_capacity(texts.len()), 0);
+            let (mut ids, mut spare) = (Vec::new(), Vec::new());
             for text in texts {
-                let (start, mut ids) = (start_of(text, LONGEST), Vec::new());
-                if by_word {
-                    for word in start.split(' ') {
-                        if !known_words.contains_key(word) {
-                            known_words.insert(word, self.splitter.ids(word)?);
-                        }
-                        ids.extend_from_slice(&known_words[word]);
-                    }
-                } else {
-                    ids = self.splitter.ids(start)?;
+                let start = start_of(text, LONGEST);
+                ids.clear();
+                match &self.word_pieces {
+                    Some(word_pieces) => word_pieces.split(&self.splitter, start, &mut ids, &mut spare)?,
+                    None => ids.extend(self.splitter.ids(start)?),
                 }
                 ids.retain(|&id| Some(id) != self.splitter.unknown);
                 cut += usize::from(ids.len() > LONGEST || start.len() < text.len());
                 ids.truncate(LONGEST);
-                rows.push(self.mean(&ids));
+                rows.push(dispatch!(level, _ => self.mean(&ids)));
             }
             Ok((rows, cut))
         };
-        let shares: Vec<_> = self.pool.install(|| texts.par_chunks(share).map(encode_share).collect::<Result<_>>())?;
-        warn_of_cuts(shares.iter().map(|(_, cut)| cut).sum(), texts.len(), LONGEST);
-        Ok(shares.into_iter().flat_map(|(rows, _)| rows).collect())
+        let tasks: Vec<_> =
+            self.pool.install(|| texts.par_chunks(TEXTS_PER_TASK).map(encode).collect::<Result<_>>())?;
+        warn_of_cuts(tasks.iter().map(|(_, cut)| cut).sum(), texts.len(), LONGEST);
+        Ok(tasks.into_iter().flat_map(|(rows, _)| rows).collect())
     }
 
+    #[inline(always)]
     fn mean(&self, ids: &[u32]) -> Vec<f32> {
+        let row = |id: u32| &self.values[self.pieces[id as usize].0 * self.dim..][..self.dim];
+        for &id in ids {
+            prefetch(row(id).as_ptr().cast());
+        }
         let mut vector = vec![0.0; self.dim];
         for &id in ids {
-            let (row, weight) = self.pieces[id as usize];
-            add_scaled(&mut vector, weight / ids.len() as f32, &self.values[row * self.dim..][..self.dim]);
+            add_scaled(&mut vector, self.pieces[id as usize].1, row(id));
         }
-        if self.normalises { unit(vector) } else { vector }
+        let scale = if self.normalises { inverse_length(&vector) } else { (ids.len().max(1) as f32).recip() };
+        vector.iter_mut().for_each(|value| *value *= scale);
+        vector
     }
 
     /// The files that [`save`](Self::save) writes.

@@ -6,12 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use candle_core::Device;
 use rayon::prelude::*;
-use tokenizers::Encoding;
 
 use super::architectures::Architecture;
 use super::folder::{Folder, within};
 use super::network::Network;
-use super::pieces::{Splitter, warn_of_cuts};
+use super::pieces::{Pieces, Splitter, warn_of_cuts};
 use super::pooling::{Modules, Pooling};
 use super::tensors::first_line;
 use super::weights::Weights;
@@ -91,15 +90,14 @@ impl Transformer {
 
     /// Each of some pieces of its vocabulary, as a text of its own.
     pub fn pieces(&self, ids: Range<usize>) -> Result<Rows> {
-        self.pooled(ids.len(), |at| Ok((self.splitter.alone((ids.start + at) as u32)?, false)))
+        self.pooled(ids.len(), |at| self.splitter.alone((ids.start + at) as u32))
     }
 
     pub fn in_context(&self, passages: &[Passage]) -> Result<Rows> {
-        let marked_words = |at: usize, pieces: &Encoding, states: &[Vec<f32>]| {
+        let marked_words = |at: usize, pieces: &Pieces, states: &[Vec<f32>]| {
             let word = |mark: &Range<usize>| {
-                // Special pieces cover no text.
-                let covers = |&(start, end): &(usize, usize)| start.max(mark.start) < end.min(mark.end);
-                let own = pieces.get_offsets().iter().zip(states).filter(|(bytes, _)| covers(bytes));
+                let covers = |bytes: &Range<usize>| bytes.start.max(mark.start) < bytes.end.min(mark.end);
+                let own = pieces.bytes.iter().zip(states).filter(|(bytes, _)| covers(bytes));
                 mean(states[0].len(), own.map(|(_, state)| state))
             };
             Ok(passages[at].marks.iter().map(word).collect::<Rows>())
@@ -107,7 +105,7 @@ impl Transformer {
         Ok(self.run(passages.len(), |at| self.split(passages[at].text()), marked_words)?.concat())
     }
 
-    fn split(&self, text: &str) -> Result<(Encoding, bool)> {
+    fn split(&self, text: &str) -> Result<Pieces> {
         // Letters whose lower case has another length are left, so that marks stay in place.
         let lower = |letter: char| letter.to_lowercase().next().filter(|own| own.len_utf8() == letter.len_utf8());
         let text: Cow<str> = if self.lowers_case {
@@ -118,10 +116,10 @@ impl Transformer {
         self.splitter.split(&text, self.longest)
     }
 
-    fn pooled(&self, count: usize, split: impl Fn(usize) -> Result<(Encoding, bool)> + Sync) -> Result<Rows> {
-        let pool = |_, pieces: &Encoding, states: &[Vec<f32>]| {
+    fn pooled(&self, count: usize, split: impl Fn(usize) -> Result<Pieces> + Sync) -> Result<Rows> {
+        let pool = |_, pieces: &Pieces, states: &[Vec<f32>]| {
             let mut vector = self.pooling.apply(states)?;
-            if pieces.is_empty() {
+            if pieces.ids.is_empty() {
                 vector.fill(0.0);
             }
             Ok(vector)
@@ -133,8 +131,8 @@ impl Transformer {
     fn run<T: Send>(
         &self,
         count: usize,
-        pieces_of: impl Fn(usize) -> Result<(Encoding, bool)> + Sync,
-        keep: impl Fn(usize, &Encoding, &[Vec<f32>]) -> candle_core::Result<T> + Sync,
+        pieces_of: impl Fn(usize) -> Result<Pieces> + Sync,
+        keep: impl Fn(usize, &Pieces, &[Vec<f32>]) -> candle_core::Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let done = AtomicU64::new(0);
         let run_batch = |batch: &[Text]| {
@@ -150,13 +148,13 @@ impl Transformer {
             self.listener.iter().for_each(|listener| listener(Activity { file: None, done, total: count as u64 }));
             Ok(kept)
         };
-        let text = |number: usize| pieces_of(number).map(|(pieces, is_cut)| Text { number, pieces, is_cut });
+        let text = |number: usize| pieces_of(number).map(|pieces| Text { number, pieces });
 
         let (mut all, mut cut) = (Vec::with_capacity(count), 0);
         for numbers in split(0..count, TEXTS_AT_ONCE) {
             let mut texts: Vec<Text> =
                 self.pool.install(|| numbers.into_par_iter().map(text).collect::<Result<_>>())?;
-            cut += texts.iter().filter(|text| text.is_cut).count();
+            cut += texts.iter().filter(|text| text.pieces.is_cut).count();
             texts.sort_by_key(|text| text.ids().len());
             let kept: candle_core::Result<Vec<Vec<(usize, T)>>> = if self.network.pieces.device().is_cpu() {
                 self.pool
@@ -176,14 +174,13 @@ impl Transformer {
 
 struct Text {
     number: usize,
-    pieces: Encoding,
-    is_cut: bool,
+    pieces: Pieces,
 }
 
 impl Text {
     /// A text with no pieces is run as one, whose state is not used.
     fn ids(&self) -> &[u32] {
-        if self.pieces.is_empty() { &[0] } else { self.pieces.get_ids() }
+        if self.pieces.ids.is_empty() { &[0] } else { &self.pieces.ids }
     }
 }
 
