@@ -77,7 +77,7 @@ impl Encoder {
     }
 
     fn texts<'py>(&self, py: Python<'py>, texts: Vec<PyBackedStr>) -> PyResult<Floats<'py>> {
-        Ok(PyArray1::from_vec(py, self.pending.detached(py, || Ok(self.inner.texts(&texts)?.concat()))?))
+        Ok(PyArray1::from_vec(py, self.pending.detached(py, || self.inner.matrix(&texts))?))
     }
 
     fn word<'py>(&self, py: Python<'py>, word: &str, sentence: &str) -> PyResult<Floats<'py>> {

@@ -164,7 +164,7 @@ impl Encoder {
     pub fn documents(&self, config: &Config) -> Result<Vectors> {
         config.check_ranges()?;
         let (ids, texts) = config.run.thread_pool()?.install(|| whole::documents(config))?;
-        Ok(Vectors::from_values(ids, self.dim(), self.texts(&texts)?.concat()))
+        Ok(Vectors::from_values(ids, self.dim(), self.matrix(&texts)?))
     }
 }
 

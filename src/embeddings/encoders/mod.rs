@@ -122,10 +122,19 @@ impl Encoder {
             #[cfg(feature = "encoders")]
             Engine::Transformer(transformer) => transformer.texts(&texts)?,
             #[cfg(feature = "encoders")]
-            Engine::Table(table) => table.texts(&texts)?,
+            Engine::Table(table) => table.texts(&texts)?.chunks(table.dim).map(<[f32]>::to_vec).collect(),
         };
         self.check(&rows, texts.len())?;
         Ok(rows)
+    }
+
+    /// As [`texts`](Self::texts), row after row. This is quicker for a static model.
+    pub fn matrix(&self, texts: &[impl AsRef<str>]) -> Result<Vec<f32>> {
+        #[cfg(feature = "encoders")]
+        if let Engine::Table(table) = &self.engine {
+            return table.texts(&texts.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+        }
+        Ok(self.texts(texts)?.concat())
     }
 
     /// A vector for each word alone. A transformer's are not normalised, since their lengths tell how much they say.

@@ -25,7 +25,7 @@ const TEXTS_PER_TASK: usize = 128;
 pub struct PieceTable {
     splitter: Splitter,
     word_pieces: Option<WordPieces>,
-    dim: usize,
+    pub dim: usize,
     values: Vec<f32>,
     /// Each piece's row and weight. Pieces may share rows.
     pieces: Vec<(usize, f32)>,
@@ -51,17 +51,19 @@ impl PieceTable {
         if pieces.len() <= last_id || pieces.iter().any(|&(row, _)| row >= len) {
             return Err(tensors.refusal(format!("they lack some of its tokenizer's {} pieces", splitter.len())));
         }
+        if !values.iter().chain(pieces.iter().map(|(_, weight)| weight)).all(|value| value.is_finite()) {
+            return Err(folder.refusal("some of its values are not finite"));
+        }
         let normalises = modules.normalises || config["normalize"] == true;
         Ok(Self { word_pieces: WordPieces::of(&splitter), splitter, dim, values, pieces, normalises, pool })
     }
 
-    /// The mean of each text's pieces, without the unknown ones.
-    pub fn texts(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    /// The mean of each text's pieces, without the unknown ones, row after row.
+    pub fn texts(&self, texts: &[&str]) -> Result<Vec<f32>> {
         let level = Level::new();
-        let encode = |texts: &[&str]| {
-            let (mut rows, mut cut) = (Vec::with_capacity(texts.len()), 0);
-            let (mut ids, mut spare) = (Vec::new(), Vec::new());
-            for text in texts {
+        let encode = |(texts, rows): (&[&str], &mut [f32])| {
+            let (mut ids, mut spare, mut cut) = (Vec::new(), Vec::new(), 0);
+            for (text, row) in texts.iter().zip(rows.chunks_mut(self.dim)) {
                 let start = start_of(text, LONGEST);
                 ids.clear();
                 match &self.word_pieces {
@@ -71,29 +73,30 @@ impl PieceTable {
                 ids.retain(|&id| Some(id) != self.splitter.unknown);
                 cut += usize::from(ids.len() > LONGEST || start.len() < text.len());
                 ids.truncate(LONGEST);
-                rows.push(dispatch!(level, _ => self.mean(&ids)));
+                dispatch!(level, _ => self.mean(&ids, row));
             }
-            Ok((rows, cut))
+            Ok(cut)
         };
-        let tasks: Vec<_> =
-            self.pool.install(|| texts.par_chunks(TEXTS_PER_TASK).map(encode).collect::<Result<_>>())?;
-        warn_of_cuts(tasks.iter().map(|(_, cut)| cut).sum(), texts.len(), LONGEST);
-        Ok(tasks.into_iter().flat_map(|(rows, _)| rows).collect())
+        let mut rows = vec![0.0; texts.len() * self.dim];
+        let tasks = texts.par_chunks(TEXTS_PER_TASK).zip(rows.par_chunks_mut(TEXTS_PER_TASK * self.dim));
+        let cut = self.pool.install(|| tasks.map(encode).sum::<Result<usize>>())?;
+        warn_of_cuts(cut, texts.len(), LONGEST);
+        Ok(rows)
     }
 
     #[inline(always)]
-    fn mean(&self, ids: &[u32]) -> Vec<f32> {
+    fn mean(&self, ids: &[u32], vector: &mut [f32]) {
         let row = |id: u32| &self.values[self.pieces[id as usize].0 * self.dim..][..self.dim];
         for &id in ids {
             prefetch(row(id).as_ptr().cast());
         }
-        let mut vector = vec![0.0; self.dim];
+        // A fresh page that is read before it is written faults twice.
+        vector.fill(0.0);
         for &id in ids {
-            add_scaled(&mut vector, self.pieces[id as usize].1, row(id));
+            add_scaled(vector, self.pieces[id as usize].1, row(id));
         }
-        let scale = if self.normalises { inverse_length(&vector) } else { (ids.len().max(1) as f32).recip() };
+        let scale = if self.normalises { inverse_length(vector) } else { (ids.len().max(1) as f32).recip() };
         vector.iter_mut().for_each(|value| *value *= scale);
-        vector
     }
 
     /// The files that [`save`](Self::save) writes.
