@@ -216,7 +216,7 @@ fn a_folder_that_cannot_be_run_says_what_to_do() {
 
 #[test]
 #[ignore = "downloads 90 MB"]
-fn minilm_tells_a_river_bank_from_a_savings_bank() {
+fn minilm_gives_the_vectors_of_other_programs() {
     let encoder = Encoder::open("hf:sentence-transformers/all-MiniLM-L6-v2", &EncoderOptions::default()).unwrap();
     let wide = |row: &Vec<f32>| row.iter().map(|&value| f64::from(value)).collect::<Vec<_>>();
     // From sentence-transformers.
@@ -224,5 +224,6 @@ fn minilm_tells_a_river_bank_from_a_savings_bank() {
     let uses =
         ["We fished from the bank of the river.", "The stream's muddy bank", "The bank raised its interest rate."];
     let rows = encoder.in_context(&uses.map(|text| Passage::marking("bank", text).unwrap())).unwrap();
-    assert!(cosine(&wide(&rows[0]), &wide(&rows[1])) > cosine(&wide(&rows[0]), &wide(&rows[2])) + 0.05);
+    // From transformers.
+    assert_close(&[1, 2].map(|other| cosine(&wide(&rows[0]), &wide(&rows[other]))), &[0.765520, 0.807310], 1e-4);
 }
