@@ -74,7 +74,7 @@ pub mod vectors {
     //! Model files, other tools' vector files, and queries on both.
     pub use crate::embeddings::formats::Format;
     pub use crate::embeddings::model::{Matrix, Model, Teacher, Training};
-    pub use crate::embeddings::vectors::{Mean, Metric, Neighbour, Search, Vectors};
+    pub use crate::embeddings::vectors::{Mean, Metric, Neighbour, Search, SubwordRows, Vectors};
 }
 
 pub mod encoders {
@@ -108,7 +108,13 @@ pub mod plot {
 
 pub mod training {
     //! One run.
-    pub use crate::runs::train::{Progress, Report, train};
+    pub use crate::config::Stop;
+    pub use crate::runs::train::{Next, Pause, Progress, Report, train, train_with_pauses};
+}
+
+pub mod given {
+    //! Training matrices that the caller keeps, on its own vocabulary.
+    pub use crate::runs::given::{Matrices, Pass, SentenceWriter, Sentences, Trained, Trainer, Vocabulary};
 }
 
 pub mod sweep {

@@ -23,6 +23,7 @@ const LIBRARY: &[&str] = &[
     "engine::batch",
     "engine::backend",
     "runs::train",
+    "runs::given",
     "runs::distil",
     "runs::sweep",
     "runs::bench",

@@ -108,6 +108,27 @@ impl Container {
             .ok_or_else(|| Error::format(&self.path, format!("its list of {bytes} is damaged")))
     }
 
+    /// Saves a copy with one entry of its metadata set, and with other counts.
+    pub fn save_changed(&self, path: &Path, (key, value): (&str, &str), counts: &[u64]) -> Result<()> {
+        self.verify_all()?;
+        let entries = self.header.metadata().iter().flatten();
+        let mut metadata: BTreeMap<&str, String> = entries.map(|(key, value)| (key.as_str(), value.clone())).collect();
+        metadata.insert(key, value.into());
+        let names = self.header.offset_keys();
+        let found =
+            names.iter().filter(|&name| name != CHECKSUMS).filter_map(|name| Some((name, self.header.info(name)?)));
+        let tensors: Vec<Entry> = found.map(|(name, info)| (name.as_str(), info.dtype, info.shape.clone())).collect();
+        let fail = Error::io("write", path);
+        files::replace(path, |out| {
+            let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;
+            for &(name, dtype, _) in &tensors {
+                let stored = &self.map[self.locate(name, dtype)?.1];
+                writer.write(if name == "counts" { bytemuck::cast_slice(counts) } else { stored }).map_err(fail)?;
+            }
+            writer.finish().map_err(fail)
+        })
+    }
+
     pub fn verify_header(&self) -> Result<()> {
         self.verify(0..self.data_start)
     }

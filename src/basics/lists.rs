@@ -1,19 +1,36 @@
 //! Many short lists of rows, end to end.
 
+#[derive(Clone)]
 pub struct Lists {
     starts: Vec<usize>,
     items: Vec<u32>,
 }
 
+impl Default for Lists {
+    fn default() -> Self {
+        Self { starts: vec![0], items: Vec::new() }
+    }
+}
+
 impl Lists {
     /// `fill` appends the items of one list.
     pub fn build(len: usize, mut fill: impl FnMut(usize, &mut Vec<u32>)) -> Self {
-        let mut lists = Self { starts: vec![0], items: Vec::new() };
+        let mut lists = Self::default();
         for list in 0..len {
             fill(list, &mut lists.items);
             lists.starts.push(lists.items.len());
         }
         lists
+    }
+
+    pub fn push(&mut self, items: impl IntoIterator<Item = u32>) {
+        self.items.extend(items);
+        self.starts.push(self.items.len());
+    }
+
+    /// The items of all lists.
+    pub fn items(&self) -> &[u32] {
+        &self.items
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ pub mod random;
 pub mod ranges;
 pub mod ranks;
 pub mod simd;
+pub mod stop;
 pub mod subwords;
 #[doc(hidden)]
 pub mod synthetic;

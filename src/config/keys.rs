@@ -74,8 +74,10 @@ impl Config {
         }
         let shown = value.to_string();
         entries.insert(key.into(), value);
-        let changed: Self = serde_json::from_value(Value::Object(entries))
+        let mut changed: Self = serde_json::from_value(Value::Object(entries))
             .map_err(|_| Error::Setting(format!("{key} is {shown}, but must be {}", expected(key))))?;
+        changed.run.stop = self.run.stop.clone();
+        changed.run.allows_no_pairs = self.run.allows_no_pairs;
         *self = Self { provenance: self.provenance.clone(), ..changed };
         self.check_ranges()
     }

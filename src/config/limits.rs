@@ -29,6 +29,7 @@ impl Settings {
         within("max-vocab", self.max_vocab, 1..=1_000_000_000)?;
         within("sample", self.sample, 0.0..=1.0)?;
         within("learning-rate", self.learning_rate, 1e-9..=1000.0)?;
+        within("final-rate", self.final_rate, 0.0..=1000.0)?;
         within("batch-size", self.batch_size, BATCH_SIZES)?;
         within("shared-negatives", self.shared_negatives, 1..=512)?;
         within("noise-exponent", self.noise_exponent, -10.0..=10.0)?;
@@ -86,6 +87,7 @@ impl Config {
             ("word-vectors other than target", uses_contexts && !predicts && !settings.has_contexts()),
             ("subwords", settings.subwords.0.is_some() && !model.takes_subwords()),
             ("objective", settings.objective != Objective::NegativeSampling && !predicts),
+            ("final-rate", settings.final_rate != 0.0 && !predicts),
             ("precision f16", settings.precision == Precision::F16 && !predicts),
             ("start-from", self.start_from.is_some() && !predicts),
             (

@@ -17,6 +17,7 @@ use clap::{ArgAction, Args, FromArgMatches};
 use serde::{Deserialize, Serialize};
 
 use crate::basics::error::{Error, Result};
+pub use crate::basics::stop::Stop;
 pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
 pub use limits::{BATCH_SIZES, MOST_DEVICES};
 pub use models::Method;
@@ -159,9 +160,13 @@ pub struct Settings {
     #[arg(long, value_name = "SHARE")]
     pub sample: Option<f64>,
 
-    /// The rate at the start; it falls linearly to zero [default: 0.05; for sent2vec 0.2, or up to 0.7 in a short run]
+    /// The rate at the start; it falls linearly to final-rate [default: 0.05; for sent2vec 0.2, or up to 0.7 in a short run]
     #[arg(long, value_name = "RATE")]
     pub learning_rate: Option<f64>,
+
+    /// The rate at the end, for the predictive models
+    #[arg(long, value_name = "RATE", default_value = "0")]
+    pub final_rate: f64,
 
     /// Divide each row's rate by this power of its frequency, so that rare words learn faster, 0 to 1
     #[arg(long, value_name = "POWER", default_value = "0")]
@@ -294,6 +299,17 @@ pub struct RunOptions {
     #[arg(long, value_name = "FILE")]
     #[serde(deserialize_with = "values::one_or_many")]
     pub eval: Vec<PathBuf>,
+
+    /// Lets another thread end a run that is still reading, counting or factorising.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub stop: Stop,
+
+    /// Save the starting vectors if there is nothing to train on, as gensim does.
+    #[doc(hidden)]
+    #[arg(skip)]
+    #[serde(skip)]
+    pub allows_no_pairs: bool,
 }
 
 /// `--flag` alone means true, and `--flag=false` overrides a config.

@@ -3,5 +3,6 @@
 #[doc(hidden)]
 pub mod bench;
 pub mod distil;
+pub mod given;
 pub mod sweep;
 pub mod train;

@@ -81,6 +81,14 @@ impl Embedder {
         }
     }
 
+    /// Sets Doc2Vec's rate at the end of its passes over a text. It defaults to that of training.
+    pub fn set_final_rate(&mut self, rate: f64) -> Result<()> {
+        match &mut self.inference {
+            Inference::Paragraph(paragraphs) => paragraphs.set_final_rate(rate),
+            _ => Err(Error::Setting("only the Doc2Vec models infer with a rate".into())),
+        }
+    }
+
     /// Also applies the `tokenizer` and `lowercase` of these settings to texts, since a vector file does not say its own.
     pub fn spell_as(&mut self, settings: &crate::config::Settings) {
         let mut settings = settings.clone();
@@ -97,6 +105,22 @@ impl Embedder {
     /// The vector of a sentence that is already in tokens.
     pub fn tokens(&self, tokens: &[impl AsRef<[u8]>]) -> Vec<f32> {
         self.lines(vec![tokens.iter().map(|token| self.words.spelling.token(token.as_ref()).into_owned()).collect()])
+    }
+
+    /// What `embed` makes of each item, row after row. It runs in parallel, and will call
+    /// [`text`](Self::text) or [`tokens`](Self::tokens).
+    pub fn each<T: Sync>(&self, items: &[T], embed: impl Fn(&Self, &T) -> Vec<f32> + Sync) -> Vec<f32> {
+        items.par_iter().flat_map_iter(|item| embed(self, item)).collect()
+    }
+
+    /// The length of the vectors that it makes.
+    pub fn dim(&self) -> usize {
+        self.words.dim()
+    }
+
+    /// Whether a token is in the vocabulary.
+    pub fn knows(&self, token: impl AsRef<[u8]>) -> bool {
+        self.words.words.find(&self.words.spelling.token(token.as_ref())).is_some()
     }
 
     /// A vector for each document of `config.corpus`, under its id. Of the settings, only those for reading count.

@@ -45,6 +45,12 @@ impl Paragraphs {
         Ok(())
     }
 
+    pub fn set_final_rate(&mut self, final_rate: f64) -> Result<()> {
+        Settings { final_rate, ..Settings::default() }.check_stored_ranges()?;
+        self.settings.final_rate = final_rate;
+        Ok(())
+    }
+
     /// Every draw is keyed by the tokens, so the same text always gets the same vector.
     pub fn infer(&self, words: &Vectors, lines: &[Vec<u32>]) -> Vec<f32> {
         let vector = self.train(words, lines, &self.subsampler);
@@ -62,7 +68,8 @@ impl Paragraphs {
         let text_key = Key::new(settings.seed, Purpose::Infer).with(digest.into());
         let mut vector = vec![0.0; settings.dim];
         for epoch in 0..settings.epochs {
-            let rate = (settings.rate * (1.0 - f64::from(epoch) / f64::from(settings.epochs))) as f32;
+            let left = 1.0 - f64::from(epoch) / f64::from(settings.epochs);
+            let rate = (settings.final_rate + (settings.rate - settings.final_rate) * left) as f32;
             for (number, line) in (0..).zip(lines) {
                 let key = text_key.with(epoch.into()).with(number);
                 let kept: Vec<u32> =

@@ -25,8 +25,6 @@ const MAGIC: [u8; 4] = 793_712_314i32.to_le_bytes();
 const VERSION: u32 = 12;
 /// In place of the number of n-grams that pruning kept.
 const NOT_PRUNED: i64 = -1;
-/// After each word of the dictionary: its count and its kind.
-const ENTRY_TAIL: usize = 9;
 
 /// fastText's numbers for its models and losses.
 const CBOW: u32 = 1;
@@ -111,9 +109,9 @@ impl Reader<'_> {
         Ok(value)
     }
 
-    /// The first `limit` of the dictionary's words.
-    fn words(&mut self, entries: usize, limit: usize) -> Result<Words> {
-        let (mut words, mut word) = (Words::default(), Vec::new());
+    /// The first `limit` of the dictionary's words, and their counts.
+    fn words(&mut self, entries: usize, limit: usize) -> Result<(Words, Vec<u64>)> {
+        let (mut words, mut counts, mut word) = (Words::default(), Vec::new(), Vec::new());
         for id in 0..entries {
             word.clear();
             let read = self.stream.by_ref().take(LONGEST_KEY as u64).read_until(0, &mut word);
@@ -127,12 +125,15 @@ impl Reader<'_> {
                     "this fastText model is truncated or damaged: its words are empty",
                 ));
             }
-            self.take::<[u8; ENTRY_TAIL]>()?;
+            let count: i64 = self.take()?;
+            let _is_label: u8 = self.take()?;
             if id < limit {
                 words.push(&word);
+                // Their sum must fit too.
+                counts.push(count.clamp(0, i64::MAX / entries as i64) as u64);
             }
         }
-        Ok(words)
+        Ok((words, counts))
     }
 
     /// Reads `len` bytes, and hands them on in pieces.
@@ -172,7 +173,7 @@ pub fn read(path: &Path, input: Input, limit: usize) -> Result<Vectors> {
     if entries == 0 || dim == 0 || entries + buckets > MOST_WORDS {
         return refuse(damaged);
     }
-    let words = reader.words(entries, limit)?;
+    let (words, counts) = reader.words(entries, limit)?;
     if has_magic && reader.take::<u8>()? != 0 {
         return refuse(quantised);
     }
@@ -204,7 +205,7 @@ pub fn read(path: &Path, input: Input, limit: usize) -> Result<Vectors> {
     };
     let vectors = Vectors::from_ngrams(first_bucket, words.into(), dim, head.hashing(), rows);
     check_finite(name, &vectors.words, vectors.rows(0..vectors.len(), &mut Vec::new()))?;
-    Ok(vectors)
+    vectors.with_counts(&counts)
 }
 
 /// What a file is written from. Where there are no context vectors, its output matrix is zero.

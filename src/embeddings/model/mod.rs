@@ -208,6 +208,19 @@ impl Model {
         crate::basics::files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
     }
 
+    /// Saves a copy with other counts, and with a text for the caller's own use.
+    pub fn save_annotated(&self, path: impl AsRef<Path>, counts: &[u64], notes: &str) -> Result<()> {
+        if counts.len() != self.words.len() || notes.len() > 1 << 20 {
+            return Err(Error::Data("a model takes a count for each word, and notes of up to 1 MiB".into()));
+        }
+        self.file.save_changed(path.as_ref(), ("notes", notes), counts)
+    }
+
+    /// The text that [`save_annotated`](Self::save_annotated) was given.
+    pub fn notes(&self) -> Option<&str> {
+        self.file.metadata("notes")
+    }
+
     /// The vectors that queries use unless they are told otherwise.
     pub fn default_matrix(&self) -> Matrix {
         default_matrix(&self.settings)

@@ -80,6 +80,8 @@ stored_settings! {
     start_width: f64 = 1.0,
     #[serde(skip_serializing_if = "Option::is_none")]
     word_vectors: Option<WordVectors> = None,
+    #[serde(skip_serializing_if = "is::<0>")]
+    final_rate: f64 = 0.0,
 }
 
 fn is<const NUMBER: u8>(value: &f64) -> bool {

@@ -3,6 +3,7 @@
 mod cluster;
 mod lookup;
 mod query;
+mod subwords;
 mod values;
 pub(crate) mod weights;
 
@@ -20,6 +21,7 @@ use crate::embeddings::model::{Matrix, Model};
 use crate::reading::text::Spelling;
 pub(crate) use query::{Best, best};
 pub use query::{Metric, Neighbour, Search};
+pub use subwords::SubwordRows;
 pub(crate) use values::{Ngrams, Values};
 pub use weights::Mean;
 
@@ -126,6 +128,14 @@ impl Vectors {
         }
     }
 
+    /// With how often each word occurred.
+    pub fn with_counts(self, counts: &[u64]) -> Result<Self> {
+        if counts.len() != self.len() {
+            return Err(Error::Data(format!("{} words need as many counts, not {}", self.len(), counts.len())));
+        }
+        Ok(Self { counts: counts.iter().any(|&count| count > 0).then(|| counts.into()), ..self })
+    }
+
     /// The same words with other values.
     pub(crate) fn with_values(&self, values: Vec<f32>) -> Self {
         Self { values: Values::Owned(values.into()), ngrams: None, model: None, ..self.clone() }
@@ -181,7 +191,7 @@ impl Vectors {
         self.ngrams.as_ref().is_some_and(|ngrams| ngrams.hashing.has_ngrams())
     }
 
-    /// How often each word occurred, if these come from a firth model.
+    /// How often each word occurred, if that is known, as in a firth or fastText model.
     pub fn counts(&self) -> Option<&[u64]> {
         Some(&self.counts.as_ref()?[..self.len()])
     }

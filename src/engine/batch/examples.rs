@@ -12,7 +12,7 @@ use super::{Bag, Batch, Plan, Window};
 use crate::basics::lists::Lists;
 use crate::config::Objective;
 use crate::config::models::examples::{Reach, Tokens};
-use crate::config::models::{Input, Subsampled};
+use crate::config::models::{Input, Prediction, Subsampled};
 use crate::reading::corpus::LINE_START;
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Scratch {
     kept: Vec<u32>,
     /// Windows over `kept`.
     windows: Vec<Window>,
-    /// Where each kept token's rows start in the batch's inputs, and where the last ends. Empty without bags.
+    /// Where each kept token's rows start in the batch's inputs, and where the last ends. Empty unless bags share them.
     input_starts: Vec<u32>,
     /// The same for its outputs. Empty until an example predicts a token's neighbours.
     output_starts: Vec<u32>,
@@ -33,63 +33,85 @@ enum InputRows {
     Mean(Bag),
 }
 
-/// Appends the examples of some tokens of the corpus.
-#[inline(always)]
-pub fn add<S: Simd>(simd: S, plan: &Plan, tokens: Range<usize>, keys: Keys, scratch: &mut Scratch, batch: &mut Batch) {
-    let keeps_all;
-    let subsampler = match plan.prediction.subsampled {
-        Subsampled::AllTokens => &plan.subsampler,
-        Subsampled::PredictedWords => {
-            keeps_all = plan.subsampler.keeping_all();
-            &keeps_all
-        }
-    };
-    for (piece, document_row) in plan.pieces(tokens) {
-        let reach = plan.settings.reach;
-        let own = subsampler.keep(simd, plan.tokens, keys.subsampling, piece.clone(), reach, &mut scratch.kept);
-        if own.is_empty() {
-            continue;
-        }
-        let key = keys.radii.with(piece.start as u64);
-        scratch.windows.resize(own.len(), Window::default());
-        draw_windows(&scratch.kept, own.clone(), 0, plan, key, &mut scratch.windows);
-        let document_place = scratch.lay_out_inputs(plan, document_row, batch);
-        scratch.output_starts.clear();
+impl Scratch {
+    /// Appends the examples of some tokens of the corpus.
+    #[inline(always)]
+    pub fn add<S: Simd>(
+        &mut self,
+        simd: S,
+        plan: &Plan,
+        prediction: Prediction,
+        tokens: Range<usize>,
+        keys: Keys,
+        batch: &mut Batch,
+    ) {
+        let keeps_all;
+        let subsampler = match prediction.subsampled {
+            Subsampled::AllTokens => &plan.subsampler,
+            Subsampled::PredictedWords => {
+                keeps_all = plan.subsampler.keeping_all();
+                &keeps_all
+            }
+        };
+        for (piece, document_rows) in plan.pieces(tokens) {
+            let reach = plan.settings.reach;
+            let own = subsampler.keep(simd, plan.tokens, keys.subsampling, piece.clone(), reach, &mut self.kept);
+            if own.is_empty() {
+                continue;
+            }
+            let key = keys.radii.with(piece.start as u64);
+            self.windows.resize(own.len(), Window::default());
+            draw_windows(&self.kept, own.clone(), 0, plan, key, &mut self.windows);
+            let document_place = self.lay_out_inputs(plan, document_rows, batch);
+            self.output_starts.clear();
 
-        for at in own.clone() {
-            let window = scratch.windows[at - own.start];
-            let reach = Reach { before: window.before().len(), after: window.after().len() };
-            let example = (plan.prediction.example)(reach);
-            let input = match (scratch.input_starts.is_empty(), plan.prediction.input, document_row) {
-                (false, ..) => InputRows::Mean(scratch.bag(at, example.input, reach, document_place)),
-                (true, Input::Document, Some(row)) => InputRows::One(row),
-                (true, ..) => InputRows::One(scratch.kept[at] & !LINE_START),
-            };
-            let is_empty = matches!(input, InputRows::Mean(bag) if bag.len() == 0);
-            let is_dropped = plan.prediction.subsampled == Subsampled::PredictedWords
-                && !plan.subsampler.keeps(&scratch.kept, key, at);
-            if !is_empty && !is_dropped {
-                let (outputs, pairs) = scratch.outputs(plan, at, example.predicts, reach, batch);
-                push_example(plan, input, outputs, pairs, batch);
+            // Each of a document's rows predicts its words by itself.
+            let turns = if prediction.input == Input::Document { document_rows.len() } else { 1 };
+            for (turn, at) in (0..turns).flat_map(|turn| own.clone().map(move |at| (turn, at))) {
+                let window = self.windows[at - own.start];
+                let reach = Reach { before: window.before().len(), after: window.after().len() };
+                let example = (prediction.example)(reach);
+                let input = match prediction.input {
+                    _ if !self.input_starts.is_empty() => {
+                        InputRows::Mean(self.bag(at, example.input, reach, document_place))
+                    }
+                    Input::Mean => InputRows::Mean(self.lay_out_bag(at, example.input, reach, document_rows, batch)),
+                    Input::Document => InputRows::One(document_rows[turn]),
+                    Input::Word => InputRows::One(self.kept[at] & !LINE_START),
+                };
+                let is_empty = matches!(input, InputRows::Mean(bag) if bag.len() == 0);
+                let is_dropped =
+                    prediction.subsampled == Subsampled::PredictedWords && !plan.subsampler.keeps(&self.kept, key, at);
+                if !is_empty && !is_dropped {
+                    let (outputs, pairs) = self.outputs(plan, at, example.predicts, reach, batch);
+                    push_example(plan, input, outputs, pairs, batch);
+                }
             }
         }
     }
-}
 
-impl Scratch {
     /// With bags, appends the document's row and all kept tokens' rows to the inputs. Returns the document's place.
     #[inline(always)]
-    fn lay_out_inputs(&mut self, plan: &Plan, document_row: Option<u32>, batch: &mut Batch) -> u32 {
+    fn lay_out_inputs(&mut self, plan: &Plan, document_rows: &[u32], batch: &mut Batch) -> u32 {
         self.input_starts.clear();
         let mut document_place = Bag::NO_DOCUMENT;
-        if plan.settings.has_bags() {
-            if let Some(row) = document_row {
+        if plan.settings.has_bags() && document_rows.len() <= 1 {
+            if let Some(&row) = document_rows.first() {
                 document_place = batch.inputs.len() as u32;
                 batch.inputs.push(row);
             }
             lay_out(&self.kept, plan.spellings.as_ref(), &mut batch.inputs, &mut self.input_starts);
         }
         document_place
+    }
+
+    /// A bag has only one place for a document. So with several rows of one, each bag's members are appended afresh.
+    fn lay_out_bag(&self, at: usize, tokens: Tokens, window: Reach, document_rows: &[u32], batch: &mut Batch) -> Bag {
+        let start = batch.inputs.len() as u32;
+        batch.inputs.extend_from_slice(document_rows);
+        batch.inputs.extend(tokens.places(at, window).map(|place| self.kept[place] & !LINE_START));
+        let end = batch.inputs.len() as u32;
+        Bag { start, hole: end, resume: end, end, document: Bag::NO_DOCUMENT }
     }
 
     /// The bag of some tokens, as seen from the kept token `at` with this window.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, dispatch};
 
-use super::examples::{self, Scratch};
+use super::examples::Scratch;
 use super::{Bag, Batch, Plan, TILE, Tile, Window};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
@@ -72,12 +72,15 @@ impl Filler {
         let is_plain_skipgram = settings.model == Method::Skipgram
             && settings.objective == Objective::NegativeSampling
             && settings.hashing.is_none();
-        if is_plain_skipgram {
-            self.add_skipgram(simd, plan, chunk.tokens, keys, batch);
-        } else {
-            examples::add(simd, plan, chunk.tokens, keys, &mut self.scratch, batch);
+        for (turn, prediction) in (0..).zip([plan.prediction].into_iter().chain(plan.also)) {
+            if is_plain_skipgram && turn == 0 {
+                self.add_skipgram(simd, plan, chunk.tokens.clone(), keys, batch);
+            } else {
+                self.scratch.add(simd, plan, prediction, chunk.tokens.clone(), keys, batch);
+            }
+            close_tiles(plan, chunk_key.with(1 + turn), batch)?;
         }
-        close_tiles(plan, chunk_key.with(1), batch)
+        Ok(())
     }
 
     /// Plain skip-gram copies whole runs of tokens at once, since it must keep a large card fed.

@@ -21,7 +21,7 @@ use bytemuck::{Pod, Zeroable};
 
 pub use fill::Filler;
 pub use marks::RowMarks;
-pub use plan::Plan;
+pub use plan::{GivenRows, Plan, RateLine};
 pub use rows::{ByRow, Frozen, RowRates};
 pub use slots::{Builder, Slots, Touched};
 pub use weights::Weigher;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::Level;
+use rayon::prelude::*;
 
 use super::rows::row_rates;
 use super::{ByRow, Frozen, RowRates, TILE};
@@ -29,6 +30,9 @@ const LARGEST_DEFAULT_WIDE_BATCH: usize = 1024;
 pub struct Plan<'a> {
     pub settings: &'a Resolved,
     pub prediction: Prediction,
+    /// A second way in which every chunk is learned from.
+    pub also: Option<Prediction>,
+    pub rates: RateLine,
     pub frozen: Frozen,
     pub row_rates: RowRates,
     pub offsets: Option<Arc<[f32]>>,
@@ -44,6 +48,10 @@ pub struct Plan<'a> {
     /// Each word's rows of C, with hierarchical softmax.
     pub(super) paths: Option<Lists>,
     pub(super) documents: Option<&'a Documents>,
+    /// Each document's rows of W.
+    pub(super) tags: Lists,
+    /// The rows of W after the words'.
+    extra_rows: usize,
     /// Kept tokens in an average step.
     pub batch_size: usize,
     /// Corpus tokens in a chunk.
@@ -52,6 +60,25 @@ pub struct Plan<'a> {
     pub steps_per_epoch: u64,
     /// The best loss of a pair for a model that knows only how frequent each word is.
     pub loss_by_frequency: f64,
+}
+
+/// The rate falls evenly over some steps.
+pub struct RateLine {
+    pub steps: Range<u64>,
+    pub first: f64,
+    /// What it would be at the step after them.
+    pub last: f64,
+}
+
+/// The rows that words and documents stand for, where a caller has chosen them.
+pub struct GivenRows<'a> {
+    pub spellings: Option<Lists>,
+    /// `None` leaves hierarchical softmax the tree of the counts.
+    pub paths: Option<Lists>,
+    /// With each one's rows of W.
+    pub documents: Option<(&'a Documents, Lists)>,
+    /// The rows of W after the words'.
+    pub extra_rows: usize,
 }
 
 /// A stretch of the corpus in one epoch.
@@ -63,7 +90,11 @@ pub struct Chunk {
 impl<'a> Plan<'a> {
     /// `counts` are those of the ids in `tokens`.
     pub fn new(settings: &'a Resolved, tokens: &'a [u32], counts: &'a [u64]) -> Self {
-        let subsampler = Subsampler::new(counts, settings.sample);
+        Self::thinned_by(Subsampler::new(counts, settings.sample), settings, tokens, counts)
+    }
+
+    /// `counts` are those that noise is drawn by.
+    pub fn thinned_by(subsampler: Subsampler, settings: &'a Resolved, tokens: &'a [u32], counts: &'a [u64]) -> Self {
         let kept = subsampler.expected_kept.max(1.0);
         let batch_size = match settings.batch_size {
             BatchSize::Tokens(tokens) | BatchSize::Decided(tokens) => tokens,
@@ -73,10 +104,14 @@ impl<'a> Plan<'a> {
         let len = tokens.len() as f64;
         let chunk_len = (batch_size as f64 / chunks_per_step as f64 * len / kept).min(len).ceil() as u64;
         let chunks = (tokens.len() as u64).div_ceil(chunk_len);
+        let steps_per_epoch = chunks.div_ceil(chunks_per_step);
+        let steps = 0..steps_per_epoch * u64::from(settings.epochs);
         let noise = Noise::new(counts, settings.noise_exponent);
         Self {
             settings,
             prediction: settings.model.prediction().expect("only a predictive model has a plan"),
+            also: None,
+            rates: RateLine { steps, first: settings.rate, last: settings.final_rate },
             frozen: Frozen::default(),
             row_rates: RowRates::default(),
             offsets: offsets(counts, settings).map(Arc::from),
@@ -89,10 +124,12 @@ impl<'a> Plan<'a> {
             spellings: None,
             paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| tree::paths(counts)),
             documents: None,
+            tags: Lists::default(),
+            extra_rows: settings.hashing.map_or(0, |hashing| hashing.buckets as usize),
             batch_size,
             chunk_len,
             chunks,
-            steps_per_epoch: chunks.div_ceil(chunks_per_step),
+            steps_per_epoch,
             loss_by_frequency: loss_by_frequency(settings, counts, kept),
         }
     }
@@ -114,7 +151,21 @@ impl<'a> Plan<'a> {
         let spellings = self.settings.hashing.map(|hashing| {
             Lists::build(words.len(), |id, rows| hashing.rows(words.get(id), Some(id), words.len(), rows))
         });
-        let mut plan = Self { spellings, documents, ..self };
+        let document_rows = documents.map_or(0, |documents| documents.ids.len());
+        let tags = Lists::build(document_rows, |id, rows| rows.push((self.words + id) as u32));
+        let extra_rows = self.extra_rows + document_rows;
+        self.with_given_rows(GivenRows {
+            spellings,
+            paths: None,
+            documents: documents.map(|all| (all, tags)),
+            extra_rows,
+        })
+    }
+
+    pub fn with_given_rows(self, GivenRows { spellings, paths, documents, extra_rows }: GivenRows<'a>) -> Self {
+        let (documents, tags) = documents.unzip();
+        let (paths, tags) = (paths.or(self.paths), tags.unwrap_or_default());
+        let mut plan = Self { spellings, paths, documents, tags, extra_rows, ..self };
         let power = plan.settings.row_rates;
         if power != 0.0 {
             let kept = kept_counts(plan.counts, plan.settings.sample);
@@ -128,8 +179,7 @@ impl<'a> Plan<'a> {
 
     /// The rows of W and of C.
     pub fn rows(&self) -> [usize; 2] {
-        let buckets = self.settings.hashing.map_or(0, |hashing| hashing.buckets as usize);
-        [self.words + buckets + self.documents.map_or(0, |documents| documents.ids.len()), self.words]
+        [self.words + self.extra_rows, self.words]
     }
 
     /// The first of the rows of each matrix that give its mean direction.
@@ -138,13 +188,13 @@ impl<'a> Plan<'a> {
         [if self.prediction.input == Input::Document { self.words } else { 0 }, 0]
     }
 
-    /// Cuts tokens where documents start, and gives each piece its document's row.
-    pub(super) fn pieces(&self, mut tokens: Range<usize>) -> impl Iterator<Item = (Range<usize>, Option<u32>)> {
+    /// Cuts tokens where documents start, and gives each piece its document's rows.
+    pub(super) fn pieces(&self, mut tokens: Range<usize>) -> impl Iterator<Item = (Range<usize>, &[u32])> {
         std::iter::from_fn(move || {
             let start = Some(tokens.start).filter(|_| !tokens.is_empty())?;
             let (id, end) = self.documents.map(|documents| documents.at(start)).unzip();
             tokens.start = end.map_or(tokens.end, |end| end.min(tokens.end));
-            Some((start..tokens.start, id.map(|id| self.words as u32 + id)))
+            Some((start..tokens.start, id.map_or(&[][..], |id| self.tags.get(id))))
         })
     }
 
@@ -215,7 +265,15 @@ impl<'a> Plan<'a> {
     }
 
     pub fn rate(&self, step: u64) -> f32 {
-        (self.settings.rate * (1.0 - step as f64 / self.steps() as f64)) as f32
+        let RateLine { steps, first, last } = &self.rates;
+        let done = step.saturating_sub(steps.start) as f64 / (steps.end - steps.start) as f64;
+        (last + (first - last) * (1.0 - done)) as f32
+    }
+
+    /// The tokens that subsampling keeps in one epoch.
+    pub fn kept_in(&self, epoch: u64) -> u64 {
+        let key = self.key(Purpose::Subsample).with(epoch);
+        (0..self.tokens.len()).into_par_iter().filter(|&at| self.subsampler.keeps(self.tokens, key, at)).count() as u64
     }
 
     /// The visits that make up a step. A run's visits to chunks are numbered through all epochs.

@@ -24,7 +24,9 @@ impl Plan<'_> {
         if let Some(documents) = self.documents {
             // A document's uses come together, so it counts once for each chunk that it reaches into.
             for (id, tokens) in documents.each_stretch(self.tokens.len()) {
-                w_uses[self.words + id as usize] += 1.0 + tokens.len() as f64 * self.kept_share() / CHUNK as f64;
+                for &row in self.tags.get(id) {
+                    w_uses[row as usize] += 1.0 + tokens.len() as f64 * self.kept_share() / CHUNK as f64;
+                }
             }
         }
 

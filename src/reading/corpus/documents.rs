@@ -29,6 +29,11 @@ impl Documents {
         Self { ids, starts, rows }
     }
 
+    /// Stretches without ids, each a document of its own.
+    pub fn numbered(starts: Vec<u64>) -> Self {
+        Self { ids: Words::default(), rows: (0..starts.len() as u32).collect(), starts }
+    }
+
     /// Each stretch's id.
     pub(super) fn names(&self) -> Words {
         self.rows.iter().map(|&row| self.ids.get(row as usize)).collect()

@@ -132,7 +132,7 @@ impl Corpus {
                 .filter(|word| word.contains(&b'_'));
             let (mut draft, phrases) = draft(&sources, config, ranks, min_count, &known.collect())?;
             if !is_plain {
-                draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, settings)?);
+                draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, config)?);
             }
             Ok((draft, phrases))
         };
@@ -212,9 +212,11 @@ fn draft(
     if draft.vocabulary.words.is_empty() {
         return Err(Error::Data("the corpus is empty: it holds no tokens".into()));
     }
-    let phrases = (1..=config.settings.phrases)
-        .flat_map(|pass| phrases::join(&mut draft, &config.settings, known, pass))
-        .collect();
+    let mut phrases = Vec::new();
+    for pass in 1..=config.settings.phrases {
+        config.run.stop.check()?;
+        phrases.extend(phrases::join(&mut draft, &config.settings, known, pass));
+    }
     Ok((draft, phrases))
 }
 

@@ -8,7 +8,7 @@ use super::Vocabulary;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::files::table::{Line, SEPARATORS, Separator, Table};
-use crate::config::Settings;
+use crate::config::Config;
 use crate::reading::text::Spelling;
 
 pub fn write<'a>(mut entries: impl Iterator<Item = (&'a [u8], u64)>, out: &mut dyn Write) -> io::Result<()> {
@@ -71,7 +71,7 @@ pub fn choose(
     all: &Vocabulary,
     listed: Option<&Vocabulary>,
     earlier: Option<&Vocabulary>,
-    settings: &Settings,
+    Config { settings, run, .. }: &Config,
 ) -> Result<Vocabulary> {
     let offered = listed.unwrap_or(all);
     let mut chosen = match earlier {
@@ -92,7 +92,7 @@ pub fn choose(
         }
     };
     chosen.counts = chosen.words.iter().map(|word| all.count_of(word)).collect();
-    if chosen.counts.iter().all(|&count| count == 0) {
+    if chosen.counts.iter().all(|&count| count == 0) && !run.allows_no_pairs {
         return Err(Error::Data(
             "no word of the vocabulary occurs in the corpus; check vocab, min-count, lowercase and tokenizer".into(),
         ));

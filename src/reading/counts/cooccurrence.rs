@@ -174,6 +174,7 @@ fn count(
     };
     let mut builder = Builder::new(width, &config.run.temp_folder())?;
     for round in tasks.chunks(threads as usize) {
+        config.run.stop.check()?;
         round.par_iter().map(work).collect::<Vec<_>>().iter().try_for_each(|rows| builder.add(rows))?;
     }
     builder.finish()

@@ -3,8 +3,6 @@
 //! A basis Q grows a block at a time from a random one, by multiplying with A·Aᵀ, until the top
 //! eigenvalues of Qᵀ·A·Aᵀ·Q settle. Only the sparse matrix and thin dense ones are ever held.
 
-use std::path::Path;
-
 use faer::{Mat, MatRef};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rand::RngExt;
@@ -16,7 +14,7 @@ use crate::basics::linear::{self, inner, outer};
 use crate::basics::memory::host_memory;
 use crate::basics::random::{Key, Purpose};
 use crate::basics::simd::{Aligned, LINE};
-use crate::config::Size;
+use crate::config::{RunOptions, Size};
 
 /// Vectors in a block. Narrow blocks converge on fewer vectors in all, and this many use the memory's bandwidth well.
 const BLOCK: usize = 2 * LINE;
@@ -32,7 +30,7 @@ pub struct Svd {
     pub vectors: [Mat<f32>; 2],
 }
 
-pub fn truncated(matrix: &Sparse, rank: usize, seed: u64, folder: &Path) -> Result<Svd> {
+pub fn truncated(matrix: &Sparse, rank: usize, seed: u64, run: &RunOptions) -> Result<Svd> {
     let (height, width) = (matrix.height(), matrix.width());
     let side = height.min(width);
     if rank > side {
@@ -48,11 +46,11 @@ pub fn truncated(matrix: &Sparse, rank: usize, seed: u64, folder: &Path) -> Resu
             "the SVD needs {needed}, but this machine has {memory}; lower dim or max-vocab"
         )));
     }
-    let transposed = matrix.transposed(folder)?;
+    let transposed = matrix.transposed(&run.temp_folder())?;
     let [short, long] = if height <= width { [matrix, &transposed] } else { [&transposed, matrix] };
 
-    let (eigenvalues, first) =
-        top_eigenvectors(side, rank, most, seed, |block| times(short, times(long, block).as_ref()))?;
+    let apply = |block: MatRef<f32>| run.stop.check().map(|()| times(short, times(long, block).as_ref()));
+    let (eigenvalues, first) = top_eigenvectors(side, rank, most, seed, apply)?;
     let negligible = NEGLIGIBLE * eigenvalues[0].max(0.0).sqrt();
     let values: Vec<f64> =
         eigenvalues.iter().map(|value| Some(value.sqrt()).filter(|&value| value > negligible).unwrap_or(0.0)).collect();
@@ -77,7 +75,7 @@ fn top_eigenvectors(
     rank: usize,
     most: usize,
     seed: u64,
-    apply: impl Fn(MatRef<f32>) -> Mat<f32>,
+    apply: impl Fn(MatRef<f32>) -> Result<Mat<f32>>,
 ) -> Result<(Vec<f64>, Mat<f32>)> {
     let mut generator = Key::new(seed, Purpose::Start).generator();
     let mut basis: Vec<f32> = Vec::with_capacity(len * most);
@@ -94,7 +92,7 @@ fn top_eigenvectors(
         block.col_iter().for_each(|column| basis.extend(column.iter()));
         let size = known + block.ncols();
         let all = MatRef::from_column_major_slice(&basis, len, size);
-        block = apply(block.as_ref());
+        block = apply(block.as_ref())?;
         let products = inner(all, block.as_ref());
         (known..size)
             .for_each(|new| (0..=new).for_each(|old| projected[(new, old)] = products[(old, new - known)].into()));

@@ -31,12 +31,16 @@ pub fn keep_probability(count: u64, tokens: f64, sample: f64) -> f64 {
 impl Subsampler {
     pub fn new(counts: &[u64], sample: f64) -> Self {
         let tokens = counts.iter().sum::<u64>() as f64;
-        let probability = |count: u64| keep_probability(count, tokens, sample);
-        let thinned = counts.iter().rposition(|&count| probability(count) < 1.0).map_or(0, |last| last + 1);
-        let threshold = |&count: &u64| (probability(count) * f64::from(u32::MAX)) as u32;
-        let kept = counts.iter().map(|&count| count as f64 * probability(count));
+        Self::with_chances(counts, |id| keep_probability(counts[id], tokens, sample))
+    }
+
+    /// `chance` is that of keeping a token with this id.
+    pub fn with_chances(counts: &[u64], chance: impl Fn(usize) -> f64) -> Self {
+        let thinned = (0..counts.len()).rposition(|id| chance(id) < 1.0).map_or(0, |last| last + 1);
+        let threshold = |id: usize| (chance(id) * f64::from(u32::MAX)) as u32;
+        let kept = counts.iter().enumerate().map(|(id, &count)| count as f64 * chance(id));
         Self {
-            thresholds: counts[..thinned].iter().map(threshold).chain([u32::MAX]).collect(),
+            thresholds: (0..thinned).map(threshold).chain([u32::MAX]).collect(),
             words: counts.len() as u32,
             expected_kept: kept.sum(),
         }

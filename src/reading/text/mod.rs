@@ -43,6 +43,7 @@ pub fn read(
     let faults = Faults::default();
     let mut round = Vec::new();
     let mut flush = |round: &mut Vec<(Block, Option<Vec<DocumentText>>)>| {
+        config.run.stop.check()?;
         let pieces: Vec<_> =
             round.par_iter().map(|(block, parts)| prepare(block, parts.as_deref(), config, &faults)).collect();
         take(&pieces.into_iter().collect::<Result<Vec<_>>>()?)?;

@@ -14,11 +14,12 @@ use crate::embeddings::model::Model;
 use crate::embeddings::vectors::Vectors;
 
 /// The keys that change how a loss falls, but not what it is the loss of.
-const KEYS_THAT_LOSS_COMPARES: [&str; 10] = [
+const KEYS_THAT_LOSS_COMPARES: [&str; 11] = [
     "seed",
     "dim",
     "epochs",
     "learning-rate",
+    "final-rate",
     "batch-size",
     "shared-negatives",
     "damping",

@@ -19,6 +19,7 @@ pub(super) fn keep_sparse(job: Job) -> Result<Report> {
     let clock = Instant::now();
     let weighted = weigh(count(job.config)?, job.config)?;
     let seconds = clock.elapsed().as_secs_f64();
+    job.config.run.stop.check()?;
     contents(&weighted, job.config).save_sparse(job.output, &weighted.matrix)?;
     report(job, &weighted, seconds)
 }
@@ -36,7 +37,7 @@ pub(super) fn factorise(job: Job) -> Result<Report> {
     let weighted = weigh(raw, job.config)?;
     let kept_dims = settings.drop_top..settings.drop_top + settings.dim;
     let Svd { values, vectors: [u, v] } =
-        svd::truncated(&weighted.matrix, kept_dims.end, settings.seed, &job.config.run.temp_folder())?;
+        svd::truncated(&weighted.matrix, kept_dims.end, settings.seed, &job.config.run)?;
     let seconds = clock.elapsed().as_secs_f64();
 
     let no_labels = Words::default();
@@ -71,6 +72,7 @@ pub(super) fn factorise(job: Job) -> Result<Report> {
         Ok(values)
     };
     let shape = Shape { rows, dim: settings.dim, precision: settings.precision };
+    job.config.run.stop.check()?;
     contents.save(job.output, &shape, &documents_with_word, read)?;
     report(job, &weighted, seconds)
 }

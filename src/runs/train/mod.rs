@@ -2,13 +2,14 @@
 
 mod checkpoint;
 mod counted;
-mod devices;
+pub(crate) mod devices;
 mod diagnosis;
 mod glove;
 mod lone_words;
 mod metrics;
 mod monitor;
 mod origin;
+mod pause;
 mod predicted;
 mod run;
 mod same_job;
@@ -28,7 +29,9 @@ use crate::config::Config;
 use crate::config::models::Learning;
 use crate::reading::text::Source;
 pub(crate) use checkpoint::path_for as checkpoint_path;
-pub use monitor::Progress;
+pub use monitor::{Progress, has_diverged};
+use pause::Listener;
+pub use pause::{Next, Pause};
 pub use predicted::check_size;
 pub use start::randomise;
 
@@ -62,6 +65,15 @@ pub fn train(config: &Config, progress: impl FnMut(&Progress) -> ControlFlow<()>
     train_on(Ranks::ALONE, config, progress)
 }
 
+/// As [`train`], with the matrices at rest after each epoch, so that `on_epoch` can save the model or end the run.
+pub fn train_with_pauses(
+    config: &Config,
+    mut progress: impl FnMut(&Progress) -> ControlFlow<()> + Send,
+    mut on_epoch: impl FnMut(&mut Pause) -> Next + Send,
+) -> Result<Report> {
+    start(Ranks::ALONE, config, Listener { on_step: &mut progress, on_epoch: Some(&mut on_epoch) })
+}
+
 /// [`train`] as one of several ranks, which must all call it. If `progress` stops any, all end with
 /// [`Error::Interrupted`]. After any other error, the other ranks may be waiting, and the caller must end them.
 pub fn train_on(
@@ -69,6 +81,10 @@ pub fn train_on(
     config: &Config,
     mut progress: impl FnMut(&Progress) -> ControlFlow<()> + Send,
 ) -> Result<Report> {
+    start(ranks, config, Listener { on_step: &mut progress, on_epoch: None })
+}
+
+fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report> {
     let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
     let sets = config.run.eval.iter().filter(|_| ranks.is_first()).map(Benchmark::open).collect::<Result<Vec<_>>>()?;
     let config = &Config { settings: config.settings.with_model_defaults(), ..config.clone() };
@@ -77,8 +93,8 @@ pub fn train_on(
     let job = Job { config, output, sets: &sets, places: &places, ranks };
     let pool = config.run.thread_pool_among(ranks.sharing_cores)?;
     pool.install(|| match config.settings.model.description().learning {
-        Learning::Predict(_) => predicted::train(job, &mut progress),
-        Learning::FitCounts => glove::train(job, &mut progress),
+        Learning::Predict(_) => predicted::train(job, &mut listener),
+        Learning::FitCounts => glove::train(job, &mut listener),
         Learning::Factorise => counted::factorise(job),
         Learning::KeepSparse => counted::keep_sparse(job),
     })
@@ -101,8 +117,6 @@ impl Job<'_> {
         self.ranks.count * self.places.len()
     }
 }
-
-type Listener<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + 'a;
 
 /// Checks all but the files that are written, and returns the output.
 fn check_settings(config: &Config) -> Result<&Path> {

@@ -95,7 +95,7 @@ impl<'a> Monitor<'a> {
             || self.state.steps == self.work.steps()
         {
             let loss = mean(std::mem::take(&mut self.state.recent));
-            if loss.is_nan() || loss > DIVERGED * self.work.untrained_loss() {
+            if has_diverged(self.work, loss) {
                 self.diverged.get_or_insert(loss);
             }
         }
@@ -127,23 +127,30 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Fails if the run has diverged, or has ended without training anything.
+    /// Fails if the run has diverged.
     pub fn check(&self) -> Result<()> {
-        let settings = self.work.settings();
-        if let Some(loss) = self.diverged {
-            let (epoch, cause) = (self.state.losses.len() + 1, diagnosis::cause_of_rise(self.work));
-            Err(Error::Diverged(format!(
-                "training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; {cause}"
-            )))
-        } else if self.state.steps == self.work.steps() && !self.state.trained {
-            Err(Error::Data(format!(
-                "there are no pairs to train: sample {} dropped them all; raise it, or set it to 0",
-                settings.sample
-            )))
-        } else {
-            Ok(())
-        }
+        let Some(loss) = self.diverged else { return Ok(()) };
+        let (epoch, cause) = (self.state.losses.len() + 1, diagnosis::cause_of_rise(self.work));
+        Err(Error::Diverged(format!(
+            "training diverged in epoch {epoch} (the loss reached {loss:.3e}), so no model was saved; {cause}"
+        )))
     }
+
+    /// Fails if the run has ended without training anything.
+    pub fn check_trained(&self) -> Result<()> {
+        if self.state.steps < self.work.steps() || self.state.trained {
+            return Ok(());
+        }
+        Err(Error::Data(format!(
+            "there are no pairs to train: sample {} dropped them all; raise it, or set it to 0",
+            self.work.settings().sample
+        )))
+    }
+}
+
+/// Judging by the mean loss of a pair.
+pub fn has_diverged(work: Work, loss: f64) -> bool {
+    loss.is_nan() || loss > DIVERGED * work.untrained_loss()
 }
 
 fn mean(outcome: Outcome) -> f64 {

@@ -42,7 +42,9 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts).with_rows(words, documents);
     plan.level = config.run.simd.level()?;
     check_size(&plan)?;
-    check_pairs(&plan, &corpus, origin.as_ref())?;
+    if !config.run.allows_no_pairs {
+        check_pairs(&plan, &corpus, origin.as_ref())?;
+    }
     tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
     let mut counts = Cow::Borrowed(&corpus.counts[..]);
     let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum())]);

@@ -9,7 +9,7 @@ use super::checkpoint::{self, Checkpoint};
 use super::devices::{self, Opened};
 use super::metrics::Metrics;
 use super::monitor::{Monitor, State};
-use super::{Job, Listener, Report, scoring};
+use super::{Job, Listener, Next, Pause, Report, scoring};
 use crate::analysis::eval::Evaluation;
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
@@ -78,6 +78,7 @@ pub(super) fn run(
         }
     };
 
+    job.config.run.stop.check()?;
     let training = Training {
         device,
         synchronous,
@@ -100,7 +101,7 @@ pub(super) fn run(
     let _ = checkpoint.map(std::fs::remove_file);
 
     let State { losses, seconds, .. } = run.monitor.state;
-    let words_per_second = corpus_words as f64 * f64::from(settings.epochs) / seconds;
+    let words_per_second = corpus_words as f64 * losses.len() as f64 / seconds;
     Ok(Report {
         device: run.contents.training.device,
         replicas: job.replicas(),
@@ -127,14 +128,15 @@ impl Run<'_> {
         let mut saved = Instant::now();
         while self.monitor.state.steps < work.steps() {
             let first = self.monitor.state.steps;
+            let rests_after_epochs = metrics.is_some() || listener.on_epoch.is_some();
             let last =
-                if metrics.is_some() { (first + 1).next_multiple_of(work.steps_per_epoch()) } else { work.steps() };
+                if rests_after_epochs { (first + 1).next_multiple_of(work.steps_per_epoch()) } else { work.steps() };
             let (mut latest, mut interrupted) = (None, false);
             rounds::run(self.backend.as_mut(), work, first..last, |round| {
                 let seconds_each = round.seconds / round.outcomes.len() as f64;
                 for outcome in round.outcomes {
                     let progress = self.monitor.add(outcome, seconds_each)?;
-                    if listener(&progress).is_break() {
+                    if (listener.on_step)(&progress).is_break() {
                         interrupted = true;
                     }
                     latest = Some(progress);
@@ -144,8 +146,20 @@ impl Run<'_> {
                 if interrupted || is_due(saved) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
             self.monitor.check()?;
-            if let (Some(metrics), Some(progress)) = (&mut metrics, latest.filter(|latest| latest.epoch_done)) {
-                metrics.add(&progress, &self.score()?);
+            if !options.allows_no_pairs {
+                self.monitor.check_trained()?;
+            }
+            if let Some(progress) = &latest.filter(|latest| latest.epoch_done) {
+                if let Some(metrics) = &mut metrics {
+                    metrics.add(progress, &self.score()?);
+                }
+                if let Some(on_epoch) = listener.on_epoch.as_mut().filter(|_| !interrupted) {
+                    match on_epoch(&mut Pause { progress, save: &mut |path| self.save(path) }) {
+                        Next::Continue => {}
+                        Next::Finish => return Ok(()),
+                        Next::Interrupt => interrupted = true,
+                    }
+                }
             }
             if interrupted {
                 let Some(checkpoint) = self.checkpoint else {

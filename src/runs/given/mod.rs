@@ -1,0 +1,290 @@
+//! Training a caller's own matrices, on its own vocabulary, an epoch at a time.
+
+mod order;
+mod sentences;
+mod vocabulary;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::basics::error::{Error, Result};
+use crate::basics::ranks::Ranks;
+use crate::basics::subwords::Hashing;
+use crate::config::{Config, Method, Precision, Resolved, Settings, Side, WindowKind};
+use crate::engine::backend::{Backend, Outcome, rounds};
+use crate::engine::batch::{ByRow, GivenRows, Plan, RateLine, Work};
+use crate::reading::sampling::Subsampler;
+use crate::runs::train::devices::{self, Opened, Place};
+use crate::runs::train::{check_size, has_diverged};
+use order::Order;
+pub use sentences::{SentenceWriter, Sentences};
+use vocabulary::Ordered;
+pub use vocabulary::Vocabulary;
+
+/// Trains matrices that its caller keeps, so that another program can use firth as its engine.
+///
+/// ```
+/// use firth::given::{Matrices, Pass, Trainer, Vocabulary};
+///
+/// let mut config = firth::Config::default();
+/// config.settings.dim = 2;
+/// config.settings.sample = Some(0.0);
+/// config.run.device = firth::Device::Cpu;
+/// let mut trainer = Trainer::new(&config, &Vocabulary::new(vec![1, 2, 1]))?;
+/// let mut writer = trainer.writer()?;
+/// writer.push(&[0, 1, 2, 1], &[])?;
+/// let sentences = writer.finish()?;
+///
+/// let (mut words, mut contexts) = ([0.1, -0.2, 0.3, 0.1, -0.1, 0.2], [0.0; 6]);
+/// let trained = trainer.train(&sentences, Matrices::new(&mut words, &mut contexts), &Pass::new(0, 0.05, 0.04))?;
+/// assert!(trained.kept == 4 && contexts != [0.0; 6]);
+/// # Ok::<(), firth::Error>(())
+/// ```
+pub struct Trainer {
+    config: Config,
+    vocabulary: Arc<Ordered>,
+    pool: Arc<rayon::ThreadPool>,
+    place: Place,
+    opened: Option<Opened<Box<dyn Backend>>>,
+    /// The rows that it was opened for.
+    rows: [usize; 2],
+}
+
+/// Rows of `dim` values, one after another.
+#[non_exhaustive]
+pub struct Matrices<'a> {
+    /// W: a row for each word.
+    pub words: &'a mut [f32],
+    /// C: as many.
+    pub contexts: &'a mut [f32],
+    /// The rows of subwords or of tags.
+    pub extra: &'a mut [f32],
+    /// What the rate is multiplied by for each row of `words`. 0 freezes it.
+    pub word_factors: Option<&'a [f32]>,
+    /// The same for `extra`.
+    pub extra_factors: Option<&'a [f32]>,
+}
+
+impl<'a> Matrices<'a> {
+    /// Without extra rows or factors.
+    pub fn new(words: &'a mut [f32], contexts: &'a mut [f32]) -> Self {
+        Self { words, contexts, extra: &mut [], word_factors: None, extra_factors: None }
+    }
+}
+
+/// One epoch of a schedule.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Pass {
+    /// Counted from 0. With the seed, it decides every random choice.
+    pub epoch: u32,
+    /// The rate at its start.
+    pub first_rate: f64,
+    /// The rate at its end.
+    pub last_rate: f64,
+    /// With `pv-dbow`, train the words' rows by skip-gram too.
+    pub words_too: bool,
+}
+
+impl Pass {
+    /// The rate changes evenly between the two.
+    pub fn new(epoch: u32, first_rate: f64, last_rate: f64) -> Self {
+        Self { epoch, first_rate, last_rate, words_too: false }
+    }
+}
+
+/// What a pass did.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Trained {
+    /// `cpu`, or the adapter's name. It is empty if the sentences have no words.
+    pub device: String,
+    /// The tokens that subsampling kept.
+    pub kept: u64,
+    /// Positive pairs.
+    pub pairs: u64,
+    /// Their loss with its noise terms, summed.
+    pub loss: f64,
+}
+
+impl Trainer {
+    /// Of `config`, only what bears on a predictive model's steps counts. `epochs` is the length of the whole schedule.
+    pub fn new(config: &Config, vocabulary: &Vocabulary) -> Result<Self> {
+        config.check_ranges()?;
+        config.check_combination()?;
+        let Config { settings, run, .. } = config;
+        let refusals = [
+            (!settings.model.predicts(), "only a predictive model"),
+            (settings.hashing().is_some(), "subwords only from the vocabulary"),
+            (settings.precision != Precision::F32, "only 32-bit matrices"),
+            (run.device.entries().len() > 1, "only one device"),
+        ];
+        if let Some((_, what)) = refusals.iter().find(|(is_wrong, _)| *is_wrong) {
+            return Err(Error::Setting(format!("a trainer of given matrices takes {what}")));
+        }
+        Ok(Self {
+            vocabulary: Ordered::new(vocabulary, settings)?.into(),
+            pool: run.thread_pool()?.into(),
+            place: devices::choose(config, Ranks::ALONE)?.remove(0),
+            config: config.clone(),
+            opened: None,
+            rows: [0; 2],
+        })
+    }
+
+    /// For sentences that this trainer can take.
+    pub fn writer(&self) -> Result<SentenceWriter> {
+        let takes_tags = self.config.settings.model.has_documents();
+        SentenceWriter::new(Arc::clone(&self.vocabulary), takes_tags, &self.config.run.temp_folder())
+    }
+
+    /// Takes one pass over the sentences. If it diverges, or the config's `stop` is requested, the matrices stay as they were.
+    pub fn train(&mut self, sentences: &Sentences, matrices: Matrices, pass: &Pass) -> Result<Trained> {
+        if !Arc::ptr_eq(&sentences.vocabulary, &self.vocabulary) {
+            return Err(Error::Setting("these sentences were written for another trainer".into()));
+        }
+        Arc::clone(&self.pool).install(|| {
+            let settings = self.settings(pass, sentences)?;
+            check_matrices(&matrices, sentences, settings.dim)?;
+            if sentences.tokens().is_empty() {
+                return Ok(Trained::default());
+            }
+            let mut plan = plan(&settings, sentences, &matrices, pass);
+            plan.level = self.config.run.simd.level()?;
+            check_size(&plan)?;
+            self.take_steps(&plan, sentences, matrices, pass)
+        })
+    }
+
+    fn settings(&self, pass: &Pass, sentences: &Sentences) -> Result<Resolved> {
+        let mut settings = Settings {
+            epochs: self.config.settings.epochs.max(pass.epoch.saturating_add(1)),
+            learning_rate: Some(pass.first_rate),
+            final_rate: pass.last_rate,
+            ..self.config.settings.clone()
+        };
+        settings.check_stored_ranges()?;
+        if pass.words_too {
+            if settings.model != Method::PvDbow {
+                return Err(Error::Setting("only pv-dbow can train the words too; the other models always do".into()));
+            }
+            settings.model = Method::Skipgram;
+            // A document's pairs have no distance to be weighed by.
+            if settings.window_kind == WindowKind::Weighted {
+                settings.window_kind = WindowKind::Dynamic;
+            }
+        }
+        if self.vocabulary.spellings.is_some() {
+            // The lists are given, so no length is ever used.
+            settings.set_hashing(Hashing { min: 1, max: 1, buckets: extra_order(sentences).len() as u32 })?;
+        }
+        Ok(settings.resolve())
+    }
+
+    fn take_steps(&mut self, plan: &Plan, sentences: &Sentences, matrices: Matrices, pass: &Pass) -> Result<Trained> {
+        let (work, dim, stop) = (Work::Tiles(plan), plan.settings.dim, &self.config.run.stop);
+        let opened = match self.opened.take().filter(|_| self.rows == plan.rows()) {
+            Some(opened) => opened,
+            None => devices::open_one(&self.config.run, &self.place, work)?,
+        };
+        self.rows = plan.rows();
+        let Opened { backend, device, .. } = self.opened.insert(opened);
+        let parts = [
+            (&self.vocabulary.words, matrices.words, Side::Input),
+            (extra_order(sentences), matrices.extra, Side::Input),
+            (&self.vocabulary.contexts, matrices.contexts, Side::Output),
+        ];
+        for (order, matrix, side) in &parts {
+            order.copy_in(matrix, dim, backend.as_mut(), *side)?;
+        }
+
+        let mut total = Outcome::default();
+        rounds::run(backend.as_mut(), work, plan.rates.steps.clone(), |round| {
+            round.outcomes.into_iter().for_each(|outcome| total += outcome);
+            if stop.is_requested() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        stop.check()?;
+        let loss = total.loss / total.pairs.max(1) as f64;
+        if has_diverged(work, loss) {
+            let rate = pass.first_rate;
+            return Err(Error::Diverged(format!(
+                "training diverged (the loss reached {loss:.3e}); lower the rate from {rate}"
+            )));
+        }
+
+        for (order, matrix, side) in parts {
+            order.copy_out(matrix, dim, backend.as_mut(), side)?;
+        }
+        Ok(Trained {
+            device: device.clone(),
+            kept: plan.kept_in(pass.epoch.into()),
+            pairs: total.pairs,
+            loss: total.loss,
+        })
+    }
+}
+
+/// No model has both tags and subwords.
+fn extra_order(sentences: &Sentences) -> &Order {
+    if sentences.documents.is_some() { &sentences.tags } else { &sentences.vocabulary.subwords }
+}
+
+fn check_matrices(matrices: &Matrices, sentences: &Sentences, dim: usize) -> Result<()> {
+    let (words, extra) = (sentences.counts.len(), extra_order(sentences).rows_needed());
+    let parts = [
+        ("words", &*matrices.words, matrices.word_factors, words..=words),
+        ("contexts", &*matrices.contexts, None, words..=words),
+        ("extra", &*matrices.extra, matrices.extra_factors, extra..=usize::MAX),
+    ];
+    for (name, values, factors, allowed) in parts {
+        let rows = values.len() / dim;
+        let refuse = |problem: String| Err(Error::Data(format!("the matrix {name} {problem}")));
+        if rows * dim != values.len() || !allowed.contains(&rows) {
+            return refuse(format!("has {} values, but needs {} rows of {dim}", values.len(), allowed.start()));
+        }
+        if !values.par_chunks(1 << 14).all(|part| part.iter().fold(true, |finite, value| finite & value.is_finite())) {
+            return refuse("has values that are not finite".into());
+        }
+        if factors.is_some_and(|all| all.len() != rows || all.iter().any(|factor| !(0.0..=1000.0).contains(factor))) {
+            return refuse(format!("needs a factor from 0 to 1000 for each of its {rows} rows"));
+        }
+    }
+    Ok(())
+}
+
+fn plan<'a>(settings: &'a Resolved, sentences: &'a Sentences, matrices: &Matrices, pass: &Pass) -> Plan<'a> {
+    let (vocabulary, extra) = (&*sentences.vocabulary, extra_order(sentences));
+    let subsampler = Subsampler::with_chances(&sentences.counts, |id| vocabulary.keep[id]);
+    let mut plan =
+        Plan::thinned_by(subsampler, settings, sentences.tokens(), &vocabulary.counts).with_given_rows(GivenRows {
+            spellings: vocabulary.spellings.clone(),
+            paths: vocabulary.paths.clone(),
+            documents: sentences.documents.as_ref().map(|(documents, rows)| (documents, rows.clone())),
+            extra_rows: extra.len(),
+        });
+    plan.also = Method::PvDbow.prediction().filter(|_| pass.words_too);
+    let first_step = u64::from(pass.epoch) * plan.steps_per_epoch;
+    let steps = first_step..first_step + plan.steps_per_epoch;
+    plan.rates = RateLine { steps, first: pass.first_rate, last: pass.last_rate };
+
+    if matrices.word_factors.is_some() || matrices.extra_factors.is_some() {
+        let parts = [(&vocabulary.words, matrices.word_factors), (extra, matrices.extra_factors)];
+        let factors =
+            parts.into_iter().flat_map(|(order, all)| order.theirs().map(move |row| all.map_or(1.0, |all| all[row])));
+        let factors: Vec<f32> = factors.collect();
+        plan.frozen = ByRow([Some(factors.iter().map(|&factor| factor == 0.0).collect()), None]);
+        // Damping divides by a row's rate, so a frozen row keeps one.
+        let rate = |(row, &factor): (u32, &f32)| {
+            plan.row_rates.at(Side::Input, row) * if factor == 0.0 { 1.0 } else { factor }
+        };
+        let rates = (0..).zip(&factors).map(rate).collect();
+        plan.row_rates.0[Side::Input as usize] = Some(rates);
+    }
+    plan
+}
+
+#[cfg(test)]
+mod tests;
