@@ -1,20 +1,26 @@
-"""Fast, repeatable word embeddings on any GPU or CPU. `firth.gensim` offers gensim's interface."""
+"""Fast, repeatable word embeddings on any GPU or CPU. `firth.accel` runs gensim's own code on the same engine."""
 
 from . import errors
 from ._encoders import Encoder
 from ._engine import VERSION as __version__
-from ._training import Progress, default_settings, devices, train
-from ._vectors import Model, Vectors, load
+from ._trainer import Sentences, Trained, Trainer
+from ._training import Epoch, Progress, default_settings, devices, train
+from ._vectors import Model, Vectors, from_gensim, load
 
 __all__ = [
     "Encoder",
+    "Epoch",
     "Model",
     "Progress",
+    "Sentences",
+    "Trained",
+    "Trainer",
     "Vectors",
     "__version__",
     "default_settings",
     "devices",
     "errors",
+    "from_gensim",
     "load",
     "train",
 ]

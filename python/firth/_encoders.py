@@ -39,6 +39,8 @@ class Encoder:
     """
 
     def __init__(self, source: StrPath | Encodes, *, layer: int | None = None, threads: int | None = None) -> None:
+        is_folder = isinstance(source, str | PathLike) and Path(source).exists()
+        self._arguments = Path(source).resolve() if is_folder else source, layer, threads  # type: ignore[arg-type]
         if isinstance(source, str | PathLike):
             self._engine = _engine.Encoder.open(source, layer, threads)
         elif not callable(getattr(source, "encode", None)):
@@ -47,6 +49,13 @@ class Encoder:
             raise SettingError("layer and threads are for the encoders that firth runs itself")
         else:
             self._engine = _engine.Encoder.calling(type(source).__name__, partial(call_encode, source))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A pickle names the encoder, and does not hold its weights."""
+        return self._arguments
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Encoder.__init__(self, state[0], layer=state[1], threads=state[2])
 
     @property
     def dim(self) -> int:

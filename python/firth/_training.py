@@ -4,17 +4,18 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from . import _engine
-from ._vectors import Model, StrPath
+from ._files import temporary_file
+from ._texts import Tokenizer, each_text, is_column, split_at_spaces
+from ._vectors import Model, StrPath, open_model
 from .errors import DataError, SettingError
 
 
@@ -30,6 +31,39 @@ class Progress:
     words_per_second: float
     loss: float
     rate: float
+
+
+class Epoch(Progress):
+    """A run that is resting after an epoch, as `on_epoch` gets it."""
+
+    def __init__(self, record: str, pause: _engine.Pause, folder: str | None) -> None:
+        super().__init__(**json.loads(record))
+        self._pause: _engine.Pause | None = pause
+        self._folder = folder
+        self._model: Model | None = None
+        self._stops = False
+
+    @property
+    def model(self) -> Model:
+        """A copy of the model as it is now. It is made when first asked for, and stays as it is."""
+        if self._model is None:
+            with temporary_file(self._folder) as path:
+                self._resting().save(path)
+                self._model = Model(open_model(path))
+        return self._model
+
+    def stop(self) -> None:
+        """End the run here. `train` then saves and returns the model as usual."""
+        self._resting()
+        self._stops = True
+
+    def _resting(self) -> _engine.Pause:
+        if self._pause is None:
+            raise DataError("the run has gone on; use model and stop within on_epoch")
+        return self._pause
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Progress, tuple(getattr(self, name) for name in Progress.__dataclass_fields__)
 
 
 def devices() -> list[dict[str, Any]]:
@@ -50,69 +84,98 @@ def as_json(settings: dict[str, Any]) -> str:
 
 
 def train(
-    corpus: StrPath | Iterable[StrPath] | Iterable[Iterable[str]] | None = None,
+    corpus: StrPath | Iterable[Any] | None = None,
     *,
     config: StrPath | None = None,
     progress: bool | None = None,
-    on_epoch: Callable[[Progress], object] | None = None,
+    on_epoch: Callable[[Epoch], object] | None = None,
     **settings: Any,
 ) -> Model:
     """Train a model. The settings are the command line's, with underscores, and win over `config`.
 
-    `corpus` is a path, a list of paths, or any iterable of token lists, which is read once. The model is saved
+    `corpus` is a path, a list of paths, or any iterable of token lists, which is read once. A pandas column may hold
+    raw strings, and so may any iterable if `tokenizer` is given, by name or as a function. The model is saved
     to `output` if that is set. `progress` defaults to whether this is a terminal or a notebook. Ctrl-C, or an
     exception from `on_epoch`, stops the run and leaves a checkpoint beside `output`.
     """
+    return run(corpus, config, progress, on_epoch, settings, allows_no_pairs=False)
+
+
+def run(
+    corpus: StrPath | Iterable[Any] | None,
+    config: StrPath | None,
+    progress: bool | None,
+    on_epoch: Callable[[Epoch], object] | None,
+    settings: dict[str, Any],
+    *,
+    allows_no_pairs: bool,
+) -> Model:
+    own_tokenizer = settings.pop("tokenizer") if callable(settings.get("tokenizer")) else None
     resolved, has_documents = _engine.resolve(config, as_json(settings))
     known = json.loads(resolved)
-    with TemporaryDirectory(dir=known["temp-dir"], ignore_cleanup_errors=True) as folder:
-        output = Path(known["output"] or Path(folder, "model"))
+    takes_strings = "tokenizer" in settings or known["tokenizer"] != "whitespace" or is_column(corpus)
+    files, sentences = sort_out(corpus, own_tokenizer or (split_at_spaces if takes_strings else None))
+    if own_tokenizer and sentences is None:
+        raise SettingError("a function can tokenize only texts in Python; for files, name a tokenizer")
+
+    with temporary_file(known["temp-dir"]) as temporary:
+        output = Path(known["output"] or temporary)
         settings["output"] = output
         if not known["output"]:
             if known["resume"]:
                 raise SettingError("resume continues from the checkpoint beside the output, so give output too")
             settings["checkpoint_every"] = 0
-        if isinstance(corpus, Iterable) and not is_path(corpus):
-            rest = iter(corpus)
-            first = list(islice(rest, 1))
-            corpus = cast(Any, chain(first, rest))
-            if first and is_file(first[0]):
-                settings["corpus"], corpus = list(corpus or ()), None
-        if is_path(corpus):
-            settings["corpus"] = corpus
-        elif isinstance(corpus, Iterable):
+        if files:
+            settings["corpus"] = files
+        if sentences is not None:
             if known["encoding"] or known["json-field"] or known["documents"] not in ("line", "tagged"):
                 raise SettingError("encoding, json_field and documents are for files, not for lists of tokens")
-            settings["corpus"] = Path(folder, "corpus")
+            settings["corpus"] = temporary.with_name("corpus")
             if has_documents:
                 settings["documents"] = "tagged"
-            sentences = ((str(at), tokens) for at, tokens in enumerate(corpus)) if has_documents else corpus
+                sentences = ((str(at), tokens) for at, tokens in enumerate(sentences))
             _engine.spool(sentences, settings["corpus"], has_documents)
-        elif corpus is not None:
-            raise TypeError(f"the corpus must be a path, paths, or lists of tokens, not {corpus!r}")
+
+        def rest(record: str, pause: _engine.Pause) -> bool:
+            now = Epoch(record, pause, known["temp-dir"])
+            try:
+                if on_epoch:
+                    on_epoch(now)
+            finally:
+                now._pause = None
+            return now._stops
 
         display = Display(sys.stderr.isatty() or "ipykernel" in sys.modules if progress is None else progress)
-
-        def listen(record: str) -> None:
-            now = Progress(**json.loads(record))
-            display.show(now)
-            if on_epoch and now.epoch_done:
-                on_epoch(now)
-
         try:
-            report = json.loads(_engine.train(config, as_json(settings), listen))
+            report = _engine.train(config, as_json(settings), allows_no_pairs, display.show, rest if on_epoch else None)
         except KeyboardInterrupt:
-            advice = f"resume=True continues from {output}.checkpoint" if known["output"] else "nothing was saved"
+            can_resume = known["output"] and Path(f"{output}.checkpoint").exists()
+            advice = f"resume=True continues from {output}.checkpoint" if can_resume else "nothing was saved"
             raise KeyboardInterrupt(f"interrupted; {advice}") from None
         finally:
             display.close()
-        # It stays mapped once a temporary file is gone.
         opened = _engine.Model.open(output)
     if not opened:
         raise DataError(f"the output {output} is not a plain file, so the model cannot be opened")
     model = Model(opened)
-    model.report = report
+    model.report = json.loads(report)
     return model
+
+
+def sort_out(corpus: Any, tokenizer: Tokenizer | None) -> tuple[list[StrPath], Iterator[Any] | None]:
+    """A corpus's files, or else its sentences."""
+    if corpus is None or is_path(corpus):
+        return [] if corpus is None else [corpus], None
+    if not isinstance(corpus, Iterable):
+        raise TypeError(f"the corpus must be a path, paths, texts or lists of tokens, not {corpus!r}")
+    rest = each_text(corpus)
+    # One short text may well be the name of a file, but not a hundred.
+    first = list(islice(rest, 1))
+    if tokenizer and first and is_file(first[0]):
+        first += islice(rest, 99)
+    if first and all(map(is_file, first)):
+        return [*first, *rest], None
+    return [], each_text(chain(first, rest), tokenizer)
 
 
 def is_path(item: object) -> bool:
@@ -130,7 +193,8 @@ class Display:
     def __init__(self, wanted: bool) -> None:
         self.wanted, self.shown = wanted, 0.0
 
-    def show(self, now: Progress) -> None:
+    def show(self, record: str) -> None:
+        now = Progress(**json.loads(record))
         if self.wanted and (time.monotonic() - self.shown > 0.2 or now.words == now.total_words):
             self.shown, share = time.monotonic(), now.words / now.total_words
             left = (now.total_words - now.words) / max(now.words_per_second, 1)

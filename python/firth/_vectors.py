@@ -1,34 +1,26 @@
 """Vectors, models, and queries on them."""
 
 import json
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _engine
-from .errors import DataError, SettingError
+from . import _conversion, _engine
+from ._files import from_bytes, to_bytes
+from ._texts import Tokenizer, decode, each_text, encode, encode_all
+from .errors import DataError, FormatError, SettingError
 
 StrPath: TypeAlias = str | PathLike[str]
 Floats: TypeAlias = NDArray[np.float32]
 Found: TypeAlias = list[tuple[str, float]]
-
-
-def encode(word: str) -> bytes:
-    if not isinstance(word, str):
-        raise TypeError(f"a word must be a string, not {word!r}")
-    return word.encode("utf-8", "surrogateescape")
-
-
-def decode(word: bytes) -> str:
-    return word.decode("utf-8", "surrogateescape")
-
-
-def encode_all(words: str | Iterable[str]) -> list[bytes]:
-    return [encode(words)] if isinstance(words, str) else [encode(word) for word in words]
+# Ctrl-C is heard between these.
+TEXTS_AT_ONCE = 512
 
 
 class Vectors:
@@ -52,7 +44,7 @@ class Vectors:
 
     @cached_property
     def counts(self) -> list[int] | None:
-        """How often each word occurred, for a firth model."""
+        """How often each word occurred, for a firth or fastText model."""
         return self._engine.counts()
 
     @cached_property
@@ -79,6 +71,49 @@ class Vectors:
 
     def __repr__(self) -> str:
         return f"<firth.{type(self).__name__}: {len(self)} words × {self.dim} dims>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore_vectors, (to_bytes(lambda path: self.export(path, "firth")),)
+
+    def to_gensim(self) -> Any:
+        """A copy as gensim's KeyedVectors, or with n-grams its FastTextKeyedVectors."""
+        return _conversion.to_gensim(self._engine)
+
+    def _embedder(self, epochs: int | None, learning_rate: float | None) -> _engine.Embedder:
+        if epochs is not None or learning_rate is not None:
+            raise SettingError("only the Doc2Vec models infer with epochs and a rate")
+        return self._engine.embedder()
+
+    def infer(
+        self, text: str | Iterable[str], *, epochs: int | None = None, learning_rate: float | None = None
+    ) -> Floats:
+        """The vector of one text or one list of tokens: by Doc2Vec, by LSA, or else the mean of its words."""
+        embedder = self._embedder(epochs, learning_rate)
+        if isinstance(text, str):
+            return embedder.each([encode(text)])
+        tokens = encode_all(text)
+        vector = embedder.each([tokens])
+        holds_texts = any(len(token.split()) > 1 for token in tokens)
+        if tokens and (holds_texts or not vector.any()) and not any(map(embedder.knows, tokens)):
+            message = "infer takes a list as the tokens of one text, and knows none of these; infer_many takes texts"
+            warnings.warn(message, stacklevel=2)
+        return vector
+
+    def infer_many(
+        self,
+        texts: Iterable[str | Iterable[str] | None],
+        *,
+        tokenizer: Tokenizer | None = None,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+    ) -> Floats:
+        """A row for each string or list of tokens. Strings are split as the corpus was, or by `tokenizer`."""
+        embedder = self._embedder(epochs, learning_rate)
+        given = (encode(text) if isinstance(text, str) else encode_all(text) for text in each_text(texts, tokenizer))
+        parts = [np.zeros(0, np.float32)]
+        while some := list(islice(given, TEXTS_AT_ONCE)):
+            parts.append(embedder.each(some))
+        return np.concatenate(parts).reshape(-1, embedder.dim())
 
     def similar(
         self,
@@ -125,7 +160,7 @@ class Model(Vectors):
 
     def __init__(self, model: _engine.Model, matrix: str | None = None, limit: int | None = None) -> None:
         self._model, self._part = model, (matrix, limit)
-        self._embedders: dict[tuple[int | None, float | None], _engine.Embedder] = {}
+        self._embedders: dict[tuple[int | None, float | None, float | None], _engine.Embedder] = {}
         settings, training = json.loads(model.facts())
         self.settings: dict[str, Any] = {key.replace("-", "_"): value for key, value in settings.items()}
         """The settings that defined it, as `firth.train` takes them."""
@@ -143,14 +178,24 @@ class Model(Vectors):
         """Its target, context, sum or documents vectors."""
         return Vectors(self._model.vectors(matrix, None))
 
-    def infer(
-        self, text: str | Iterable[str], *, epochs: int | None = None, learning_rate: float | None = None
-    ) -> Floats:
-        """The vector of a text or a list of tokens: by Doc2Vec, by LSA, or else the mean of its words."""
-        if (epochs, learning_rate) not in self._embedders:
-            self._embedders = {(epochs, learning_rate): self._model.embedder(epochs, learning_rate)}
-        embedder = self._embedders[epochs, learning_rate]
-        return embedder.text(encode(text)) if isinstance(text, str) else embedder.tokens(encode_all(text))
+    def __repr__(self) -> str:
+        method, subwords = self.settings["model"], self.settings["subwords"]
+        is_sparse = method in ("ppmi", "cooccurrence", "term-document")
+        size = f"{min(self._model.vocabulary(), self._part[1] or np.inf)} words"
+        size += "" if is_sparse else f" × {self.settings['dim']} dims"
+        size += "" if subwords == "none" else f", subwords {subwords}"
+        return f"<firth.Model: {size}, {method}>" if self.training["corpus_words"] else f"<firth.Model: {size}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore_model, (to_bytes(self.save), *self._part), {"report": self.report}
+
+    def _embedder(
+        self, epochs: int | None, learning_rate: float | None, final_rate: float | None = None
+    ) -> _engine.Embedder:
+        schedule = epochs, learning_rate, final_rate
+        if schedule not in self._embedders:
+            self._embedders = {schedule: self._model.embedder(*schedule)}
+        return self._embedders[schedule]
 
     def save(self, path: StrPath) -> None:
         """Save the whole model, replacing `path` atomically."""
@@ -163,3 +208,24 @@ def load(path: StrPath, *, matrix: str | None = None, limit: int | None = None) 
         raise SettingError(f"limit is {limit}, but must be at least 1")
     model = _engine.Model.open(path)
     return Model(model, matrix, limit) if model else Vectors(_engine.Vectors.open(path, matrix, limit))
+
+
+def from_gensim(source: Any) -> Vectors:
+    """A copy of gensim's KeyedVectors, or of a model's `wv`, with any counts and n-grams. Keys become strings."""
+    return Vectors(_conversion.from_gensim(source))
+
+
+def open_model(path: StrPath) -> _engine.Model:
+    model = _engine.Model.open(path)
+    if not model:
+        raise FormatError(f"{path} is not a plain file that holds a firth model")
+    return model
+
+
+# Pickles name these two, so they must stay.
+def restore_vectors(content: bytes) -> Vectors:
+    return Vectors(from_bytes(content, open_model).vectors(None, None))
+
+
+def restore_model(content: bytes, matrix: str | None, limit: int | None) -> Model:
+    return Model(from_bytes(content, open_model), matrix, limit)

@@ -1,6 +1,9 @@
 //! The engine as the module `firth._engine`. Words cross as bytes, and records as JSON.
 
 mod encoders;
+mod given;
+mod running;
+mod signals;
 mod training;
 mod vectors;
 
@@ -15,7 +18,11 @@ mod _engine {
     #[pymodule_export]
     use super::encoders::Encoder;
     #[pymodule_export]
-    use super::training::{count, resolve, spool, train};
+    use super::given::{Sentences, Trainer, fingerprint};
+    #[pymodule_export]
+    use super::running::{Pause, train};
+    #[pymodule_export]
+    use super::training::{count, resolve, spool};
     #[pymodule_export]
     use super::vectors::{Embedder, Model, Vectors};
     use super::*;

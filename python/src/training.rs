@@ -1,21 +1,16 @@
-//! Settings, corpora from Python's lists, and training that Ctrl-C can stop.
+//! Settings, and corpora from Python's lists.
 
 use std::fs::File;
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
 
-use firth::{Config, Corpus, Error, Progress};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError};
+use firth::{Config, Corpus, Error};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
-use crate::{detached, json, raise};
-
-/// How often progress is shown, and signals are looked at.
-const INTERVAL: Duration = Duration::from_millis(100);
+use crate::signals::stoppable;
+use crate::{detached, json};
 
 /// `settings`, a JSON object, over a config file.
 pub fn config(file: Option<PathBuf>, settings: &str) -> firth::Result<Config> {
@@ -38,7 +33,8 @@ pub fn resolve(py: Python<'_>, file: Option<PathBuf>, settings: &str) -> PyResul
 /// A corpus's words with their counts, and its length.
 #[pyfunction]
 pub fn count(py: Python<'_>, settings: &str) -> PyResult<(Vec<Vec<u8>>, Vec<u64>, u64)> {
-    let corpus = detached(py, || Corpus::read(&config(None, settings)?))?;
+    let config = detached(py, || config(None, settings))?;
+    let corpus = stoppable(py, &config.run.stop, || Corpus::read(&config))?;
     let (words, counts) = corpus.counts().map(|(word, count)| (word.to_vec(), count)).unzip();
     Ok((words, counts, corpus.token_count()))
 }
@@ -57,7 +53,7 @@ pub fn spool(sentences: &Bound<'_, PyAny>, path: PathBuf, tagged: bool) -> PyRes
         }
         if sentence.is_instance_of::<PyString>() || sentence.is_instance_of::<PyBytes>() {
             return Err(PyTypeError::new_err(format!(
-                "sentence {lines} is a string, but must be a list of tokens, or each letter would become a word; split it, as in text.split(), or give files as pathlib.Path"
+                "sentence {lines} is a string, but must be a list of tokens, or each letter would become a word; split it, as in text.split(), name a tokenizer, or give files as pathlib.Path"
             )));
         }
         for token in sentence.try_iter()? {
@@ -85,52 +81,4 @@ pub fn spool(sentences: &Bound<'_, PyAny>, path: PathBuf, tagged: bool) -> PyRes
     }
     file.write_all(&text)?;
     Ok(lines)
-}
-
-/// Trains on another thread, since only the main one sees signals. `listener` gets each progress as JSON.
-#[pyfunction]
-pub fn train(py: Python<'_>, file: Option<PathBuf>, settings: &str, listener: Py<PyAny>) -> PyResult<String> {
-    let config = detached(py, || config(file, settings))?;
-    let (result, stopped) = py.detach(|| {
-        std::thread::scope(|scope| {
-            let ((tell, told), (answer, answered)) = (mpsc::channel::<Progress>(), mpsc::channel());
-            let mut shown = Instant::now();
-            let config = &config;
-            let training = scope.spawn(move || {
-                firth::train(config, move |progress| {
-                    if !progress.epoch_done && shown.elapsed() < INTERVAL {
-                        return ControlFlow::Continue(());
-                    }
-                    shown = Instant::now();
-                    tell.send(progress.clone())
-                        .ok()
-                        .and_then(|()| answered.recv().ok())
-                        .unwrap_or(ControlFlow::Break(()))
-                })
-            });
-            let mut stopped: PyResult<()> = Ok(());
-            loop {
-                let progress = told.recv_timeout(INTERVAL);
-                if matches!(progress, Err(mpsc::RecvTimeoutError::Disconnected)) {
-                    return (training.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), stopped);
-                }
-                let notify = |py: Python<'_>| {
-                    py.check_signals()?;
-                    progress.iter().try_for_each(|progress| listener.call1(py, (json(progress),)).map(drop))
-                };
-                stopped = stopped.and_then(|()| Python::attach(notify));
-                if progress.is_ok() {
-                    let _ =
-                        answer.send(if stopped.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) });
-                }
-            }
-        })
-    });
-    match (result, stopped) {
-        (Err(Error::Interrupted(advice)), Err(cause)) if cause.is_instance_of::<PyKeyboardInterrupt>(py) => {
-            Err(PyKeyboardInterrupt::new_err(advice))
-        }
-        (_, Err(cause)) => Err(cause),
-        (result, Ok(())) => result.map(|report| json(&report)).map_err(|error| raise(py, &error)),
-    }
 }

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use firth::vectors::SubwordRows;
 use firth::{Benchmark, Neighbour, Protocol, Search};
 use numpy::ndarray::ArrayView1;
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 use crate::{choice, detached, json};
 
@@ -21,10 +23,33 @@ pub struct Vectors(firth::Vectors);
 
 #[pymethods]
 impl Vectors {
+    /// With the `lengths` of n-grams, the buckets' rows follow the words' own.
     #[new]
-    fn new(py: Python<'_>, words: Vec<Vec<u8>>, dim: usize, values: PyReadonlyArray1<'_, f32>) -> PyResult<Self> {
+    #[pyo3(signature = (words, dim, values, lengths=None))]
+    fn new(
+        py: Python<'_>,
+        words: Vec<Vec<u8>>,
+        dim: usize,
+        values: PyReadonlyArray1<'_, f32>,
+        lengths: Option<(u32, u32)>,
+    ) -> PyResult<Self> {
         let values = values.to_vec()?;
-        detached(py, || firth::Vectors::new(words, dim, values).map(Self))
+        detached(py, || match lengths {
+            Some(lengths) => firth::Vectors::with_subwords(words, dim, SubwordRows { lengths, values }).map(Self),
+            None => firth::Vectors::new(words, dim, values).map(Self),
+        })
+    }
+
+    fn with_counts(&self, py: Python<'_>, counts: Vec<u64>) -> PyResult<Self> {
+        detached(py, || self.0.clone().with_counts(&counts).map(Self))
+    }
+
+    fn subword_rows<'py>(&self, py: Python<'py>) -> Option<((u32, u32), Floats<'py>)> {
+        py.detach(|| self.0.subword_rows()).map(|rows| (rows.lengths, PyArray1::from_vec(py, rows.values)))
+    }
+
+    fn embedder(&self) -> Embedder {
+        Embedder(firth::Embedder::centroids(self.0.clone()))
     }
 
     #[staticmethod]
@@ -141,9 +166,16 @@ impl Model {
         })
     }
 
-    fn embedder(&self, py: Python<'_>, epochs: Option<u32>, rate: Option<f64>) -> PyResult<Embedder> {
+    fn embedder(
+        &self,
+        py: Python<'_>,
+        epochs: Option<u32>,
+        rate: Option<f64>,
+        final_rate: Option<f64>,
+    ) -> PyResult<Embedder> {
         detached(py, || {
             let mut embedder = firth::Embedder::of(&self.0)?;
+            final_rate.map(|rate| embedder.set_final_rate(rate)).transpose()?;
             embedder.set_inference(epochs, rate).map(|()| Embedder(embedder))
         })
     }
@@ -151,18 +183,45 @@ impl Model {
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         detached(py, || self.0.save(path))
     }
+
+    fn save_annotated(&self, py: Python<'_>, path: PathBuf, counts: Vec<u64>, notes: &str) -> PyResult<()> {
+        detached(py, || self.0.save_annotated(path, &counts, notes))
+    }
+
+    fn notes(&self) -> Option<&str> {
+        self.0.notes()
+    }
+
+    fn vocabulary(&self, py: Python<'_>) -> PyResult<usize> {
+        detached(py, || Ok(self.0.counts()?.len()))
+    }
 }
 
 #[pyclass(frozen)]
 pub struct Embedder(firth::Embedder);
 
+#[derive(FromPyObject)]
+enum Text {
+    Raw(PyBackedBytes),
+    Tokens(Vec<PyBackedBytes>),
+}
+
 #[pymethods]
 impl Embedder {
-    fn text<'py>(&self, py: Python<'py>, text: &[u8]) -> Floats<'py> {
-        PyArray1::from_vec(py, py.detach(|| self.0.text(text)))
+    fn dim(&self) -> usize {
+        self.0.dim()
     }
 
-    fn tokens<'py>(&self, py: Python<'py>, tokens: Vec<Vec<u8>>) -> Floats<'py> {
-        PyArray1::from_vec(py, py.detach(|| self.0.tokens(&tokens)))
+    fn knows(&self, token: &[u8]) -> bool {
+        self.0.knows(token)
+    }
+
+    /// Row after row.
+    fn each<'py>(&self, py: Python<'py>, texts: Vec<Text>) -> Floats<'py> {
+        let embed = |embedder: &firth::Embedder, text: &Text| match text {
+            Text::Raw(text) => embedder.text(text),
+            Text::Tokens(tokens) => embedder.tokens(tokens),
+        };
+        PyArray1::from_vec(py, py.detach(|| self.0.each(&texts, embed)))
     }
 }

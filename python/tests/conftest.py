@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from firth import accel
 
 COUNTRIES = [
     ("japan", "tokyo", "yen"),
@@ -26,4 +27,5 @@ def sentences():
 def folder(tmp_path, monkeypatch, sentences):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "corpus.txt").write_text("".join(" ".join(words) + "\n" for words in sentences))
-    return tmp_path
+    yield tmp_path
+    accel.uninstall()

@@ -1,5 +1,6 @@
 """The same scripts under gensim and under firth.gensim."""
 
+import gzip
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,8 +10,10 @@ import numpy as np
 import pytest
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.doc2vec import TaggedDocument
+from gensim.models.word2vec import LineSentence
 
 THEIRS = SimpleNamespace(**vars(gensim.models), TaggedDocument=TaggedDocument, CallbackAny2Vec=CallbackAny2Vec)
+THEIRS.LineSentence = LineSentence
 both = pytest.mark.parametrize("library", [THEIRS, firth.gensim], ids=["gensim", "firth"])
 
 
@@ -79,6 +82,52 @@ def test_documents(library, dm, sentences):
     assert np.array_equal(numbered.dv.vectors[3], numbered.dv[3])
     numbered.train([library.TaggedDocument(sentences[0], [98])] * 50, total_examples=50, epochs=5)
     assert numbered.dv.most_similar(5, topn=99)[0][0] in range(99) and numbered.dv[98].shape == (100,)
+
+
+@both
+def test_a_tiny_corpus_trains(library):
+    model = library.Word2Vec([["cat", "say", "meow"], ["dog", "say", "woof"]], min_count=1, batch_words=50)
+    assert model.wv["cat"].any()
+    for more in (["cat", "say"], ["cat"], ["hello", "world"]):
+        assert model.train([more], total_examples=1, epochs=1)[1] == len(more)
+    assert len(model.wv) == 5 and model.wv["cat"].any()
+
+
+@both
+@pytest.mark.parametrize("kind", ["Word2Vec", "FastText"])
+def test_counts_are_saved_and_order_the_word2vec_format(library, kind, sentences):
+    model = getattr(library, kind)(sentences, vector_size=4, epochs=1, **({"bucket": 99} if kind == "FastText" else {}))
+    more = [["edo", "the"]] * 1000
+    model.build_vocab(more, update=True)
+    for _ in range(2):
+        model.train(more, total_examples=len(more), epochs=1)
+    model.save("m")
+    model.wv.save("wv")
+    for wv in (model.wv, library.KeyedVectors.load("wv"), type(model).load("m").wv):
+        assert [wv.get_vecattr(word, "count") for word in ("the", "edo")] == [7000, 1000]
+    model.wv.save_word2vec_format("v.txt")
+    assert library.KeyedVectors.load_word2vec_format("v.txt").index_to_key[:2] == ["the", "edo"]
+
+
+@both
+def test_integer_tokens_and_a_constant_rate(library, sentences):
+    numbers = {word: 1000 + at for at, word in enumerate(sorted({word for words in sentences for word in words}))}
+    corpus = [[numbers[word] for word in words] for words in sentences]
+    model = library.Word2Vec(corpus, vector_size=16, sg=1, sample=0, workers=1, alpha=0.02, min_alpha=0.02)
+    model.save("m")
+    model.wv.save("wv")
+    loaded = library.Word2Vec.load("m")
+    loaded.train(corpus, total_examples=len(corpus), epochs=1)
+    assert loaded.min_alpha == 0.02
+    for wv in (model.wv, loaded.wv, library.KeyedVectors.load("wv")):
+        assert wv.most_similar([numbers["tokyo"], numbers["poland"]], [numbers["japan"]])[0][0] == numbers["warsaw"]
+
+
+@both
+def test_line_sentence_takes_a_limit_and_packed_files(library, sentences):
+    Path("corpus.gz").write_bytes(gzip.compress(Path("corpus.txt").read_bytes()))
+    lines = library.LineSentence("corpus.gz", limit=100)
+    assert list(lines) == sentences[:100] and library.Word2Vec(lines).corpus_total_words == 600
 
 
 @pytest.fixture
@@ -157,7 +206,7 @@ def test_training_starts_from_vectors_that_a_script_set(sentences):
 
 @pytest.mark.parametrize(
     "options",
-    [{"max_vocab_size": 9}, {"cbow_mean": 0}, {"hs": 1}, {"min_alpha": 0.025}, {"size": 9}, {"trim_rule": print}],
+    [{"max_vocab_size": 9}, {"cbow_mean": 0}, {"hs": 1}, {"size": 9}, {"trim_rule": print}],
 )
 def test_unsupported_arguments_raise(options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):

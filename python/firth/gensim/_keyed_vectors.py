@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._vectors import Floats, Model, StrPath, Vectors, load
+from .._files import temporary_file
+from .._vectors import Floats, Model, StrPath, Vectors, load, open_model
 from ..errors import DataError, SettingError, UnknownWordError
 from ._arguments import only_defaults
 from ._corpora import as_id, as_tag
@@ -15,6 +16,8 @@ from ._statistics import Correlation, pearson, spearman
 
 Key = str | int | np.integer[Any]
 SINGLE = (str, int, np.integer)
+# The notes of a file whose words are written as `as_id` writes them.
+TYPED_KEYS = '{"keys": "typed"}'
 
 
 def unit(vectors: Floats) -> Floats:
@@ -48,6 +51,9 @@ class KeyedVectors:
 
     def _native(self, limit: int | None = None) -> Vectors:
         return Vectors.from_array(map(str, self.index_to_key[:limit]), self.vectors[:limit])
+
+    def _listed_counts(self) -> list[int]:
+        return [self._counts.get(key, 0) for key in self.index_to_key]
 
     def __len__(self) -> int:
         return len(self.index_to_key)
@@ -249,7 +255,10 @@ class KeyedVectors:
         only_defaults(others, fvocab=None, total_vec=None, prefix="", append=False, sort_attr="count")
         if binary and not write_header:
             raise SettingError("a binary file without its header is not supported")
-        self._native().export(fname, "word2vec-binary" if binary else "word2vec-text" if write_header else "glove")
+        # Keys without counts stay in their order, after the others.
+        order = np.argsort([-count for count in self._listed_counts()], kind="stable")
+        ordered = Vectors.from_array([str(self.index_to_key[index]) for index in order], self.vectors[order])
+        ordered.export(fname, "word2vec-binary" if binary else "word2vec-text" if write_header else "glove")
 
     @classmethod
     def load_word2vec_format(
@@ -271,9 +280,11 @@ class KeyedVectors:
     def save(self, fname_or_handle: StrPath) -> None:
         """As a firth model, or with subwords as fastText's .bin. gensim cannot `load` either."""
         if self._subwords is None:
-            Vectors.from_array(map(as_id, self.index_to_key), self.vectors).export(fname_or_handle, "firth")
+            with temporary_file() as plain:
+                Vectors.from_array(map(as_id, self.index_to_key), self.vectors).export(plain, "firth")
+                open_model(plain).save_annotated(fname_or_handle, self._listed_counts(), TYPED_KEYS)
         elif np.array_equal(self.vectors, self._subwords.matrix):
-            self._subwords.export(fname_or_handle, "fasttext")
+            self._subwords._engine.with_counts(self._listed_counts()).export(fname_or_handle, "fasttext")
         else:
             raise DataError("changed vectors no longer follow from their n-grams; use save_word2vec_format")
 
@@ -283,9 +294,9 @@ class KeyedVectors:
         only_defaults({"mmap": mmap or "r"}, mmap="r")
         source = load(fname)
         vectors = cls._of(source)
-        # Only `save` writes a firth model without counts, and it keeps the keys' types.
-        if isinstance(source, Model) and not any(source.counts or ()):
-            vectors._take([as_tag(word) for word in source.words], source.matrix)
+        # A file with neither notes nor counts is from a `save` that kept only the keys' types.
+        if isinstance(source, Model) and (source._model.notes() == TYPED_KEYS or not source.counts):
+            vectors._take([as_tag(word) for word in source.words], source.matrix, source.counts or ())
         return vectors
 
 

@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _engine
-from .._training import Progress, as_json, train
-from .._vectors import Floats, Model, StrPath, Vectors, decode, load
+from .._texts import decode, encode_all
+from .._training import Progress, as_json, run
+from .._vectors import Floats, Model, StrPath, Vectors, load
 from ..errors import DataError, FormatError, SettingError
 from ._arguments import only_defaults
-from ._corpora import LineSentence, TaggedDocument, as_tag, tagged
-from ._keyed_vectors import KeyedVectors
+from ._corpora import Keys, LineSentence, TaggedDocument, as_tag, open_text, tagged
+from ._keyed_vectors import TYPED_KEYS, KeyedVectors
 
 Self = TypeVar("Self", bound="Word2Vec")
 # gensim's names for the settings that differ in nothing else.
@@ -38,9 +39,8 @@ UNSUPPORTED = {
     "null_word": 0,
     "trim_rule": None,
     "sorted_vocab": 1,
-    "batch_words": 10000,
 }
-# Where gensim's rate ends by default. Firth's ends at zero.
+# Where gensim's rate ends by default. Up to this, firth's ends at zero.
 LAST_RATE = 0.0001
 
 
@@ -53,9 +53,8 @@ class CallbackAny2Vec:
     def on_train_end(self, model: Any) -> None: ...
 
 
-def check_last_rate(name: str, rate: float | None) -> None:
-    if rate is not None and not 0 <= rate <= LAST_RATE:
-        raise SettingError(f"{name} is {rate}, but the rate always falls to zero; leave it out")
+def final_rate(rate: float) -> float:
+    return 0.0 if 0 <= rate <= LAST_RATE else rate
 
 
 class Word2Vec:
@@ -84,11 +83,14 @@ class Word2Vec:
         comment: str | None = None,
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
+        batch_words: int = 10000,
         device: str = "auto",
         **others: Any,
     ) -> None:
         only_defaults(others, **UNSUPPORTED)
-        check_last_rate("min_alpha", min_alpha)
+        # It only sizes gensim's jobs, which firth does not have.
+        self.batch_words = batch_words
+        self._keys = Keys()
         self.vector_size, self.alpha, self.window, self.min_count = vector_size, alpha, window, min_count
         self.sample, self.seed, self.workers, self.min_alpha, self.sg, self.hs = (
             sample,
@@ -115,6 +117,14 @@ class Word2Vec:
             with self._corpus(sentences, corpus_file) as (corpus, self.corpus_count):
                 self.corpus_total_words = self._fit(corpus, self._settings(), callbacks)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}<vocab={len(self._wv)}, vector_size={self.vector_size}, alpha={self.alpha}>"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # A copy is writable, and changes to it would go unseen.
+        self._given.flags.writeable = False
+
     @property
     def wv(self) -> KeyedVectors:
         if self._is_training:
@@ -126,6 +136,7 @@ class Word2Vec:
             raise SettingError("choose either negative sampling, or hs=1 with negative=0")
         return {ours: getattr(self, theirs) for theirs, ours in RENAMED.items()} | {
             "model": "skipgram" if self.sg else "cbow",
+            "final_rate": final_rate(self.min_alpha),
             "window_kind": "dynamic" if self.shrink_windows else "fixed",
             "threads": min(self.workers, os.cpu_count() or 1),
             "device": self.device,
@@ -133,7 +144,7 @@ class Word2Vec:
         }
 
     def _spool(self, sentences: Iterable[Any], path: Path) -> int:
-        return _engine.spool(sentences, path, False)
+        return _engine.spool(map(self._keys.words, sentences), path, False)
 
     def _from_file(self, path: StrPath) -> Iterable[Any] | None:
         """What stands for a file, if it cannot be trained on as it is."""
@@ -144,9 +155,12 @@ class Word2Vec:
         """A file with the corpus, and its number of sentences where that is known."""
         if (sentences is None) == (file is None):
             raise TypeError("give either the sentences or corpus_file")
-        if isinstance(sentences, LineSentence):
+        if isinstance(sentences, LineSentence) and sentences.is_whole_file():
             file = sentences.source
         if file is not None:
+            if self._keys.are_integers:
+                raise TypeError("this model's tokens are integers, but a file's are strings")
+            self._keys.are_integers = False
             sentences = self._from_file(file)
         with TemporaryDirectory() as folder:
             path = Path(folder, "corpus")
@@ -163,6 +177,8 @@ class Word2Vec:
         only_defaults(others, progress_per=10000, keep_raw_vocab=False, trim_rule=None)
         if update and not self.wv:
             raise DataError("there is no vocabulary to update; call build_vocab without update first")
+        if not update:
+            self._keys = Keys()
         with self._corpus(corpus_iterable, corpus_file) as (corpus, self.corpus_count):
             settings = self._settings() | {"corpus": corpus, "min_count": 1, "max_vocab": None}
             words, counts, self.corpus_total_words = _engine.count(as_json(settings))
@@ -172,7 +188,7 @@ class Word2Vec:
             self._given = self.wv.vectors
         wv, is_changed = self.wv, self._is_changed()
         known = {key: wv._counts.get(key, 0) for key in wv.index_to_key}
-        for word, count in zip(map(decode, words), counts, strict=True):
+        for word, count in zip(map(self._keys.key, map(decode, words)), counts, strict=True):
             if word in known or count >= self.min_count and len(known) < (self.max_final_vocab or np.inf):
                 known[word] = known.get(word, 0) + count
         vectors = np.pad(wv.vectors, ((0, len(known) - len(wv)), (0, 0)))
@@ -199,8 +215,6 @@ class Word2Vec:
     ) -> tuple[int, int]:
         """Returns the words of the vocabulary and all words, over the epochs. The totals are only checked."""
         only_defaults(others, word_count=0, queue_factor=2, report_delay=1.0)
-        check_last_rate("end_alpha", end_alpha)
-        check_last_rate("min_alpha", self.min_alpha)
         if not self.wv:
             raise DataError("you must first build the vocabulary, with build_vocab, before training the model")
         if epochs is None:
@@ -213,10 +227,11 @@ class Word2Vec:
             "max_vocab": None,
         }
         settings["learning_rate"] = self.alpha if start_alpha is None else start_alpha
+        settings["final_rate"] = final_rate(self.min_alpha if end_alpha is None else end_alpha)
         with self._corpus(corpus_iterable, corpus_file) as (corpus, sentences), TemporaryDirectory() as folder:
             wv, start = self.wv, Path(folder, "start")
             settings["vocab"] = Path(folder, "vocab")
-            listed = ([key, str(max(wv._counts.get(key, 0), self.min_count))] for key in wv.index_to_key)
+            listed = ([str(key), str(max(wv._counts.get(key, 0), self.min_count))] for key in wv.index_to_key)
             _engine.spool(listed, settings["vocab"], False)
             if self._is_changed():
                 self._export_changed(start)
@@ -234,7 +249,9 @@ class Word2Vec:
         if self._model and isinstance(self, FastText | Doc2Vec):
             raise DataError("training cannot go on after a change to wv, which would lose the n-grams or documents")
         rows = np.flatnonzero(self.wv.vectors.any(axis=1))
-        Vectors.from_array([self.wv.index_to_key[row] for row in rows], self.wv.vectors[rows]).export(path, "firth")
+        Vectors.from_array([str(self.wv.index_to_key[row]) for row in rows], self.wv.vectors[rows]).export(
+            path, "firth"
+        )
 
     def _fit(self, corpus: StrPath, settings: dict[str, Any], callbacks: Sequence[CallbackAny2Vec]) -> int:
         def call(*hooks: str) -> None:
@@ -249,7 +266,7 @@ class Word2Vec:
         self._loss, self._is_training = 0.0, True
         try:
             call("on_train_begin", "on_epoch_begin")
-            model = train(corpus, on_epoch=on_epoch, **settings)
+            model = run(corpus, None, None, on_epoch, settings, allows_no_pairs=True)
         finally:
             self._is_training = False
         self._adopt(model)
@@ -260,8 +277,9 @@ class Word2Vec:
     def _adopt(self, model: Model) -> None:
         """Keeps the counts of a vocabulary that was built before."""
         self._model, wv = model, self._wv
-        counts = [wv._counts.get(key, 0) for key in model.words] if wv else model.counts or []
-        wv._take(model.words, model.matrix, counts, model if model._engine.has_subwords() else None)
+        keys = [self._keys.key(word) for word in model.words]
+        counts = [wv._counts.get(key, 0) for key in keys] if wv else model.counts or []
+        wv._take(keys, model.matrix, counts, model if model._engine.has_subwords() else None)
         self._given = wv.vectors
 
     def _trained(self) -> Model:
@@ -278,13 +296,16 @@ class Word2Vec:
         model = self._trained()
         if self._is_changed() or len(self.wv) != len(model):
             raise DataError("wv has changed since training; train again, or use wv.save")
-        model.save(fname_or_handle)
+        model._model.save_annotated(
+            fname_or_handle, self.wv._listed_counts(), TYPED_KEYS if self._keys.are_integers else ""
+        )
 
     @classmethod
     def _arguments(cls, settings: dict[str, Any]) -> dict[str, Any]:
         is_tree = settings["objective"] == "hierarchical-softmax"
         return {theirs: settings[ours] for theirs, ours in RENAMED.items()} | {
             "sg": int(settings["model"] == "skipgram"),
+            "min_alpha": settings["final_rate"] or LAST_RATE,
             "hs": int(is_tree),
             "negative": 0 if is_tree else settings["negatives"],
             "shrink_windows": settings["window_kind"] in ("dynamic", "weighted"),
@@ -302,6 +323,7 @@ class Word2Vec:
         if not isinstance(model, Model) or not kind or not issubclass(cls, kind) or not model.training["losses"]:
             raise FormatError(f"{fname} is not a {cls.__name__} model of firth's; KeyedVectors.load opens its vectors")
         loaded = cls(**cls._arguments(model.settings))
+        loaded._keys = Keys(model._model.notes() == TYPED_KEYS)
         loaded._adopt(model)
         loaded.train_count, loaded.corpus_total_words = 1, model.training["corpus_words"]
         return loaded
@@ -327,6 +349,10 @@ class FastText(Word2Vec):
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | self._ngrams
+
+    def _spool(self, sentences: Iterable[Any], path: Path) -> int:
+        """Only strings have n-grams."""
+        return _engine.spool(sentences, path, False)
 
     @classmethod
     def _arguments(cls, settings: dict[str, Any]) -> dict[str, Any]:
@@ -370,10 +396,10 @@ class Doc2Vec(Word2Vec):
         return super()._settings() | {"model": "pv-dm" if self.dm else "pv-dbow", "documents": "tagged"}
 
     def _spool(self, sentences: Iterable[Any], path: Path) -> int:
-        return _engine.spool(tagged(sentences), path, True)
+        return _engine.spool(((tag, self._keys.words(words)) for tag, words in tagged(sentences)), path, True)
 
     def _from_file(self, path: StrPath) -> Iterator[Any]:
-        with open(path, encoding="utf-8-sig") as lines:
+        with open_text(path) as lines:
             yield from (TaggedDocument(line.split(), [at]) for at, line in enumerate(lines))
 
     def _adopt(self, model: Model) -> None:
@@ -397,7 +423,9 @@ class Doc2Vec(Word2Vec):
         epochs: int | None = None,
     ) -> Floats:
         """The same words always give the same vector."""
-        check_last_rate("min_alpha", min_alpha)
+        model = self._trained()
         if isinstance(doc_words, str):
             raise TypeError("doc_words is a string, but must be a list of tokens, as in text.split()")
-        return self._trained().infer(doc_words, epochs=epochs or self.epochs, learning_rate=alpha or self.alpha)
+        last = final_rate(self.min_alpha if min_alpha is None else min_alpha)
+        embedder = model._embedder(epochs or self.epochs, alpha or self.alpha, last)
+        return embedder.each([encode_all(self._keys.words(doc_words))])

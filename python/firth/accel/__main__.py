@@ -1,0 +1,63 @@
+"""python -m firth.accel [options] SCRIPT | -m MODULE [its arguments]"""
+
+import argparse
+import os
+import runpy
+import sys
+
+from ..errors import FirthError
+from . import SMALLEST_CORPUS, install, report
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m firth.accel",
+        usage="%(prog)s [options] SCRIPT | -m MODULE [its arguments]",
+        description="Run unchanged gensim code on firth's engine.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--strict", action="store_true", help="fail where the engine cannot train, and do not warn")
+    parser.add_argument("--report", action="store_true", help="at the end, say what ran where")
+    parser.add_argument("--device", default="auto", help="auto, cpu, gpu, or an index or part of a name")
+    parser.add_argument("--threads", type=int, metavar="N", help="default: the model's workers, up to the cores")
+    parser.add_argument("--reproducible", action="store_true", help="the same bytes on any number of threads")
+    parser.add_argument(
+        "--smallest-corpus",
+        type=int,
+        default=SMALLEST_CORPUS,
+        metavar="WORDS",
+        help="leave a call to gensim if it passes fewer words, over all its epochs (default: %(default)s)",
+    )
+    parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    command = (given.module or []) + given.script
+    if not command:
+        parser.error("name a script, or a module after -m")
+    if not given.module and not os.path.exists(command[0]):
+        parser.error(f"there is no script {command[0]}")
+    try:
+        install(
+            strict=given.strict,
+            device=given.device,
+            threads=given.threads,
+            reproducible=given.reproducible,
+            smallest_corpus=given.smallest_corpus,
+        )
+    except FirthError as error:
+        parser.error(str(error))
+
+    sys.argv[:] = command
+    try:
+        if given.module:
+            runpy.run_module(command[0], run_name="__main__", alter_sys=True)
+        else:
+            sys.path[0] = os.path.dirname(os.path.realpath(command[0]))
+            runpy.run_path(command[0], run_name="__main__")
+    finally:
+        if given.report:
+            print(report(), file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
