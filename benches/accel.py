@@ -62,7 +62,7 @@ def main() -> None:
         for model in given.model:
             script.write_text(SCRIPT.format(training=TRAININGS[model]))
             for runner in given.runner:
-                command = [sys.executable, *RUNNERS[runner], script, given.corpus, vectors, given.threads]
+                command = [sys.executable, *RUNNERS[runner], *map(str, (script, given.corpus, vectors)), given.threads]
                 start = time.perf_counter()
                 subprocess.run(command, check=True)
                 seconds = time.perf_counter() - start

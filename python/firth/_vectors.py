@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _conversion, _engine
+from ._engine import Embedder
 from ._files import from_bytes, to_bytes
 from ._texts import Tokenizer, decode, each_text, encode, encode_all
 from .errors import DataError, FormatError, SettingError
@@ -79,7 +80,7 @@ class Vectors:
         """A copy as gensim's KeyedVectors, or with n-grams its FastTextKeyedVectors."""
         return _conversion.to_gensim(self._engine)
 
-    def _embedder(self, epochs: int | None, learning_rate: float | None) -> _engine.Embedder:
+    def _embedder(self, epochs: int | None, learning_rate: float | None) -> Embedder:
         if epochs is not None or learning_rate is not None:
             raise SettingError("only the Doc2Vec models infer with epochs and a rate")
         return self._engine.embedder()
@@ -189,9 +190,7 @@ class Model(Vectors):
     def __reduce__(self) -> tuple[Any, ...]:
         return restore_model, (to_bytes(self.save), *self._part), {"report": self.report}
 
-    def _embedder(
-        self, epochs: int | None, learning_rate: float | None, final_rate: float | None = None
-    ) -> _engine.Embedder:
+    def _embedder(self, epochs: int | None, learning_rate: float | None, final_rate: float | None = None) -> Embedder:
         schedule = epochs, learning_rate, final_rate
         if schedule not in self._embedders:
             self._embedders = {schedule: self._model.embedder(*schedule)}

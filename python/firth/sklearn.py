@@ -49,7 +49,9 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Iterable[Any], y: object = None) -> "TextVectorizer":
         if self.pretrained is None:
             names = ("model", "dim", "window", "epochs", "min_count", "tokenizer", "lowercase", "seed")
-            settings = {name: getattr(self, name) for name in names} | {"progress": False} | (self.settings or {})
+            settings: dict[str, Any] = (
+                {name: getattr(self, name) for name in names} | {"progress": False} | (self.settings or {})
+            )
             # Split here, so that no text can pass for the name of a file.
             split = self.tokenizer if callable(self.tokenizer) else split_at_spaces
             self.model_: Vectors | Encoder = train(each_text(X, split), **settings)

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import re
 import subprocess
 import sys
 import warnings
@@ -67,7 +68,7 @@ def test_counts_loss_and_rates_are_gensim_s(kind, sentences):
     def run():
         model, rates = kind(**SMALL | {"sample": 0.01}), []
         model.build_vocab(corpus)
-        counts = model.train(
+        model.train(
             corpus,
             total_examples=len(corpus),
             epochs=3,
@@ -76,11 +77,12 @@ def test_counts_loss_and_rates_are_gensim_s(kind, sentences):
             callbacks=[AfterEpoch(lambda model: rates.append(model.min_alpha_yet_reached))],
             **({"compute_loss": True} if kind is Word2Vec else {}),
         )
+        counts = map(int, re.findall(r"(\d+) \w+ words[ )]", model.lifecycle_events[-1]["msg"]))
         return counts, model.get_latest_training_loss(), rates
 
-    (kept, raw), loss, rates = run()
+    (raw, kept), loss, rates = run()
     accel.uninstall()
-    (their_kept, their_raw), their_loss, _ = run()
+    (their_raw, their_kept), their_loss, _ = run()
     assert raw == their_raw and kept == pytest.approx(their_kept, rel=0.01)
     assert loss == pytest.approx(their_loss, rel=0.05) and rates == pytest.approx([0.024, 0.018, 0.012])
 

@@ -44,13 +44,14 @@ class Session:
         if call.reason is None and (obstacle := _models.obstacle(self.model)):
             self.fall_back(call, obstacle)
         if call.reason is None:
-            previous = self.sentences
+            previous, draws = self.sentences, self.model.random.get_state()
             try:
                 return self.train(call, corpus, number, totals)
             except FirthError as error:
                 # gensim would find nothing left in an iterator that was read.
                 if hasattr(corpus, "__next__") and self.sentences is not previous:
                     raise
+                self.model.random.set_state(draws)
                 self.fall_back(call, str(error))
         call.gensim_epochs += 1
         return None
