@@ -55,7 +55,7 @@ mod testing;
 pub mod settings {
     //! What to train, and how to run it.
     pub use crate::config::{
-        Config, Device, DistanceWeight, DocumentKind, InstructionSet, Method, Objective, PhraseScore, Precision,
+        Config, Device, DistanceWeight, DocumentKind, Gap, InstructionSet, Method, Objective, PhraseScore, Precision,
         RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind, WordVectors,
     };
 }
@@ -72,9 +72,9 @@ pub mod corpus {
 
 pub mod vectors {
     //! Model files, other tools' vector files, and queries on both.
-    pub use crate::embeddings::formats::Format;
+    pub use crate::embeddings::formats::{Format, Quantisation};
     pub use crate::embeddings::model::{Matrix, Model, Teacher, Training};
-    pub use crate::embeddings::vectors::{Mean, Metric, Neighbour, Search, SubwordRows, Vectors};
+    pub use crate::embeddings::vectors::{Finder, Hit, Mean, Metric, Neighbour, Probe, Search, SubwordRows, Vectors};
 }
 
 pub mod encoders {

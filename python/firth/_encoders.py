@@ -17,7 +17,7 @@ from .errors import DataError, SettingError
 
 READING_SETTINGS = {
     *("tokenizer", "lowercase", "min_count", "max_vocab", "phrases", "phrase_score", "phrase_threshold", "seed"),
-    *("encoding", "json_field", "threads", "temp_dir", "cache", "checkpoint_every", "resume"),
+    *("encoding", "json_field", "column", "threads", "temp_dir", "cache", "checkpoint_every", "resume"),
 }
 
 

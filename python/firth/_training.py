@@ -113,7 +113,7 @@ def run(
     own_tokenizer = settings.pop("tokenizer") if callable(settings.get("tokenizer")) else None
     resolved, has_documents = _engine.resolve(config, as_json(settings))
     known = json.loads(resolved)
-    takes_strings = "tokenizer" in settings or known["tokenizer"] != "whitespace" or is_column(corpus)
+    takes_strings = "tokenizer" in settings or known["tokenizer"] != "whitespace" or known["token-pattern"] or is_column(corpus)
     files, sentences = sort_out(corpus, own_tokenizer or (split_at_spaces if takes_strings else None))
     if own_tokenizer and sentences is None:
         raise SettingError("a function can tokenize only texts in Python; for files, name a tokenizer")
@@ -128,8 +128,9 @@ def run(
         if files:
             settings["corpus"] = files
         if sentences is not None:
-            if known["encoding"] or known["json-field"] or known["documents"] not in ("line", "tagged"):
-                raise SettingError("encoding, json_field and documents are for files, not for lists of tokens")
+            is_for_files = any(known[key] for key in ("encoding", "json-field", "column", "graph"))
+            if is_for_files or known["documents"] not in ("line", "tagged"):
+                raise SettingError("encoding, json_field, column, graph and documents are for files, not for lists")
             settings["corpus"] = temporary.with_name("corpus")
             if has_documents:
                 settings["documents"] = "tagged"

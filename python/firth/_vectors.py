@@ -5,8 +5,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from os import PathLike
-from typing import Any, TypeAlias
+from os import PathLike, fspath
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -133,12 +133,49 @@ class Vectors:
             [encode_all(plus), encode_all(minus)], top, metric, [multiply, allow_given], candidates
         )
 
+    def neighbours(
+        self,
+        queries: Iterable[str] | NDArray[np.floating[Any]] | None = None,
+        *,
+        top: int = 10,
+        metric: str = "cosine",
+        device: str = "auto",
+    ) -> tuple[NDArray[np.int64], Floats]:
+        """The positions in `words` and the scores of the nearest, with a row for each query, best first.
+
+        The queries are words, the rows of a matrix, or by default every word. A word is not its own neighbour.
+        """
+        if top < 1:
+            raise SettingError(f"top is {top}, but must be at least 1")
+        words, rows = None, None
+        if isinstance(queries, np.ndarray) and queries.dtype.kind == "f":
+            if queries.shape[1:] != (self.dim,):
+                raise DataError(f"the queries have the shape {queries.shape}, but need {self.dim} columns")
+            rows = np.ascontiguousarray(queries, np.float32).ravel()
+        elif queries is not None:
+            words = encode_all(cast(Iterable[str], queries))
+        top = max(1, min(top, len(self) - (rows is None)))
+        positions, scores = self._engine.neighbours(words, rows, top, metric, str(device))
+        return positions.reshape(-1, top), scores.reshape(-1, top)
+
+    def top_contexts(self, word: str, *, top: int = 10) -> Found:
+        """In a sparse model, the contexts or documents in which a word weighs most."""
+        return self._engine.top_contexts(encode(word), top)
+
+    def top_terms(self, document: str, *, top: int = 10) -> Found:
+        """In a sparse model, the words that weigh most in a document."""
+        return self._engine.top_terms(encode(document), top)
+
+    def recall_against(self, full: "Vectors", *, top: int = 10) -> float:
+        """The share of the full vectors' neighbours that these find too, as after quantising."""
+        return self._engine.recall_against(full._engine, top)
+
     def analogy(self, a: str, b: str, c: str, *, top: int = 10) -> Found:
         """`a` is to `b` as `c` is to what?"""
         return self.similar([b, c], a, top=top)
 
     def score(self, a: str, b: str, *, metric: str = "cosine") -> float:
-        """The metric is cosine, dot, euclidean or manhattan."""
+        """Of two words, or of the means of two texts' words. The metric is cosine, dot, euclidean or manhattan."""
         return self._engine.score(encode(a), encode(b), metric)
 
     def odd_one_out(self, words: Iterable[str]) -> Found:
@@ -151,9 +188,19 @@ class Vectors:
         """The score on a set, as `firth eval --json` gives it."""
         return dict(json.loads(self._engine.evaluate(path, cut_off, multiply, baselines))[0])
 
-    def export(self, path: StrPath, format: str) -> None:
-        """Write the vectors in one of `firth export`'s formats."""
-        self._engine.export(path, format)
+    def evaluate_held_out(self, path: StrPath, *, top: int = 20, **reading: Any) -> dict[str, Any]:
+        """Recall@`top` on events, or link prediction on edges. `reading` has settings such as `group_by` or `graph`."""
+        settings = {key.replace("_", "-"): value for key, value in reading.items()} | {"corpus": fspath(path)}
+        return dict(json.loads(self._engine.evaluate_held_out(json.dumps(settings), top)))
+
+    def export(self, path: StrPath, format: str, *, bytes_per_vector: int | None = None) -> None:
+        """Write the vectors in one of `firth export`'s formats. `bytes_per_vector` is for firth-pq."""
+        if bytes_per_vector is None:
+            self._engine.export(path, format)
+        elif format in ("pq", "firth-pq"):
+            self._engine.export_product(path, bytes_per_vector)
+        else:
+            raise SettingError("bytes_per_vector is for the format firth-pq")
 
 
 class Model(Vectors):

@@ -4,14 +4,12 @@ use firth::given::{self, Matrices, Pass, Vocabulary};
 use firth::training::Stop;
 use numpy::{PyReadonlyArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyTuple};
+use pyo3::types::PyDict;
 
 use crate::signals::stoppable;
+use crate::tokens::{self, Memo, SENTENCES_PER_CHECK};
 use crate::training::config;
 use crate::{detached, json, raise};
-
-/// Sentences between two looks at the signals.
-const SENTENCES_PER_CHECK: usize = 1024;
 
 /// Lists end to end, and their lengths.
 type Lists<'py> = (PyReadonlyArray1<'py, u32>, Vec<usize>);
@@ -67,7 +65,7 @@ impl Trainer {
         let py = sentences.py();
         let fail = |error: firth::Error| raise(py, &error);
         let mut writer = self.trainer().writer().map_err(fail)?;
-        let (mut words, mut tags) = (Vec::new(), Vec::<u32>::new());
+        let (mut words, mut tags, mut memo) = (Vec::new(), Vec::<u32>::new(), Memo::default());
         let (mut all_sentences, mut all_tokens, mut all_tags) = (0, 0, 0);
         for item in sentences.try_iter()? {
             let mut sentence = item?;
@@ -75,17 +73,11 @@ impl Trainer {
                 (sentence, tags) = sentence.extract()?;
             }
             words.clear();
-            let mut add = |token: Bound<'_, PyAny>| -> PyResult<()> {
+            tokens::for_each(&sentence, |token| {
                 all_tokens += 1;
-                if let Some(row) = rows.get_item(token)? {
-                    words.push(row.extract()?);
-                }
+                words.extend(memo.get(&token, || rows.get_item(&token)?.map(|row| row.extract()).transpose())?);
                 Ok(())
-            };
-            match sentence.cast_exact::<PyList>() {
-                Ok(list) => list.iter().try_for_each(&mut add)?,
-                Err(_) => sentence.try_iter()?.try_for_each(|token| add(token?))?,
-            }
+            })?;
             writer.push(&words, &tags).map_err(fail)?;
             all_sentences += 1;
             all_tags += tags.len();
@@ -125,23 +117,4 @@ impl Trainer {
     fn trainer(&mut self) -> &mut given::Trainer {
         self.inner.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
-}
-
-/// A digest of some lists' tokens, from the hashes that Python keeps. `None` unless all are plain lists or tuples.
-#[pyfunction]
-pub fn fingerprint(lists: &Bound<'_, PyAny>) -> PyResult<Option<u64>> {
-    let mut digest = 0u64;
-    let mut add = |value: u64| digest = (digest.rotate_left(23) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    for list in lists.try_iter()? {
-        let list = list?;
-        if let Ok(list) = list.cast_exact::<PyList>() {
-            list.iter().try_for_each(|token| token.hash().map(|hash| add(hash as u64)))?;
-        } else if let Ok(list) = list.cast_exact::<PyTuple>() {
-            list.iter().try_for_each(|token| token.hash().map(|hash| add(hash as u64)))?;
-        } else {
-            return Ok(None);
-        }
-        add(list.len()? as u64);
-    }
-    Ok(Some(digest))
 }

@@ -4,6 +4,7 @@ mod encoders;
 mod given;
 mod running;
 mod signals;
+mod tokens;
 mod training;
 mod vectors;
 
@@ -18,9 +19,11 @@ mod _engine {
     #[pymodule_export]
     use super::encoders::Encoder;
     #[pymodule_export]
-    use super::given::{Sentences, Trainer, fingerprint};
+    use super::given::{Sentences, Trainer};
     #[pymodule_export]
     use super::running::{Pause, train};
+    #[pymodule_export]
+    use super::tokens::{fingerprint, tally};
     #[pymodule_export]
     use super::training::{count, resolve, spool};
     #[pymodule_export]

@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
-use firth::vectors::SubwordRows;
-use firth::{Benchmark, Neighbour, Protocol, Search};
+use firth::training::Stop;
+use firth::vectors::{Finder, Probe, Quantisation, SubwordRows};
+use firth::{Benchmark, Metric, Neighbour, Protocol, Search};
 use numpy::ndarray::ArrayView1;
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::signals::stoppable;
+use crate::training::config;
 use crate::{choice, detached, json};
 
 type Floats<'py> = Bound<'py, PyArray1<f32>>;
@@ -112,8 +115,80 @@ impl Vectors {
         })
     }
 
+    /// Of the words given, of the rows of a matrix, or else of every word. Each list is filled up with -1 and NaN.
+    fn neighbours<'py>(
+        &self,
+        py: Python<'py>,
+        words: Option<Vec<PyBackedBytes>>,
+        rows: Option<PyReadonlyArray1<'py, f32>>,
+        top: usize,
+        metric: &str,
+        device: &str,
+    ) -> PyResult<(Bound<'py, PyArray1<i64>>, Floats<'py>)> {
+        let (vectors, rows) = (&self.0, rows.as_ref().map(|rows| rows.as_slice()).transpose()?);
+        let count =
+            words.as_ref().map(Vec::len).or(rows.map(|rows| rows.len() / vectors.dim())).unwrap_or(vectors.len());
+        let stop = Stop::default();
+        let (positions, scores) = stoppable(py, &stop, || {
+            let mut search = Search::top(top);
+            search.metric = choice("metric", metric)?;
+            let finder = Finder::new(vectors, &search, &device.parse().map_err(firth::Error::Setting)?)?;
+            let probe = |at: usize| match (&words, rows.unwrap_or_default()) {
+                (Some(words), _) => vectors.probe(&words[at..=at], &[], search.metric),
+                (None, rows) => Ok(Probe {
+                    terms: vec![(rows[at * vectors.dim()..][..vectors.dim()].to_vec(), 1.0)],
+                    given: Vec::new(),
+                }),
+            };
+            let (mut positions, mut scores) = (Vec::new(), Vec::new());
+            for queries in finder.stretches(count)?.take_while(|_| !stop.is_requested()) {
+                let found = match (&words, rows) {
+                    (None, None) => finder.of_words(queries)?,
+                    _ => finder.find(&queries.map(probe).collect::<firth::Result<Vec<_>>>()?)?,
+                };
+                for hits in found {
+                    positions.extend((0..top).map(|rank| hits.get(rank).map_or(-1, |hit| hit.position as i64)));
+                    scores.extend((0..top).map(|rank| hits.get(rank).map_or(f32::NAN, |hit| hit.score)));
+                }
+            }
+            Ok((positions, scores))
+        })?;
+        Ok((PyArray1::from_vec(py, positions), PyArray1::from_vec(py, scores)))
+    }
+
+    fn top_contexts(&self, py: Python<'_>, word: &[u8], top: usize) -> PyResult<Found> {
+        detached(py, || self.0.top_contexts(word, top).map(found))
+    }
+
+    fn top_terms(&self, py: Python<'_>, document: &[u8], top: usize) -> PyResult<Found> {
+        detached(py, || self.0.top_terms(document, top).map(found))
+    }
+
+    fn recall_against(&self, py: Python<'_>, full: &Self, top: usize) -> PyResult<f64> {
+        detached(py, || self.0.recall_against(&full.0, top))
+    }
+
+    fn export_product(&self, py: Python<'_>, path: PathBuf, bytes: usize) -> PyResult<()> {
+        detached(py, || self.0.export_quantised(path, Quantisation::Product(Some(bytes))))
+    }
+
+    /// `settings` say how the events or edges are read.
+    fn evaluate_held_out(&self, py: Python<'_>, settings: &str, top: usize) -> PyResult<String> {
+        detached(py, || {
+            let mut protocol = Protocol::default();
+            protocol.top = top;
+            Ok(json(&Benchmark::held_out(&config(None, settings)?)?.evaluate(&self.0, &protocol)))
+        })
+    }
+
+    /// Each is a word, or else a text.
     fn score(&self, py: Python<'_>, a: &[u8], b: &[u8], metric: &str) -> PyResult<f32> {
-        detached(py, || self.0.score(a, b, choice("metric", metric)?))
+        let vector = |text: &[u8]| {
+            let is_text = text.trim_ascii().iter().any(u8::is_ascii_whitespace) && self.0.position(text).is_none();
+            let mean = is_text.then(|| firth::Embedder::centroids(self.0.clone()).text(text));
+            mean.filter(|mean| mean.iter().any(|&value| value != 0.0)).map_or_else(|| self.0.vector(text), Ok)
+        };
+        detached(py, || Ok(choice::<Metric>("metric", metric)?.between(&vector(a)?, &vector(b)?)))
     }
 
     fn odd_one_out(&self, py: Python<'_>, words: Vec<Vec<u8>>) -> PyResult<Found> {

@@ -97,6 +97,17 @@ def test_keys_may_be_anything_and_locked_rows_stay(sentences):
     assert list((model.wv.vectors != before).any(axis=1)) == [False, True] * 59
 
 
+def test_the_vocabulary_is_gensim_s(sentences):
+    def count():
+        model = Word2Vec(min_count=1)
+        model.build_vocab([*sentences, [1, 1.0, np.str_("yen"), (), "rare"], []], keep_raw_vocab=True)
+        return list(model.raw_vocab.items()), model.wv.index_to_key, model.corpus_count, model.corpus_total_words
+
+    ours = count()
+    accel.uninstall()
+    assert ours == count()
+
+
 def test_a_corpus_is_read_again_only_if_it_may_have_changed(sentences, monkeypatch):
     read, reads = Trainer.read, []
     monkeypatch.setattr(Trainer, "read", lambda *given: reads.append(1) or read(*given))

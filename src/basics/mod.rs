@@ -6,6 +6,7 @@ pub mod files;
 pub mod linear;
 pub mod lists;
 pub mod memory;
+pub mod panels;
 pub mod random;
 pub mod ranges;
 pub mod ranks;

@@ -15,6 +15,9 @@ pub enum Purpose {
     Synthetic = 6,
     Infer = 7,
     Resample = 8,
+    Walk = 9,
+    Name = 10,
+    NonEdge = 11,
 }
 
 /// A point in a tree of independent random streams.
@@ -32,6 +35,17 @@ impl Key {
         x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
         Self(x ^ x >> 31)
+    }
+
+    /// The key of a branch that has a name.
+    pub fn with_name(self, name: &[u8]) -> Self {
+        let word = |bytes: &[u8]| bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        name.chunks(8).fold(self.with(name.len() as u64), |key, bytes| key.with(word(bytes)))
+    }
+
+    /// Uniform from 0 up to 1.
+    pub fn fraction(self) -> f64 {
+        (self.0 >> 11) as f64 / (1u64 << 53) as f64
     }
 
     pub fn bits(self) -> u64 {

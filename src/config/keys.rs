@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::{ArgAction, Args};
 use serde_json::{Map, Value};
 
-use super::{Config, Device, Size, Subwords};
+use super::{Config, Device, Gap, Size, Subwords, presets};
 use crate::basics::error::{Error, Result};
 
 /// The keys whose values are paths.
@@ -52,14 +52,18 @@ impl Config {
     }
 
     /// Sets one key as a config file would, with the same checks and messages.
-    /// The key `preset` sets all of its bundle but the keys that were set before.
+    /// The keys `preset`, `graph` and `group-by` set all of their bundles but the keys that were set before.
     pub fn set(&mut self, key: &str, value: impl serde::Serialize) -> Result<()> {
         let value =
             serde_json::to_value(value).map_err(|error| Error::Setting(format!("{key} cannot be set: {error}")))?;
         self.replace(key, value)?;
         self.provenance.keys.insert(key.into());
-        let Some(preset) = self.preset.filter(|_| key == "preset") else { return Ok(()) };
-        for (key, value) in preset.bundle() {
+        if !["preset", "graph", "group-by"].contains(&key) {
+            return Ok(());
+        }
+        for (key, value) in
+            presets::for_data(self).into_iter().chain(self.preset.into_iter().flat_map(|preset| preset.bundle()))
+        {
             if !self.provenance.keys.contains(key) {
                 self.replace(key, value)?;
             }
@@ -106,6 +110,7 @@ fn expected(key: &str) -> String {
         (TypeId::of::<String>(), "a string"),
         (TypeId::of::<PathBuf>(), paths),
         (TypeId::of::<Device>(), Device::EXPECTED),
+        (TypeId::of::<Gap>(), Gap::EXPECTED),
         (TypeId::of::<Size>(), Size::EXPECTED),
         (TypeId::of::<Subwords>(), Subwords::EXPECTED),
     ];

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use super::models::Learning;
-use super::{Config, DocumentKind, Objective, PhraseScore, Precision, Settings, Weighting, WordVectors};
+use super::{Config, DocumentKind, Objective, PhraseScore, Precision, Settings, Tokenizer, Weighting, WordVectors};
 use crate::basics::error::{Error, Result};
 
 pub const BATCH_SIZES: RangeInclusive<usize> = 16..=1 << 20;
@@ -42,6 +42,15 @@ impl Settings {
         within("singular-exponent", self.singular_exponent, -2.0..=2.0)?;
         within("drop-top", self.drop_top, 0..=1000)?;
         within("x-max", self.x_max, 0.001..=1e12)?;
+        within("hold-out", self.hold_out, 0.0..=1.0)?;
+        within("walks", self.walks, 1..=10_000)?;
+        within("walk-length", self.walk_length, 2..=4096)?;
+        within("p", self.p, 0.001..=1000.0)?;
+        within("q", self.q, 0.001..=1000.0)?;
+        if let Some(Err(error)) = self.token_pattern.as_deref().map(regex::Regex::new) {
+            let cause = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+            return Err(Error::Setting(format!("token-pattern is not a regular expression: {cause}")));
+        }
         within("phrases", self.phrases, 0..=4)?;
         within(
             "phrase-threshold",
@@ -67,12 +76,58 @@ impl Config {
 
     /// Checks that the method can use each choice that was made.
     pub(crate) fn check_combination(&self) -> Result<()> {
+        self.check_reading()?;
         match (self.check_choices(), self.preset) {
             (Err(Error::Setting(why)), Some(preset)) => {
                 Err(Error::Setting(format!("{why} (--print-config shows what preset {preset} sets)")))
             }
             (checked, _) => checked,
         }
+    }
+
+    /// Checks that the settings for tables, graphs and text go together.
+    pub(crate) fn check_reading(&self) -> Result<()> {
+        let Self { settings, run, .. } = self;
+        let (has_column, is_grouped) = (run.column.is_some(), run.group_by.is_some());
+        let reads_prose = settings.tokenizer != Tokenizer::Whitespace
+            || settings.token_pattern.is_some()
+            || settings.strip_markup
+            || settings.phrases > 0;
+        let at_odds = [
+            (is_grouped && settings.graph, "a table is either events or edges; leave out group-by or graph"),
+            (is_grouped && !has_column, "group-by makes sequences of items; name theirs with column"),
+            (run.order_by.is_some() && !is_grouped, "order-by orders the items of a group; give group-by too"),
+            (
+                (settings.session_gap.is_some() || run.date_format.is_some()) && run.order_by.is_none(),
+                "session-gap and date-format are about the column order-by; give that too",
+            ),
+            (
+                (settings.directed || settings.weighted) && !settings.graph,
+                "directed and weighted are for an edge list; give graph too",
+            ),
+            (
+                settings.hold_out > 0.0 && !self.reads_sequences(),
+                "hold-out keeps back items or edges; give group-by or graph too",
+            ),
+            (
+                self.reads_sequences() && reads_prose,
+                "an item or a node is a whole cell; leave out tokenizer, token-pattern, strip-markup and phrases",
+            ),
+            (
+                self.reads_sequences() && (run.id_field.is_some() || self.count_matrix.is_some()),
+                "group-by and graph take no id-field or count-matrix; a group's name is its id",
+            ),
+            (settings.graph && settings.model.has_documents(), "a graph has no documents; choose a model of words"),
+            (
+                run.json_field.is_some() && (has_column || settings.graph),
+                "json-field is for JSON Lines, and column and graph are for tables; give only one",
+            ),
+            (
+                has_column && settings.documents != DocumentKind::Line,
+                "a table's rows are its documents; leave out documents",
+            ),
+        ];
+        at_odds.iter().find(|(wrong, _)| *wrong).map_or(Ok(()), |(_, why)| Err(Error::Setting((*why).into())))
     }
 
     fn check_choices(&self) -> Result<()> {
@@ -148,8 +203,9 @@ impl Config {
                 "count-matrix takes the place of a corpus; give only one of them",
             ),
             (
-                run.id_field.is_some() && (run.json_field.is_none() || settings.documents != DocumentKind::Line),
-                "id-field names records of JSON Lines; give json-field too, and leave documents as line",
+                run.id_field.is_some()
+                    && (run.json_field.is_none() && run.column.is_none() || settings.documents != DocumentKind::Line),
+                "id-field names records of JSON Lines or rows of a table; give json-field too, or column, and leave documents as line",
             ),
             (
                 run.json_field.is_some()

@@ -2,6 +2,7 @@
 
 mod choices;
 mod file;
+mod gap;
 mod keys;
 mod limits;
 pub mod models;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::basics::error::{Error, Result};
 pub use crate::basics::stop::Stop;
 pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
+pub use gap::Gap;
 pub use limits::{BATCH_SIZES, MOST_DEVICES};
 pub use models::Method;
 pub use presets::Preset;
@@ -132,6 +134,14 @@ pub struct Settings {
     #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
     pub tokenizer: Tokenizer,
 
+    /// Take the matches of this regular expression as tokens; a tokenizer, if one is named, splits the text between them
+    #[arg(long, value_name = "REGEX")]
+    pub token_pattern: Option<String>,
+
+    /// Leave out HTML and XML tags, such as WikiExtractor's, and wiki templates
+    #[arg(long, switch = ())]
+    pub strip_markup: bool,
+
     /// Put every token in lower case
     #[arg(long, switch = ())]
     pub lowercase: bool,
@@ -147,6 +157,14 @@ pub struct Settings {
     /// The score that a collocation must pass [default: 100 for word2phrase, 0.5 for npmi]
     #[arg(long, value_name = "SCORE")]
     pub phrase_threshold: Option<f64>,
+
+    /// Join no phrase across punctuation
+    #[arg(long, switch = ())]
+    pub phrase_breaks: bool,
+
+    /// Words that a phrase may span, but not start or end on: english, or a list such as de,la
+    #[arg(long, value_name = "WORDS")]
+    pub connectors: Option<String>,
 
     /// Leave out words seen fewer times than this
     #[arg(long, value_name = "N", default_value = "5")]
@@ -227,7 +245,45 @@ pub struct Settings {
     /// The source of every random choice
     #[arg(long, value_name = "N", default_value = "1")]
     pub seed: u64,
+
+    /// Start a new sequence after a longer pause in order-by, such as 30m, 2h, 1d or a plain number
+    #[arg(long, value_name = "GAP", help_heading = TABLES)]
+    pub session_gap: Option<Gap>,
+
+    /// Keep this share of the sequences' last items, or of the edges, out of training, and score on them
+    #[arg(long, value_name = "SHARE", default_value = "0", help_heading = TABLES)]
+    pub hold_out: f64,
+
+    /// Read an edge list, and train on random walks; this brings defaults that suit graphs
+    #[arg(long, switch = (), help_heading = TABLES)]
+    pub graph: bool,
+
+    /// Walk each edge only from its first node to its second
+    #[arg(long, switch = (), help_heading = TABLES)]
+    pub directed: bool,
+
+    /// Choose edges in proportion to their third column
+    #[arg(long, switch = (), help_heading = TABLES)]
+    pub weighted: bool,
+
+    /// Walks from each node
+    #[arg(long, value_name = "N", default_value = "10", help_heading = TABLES)]
+    pub walks: u32,
+
+    /// Nodes in a walk
+    #[arg(long, value_name = "N", default_value = "80", help_heading = TABLES)]
+    pub walk_length: u32,
+
+    /// node2vec divides the chance of stepping straight back by this
+    #[arg(long, value_name = "P", default_value = "1", help_heading = TABLES)]
+    pub p: f64,
+
+    /// node2vec divides the chance of moving away from the last node's neighbours by this
+    #[arg(long, value_name = "Q", default_value = "1", help_heading = TABLES)]
+    pub q: f64,
 }
+
+const TABLES: &str = "Tables and graphs";
 
 /// How a job runs. A model file does not store these.
 #[derive(Args, Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -259,7 +315,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "SIZE")]
     pub gpu_memory: Option<Size>,
 
-    /// The most memory for counting co-occurrences; the counts themselves go to temp-dir
+    /// The most memory for counting co-occurrences or sorting events; the rest goes to temp-dir
     #[arg(long, value_name = "SIZE", default_value = "2GB")]
     pub memory: Size,
 
@@ -275,9 +331,25 @@ pub struct RunOptions {
     #[arg(long, value_name = "NAME")]
     pub json_field: Option<String>,
 
-    /// Take each document's id from this field of JSON Lines
+    /// Take each document's id from this field of JSON Lines, or this column
     #[arg(long, value_name = "NAME")]
     pub id_field: Option<String>,
+
+    /// Read CSV, TSV or Parquet, and take the text or the item from this column; for a graph, SOURCE,TARGET[,WEIGHT]
+    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    pub column: Option<String>,
+
+    /// Make a sequence of the items that share this column; this brings defaults that suit items
+    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    pub group_by: Option<String>,
+
+    /// Order each sequence by this column of numbers or dates [default: the order of the rows]
+    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    pub order_by: Option<String>,
+
+    /// How order-by spells its dates, such as '%d/%m/%Y %H:%M' [default: the year first, or the month by name]
+    #[arg(long, value_name = "FORMAT", help_heading = TABLES)]
+    pub date_format: Option<String>,
 
     /// Keep the tokenised corpus in this file, and reuse it while it is up to date
     #[arg(long, value_name = "FILE")]
@@ -343,6 +415,13 @@ impl Default for Settings {
 impl Default for RunOptions {
     fn default() -> Self {
         defaults()
+    }
+}
+
+impl Config {
+    /// Whether the corpus is events or edges, and not text.
+    pub fn reads_sequences(&self) -> bool {
+        self.settings.graph || self.run.group_by.is_some()
     }
 }
 

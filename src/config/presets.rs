@@ -3,6 +3,25 @@
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
+use super::Config;
+
+/// The defaults of graphs and of items. docs/graphs.md and docs/items.md have their scores.
+pub(super) fn for_data(config: &Config) -> Vec<(&'static str, Value)> {
+    if config.settings.graph {
+        vec![
+            ("min-count", json!(1)),
+            ("sample", json!(0)),
+            ("window", json!(10)),
+            ("epochs", json!(1)),
+            ("learning-rate", json!(0.025)),
+        ]
+    } else if config.run.group_by.is_some() {
+        vec![("sample", json!(0)), ("epochs", json!(20))]
+    } else {
+        Vec::new()
+    }
+}
+
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 pub enum Preset {
     /// Plain skip-gram's quality on word meanings, in under two thirds of the time

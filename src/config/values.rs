@@ -10,7 +10,7 @@ use fearless_simd::Level;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
-use super::{DistanceWeight, DocumentKind, Method, Objective, Preset, Subwords, Weighting, WordVectors};
+use super::{DistanceWeight, DocumentKind, Gap, Method, Objective, Preset, Subwords, Weighting, WordVectors};
 use crate::basics::error::Error;
 use crate::basics::simd;
 
@@ -64,7 +64,7 @@ macro_rules! choices {
 
 choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind);
 choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight, WordVectors, Preset);
-stored_as_text!(Size, Subwords);
+stored_as_text!(Size, Subwords, Gap);
 
 /// How a line is split into tokens.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
@@ -74,6 +74,8 @@ pub enum Tokenizer {
     Whitespace,
     /// Unicode words in NFC, without punctuation: for raw prose
     Words,
+    /// The same, with Chinese, Japanese, Thai, Lao, Khmer and Burmese cut into words by dictionaries
+    Segmented,
 }
 
 /// How a pair of neighbouring words is judged as a phrase.

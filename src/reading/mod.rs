@@ -3,4 +3,6 @@
 pub mod corpus;
 pub mod counts;
 pub mod sampling;
+pub mod sequences;
+pub mod table;
 pub mod text;

@@ -1,6 +1,7 @@
 """gensim's corpora as the engine's sentences, and knowing when one need not be read again."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -58,6 +59,16 @@ def stamp(model: Any, corpus: Any) -> object:
     if not all(isinstance(path, str | os.PathLike) and os.path.isfile(path) for path in paths):
         return None
     return repr(vars(corpus)), [(found.st_size, found.st_mtime_ns) for found in map(os.stat, paths)]
+
+
+def count_words(model: Any, corpus: Any) -> tuple[int, int] | None:
+    """What gensim's first scan would find, or None if it has more to do than to count lists."""
+    is_plain = type(corpus) is list and all(type(sentence) is list for sentence in corpus)
+    if not is_plain or model.max_vocab_size:
+        return None
+    keys, counts = _engine.tally(corpus)
+    model.raw_vocab = defaultdict(int, zip(keys, counts, strict=True))
+    return sum(counts), len(corpus)
 
 
 def expected_words(model: Any, total_examples: int | None, total_words: int | None) -> float:

@@ -18,9 +18,13 @@ TRAINING_METHODS = (
 )
 
 
+def is_tested() -> bool:
+    return bool(gensim.__version__.startswith(TESTED_VERSIONS))
+
+
 def obstacle(model: Any) -> str | None:
     """Why the engine would not train this model as gensim does."""
-    if not gensim.__version__.startswith(TESTED_VERSIONS):
+    if not is_tested():
         return f"gensim {gensim.__version__} is not tested with this firth"
     for name in TRAINING_METHODS:
         if not getattr(getattr(model, name), "__module__", "").startswith("gensim."):

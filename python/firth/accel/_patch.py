@@ -39,7 +39,8 @@ def install(
         from gensim.models import Doc2Vec, Word2Vec
     except ImportError as error:
         raise SettingError(f"firth.accel needs gensim, which cannot be imported ({error}); install it") from error
-    from ._corpora import CorpusFile
+    from ._corpora import CorpusFile, count_words
+    from ._models import is_tested
     from ._session import Options, Session
 
     uninstall()
@@ -65,7 +66,11 @@ def install(
 
         return epoch
 
-    replacements = {"train": train} | {name: epoch_of(name) for name in ("_train_epoch", "_train_epoch_corpusfile")}
+    def scan(model: Any, sentences: Any, *arguments: Any, **named: Any) -> Any:
+        totals = count_words(model, sentences) if is_tested() else None
+        return totals or originals["_scan_vocab"](model, sentences, *arguments, **named)
+
+    replacements = {"train": train, "_scan_vocab": scan} | {name: epoch_of(name) for name in ("_train_epoch", "_train_epoch_corpusfile")}
     originals = {name: getattr(Word2Vec, name) for name in replacements if hasattr(Word2Vec, name)}
     if len(originals) < len(replacements):
         raise SettingError("this gensim trains in a way that firth.accel does not know; install gensim 4.4")

@@ -15,8 +15,8 @@ use crate::embeddings::encoders::Encoder;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::weights::WordWeights;
 use crate::embeddings::vectors::{Mean, Vectors, mean};
-use crate::reading::corpus::{Corpus, LINE_START};
-use crate::reading::text::whole;
+use crate::reading::corpus::{Connectors, Corpus, LINE_START, MOST_CONNECTORS};
+use crate::reading::text::{Spelling, whole};
 use paragraph::Paragraphs;
 use projection::Projection;
 pub use search::{Collection, Query};
@@ -28,6 +28,8 @@ pub use search::{Collection, Query};
 pub struct Embedder {
     words: Vectors,
     inference: Inference,
+    /// Only if the model's phrases may span some.
+    connectors: Option<Connectors>,
 }
 
 enum Inference {
@@ -58,7 +60,7 @@ impl Embedder {
                 return Ok(Self::centroids(Vectors::of(model, model.default_matrix())?));
             }
         };
-        Ok(Self { words: Vectors::raw(model, Matrix::Target)?, inference })
+        Ok(Self::new(Vectors::raw(model, Matrix::Target)?, inference))
     }
 
     /// By the [usual mean](Vectors::usual_mean) of these vectors.
@@ -69,7 +71,13 @@ impl Embedder {
 
     /// By this mean of these vectors.
     pub fn by_mean(words: Vectors, mean: Mean) -> Self {
-        Self { inference: Inference::Centroid(words.weights(mean)), words }
+        let weights = words.weights(mean);
+        Self::new(words, Inference::Centroid(weights))
+    }
+
+    fn new(words: Vectors, inference: Inference) -> Self {
+        let settings = words.model.as_ref().map(Model::settings).filter(|settings| settings.connectors.is_some());
+        Self { connectors: settings.map(Connectors::of), words, inference }
     }
 
     /// Sets Doc2Vec's passes over a text, and its rate at the start. Both default to those of training.
@@ -93,7 +101,7 @@ impl Embedder {
     pub fn spell_as(&mut self, settings: &crate::config::Settings) {
         let mut settings = settings.clone();
         self.words.spelling.impose(&mut settings);
-        self.words.spelling = crate::reading::text::Spelling::of(&settings);
+        self.words.spelling = Spelling::of(&settings);
     }
 
     /// The vector of a text, tokenised as the model's corpus was.
@@ -167,17 +175,15 @@ impl Embedder {
 
     /// One pass from left to right that joins neighbours which the vocabulary has as a phrase.
     fn join_phrases(&self, line: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
-        let mut tokens = line.into_iter().peekable();
-        let mut joined = Vec::new();
-        while let Some(token) = tokens.next() {
-            let with_next = tokens.peek().map(|next| [&token[..], next].join(&b'_'));
-            match with_next.filter(|phrase| self.words.words.find(phrase).is_some()) {
-                Some(phrase) => {
-                    joined.push(phrase);
-                    tokens.next();
-                }
-                None => joined.push(token),
-            }
+        let is_connector = |token: &&Vec<u8>| self.connectors.as_ref().is_some_and(|connectors| connectors.has(token));
+        let (mut rest, mut joined) = (&line[..], Vec::new());
+        while !rest.is_empty() {
+            let len = 2 + rest[1..].iter().take(MOST_CONNECTORS).take_while(is_connector).count();
+            let phrase =
+                rest.get(..len).map(|span| span.join(&b'_')).filter(|phrase| self.words.words.find(phrase).is_some());
+            let taken = if phrase.is_some() { len } else { 1 };
+            joined.push(phrase.unwrap_or_else(|| rest[0].clone()));
+            rest = &rest[taken..];
         }
         joined
     }
@@ -195,9 +201,14 @@ impl Encoder {
 /// Reads a corpus with its documents and every word.
 fn read_documents(config: &mut Config) -> Result<Corpus> {
     // Only the settings for reading count, and those for training might not suit this model.
-    let Settings { documents, tokenizer, lowercase, .. } = config.settings;
-    let model = Method::TermDocument;
-    config.settings = Settings { model, documents, tokenizer, lowercase, min_count: 1, ..Settings::default() };
+    let mut settings = Settings {
+        model: Method::TermDocument,
+        documents: config.settings.documents,
+        min_count: 1,
+        ..Settings::default()
+    };
+    Spelling::of(&config.settings).impose(&mut settings);
+    config.settings = settings;
     config.preset = None;
     config.check_combination()?;
     Corpus::read(config)

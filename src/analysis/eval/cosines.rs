@@ -1,7 +1,9 @@
 //! The cosines of a set's words with a block of candidates, for dense and for sparse vectors.
 
-use faer::MatRef;
+use fearless_simd::{Level, dispatch, prelude::*};
 
+use crate::basics::panels::{Panels, ROWS, products};
+use crate::basics::simd::LINE;
 use crate::embeddings::vectors::{Values, Vectors, inverse_root};
 use crate::reading::counts::Sparse;
 
@@ -44,11 +46,18 @@ impl<'a> SetVectors<'a> {
         match self {
             Self::Dense { vectors, units } => {
                 let dim = vectors.dim();
-                let mut candidates: Vec<f32> = block.iter().flat_map(|&id| vectors.unit(id)).collect();
-                candidates.resize(BLOCK * dim, 0.0);
-                let products = MatRef::from_row_major_slice(&candidates, BLOCK, dim)
-                    * MatRef::from_column_major_slice(units, dim, units.len() / dim);
-                (0..products.ncols()).filter_map(|word| products.col_as_slice(word).try_into().ok()).collect()
+                let candidates = Panels::new(dim, block.iter().map(|&id| vectors.unit(id)));
+                let mut cosines = vec![[0.0; BLOCK]; units.len() / dim];
+                dispatch!(Level::new(), simd => {
+                    for (words, cosines) in units.chunks(ROWS * dim).zip(cosines.chunks_mut(ROWS)) {
+                        for (at, panel) in candidates.iter().enumerate() {
+                            for (cosines, sums) in cosines.iter_mut().zip(products(simd, panel, words)) {
+                                sums.store_slice(&mut cosines[at * LINE..][..LINE]);
+                            }
+                        }
+                    }
+                });
+                cosines
             }
             Self::Sparse { matrix, words, by_column } => {
                 let mut cosines = vec![[0.0; BLOCK]; *words];

@@ -25,6 +25,9 @@ impl Benchmark {
             }
             Items::Choices(questions) => questions.iter().flatten().cloned().collect(),
             Items::Analogies(_) => protocol.within.iter().flat_map(|common| common.frequent()).cloned().collect(),
+            Items::NextItems(_) | Items::Links(_) => {
+                return Err(Error::Setting("an encoder is scored on words and texts, not on items or edges".into()));
+            }
         };
         let words: Vec<String> = words.into_iter().collect();
         let vectors = Vectors::new(&words, encoder.dim(), encoder.words(&words)?.concat())?;

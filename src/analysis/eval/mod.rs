@@ -1,9 +1,10 @@
-//! Scores on word-pair, sentence-pair, analogy and multiple-choice sets.
+//! Scores on word-pair, sentence-pair, analogy and multiple-choice sets, and on held-out items and edges.
 
 mod analogies;
 mod common;
 mod cosines;
 mod encoded;
+mod held_out;
 mod layouts;
 mod pairs;
 mod parse;
@@ -34,6 +35,10 @@ pub enum Kind {
     Choice,
     /// Rated sentence pairs, scored as word pairs are.
     Sentences,
+    /// The last item of each sequence, scored by how often it is among the nearest to the item before.
+    NextItem,
+    /// Edges against random pairs of nodes, scored by the area under the ROC curve of their cosines.
+    Links,
 }
 
 /// Choices that change a score.
@@ -50,11 +55,13 @@ pub struct Protocol {
     pub unknown_words: bool,
     /// Ask about, and answer with, only these words, so that the scores of several models compare.
     pub within: Option<Arc<CommonWords>>,
+    /// The k of recall@k and MRR@k.
+    pub top: usize,
 }
 
 impl Default for Protocol {
     fn default() -> Self {
-        Self { cut_off: 30_000, multiply: false, baselines: false, unknown_words: false, within: None }
+        Self { cut_off: 30_000, multiply: false, baselines: false, unknown_words: false, within: None, top: 20 }
     }
 }
 
@@ -83,7 +90,9 @@ pub struct Evaluation {
     pub file: String,
     /// What the score measures.
     pub kind: Kind,
-    /// Rho or accuracy, as a fraction. `None` where too few items could be used to define it.
+    /// `Spearman`, `accuracy`, `recall@K` or `AUC`.
+    pub measure: String,
+    /// By that measure, as a fraction. `None` where too few items could be used to define it.
     pub score: Option<f64>,
     /// The middle 95% of the scores of 1,000 bootstrap samples of the items.
     pub interval: Option<[f64; 2]>,
@@ -111,6 +120,8 @@ impl Evaluation {
             Kind::Sentences => "sentence pairs",
             Kind::Analogy => "analogies",
             Kind::Choice => "multiple-choice questions",
+            Kind::NextItem => "sequences of items",
+            Kind::Links => "edges",
         };
         let cause = match (self.score, used) {
             (Some(_), _) => return None,
@@ -161,7 +172,7 @@ pub struct Benchmark {
     items: Items,
 }
 
-/// Words are in lower case, and texts as they were written.
+/// Words are in lower case, and texts, items and nodes as they were written.
 #[derive(Clone, Debug, PartialEq)]
 enum Items {
     /// With the text around each of a pair's two, if the set has it.
@@ -170,6 +181,8 @@ enum Items {
     Analogies(Vec<Section>),
     /// The prompt, the right choice, then the wrong ones.
     Choices(Vec<Vec<String>>),
+    NextItems(held_out::NextItems),
+    Links(held_out::Links),
 }
 
 /// A name, and questions: a, a* and b, then each right answer.
@@ -197,6 +210,8 @@ impl Benchmark {
                 all.iter().flat_map(|(name, questions)| questions.iter().map(|words| item(name, words, None))).collect()
             }
             Items::Choices(questions) => questions.iter().map(|words| item("", words, None)).collect(),
+            Items::NextItems(set) => set.items(),
+            Items::Links(set) => set.items(),
         }
     }
 
@@ -232,6 +247,8 @@ impl Benchmark {
                 let whole = self.evaluation(Kind::Analogy, candidates.len(), (scores.whole, scores.outcomes));
                 Evaluation { sections: scores.sections, alternatives: scores.baselines, ..whole }
             }
+            Items::NextItems(set) => set.evaluate(self, vectors, protocol),
+            Items::Links(set) => set.evaluate(self, vectors),
         }
     }
 
@@ -239,6 +256,13 @@ impl Benchmark {
         Evaluation {
             file: self.path.display().to_string(),
             kind,
+            measure: match kind {
+                Kind::Similarity | Kind::Sentences => "Spearman",
+                Kind::Analogy | Kind::Choice => "accuracy",
+                Kind::NextItem => "recall",
+                Kind::Links => "AUC",
+            }
+            .into(),
             score: whole.score,
             interval: whole.interval,
             used: whole.used,
@@ -254,7 +278,7 @@ impl Benchmark {
     pub fn known_items(&self, vectors: &Vectors, protocol: &Protocol) -> usize {
         match &self.items {
             Items::Analogies(sections) => analogies::Exam::new(vectors, sections, &protocol.candidates(vectors)).len(),
-            Items::Pairs(..) | Items::Sentences(_) | Items::Choices(_) => self.evaluate(vectors, protocol).used,
+            _ => self.evaluate(vectors, protocol).used,
         }
     }
 }

@@ -14,6 +14,12 @@ pub fn accuracy(name: &str, right: &[bool], total: usize) -> Subscore {
     })
 }
 
+pub fn mean(name: &str, values: &[f64], total: usize) -> Subscore {
+    estimate(name, values.len(), total, |counts| {
+        counts.iter().zip(values).map(|(&count, value)| f64::from(count) * value).sum::<f64>() / values.len() as f64
+    })
+}
+
 /// Spearman's rho, which is undefined where either side is constant.
 pub fn spearman(name: &str, sides: [&[f64]; 2], total: usize) -> Subscore {
     let orders = sides.map(|values| {

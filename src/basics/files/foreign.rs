@@ -4,6 +4,10 @@ use std::path::Path;
 
 use crate::basics::error::{Error, Result};
 
+pub fn is_parquet(start: &[u8]) -> bool {
+    start.starts_with(b"PAR1\x15")
+}
+
 /// What a file is and how to get at its content, if it is of a common kind that firth does not read.
 pub fn recognise(start: &[u8]) -> Option<&'static str> {
     Some(match start {
@@ -12,9 +16,9 @@ pub fn recognise(start: &[u8]) -> Option<&'static str> {
             "this is a Python pickle, such as a gensim .model or .kv file, which only Python can read; load it there \
              and save its vectors with model.wv.save_word2vec_format(path), or with save_facebook_model for FastText"
         }
-        [b'P', b'A', b'R', b'1', 0x15, ..] => {
-            "this is a Parquet file, which firth does not read; save it as text, with a sentence, or a key and its \
-             numbers between spaces, on each line"
+        _ if is_parquet(start) => {
+            "this is a Parquet file, which firth reads only as a corpus, with --column, and only unpacked; save it as \
+             text, with a sentence, or a key and its numbers between spaces, on each line"
         }
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
             "this is a NumPy array, which has no words; save it as text, with a word and its numbers on each line"

@@ -14,7 +14,7 @@ use analysis::{bias, change, documents, eval, plot, senses};
 use arguments::{job, source};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use embeddings::session::Question;
-use embeddings::{export, inspect, query};
+use embeddings::{export, inspect, lists, query};
 use firth::{Error, Launch, Ranks, Result};
 use reading::corpus;
 use runs::{bench, demo, distil, drop_in, report, sweep, train};
@@ -34,7 +34,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Train a model on a corpus
+    /// Train a model on text, a table or a graph
     #[command(allow_negative_numbers = true)]
     Train(Box<train::Train>),
     /// Train a grid of settings from one config, and rank them
@@ -57,7 +57,7 @@ enum Command {
     /// A is to B as C is to what?
     #[command(mut_args = query::without_encoders)]
     Analogy(query::Query),
-    /// Compare two words, or with an encoder two texts
+    /// Compare two words or two texts
     #[command(mut_args = query::without_lists, mut_args = source::or_encoder)]
     Score(query::Query),
     /// Find the odd one out of some words
@@ -66,13 +66,20 @@ enum Command {
     /// Print a word's vector, or the mean of a sentence's
     #[command(mut_args = query::without_lists_or_metric, mut_args = source::or_encoder)]
     Vector(query::Query),
+    /// Write every word's nearest words as TSV or Parquet
+    #[command(alias = "neighbors")]
+    Neighbours(lists::Neighbours),
+    /// List a word's top contexts or documents in a sparse model
+    Contexts(lists::Entries),
+    /// List a document's top terms in a sparse model
+    Terms(lists::Entries),
     /// Load a model once, and answer queries as they are typed
     Prompt(query::Options),
     /// Give new documents their vectors
     Infer(documents::Infer),
     /// Rank documents against a text or another document
     Search(documents::Search),
-    /// Score models on word-pair, sentence-pair, analogy and multiple-choice sets
+    /// Score models on word-pair, sentence-pair, analogy and multiple-choice sets, or on held-out items and edges
     Eval(eval::Eval),
     /// Group a word's uses in a corpus by sense, with an encoder
     Senses(senses::FindSenses),
@@ -116,6 +123,9 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
         Command::Score(query) => query.run(Question::Score, console),
         Command::Odd(query) => query.run(Question::Odd, console),
         Command::Vector(query) => query.run(Question::Vector, console),
+        Command::Neighbours(neighbours) => neighbours.run(console),
+        Command::Contexts(entries) => entries.contexts(console),
+        Command::Terms(entries) => entries.terms(console),
         Command::Prompt(options) => options.prompt(console),
         Command::Infer(infer) => infer.run(console),
         Command::Search(search) => search.run(console),

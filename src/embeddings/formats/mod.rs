@@ -2,6 +2,8 @@
 
 mod binary;
 mod fasttext;
+mod neighbours;
+mod quantise;
 mod rows;
 mod text;
 mod write;
@@ -14,6 +16,7 @@ use crate::basics::files::{Input, foreign};
 use crate::basics::subwords::Hashing;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::Vectors;
+pub use quantise::Quantisation;
 use rows::Collector;
 
 /// A kind of file that other tools read.
@@ -42,6 +45,12 @@ pub enum Format {
     FirthF16,
     /// A sparse model for SciPy, with the labels in FILE.rows and FILE.columns
     MatrixMarket,
+    /// A firth model with a byte for each value
+    #[value(name = "firth-int8", alias = "int8")]
+    FirthInt8,
+    /// A product-quantised firth model, with a byte for every four values
+    #[value(name = "firth-pq", alias = "pq")]
+    FirthPq,
 }
 
 impl Vectors {
@@ -78,6 +87,11 @@ impl Vectors {
     /// `.gz`, `.bz2`, `.xz` or `.zst` is compressed, unless the format is firth's own.
     pub fn export(&self, path: impl AsRef<Path>, format: Format) -> Result<()> {
         write::write(self, path.as_ref(), format)
+    }
+
+    /// Saves a small firth model with these vectors and their n-grams, replacing `path` atomically.
+    pub fn export_quantised(&self, path: impl AsRef<Path>, quantisation: Quantisation) -> Result<()> {
+        write::save_quantised(self, path.as_ref(), quantisation)
     }
 }
 

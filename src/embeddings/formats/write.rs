@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use half::f16;
 use rayon::prelude::*;
 
-use super::{Format, binary, fasttext, text};
+use super::{Format, Quantisation, binary, fasttext, quantise, text};
 use crate::basics::error::{Error, Result};
 use crate::basics::files::{self, Staged};
 use crate::basics::ranges::split;
@@ -25,8 +25,14 @@ impl Format {
             Self::Npy | Self::NpyF16 => files.push(path.with_added_extension("words")),
             Self::Projector => files.push(path.with_added_extension("labels.tsv")),
             Self::MatrixMarket => files.extend(files::matrix_labels(path)),
-            Self::Word2vecText | Self::Word2vecBinary | Self::Glove | Self::Fasttext | Self::Firth | Self::FirthF16 => {
-            }
+            Self::Word2vecText
+            | Self::Word2vecBinary
+            | Self::Glove
+            | Self::Fasttext
+            | Self::Firth
+            | Self::FirthF16
+            | Self::FirthInt8
+            | Self::FirthPq => {}
         }
         files
     }
@@ -58,6 +64,8 @@ pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
         Format::MatrixMarket => stage_matrix_market(vectors, &paths)?,
         Format::Firth => return save_model(vectors, path, Precision::F32),
         Format::FirthF16 => return save_model(vectors, path, Precision::F16),
+        Format::FirthInt8 => return save_quantised(vectors, path, Quantisation::Int8),
+        Format::FirthPq => return save_quantised(vectors, path, Quantisation::Product(None)),
     };
     staged.into_iter().rev().try_for_each(Staged::publish)
 }
@@ -138,15 +146,36 @@ fn stage_matrix_market(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Stage
     Ok(vec![entries, stage_lines(&paths[1], &vectors.words)?, stage_lines(&paths[2], &columns)?])
 }
 
+/// Hands `save` all but the matrix of a model with only these vectors.
+fn with_contents(vectors: &Vectors, precision: Precision, save: impl FnOnce(&Contents) -> Result<()>) -> Result<()> {
+    let mut settings = Settings { dim: vectors.dim(), precision, ..Settings::default() };
+    vectors.spelling.impose(&mut settings);
+    if let Some(ngrams) = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords()) {
+        settings.set_hashing(ngrams.hashing)?;
+    }
+    let no_counts = vec![0; vectors.len()];
+    save(&Contents {
+        words: &vectors.words,
+        counts: vectors.counts().unwrap_or(&no_counts),
+        labels: &Words::default(),
+        settings: &settings,
+        training: Training { device: "none: exported vectors".into(), ..Training::default() },
+        checkpoint: None,
+    })
+}
+
+pub fn save_quantised(vectors: &Vectors, path: &Path, quantisation: Quantisation) -> Result<()> {
+    vectors.check_dense()?;
+    files::check_writable(path)?;
+    with_contents(vectors, Precision::F32, |contents| {
+        contents.save_quantised(path, &quantise::encode(vectors, quantisation)?)
+    })
+}
+
 /// A model with only these vectors, or with the rows that they are made of if they have n-grams.
 fn save_model(vectors: &Vectors, path: &Path, precision: Precision) -> Result<()> {
     let (len, dim) = (vectors.len(), vectors.dim());
-    let mut settings = Settings { dim, precision, ..Settings::default() };
-    vectors.spelling.impose(&mut settings);
     let ngrams = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords());
-    if let Some(ngrams) = ngrams {
-        settings.set_hashing(ngrams.hashing)?;
-    }
     let buckets = ngrams.map_or(0..0, |ngrams| ngrams.bucket_rows());
     let source = ngrams.map_or(&vectors.values, |ngrams| &ngrams.rows);
     let read = |_, rows: Range<usize>| {
@@ -159,17 +188,8 @@ fn save_model(vectors: &Vectors, path: &Path, precision: Precision) -> Result<()
         check_range(&values, precision)?;
         Ok(values)
     };
-
-    let no_counts = vec![0; len];
-    let contents = Contents {
-        words: &vectors.words,
-        counts: vectors.counts().unwrap_or(&no_counts),
-        labels: &Words::default(),
-        settings: &settings,
-        training: Training { device: "none: exported vectors".into(), ..Training::default() },
-        checkpoint: None,
-    };
-    contents.save(path, &Shape { rows: [len + buckets.len(), 0], dim, precision }, &[], read)
+    let shape = Shape { rows: [len + buckets.len(), 0], dim, precision };
+    with_contents(vectors, precision, |contents| contents.save(path, &shape, &[], read))
 }
 
 fn check_range(values: &[f32], precision: Precision) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The model file, which docs/model-file.md specifies.
 
+pub mod quantised;
 mod save;
 mod schema;
 mod table;
@@ -17,13 +18,15 @@ use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
 use crate::config::{Config, Device, MOST_DEVICES, Precision, RunOptions, Settings, Side, WordVectors};
 use crate::reading::counts::Sparse;
+use quantised::Quantised;
 pub use save::Contents;
 pub use schema::StoredSettings;
 pub use table::Table;
 
 const FORMAT: &str = "firth";
-/// The version that this release writes. It reads all up to this one.
-const FORMAT_VERSION: u32 = 1;
+/// This release reads all versions up to this one, which only quantised models need.
+const FORMAT_VERSION: u32 = 2;
+const FIRST_VERSION: u32 = 1;
 
 /// The names of W and C, indexed by [`Side`].
 const MATRICES: [&str; 2] = ["target", "context"];
@@ -70,6 +73,18 @@ pub struct Training {
     /// Its `id-field`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id_field: Option<String>,
+    /// Its `column`, if it was a table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+    /// Its `group-by`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group_by: Option<String>,
+    /// Its `order-by`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order_by: Option<String>,
+    /// Its `date-format`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date_format: Option<String>,
     /// The replicas that took the last steps, if there were several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicas: Option<usize>,
@@ -106,8 +121,8 @@ pub struct Teacher {
 impl Training {
     /// With only what says how the corpus was read.
     pub(crate) fn reading_as(run: &RunOptions) -> Self {
-        let RunOptions { encoding, json_field, id_field, .. } = run.clone();
-        Self { encoding, json_field, id_field, ..Self::default() }
+        let RunOptions { encoding, json_field, id_field, column, group_by, order_by, date_format, .. } = run.clone();
+        Self { encoding, json_field, id_field, column, group_by, order_by, date_format, ..Self::default() }
     }
 }
 
@@ -192,6 +207,10 @@ impl Model {
         config.run.encoding.clone_from(&self.training.encoding);
         config.run.json_field.clone_from(&self.training.json_field);
         config.run.id_field.clone_from(&self.training.id_field);
+        config.run.column.clone_from(&self.training.column);
+        config.run.group_by.clone_from(&self.training.group_by);
+        config.run.order_by.clone_from(&self.training.order_by);
+        config.run.date_format.clone_from(&self.training.date_format);
         config.run.reproducible = self.training.synchronous;
         let device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
         config.run.device = match self.training.replicas {
@@ -249,6 +268,13 @@ impl Model {
     /// Whether C has a vector for each word.
     pub(crate) fn has_contexts(&self) -> bool {
         self.settings.has_contexts() && self.file.has(MATRICES[1])
+    }
+
+    /// W, if that is stored in codes.
+    pub(crate) fn quantised(&self) -> Result<Option<Quantised>> {
+        Quantised::is_in(&self.file)
+            .then(|| Quantised::open(&self.file, self.words.len(), self.settings.dim))
+            .transpose()
     }
 
     /// One matrix, checked.

@@ -10,7 +10,8 @@ use half::vec::HalfFloatVecExt;
 use safetensors::Dtype;
 use serde_json::{Value, json};
 
-use super::{FORMAT, FORMAT_VERSION, MATRICES, STATES, StoredSettings, Training, dtype};
+use super::quantised::Encoded;
+use super::{FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, STATES, StoredSettings, Training, dtype};
 use crate::basics::container::{self, Entry, Writer};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
@@ -30,9 +31,10 @@ pub struct Contents<'a> {
 
 impl Contents<'_> {
     fn save_with(&self, path: &Path, tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+        let version = if tensors.iter().any(|tensor| tensor.0 == "codes") { FORMAT_VERSION } else { FIRST_VERSION };
         let mut metadata = BTreeMap::from([
             ("format", FORMAT.into()),
-            ("format_version", FORMAT_VERSION.to_string()),
+            ("format_version", version.to_string()),
             ("settings", json!(StoredSettings::from(self.settings)).to_string()),
             ("training", json!(self.training).to_string()),
         ]);
@@ -42,6 +44,13 @@ impl Contents<'_> {
 
     pub fn save_sparse(&self, path: &Path, matrix: &Sparse) -> Result<()> {
         self.save_with(path, &matrix.tensors(), |writer| matrix.write(writer).map_err(Error::io("write", path)))
+    }
+
+    pub fn save_quantised(&self, path: &Path, matrix: &Encoded) -> Result<()> {
+        let (tensors, bytes): (Vec<_>, Vec<_>) = matrix.tensors(self.settings.dim).into_iter().unzip();
+        self.save_with(path, &tensors, |writer| {
+            bytes.iter().try_for_each(|bytes| writer.write(bytes)).map_err(Error::io("write", path))
+        })
     }
 
     /// `read` gives rows as a back end does. A matrix without rows is left out, as are empty `document_counts`.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::{
-    DistanceWeight, DocumentKind, Method, Objective, PhraseScore, Precision, Settings, Subwords, Tokenizer, Weighting,
-    WindowKind, WordVectors,
+    DistanceWeight, DocumentKind, Gap, Method, Objective, PhraseScore, Precision, Settings, Subwords, Tokenizer,
+    Weighting, WindowKind, WordVectors,
 };
 
 /// Declares each stored key once, with what it means where a file lacks it.
@@ -24,6 +24,7 @@ macro_rules! stored_settings {
 
         impl From<&Settings> for StoredSettings {
             fn from(settings: &Settings) -> Self {
+                let settings = settings.clone();
                 Self { $($key: settings.$key,)* }
             }
         }
@@ -72,20 +73,50 @@ stored_settings! {
     precision: Precision = Precision::F32,
     seed: u64 = 1,
     // Later keys are left out at their defaults, so that older runs keep their bytes and digests.
-    #[serde(skip_serializing_if = "is::<0>")]
+    #[serde(skip_serializing_if = "is::<0, _>")]
     offsets: f64 = 0.0,
-    #[serde(skip_serializing_if = "is::<0>")]
+    #[serde(skip_serializing_if = "is::<0, _>")]
     row_rates: f64 = 0.0,
-    #[serde(skip_serializing_if = "is::<1>")]
+    #[serde(skip_serializing_if = "is::<1, _>")]
     start_width: f64 = 1.0,
     #[serde(skip_serializing_if = "Option::is_none")]
     word_vectors: Option<WordVectors> = None,
-    #[serde(skip_serializing_if = "is::<0>")]
+    #[serde(skip_serializing_if = "is::<0, _>")]
     final_rate: f64 = 0.0,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token_pattern: Option<String> = None,
+    #[serde(skip_serializing_if = "is_off")]
+    strip_markup: bool = false,
+    #[serde(skip_serializing_if = "is_off")]
+    phrase_breaks: bool = false,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    connectors: Option<String> = None,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session_gap: Option<Gap> = None,
+    #[serde(skip_serializing_if = "is::<0, _>")]
+    hold_out: f64 = 0.0,
+    #[serde(skip_serializing_if = "is_off")]
+    graph: bool = false,
+    #[serde(skip_serializing_if = "is_off")]
+    directed: bool = false,
+    #[serde(skip_serializing_if = "is_off")]
+    weighted: bool = false,
+    #[serde(skip_serializing_if = "is::<10, _>")]
+    walks: u32 = 10,
+    #[serde(skip_serializing_if = "is::<80, _>")]
+    walk_length: u32 = 80,
+    #[serde(skip_serializing_if = "is::<1, _>")]
+    p: f64 = 1.0,
+    #[serde(skip_serializing_if = "is::<1, _>")]
+    q: f64 = 1.0,
 }
 
-fn is<const NUMBER: u8>(value: &f64) -> bool {
-    *value == f64::from(NUMBER)
+fn is<const NUMBER: u8, T: Copy + Into<f64>>(&value: &T) -> bool {
+    value.into() == f64::from(NUMBER)
+}
+
+fn is_off(&switch: &bool) -> bool {
+    !switch
 }
 
 #[cfg(test)]

@@ -11,6 +11,11 @@ impl Vectors {
         self.words.find(word.as_ref()).or_else(|| self.words.find(&self.spelling.query(word.as_ref())))
     }
 
+    /// Whether the vocabulary has exactly this spelling.
+    pub fn has_key(&self, word: impl AsRef<[u8]>) -> bool {
+        self.words.find(word.as_ref()).is_some()
+    }
+
     /// A word's vector.
     pub fn vector(&self, word: impl AsRef<[u8]>) -> Result<Vec<f32>> {
         self.lookup(word.as_ref()).ok_or_else(|| {

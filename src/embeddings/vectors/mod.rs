@@ -1,7 +1,9 @@
 //! Words with their vectors, from any source.
 
 mod cluster;
+mod entries;
 mod lookup;
+mod many;
 mod query;
 mod subwords;
 mod values;
@@ -16,11 +18,12 @@ use crate::basics::error::{Error, Result};
 use crate::basics::simd;
 use crate::basics::subwords::Hashing;
 use crate::basics::words::Words;
-use crate::config::{Side, WordVectors};
+use crate::config::{Device, Side, WordVectors};
 use crate::embeddings::model::{Matrix, Model};
 use crate::reading::text::Spelling;
+pub use many::Finder;
 pub(crate) use query::{Best, best};
-pub use query::{Metric, Neighbour, Search};
+pub use query::{Hit, Metric, Neighbour, Probe, Search};
 pub use subwords::SubwordRows;
 pub(crate) use values::{Ngrams, Values};
 pub use weights::Mean;
@@ -90,7 +93,10 @@ impl Vectors {
                 model.sparse().map(|matrix| plain(words, matrix.width(), Values::Sparse(matrix)))?
             }
             Matrix::Target => {
-                let rows = Values::Mapped(model.table(Side::Input)?);
+                let rows = match model.quantised()? {
+                    Some(matrix) => Values::Quantised(matrix),
+                    None => Values::Mapped(model.table(Side::Input)?),
+                };
                 match settings.hashing() {
                     Some(hashing) => Self::from_ngrams(words.len(), words, settings.dim, hashing, rows),
                     None => plain(words, settings.dim, rows),
@@ -156,6 +162,22 @@ impl Vectors {
             .enumerate()
             .for_each(|(id, vector)| _ = ngrams.compose(words.get(id), Some(id), vector));
         Self { ngrams: Some(ngrams.into()), ..Self::from_values(words, dim, values) }
+    }
+
+    /// Of the `top` nearest words by `full`, the share that these vectors find too, for up to 2,000 words spread
+    /// evenly over the vocabulary. Both must have the same words.
+    pub fn recall_against(&self, full: &Self, top: usize) -> Result<f64> {
+        if !self.words().eq(full.words()) {
+            return Err(Error::Data("recall compares vectors of the same words, in the same order".into()));
+        }
+        let asked = || (0..self.len()).step_by(self.len().div_ceil(2000).max(1));
+        let answers = |vectors| Finder::new(vectors, &Search::top(top), &Device::Cpu)?.of_words(asked());
+        let (mut found, mut wanted) = (0, 0);
+        for (own, right) in answers(self)?.iter().zip(answers(full)?) {
+            found += right.iter().filter(|hit| own.iter().any(|own| own.position == hit.position)).count();
+            wanted += right.len();
+        }
+        Ok(if wanted == 0 { 1.0 } else { found as f64 / wanted as f64 })
     }
 
     /// Only the first `limit` words. The other rows are hidden, not freed, and n-grams still give those words vectors.

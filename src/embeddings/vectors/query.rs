@@ -21,6 +21,33 @@ pub struct Neighbour {
     pub score: f32,
 }
 
+/// A word that a query found, by its place in the vocabulary.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// As [`Vectors::position`] gives it.
+    pub position: usize,
+    /// Its score or distance, by the query's metric.
+    pub score: f32,
+}
+
+/// A query whose words have been looked up.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    /// Vectors to add up, each with its weight.
+    pub terms: Vec<(Vec<f32>, f32)>,
+    /// The positions of the query's own words.
+    pub given: Vec<usize>,
+}
+
+impl Probe {
+    pub(super) fn sum(&self, metric: Metric) -> Vec<f32> {
+        let mut sum = vec![0.0; self.terms[0].0.len()];
+        self.terms.iter().for_each(|(vector, weight)| add_scaled(&mut sum, *weight, vector));
+        metric.prepare(sum)
+    }
+}
+
 /// How two vectors compare.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
 #[non_exhaustive]
@@ -54,7 +81,7 @@ impl Metric {
     }
 
     /// Words count equally under the cosine, whatever their lengths.
-    fn prepare(self, vector: Vec<f32>) -> Vec<f32> {
+    pub(super) fn prepare(self, vector: Vec<f32>) -> Vec<f32> {
         if self == Self::Cosine { unit(vector) } else { vector }
     }
 }
@@ -80,6 +107,15 @@ impl Search {
     pub fn top(top: usize) -> Self {
         Self { top, metric: Metric::Cosine, multiply: false, allow_given: false, among: None }
     }
+
+    /// The best of some candidates, given their scores.
+    pub(super) fn best(&self, positions: &[usize], scores: &[f32]) -> Vec<Hit> {
+        let end = match self.metric {
+            Metric::Cosine | Metric::Dot => Best::Highest,
+            Metric::Euclidean | Metric::Manhattan => Best::Lowest,
+        };
+        best(scores, self.top, end).map(|at| Hit { position: positions[at], score: scores[at] }).collect()
+    }
 }
 
 impl Vectors {
@@ -102,16 +138,29 @@ impl Vectors {
 
     /// The words nearest to the sum of `plus` less the sum of `minus`.
     pub fn search<W: AsRef<[u8]>>(&self, plus: &[W], minus: &[W], search: &Search) -> Result<Vec<Neighbour>> {
+        Ok(self.named(&self.hits(&self.probe(plus, minus, search.metric)?, search)?))
+    }
+
+    /// The sum of `plus` less the sum of `minus`, as a query for a [`Finder`](super::Finder).
+    pub fn probe<W: AsRef<[u8]>>(&self, plus: &[W], minus: &[W], metric: Metric) -> Result<Probe> {
         let signed = || plus.iter().map(|word| (word, 1.0)).chain(minus.iter().map(|word| (word, -1.0)));
-        let terms = signed()
-            .map(|(word, sign)| Ok((search.metric.prepare(self.vector(word)?), sign)))
-            .collect::<Result<Vec<_>>>()?;
-        let given: Vec<usize> = signed().filter_map(|(word, _)| self.position(word)).collect();
-        self.nearest(&terms, &given, search)
+        let terms =
+            signed().map(|(word, sign)| Ok((metric.prepare(self.vector(word)?), sign))).collect::<Result<_>>()?;
+        let probe = Probe { terms, given: signed().filter_map(|(word, _)| self.position(word)).collect() };
+        self.check_probe(&probe, &Search::top(1)).map(|()| probe)
+    }
+
+    /// The words of some hits.
+    pub fn named(&self, hits: &[Hit]) -> Vec<Neighbour> {
+        hits.iter().map(|hit| Neighbour { word: self.words.text(hit.position), score: hit.score }).collect()
     }
 
     /// The words nearest to a weighted sum of vectors. Those at the positions `given` count as words of the query.
     pub fn nearest(&self, terms: &[(Vec<f32>, f32)], given: &[usize], search: &Search) -> Result<Vec<Neighbour>> {
+        Ok(self.named(&self.hits(&Probe { terms: terms.to_vec(), given: given.to_vec() }, search)?))
+    }
+
+    pub(super) fn check_probe(&self, Probe { terms, .. }: &Probe, search: &Search) -> Result<()> {
         if terms.is_empty()
             || terms
                 .iter()
@@ -125,13 +174,24 @@ impl Vectors {
         if search.multiply && search.metric != Metric::Cosine {
             return Err(Error::Setting("3CosMul multiplies cosines, so it takes no other metric".into()));
         }
+        Ok(())
+    }
+
+    /// The positions that may answer a query with these words of its own, ascending.
+    pub(super) fn candidates(&self, search: &Search, given: &[usize]) -> Vec<usize> {
         let mut ids = search.among.clone().unwrap_or_else(|| (0..self.len()).collect());
         ids.retain(|id| *id < self.len() && (search.allow_given || !given.contains(id)));
         ids.sort_unstable();
         ids.dedup();
+        ids
+    }
+
+    pub(super) fn hits(&self, probe: &Probe, search: &Search) -> Result<Vec<Hit>> {
+        self.check_probe(probe, search)?;
+        let ids = self.candidates(search, &probe.given);
         let scores = if search.multiply {
             let mut products = vec![[1.0; 2]; ids.len()];
-            for (vector, weight) in terms {
+            for (vector, weight) in &probe.terms {
                 let cosines = self.scores(&unit(vector.clone()), &ids, Metric::Cosine);
                 products
                     .iter_mut()
@@ -140,17 +200,9 @@ impl Vectors {
             }
             products.iter().map(|[above, below]| above / (below + 1e-6)).collect()
         } else {
-            let mut query = vec![0.0; self.dim];
-            terms.iter().for_each(|(vector, weight)| add_scaled(&mut query, *weight, vector));
-            self.scores(&search.metric.prepare(query), &ids, search.metric)
+            self.scores(&probe.sum(search.metric), &ids, search.metric)
         };
-        let end = match search.metric {
-            Metric::Cosine | Metric::Dot => Best::Highest,
-            Metric::Euclidean | Metric::Manhattan => Best::Lowest,
-        };
-        Ok(best(&scores, search.top, end)
-            .map(|at| Neighbour { word: self.words.text(ids[at]), score: scores[at] })
-            .collect())
+        Ok(search.best(&ids, &scores))
     }
 
     /// The score or distance of two words.
@@ -168,7 +220,7 @@ impl Vectors {
             .collect())
     }
 
-    fn scores(&self, query: &[f32], ids: &[usize], metric: Metric) -> Vec<f32> {
+    pub(super) fn scores(&self, query: &[f32], ids: &[usize], metric: Metric) -> Vec<f32> {
         if let Values::Sparse(matrix) = &self.values {
             // A distance is the query's own size, corrected where the row is not zero.
             let gap =

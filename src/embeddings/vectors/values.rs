@@ -8,6 +8,7 @@ use memmap2::Mmap;
 use crate::basics::simd::add_scaled;
 use crate::basics::subwords::Hashing;
 use crate::embeddings::model::Table;
+use crate::embeddings::model::quantised::Quantised;
 use crate::reading::counts::Sparse;
 
 #[derive(Clone)]
@@ -16,6 +17,7 @@ pub enum Values {
     Mapped(Table),
     /// Floats from any offset in another tool's file.
     Unaligned(Arc<Mmap>, usize),
+    Quantised(Quantised),
     Sum(Box<[Values; 2]>),
     Sparse(Sparse),
 }
@@ -31,6 +33,7 @@ impl Values {
                 bytemuck::cast_slice_mut(spare)
                     .copy_from_slice(&map[start + 4 * rows.start * dim..start + 4 * rows.end * dim]);
             }
+            Self::Quantised(matrix) => matrix.read(rows, spare),
             Self::Sum(both) => {
                 *spare = both[0].rows(dim, rows.clone(), spare).to_vec();
                 add_scaled(spare, 1.0, both[1].rows(dim, rows, &mut Vec::new()));

@@ -39,7 +39,7 @@ pub fn key(config: &Config) -> Result<String> {
     let phrases =
         (settings.phrases > 0).then_some((settings.phrases, settings.phrase_score, settings.phrase_threshold));
     let documents = settings.model.has_documents().then_some((settings.documents, &run.id_field));
-    let all = json!([
+    let mut all = json!([
         corpus,
         documents,
         lists,
@@ -50,6 +50,20 @@ pub fn key(config: &Config) -> Result<String> {
         run.encoding,
         run.json_field
     ]);
+    // These count only where they are used, so that the digests of other runs stay as they are.
+    let later = [
+        settings.token_pattern.as_ref().map(|pattern| json!({ "pattern": pattern })),
+        settings.strip_markup.then(|| json!("strip-markup")),
+        settings.phrase_breaks.then(|| json!("phrase-breaks")),
+        settings.connectors.as_ref().map(|words| json!({ "connectors": words })),
+        run.column
+            .as_ref()
+            .map(|name| json!([name, run.group_by, run.order_by, run.date_format, settings.session_gap])),
+        settings.graph.then(|| json!([settings.directed, settings.weighted, settings.walks, settings.walk_length])),
+        settings.graph.then(|| json!([settings.p, settings.q, settings.seed])),
+        config.reads_sequences().then(|| json!(settings.hold_out)),
+    ];
+    all.as_array_mut().into_iter().for_each(|all| all.extend(later.iter().flatten().cloned()));
     Ok(format!("{:08x}", crc32fast::hash(all.to_string().as_bytes())))
 }
 

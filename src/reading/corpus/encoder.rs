@@ -137,7 +137,7 @@ impl Encoder {
     fn finish_lexicons(&mut self, fewest_words: usize) -> Result<()> {
         let full = self.lexicons.par_iter_mut().filter(|(lexicon, _)| lexicon.len() >= fewest_words);
         let drained: Vec<_> =
-            full.map(|(lexicon, blocks)| (lexicon.drain(self.spelling), std::mem::take(blocks))).collect();
+            full.map(|(lexicon, blocks)| (lexicon.drain(&self.spelling), std::mem::take(blocks))).collect();
         for (counted, blocks) in drained {
             self.entered.write(&self.totals.add(&counted)?)?;
             self.finished.push(FinishedLexicon { words: counted.words.len(), blocks });

@@ -145,7 +145,7 @@ impl Lexicon {
     }
 
     /// Empties it, and returns its words with their counts in the order of their numbers. Spelling may make some the same.
-    pub fn drain(&mut self, spelling: Spelling) -> Vocabulary {
+    pub fn drain(&mut self, spelling: &Spelling) -> Vocabulary {
         let mut counts = vec![0; self.words.len()];
         for entry in self.table.iter_mut().filter(|entry| entry.head != 0) {
             counts[entry.id as usize] = entry.count;

@@ -5,6 +5,8 @@ mod documents;
 mod encoder;
 mod lexicon;
 mod phrases;
+mod sequences;
+mod spans;
 mod together;
 mod totals;
 mod vocabulary;
@@ -28,6 +30,7 @@ pub use cache::key;
 pub use documents::Documents;
 pub use encoder::{Draft, Encoder};
 pub use phrases::Phrase;
+pub use spans::{Connectors, MOST_CONNECTORS};
 pub use vocabulary::Vocabulary;
 
 /// Set on the first token of each line.
@@ -122,7 +125,7 @@ impl Corpus {
     pub(crate) fn read_after(config: &Config, earlier: Option<&Vocabulary>, ranks: Ranks) -> Result<Self> {
         let settings = &config.settings;
         let sources = Source::list(&config.corpus)?;
-        let listed = config.vocab.as_deref().map(|path| word_list::read(path, Spelling::of(settings))).transpose()?;
+        let listed = config.vocab.as_deref().map(|path| word_list::read(path, &Spelling::of(settings))).transpose()?;
         let is_plain = listed.is_none() && earlier.is_none();
         let build = |min_count: u64| {
             let known = listed
@@ -202,6 +205,10 @@ fn draft(
     min_count: u64,
     known: &Words,
 ) -> Result<(Draft, Vec<Phrase>)> {
+    config.check_reading()?;
+    if config.reads_sequences() {
+        return Ok((sequences::read(sources, config)?, Vec::new()));
+    }
     let mut encoder = Encoder::new(&config.run.temp_folder(), Spelling::of(&config.settings))?;
     let mut draft = if ranks.count > 1 {
         together::read(encoder, sources, config, ranks, min_count)?
@@ -209,13 +216,19 @@ fn draft(
         text::read(sources, config, ranks, |pieces| encoder.add(pieces))?;
         encoder.finish(min_count)?
     };
+    let is_empty = draft.vocabulary.words.is_empty();
+    let is_plain = !config.settings.phrase_breaks && config.settings.connectors.is_none();
+    let join = if is_plain { phrases::join } else { spans::join };
+    let mut phrases = Vec::new();
+    for pass in (1..=config.settings.phrases).filter(|_| !is_empty) {
+        config.run.stop.check()?;
+        phrases.extend(join(&mut draft, &config.settings, known, pass));
+    }
+    if text::marks_breaks(&config.settings) {
+        draft = spans::without_breaks(draft, &config.run.temp_folder())?;
+    }
     if draft.vocabulary.words.is_empty() {
         return Err(Error::Data("the corpus is empty: it holds no tokens".into()));
-    }
-    let mut phrases = Vec::new();
-    for pass in 1..=config.settings.phrases {
-        config.run.stop.check()?;
-        phrases.extend(phrases::join(&mut draft, &config.settings, known, pass));
     }
     Ok((draft, phrases))
 }

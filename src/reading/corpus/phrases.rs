@@ -8,13 +8,13 @@ use super::{ABSORBED, Draft, LINE_START, Vocabulary};
 use crate::basics::words::Words;
 use crate::config::{PhraseScore, Settings};
 
-/// Two neighbouring tokens that were joined into one.
+/// Neighbouring tokens that were joined into one.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Phrase {
     /// The joined token, as in `new_york`.
     pub phrase: String,
-    /// How often the two stood side by side.
+    /// How often they stood side by side.
     pub count: u64,
     /// By `phrase-score`.
     pub score: f64,
@@ -78,18 +78,25 @@ pub fn join(draft: &mut Draft, settings: &Settings, known: &Words, pass: u32) ->
     phrases
 }
 
-/// The pairs above the threshold, with their counts and scores. Each thread counts those of some first words.
-fn find(tokens: &[u32], counts: &[u64], settings: &Settings) -> Vec<(Pair, u64, f64)> {
-    let total = counts.iter().sum::<u64>() as f64;
-    let score = |together: u64, first: u64, second: u64| {
-        let lift = total / (first as f64 * second as f64);
+/// From the counts of a phrase and of its first and last words, among `total` tokens.
+pub(super) fn scorer(settings: &Settings, total: f64) -> impl Fn(u64, u64, u64) -> f64 {
+    move |together, first, last| {
+        let lift = total / (first as f64 * last as f64);
         match settings.phrase_score {
             PhraseScore::Word2phrase => (together as f64 - settings.min_count as f64) * lift,
             PhraseScore::Npmi => (together as f64 * lift).ln() / -(together as f64 / total).ln(),
         }
-    };
-    let threshold =
-        settings.phrase_threshold.unwrap_or(if settings.phrase_score == PhraseScore::Npmi { 0.5 } else { 100.0 });
+    }
+}
+
+pub(super) fn threshold(settings: &Settings) -> f64 {
+    settings.phrase_threshold.unwrap_or(if settings.phrase_score == PhraseScore::Npmi { 0.5 } else { 100.0 })
+}
+
+/// The pairs above the threshold, with their counts and scores. Each thread counts those of some first words.
+fn find(tokens: &[u32], counts: &[u64], settings: &Settings) -> Vec<(Pair, u64, f64)> {
+    let total = counts.iter().sum::<u64>() as f64;
+    let (score, threshold) = (scorer(settings, total), threshold(settings));
     let frequent = counts.partition_point(|&count| count >= settings.min_count) as u32;
     // By word2phrase's score, a word this common cannot pass with any partner.
     let common = if settings.phrase_score == PhraseScore::Word2phrase {

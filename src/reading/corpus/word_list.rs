@@ -16,7 +16,7 @@ pub fn write<'a>(mut entries: impl Iterator<Item = (&'a [u8], u64)>, out: &mut d
 }
 
 /// A word on each line, alone or before its count. A word without a count passes any min-count.
-pub fn read(path: &Path, spelling: Spelling) -> Result<Vocabulary> {
+pub fn read(path: &Path, spelling: &Spelling) -> Result<Vocabulary> {
     let text = files::read_decoded(path, "a word list", 4096)?;
     let table = Table::new(path, &text);
     // There are counts if most lines have one, so that a word such as 1,000 is not split.

@@ -11,6 +11,7 @@ use super::split::is_space;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::config::{Config, DocumentKind};
+use crate::reading::table;
 
 /// Large enough to hide the cost of a round, small enough to stay in cache.
 const BLOCK: usize = 1 << 20;
@@ -60,7 +61,10 @@ pub fn cut<'a>(
     mut take: impl FnMut(Block<'a>) -> Result<()>,
 ) -> Result<()> {
     let json = config.run.json_field.is_some();
-    let by_lines = json || config.settings.model.has_documents() && config.settings.documents != DocumentKind::File;
+    let settings = &config.settings;
+    // A tag or a pattern's match may hold spaces.
+    let spans_spaces = settings.strip_markup || settings.token_pattern.is_some();
+    let by_lines = json || spans_spaces || settings.model.has_documents() && settings.documents != DocumentKind::File;
     let content = source.open(config.run.encoding.as_deref().map(files::encoding).transpose()?)?;
     let decoded = matches!(&content, Content::Stream(input) if input.was_decoded);
     let (mut starts_file, mut first_line) = (true, 1);
@@ -140,6 +144,11 @@ pub fn cut<'a>(
 /// Judges a file by its start.
 fn inspect(source: &Source, text: &[u8], json: bool) -> Result<()> {
     let start = &text[..text.len().min(8192)];
+    if let Some(Ok(columns)) = source.file().filter(|_| files::foreign::is_parquet(start)).map(table::parquet_columns) {
+        let problem =
+            format!("this is a Parquet table; choose among its columns {} with --column", table::listed(&columns));
+        return Err(Error::format(source.name(), problem));
+    }
     if let Some(problem) = files::foreign::recognise(start) {
         return Err(Error::format(source.name(), problem));
     }

@@ -1,12 +1,16 @@
 //! Files as they lie on disk, turned into blocks of tokens between ASCII white space.
 
 mod blocks;
+mod column;
 mod documents;
+mod hints;
 mod json;
+mod markup;
 mod shares;
 mod source;
 mod spelling;
 pub mod split;
+mod tokenizing;
 pub mod whole;
 
 use std::borrow::Cow;
@@ -17,11 +21,12 @@ use rayon::prelude::*;
 
 use crate::basics::error::Result;
 use crate::basics::ranks::Ranks;
-use crate::config::{Config, Tokenizer};
+use crate::config::Config;
 use blocks::Block;
 use documents::{Cutter, DocumentText};
 pub use source::Source;
 pub use spelling::{Spelling, push_token};
+pub use tokenizing::{BREAK, marks_breaks};
 
 /// Text that ends between tokens.
 #[derive(Default)]
@@ -40,12 +45,18 @@ pub fn read(
     ranks: Ranks,
     mut take: impl FnMut(&[Piece]) -> Result<()>,
 ) -> Result<()> {
-    let faults = Faults::default();
+    if config.run.column.is_some() {
+        // A table cannot be entered midway.
+        return if ranks.is_first() { column::read(sources, config, take) } else { Ok(()) };
+    }
+    let (faults, spelling, mut hints) = (Faults::default(), Spelling::of(&config.settings), hints::Hints::default());
     let mut round = Vec::new();
     let mut flush = |round: &mut Vec<(Block, Option<Vec<DocumentText>>)>| {
         config.run.stop.check()?;
-        let pieces: Vec<_> =
-            round.par_iter().map(|(block, parts)| prepare(block, parts.as_deref(), config, &faults)).collect();
+        let pieces: Vec<_> = round
+            .par_iter()
+            .map(|(block, parts)| prepare(block, parts.as_deref(), config, &spelling, &faults))
+            .collect();
         take(&pieces.into_iter().collect::<Result<Vec<_>>>()?)?;
         round.clear();
         Ok(())
@@ -55,6 +66,9 @@ pub fn read(
     for (source, own) in sources.iter().zip(shares::own_bytes(sources, ranks)?) {
         let Some(own) = own else { continue };
         blocks::cut(source, own, config, |block| {
+            if block.starts_file {
+                hints.look(source.name(), block.bytes(), config);
+            }
             let parts = cutter.as_mut().map(|cutter| cutter.cut(&block)).transpose()?;
             if block.is_own {
                 round.push((block, parts));
@@ -85,6 +99,7 @@ fn prepare<'a>(
     block: &'a Block,
     parts: Option<&[DocumentText]>,
     config: &Config,
+    spelling: &Spelling,
     faults: &Faults,
 ) -> Result<Piece<'a>> {
     let bytes = block.bytes();
@@ -106,10 +121,7 @@ fn prepare<'a>(
         if let Some(field) = &run.json_field {
             text = json::extract(&text, field, path, line)?.into();
         }
-        if config.settings.tokenizer == Tokenizer::Words {
-            text = spelling::separate_words(&text).into();
-        }
-        Ok(text)
+        Ok(spelling.splitting.apply(text, marks_breaks(&config.settings)))
     };
     let mut piece = Piece { starts_file: block.starts_file, ..Piece::default() };
     if parts.is_none() {

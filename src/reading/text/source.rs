@@ -74,6 +74,11 @@ impl Source {
         files::name_of(&self.path)
     }
 
+    /// As it was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The path of a regular file, which can be read again.
     pub fn file(&self) -> Option<&Path> {
         (!self.is_stdin() && self.path.is_file()).then_some(&self.path)

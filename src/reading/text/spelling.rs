@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
-use unicode_segmentation::UnicodeSegmentation;
 
+use super::tokenizing::Splitting;
 use crate::config::{Settings, Tokenizer};
 
 /// White space within a token is written as Unicode's noncharacters from U+FDD0 on, which are meant for such inner uses.
@@ -41,36 +41,37 @@ fn unescape(token: &[u8]) -> Cow<'_, [u8]> {
     plain.into()
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Spelling {
     lowercase: bool,
-    words: bool,
+    pub(super) splitting: Splitting,
 }
 
 impl Spelling {
     pub fn of(settings: &Settings) -> Self {
-        Self { lowercase: settings.lowercase, words: settings.tokenizer == Tokenizer::Words }
+        Self { lowercase: settings.lowercase, splitting: Splitting::of(settings) }
     }
 
     /// A token's spelling. This runs once for each different token, not for each occurrence.
-    pub fn token(self, token: &[u8]) -> Cow<'_, [u8]> {
+    pub fn token<'a>(&self, token: &'a [u8]) -> Cow<'a, [u8]> {
+        let normalises = self.splitting.tokenizer != Tokenizer::Whitespace;
         // Files joined by `cat` keep their byte order marks.
         let token = unescape(token.strip_prefix("\u{feff}".as_bytes()).unwrap_or(token));
-        if !self.lowercase && !self.words {
+        if !self.lowercase && !normalises {
             return token;
         }
         let mut spelt = Vec::new();
         for chunk in token.utf8_chunks() {
             let cased = if self.lowercase { chunk.valid().to_lowercase() } else { chunk.valid().to_owned() };
-            spelt.extend(if self.words { cased.nfc().collect() } else { cased }.into_bytes());
+            spelt.extend(if normalises { cased.nfc().collect() } else { cased }.into_bytes());
             spelt.extend(chunk.invalid());
         }
         spelt.into()
     }
 
     /// The tokens of a text, as the vocabulary would have them.
-    pub fn tokens(self, text: &[u8]) -> Vec<Vec<u8>> {
-        let text = if self.words { separate_words(text) } else { text.to_vec() };
+    pub fn tokens(&self, text: &[u8]) -> Vec<Vec<u8>> {
+        let text = self.splitting.apply(text.into(), false);
         text.split(u8::is_ascii_whitespace)
             .filter(|token| !token.is_empty())
             .map(|token| self.token(token).into_owned())
@@ -78,29 +79,13 @@ impl Spelling {
     }
 
     /// What a user typed as one word. Several words become a phrase.
-    pub fn query(self, typed: &[u8]) -> Vec<u8> {
+    pub fn query(&self, typed: &[u8]) -> Vec<u8> {
         self.tokens(typed).join(&b'_')
     }
 
     /// Gives settings this spelling.
-    pub fn impose(self, settings: &mut Settings) {
+    pub fn impose(&self, settings: &mut Settings) {
         settings.lowercase |= self.lowercase;
-        if self.words {
-            settings.tokenizer = Tokenizer::Words;
-        }
+        self.splitting.impose(settings);
     }
-}
-
-/// The words of a text by Unicode's word boundaries, with spaces between them and line ends kept.
-/// Punctuation and invalid bytes are dropped.
-pub fn separate_words(text: &[u8]) -> Vec<u8> {
-    let mut words = Vec::with_capacity(text.len());
-    for line in text.split_inclusive(|byte| b"\r\n".contains(byte)) {
-        for word in line.utf8_chunks().flat_map(|chunk| chunk.valid().unicode_words()) {
-            words.extend_from_slice(word.as_bytes());
-            words.push(b' ');
-        }
-        words.extend(line.last().filter(|byte| b"\r\n".contains(byte)));
-    }
-    words
 }

@@ -63,10 +63,15 @@ impl Sweep {
         if grid.iter().fold(1usize, |runs, (_, values)| runs.saturating_mul(values.len())) > MAX_RUNS {
             return refuse(format!("its grid has more than {MAX_RUNS} runs"));
         }
-        let set = |path: &PathBuf| {
-            Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Benchmark::open(path)?))
-        };
-        let sets = base.run.eval.iter().map(set).collect::<Result<_>>()?;
+        let changes_questions = ["column", "group-by", "order-by", "session-gap", "directed", "graph", "corpus"];
+        let is_fixed =
+            |key: &str| key == "hold-out" || base.settings.hold_out > 0.0 && changes_questions.contains(&key);
+        if let Some((key, _)) = grid.iter().find(|(key, _)| is_fixed(key)) {
+            return refuse(format!("{key} cannot be swept, since all runs must be scored on the same held-out part"));
+        }
+        let names =
+            base.run.eval.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        let sets = names.chain(["held out".into()]).zip(crate::runs::train::open_sets(&base)?).collect();
 
         if base.run.metrics.is_some() {
             tracing::warn!("metrics is not used: each run of a sweep writes its own, beside its model");

@@ -53,7 +53,7 @@ pub struct Report {
     pub words_per_second: f64,
     /// For each epoch, the weighted loss with its noise terms, divided by the number of positive pairs.
     pub losses: Vec<f64>,
-    /// The final score on each of the `eval` sets.
+    /// The final score on each of the `eval` sets, and on what was held out.
     pub scores: Vec<Evaluation>,
 }
 
@@ -86,7 +86,7 @@ pub fn train_on(
 
 fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report> {
     let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
-    let sets = config.run.eval.iter().filter(|_| ranks.is_first()).map(Benchmark::open).collect::<Result<Vec<_>>>()?;
+    let sets = if ranks.is_first() { open_sets(config)? } else { Vec::new() };
     let config = &Config { settings: config.settings.with_model_defaults(), ..config.clone() };
     same_job::check_config(ranks, config)?;
     let places = devices::choose(config, ranks)?;
@@ -98,6 +98,12 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
         Learning::Factorise => counted::factorise(job),
         Learning::KeepSparse => counted::keep_sparse(job),
     })
+}
+
+/// Those of `eval`, and then what `hold-out` keeps back.
+pub fn open_sets(config: &Config) -> Result<Vec<Benchmark>> {
+    let held_out = (config.settings.hold_out > 0.0).then(|| Benchmark::held_out(config));
+    config.run.eval.iter().map(|path| Benchmark::open_for(path, config)).chain(held_out).collect()
 }
 
 /// A checked config, with what it names opened.
@@ -124,7 +130,10 @@ fn check_settings(config: &Config) -> Result<&Path> {
     config.run.simd.level()?;
     config.check_combination()?;
     if config.count_matrix.is_none() {
-        Source::list(&config.corpus)?;
+        let sources = Source::list(&config.corpus)?;
+        if config.settings.hold_out > 0.0 && sources.iter().any(|source| source.file().is_none()) {
+            return Err(Error::Setting("hold-out reads the corpus twice, so it must be a file".into()));
+        }
     }
     config.output.as_deref().ok_or_else(|| {
         Error::Setting("there is nowhere to save the model; give -o MODEL, or set output in the config".into())
@@ -136,7 +145,7 @@ pub fn check(config: &Config) -> Result<&Path> {
     let output = check_settings(config)?;
     let model = config.settings.model;
     let takes_steps = model.takes_steps();
-    if !takes_steps && !config.run.eval.is_empty() && files::is_stream(output) {
+    if !takes_steps && (!config.run.eval.is_empty() || config.settings.hold_out > 0.0) && files::is_stream(output) {
         return Err(Error::Setting(format!(
             "model {model} is scored from its file, so with eval the output must be one"
         )));

@@ -47,11 +47,21 @@ fn inherited_settings(config: &Config) -> Result<Option<Settings>> {
     if Model::recognises(path)? {
         let earlier = Model::open(path)?.settings().clone();
         if earlier.model.predicts() {
-            return Ok(Some(Settings { max_vocab: None, ..earlier }));
+            // How the new corpus is laid out is for its own run to say.
+            let (graph, directed, weighted) = (false, false, false);
+            return Ok(Some(Settings {
+                max_vocab: None,
+                session_gap: None,
+                hold_out: 0.0,
+                graph,
+                directed,
+                weighted,
+                ..earlier
+            }));
         }
         // Of a model that cannot be continued as it is, only the vectors are wanted.
-        let Settings { dim, tokenizer, lowercase, .. } = earlier;
-        return Ok(Some(Settings { dim, tokenizer, lowercase, ..Settings::default() }));
+        let Settings { dim, tokenizer, token_pattern, lowercase, .. } = earlier;
+        return Ok(Some(Settings { dim, tokenizer, token_pattern, lowercase, ..Settings::default() }));
     }
     let Some((dim, hashing)) = formats::fasttext_shape(path)? else { return Ok(None) };
     let mut settings = Settings { dim, ..Settings::default() };
@@ -117,7 +127,7 @@ impl Origin {
                     path.display()
                 )));
             }
-            let listed = word_list::read(list, Spelling::of(settings))?.words;
+            let listed = word_list::read(list, &Spelling::of(settings))?.words;
             let (known, unknown): (Vec<_>, Vec<_>) =
                 listed.iter().partition(|word| vocabulary.words.find(word).is_some());
             if let Some(first) = unknown.first() {

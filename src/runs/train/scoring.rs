@@ -53,5 +53,7 @@ pub(super) fn score(
         }
         Vectors::from_values(words, dim, values)
     };
+    let counts = &contents.counts[..vectors.len()];
+    let vectors = vectors.with_counts(counts)?;
     Ok(job.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect())
 }

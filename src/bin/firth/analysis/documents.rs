@@ -42,7 +42,11 @@ struct Reading {
     #[arg(long, value_name = "NAME")]
     json_field: Option<String>,
 
-    /// Take each document's id from this field
+    /// Read CSV, TSV or Parquet, and take the text from this column
+    #[arg(long, value_name = "NAME")]
+    column: Option<String>,
+
+    /// Take each document's id from this field or column
     #[arg(long, value_name = "NAME")]
     id_field: Option<String>,
 
@@ -58,6 +62,7 @@ impl Reading {
         (settings.documents, settings.tokenizer, settings.lowercase) = (self.documents, self.tokenizer, self.lowercase);
         (run.encoding, run.json_field, run.id_field, run.threads) =
             (self.encoding, self.json_field, self.id_field, self.threads);
+        run.column = self.column;
         config.corpus = corpus;
         config
     }

@@ -1,5 +1,6 @@
 //! `firth eval`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use firth::{Benchmark, Error, Evaluation, Kind, Protocol, Result, Vectors};
 use serde::Serialize;
 
 use crate::arguments::encoder::{Layer, Shown};
+use crate::arguments::sequences::Sequences;
 use crate::arguments::source::{self, Source};
 use crate::terminal::console::{Console, table};
 
@@ -19,7 +21,7 @@ pub struct Eval {
     #[command(flatten)]
     source: Source,
 
-    /// Word pairs, sentence pairs, analogies or choices in their original layouts; the content decides which
+    /// Word pairs, sentence pairs, analogies or choices in their original layouts, which the content tells; or events or edges
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -47,8 +49,15 @@ pub struct Eval {
     #[arg(long)]
     unknown_words: bool,
 
+    /// The k of recall@k and MRR@k
+    #[arg(long, value_name = "K", default_value = "20")]
+    top: NonZeroUsize,
+
     #[command(flatten)]
     layer: Layer,
+
+    #[command(flatten)]
+    sequences: Sequences,
 }
 
 /// How much a table of scores shows.
@@ -67,8 +76,18 @@ struct Scored {
 
 impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
-        let sets = self.files.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
+        let mut config = self.sequences.config(&self.source.model)?;
+        let open_set = |path: &PathBuf| {
+            config.corpus = vec![path.clone()];
+            if config.reads_sequences() || self.sequences.are_given() {
+                Benchmark::held_out(&config)
+            } else {
+                Benchmark::open(path)
+            }
+        };
+        let sets = self.files.iter().map(open_set).collect::<Result<Vec<_>>>()?;
         let mut protocol = Protocol::default();
+        protocol.top = self.top.get();
         protocol.cut_off = self.cut_off;
         protocol.multiply = self.multiply;
         protocol.baselines = self.details;
@@ -142,9 +161,11 @@ fn head() -> Vec<String> {
 
 fn rows(scored: &Evaluation, detail: Detail) -> Vec<Vec<String>> {
     let row = |name: String, score: Option<f64>, interval: Option<[f64; 2]>, used: usize, total: usize| {
+        // The other scores of items name their own measures.
+        let has_own_measure = scored.kind == Kind::NextItem && name.starts_with(' ');
         vec![
             name,
-            if matches!(scored.kind, Kind::Similarity | Kind::Sentences) { "Spearman" } else { "accuracy" }.into(),
+            if has_own_measure { String::new() } else { scored.measure.clone() },
             score.map_or("none".into(), |score| format!("{score:.3}")),
             interval.map_or("none".into(), |[low, high]| format!("{low:.3} to {high:.3}")),
             coverage(used, total),

@@ -19,7 +19,8 @@ pub struct Job {
 impl Job {
     /// Flags, over the file, over a preset, over the settings of a model that is being continued, over the defaults.
     pub fn resolve(&self, matches: &ArgMatches) -> Result<Config> {
-        if self.file.is_none() && self.flags.start_from.is_none() && !matches.contains_id("preset") {
+        let has_bundle = matches.contains_id("preset") || self.flags.reads_sequences();
+        if self.file.is_none() && self.flags.start_from.is_none() && !has_bundle {
             return Ok(self.flags.clone());
         }
         Config::resolve(|base| {
@@ -44,14 +45,15 @@ pub fn apply_typed(config: &mut Config, flags: &Config, matches: &ArgMatches) ->
 
 /// Hides the flags that have no bearing on a generated corpus and a run that is not saved.
 pub fn only_computing(flag: Arg) -> Arg {
-    let hidden = "tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab epochs reproducible encoding json_field cache checkpoint_every resume metrics eval documents weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory id_field word_vectors merge_every";
-    let hidden = hidden.split(' ').any(|id| id == flag.get_id());
+    let hidden = "tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab epochs reproducible encoding json_field cache checkpoint_every resume metrics eval documents weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory id_field word_vectors merge_every token_pattern strip_markup phrase_breaks connectors";
+    let hidden =
+        hidden.split(' ').any(|id| id == flag.get_id()) || flag.get_help_heading() == Some("Tables and graphs");
     flag.hide(hidden)
 }
 
 /// Hides the flags that have no bearing on reading a corpus.
 pub fn only_reading(flag: Arg) -> Arg {
-    let shown = "file corpus output tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab threads temp_dir encoding json_field cache top";
+    let shown = "file corpus output tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab threads temp_dir encoding json_field cache top token_pattern strip_markup phrase_breaks connectors column";
     let hidden = !shown.split(' ').any(|id| id == flag.get_id());
     flag.hide(hidden)
 }

@@ -2,5 +2,6 @@
 
 pub mod encoder;
 pub mod job;
+pub mod sequences;
 pub mod source;
 pub mod text;

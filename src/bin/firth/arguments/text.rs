@@ -20,6 +20,10 @@ pub struct TextFiles {
     #[arg(long, value_name = "NAME")]
     json_field: Option<String>,
 
+    /// Read CSV, TSV or Parquet, and take the text from this column
+    #[arg(long, value_name = "NAME")]
+    column: Option<String>,
+
     /// [default: the cores available]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -31,6 +35,7 @@ impl TextFiles {
         config.corpus = self.corpus;
         config.run.encoding = self.encoding;
         config.run.json_field = self.json_field;
+        config.run.column = self.column;
         config.run.threads = self.threads;
         config
     }

@@ -1,16 +1,17 @@
 //! `firth similar`, `analogy`, `score`, `odd`, `vector` and `prompt`.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 
 use clap::{Arg, Args};
 use firth::encoders::Encoder;
-use firth::{Embedder, Error, Metric, Result, Search};
-use serde_json::json;
+use firth::vectors::Finder;
+use firth::{Device, Embedder, Error, Metric, Result, Search};
 
 use crate::arguments::encoder::{Layer, Shown};
 use crate::arguments::source::{self, Source};
+use crate::embeddings::batch::{self, Splitter, split_at_tabs};
 use crate::embeddings::encoded::EncoderSession;
 use crate::embeddings::session::{Answer, FileWatch, Question, Session, split};
 use crate::terminal::console::Console;
@@ -24,9 +25,6 @@ king - man + woman        the nearest words
 :quit
 ";
 
-/// The most bytes in a query.
-const LONGEST_LINE: u64 = 1 << 20;
-
 #[derive(Args)]
 pub struct Query {
     #[command(flatten)]
@@ -38,6 +36,10 @@ pub struct Query {
     /// Read a query from each line of standard input
     #[arg(long, conflicts_with = "words")]
     batch: bool,
+
+    /// Where a batch is searched: auto, cpu, gpu, or an index or part of a name from `firth devices`
+    #[arg(long, default_value = "auto", conflicts_with = "words")]
+    device: Device,
 
     /// With a transformer, take the word as it stands in this sentence; once for each word
     #[arg(long = "in", value_name = "SENTENCE", conflicts_with = "batch")]
@@ -81,7 +83,7 @@ pub fn without_encoders(flag: Arg) -> Arg {
 
 /// Hides the flags of the queries that list words.
 pub fn without_lists(flag: Arg) -> Arg {
-    let hidden = ["top", "multiply", "allow_given", "among"].contains(&flag.get_id().as_str());
+    let hidden = ["top", "multiply", "allow_given", "among", "device"].contains(&flag.get_id().as_str());
     flag.hide(hidden)
 }
 
@@ -126,7 +128,7 @@ impl Options {
             if is_typed {
                 eprint!("> ");
             }
-            let Some(line) = read_line()? else { return Ok(()) };
+            let Some(line) = batch::read_line(&mut io::stdin().lock())? else { return Ok(()) };
             let words = split(&line);
             let (question, words) = match words.split_first() {
                 None => continue,
@@ -157,18 +159,6 @@ impl Options {
     }
 }
 
-type Answerer<'a> = &'a dyn Fn(&[&[u8]]) -> Result<Answer>;
-/// Cuts a line of a batch into what an [`Answerer`] takes.
-type Splitter = fn(&[u8]) -> Vec<&[u8]>;
-
-/// A line without a tab is cut into words.
-fn split_at_tabs(line: &[u8]) -> Vec<&[u8]> {
-    if !line.trim_ascii().contains(&b'\t') {
-        return split(line);
-    }
-    line.split(|&byte| byte == b'\t').map(<[u8]>::trim_ascii).filter(|text| !text.is_empty()).collect()
-}
-
 impl Query {
     pub fn run(self, question: Question, console: &Console) -> Result<()> {
         self.session.check_usable_for(question)?;
@@ -188,61 +178,32 @@ impl Query {
             ));
         }
         let session = self.session.open()?;
-        self.ask(&|words| session.answer(question, words), split, &session.file, console)
+        if !self.batch || !matches!(question, Question::Similar | Question::Analogy) {
+            let split = if question == Question::Score { split_at_tabs } else { split };
+            return self.ask(&|words| session.answer(question, words), split, &session.file, console);
+        }
+        let finder = Finder::new(&session.vectors, &session.search, &self.device)?;
+        batch::run(
+            &|queries| session.list_many(&finder, question, queries),
+            split,
+            &session.file,
+            &source.model,
+            console,
+        )
     }
 
-    fn ask(&self, answer: Answerer, split: Splitter, file: &FileWatch, console: &Console) -> Result<()> {
+    fn ask(
+        &self,
+        answer: &dyn Fn(&[&[u8]]) -> Result<Answer>,
+        split: Splitter,
+        file: &FileWatch,
+        console: &Console,
+    ) -> Result<()> {
         if self.batch {
-            return self.answer_batch(answer, split, file, console);
+            let each = |queries: &[Vec<&[u8]>]| Ok(queries.iter().map(|words| answer(words)).collect());
+            return batch::run(&each, split, file, &self.session.source.model, console);
         }
         let answer = answer(&self.words.iter().map(|word| word.as_encoded_bytes()).collect::<Vec<_>>())?;
         console.print(&answer, || answer.text())
     }
-
-    /// Text is printed as it is answered, and JSON as one document at the end.
-    fn answer_batch(&self, answer: Answerer, split: Splitter, file: &FileWatch, console: &Console) -> Result<()> {
-        let mut records = Vec::new();
-        let mut failed = 0;
-        for number in 1u64.. {
-            let Some(line) = read_line()? else { break };
-            let words = split(&line);
-            if words.is_empty() {
-                continue;
-            }
-            if file.has_changed() {
-                let model = self.session.source.model.display();
-                return Err(Error::Data(format!(
-                    "{model} was written to before line {number} was answered; run the batch again"
-                )));
-            }
-            let query = String::from_utf8_lossy(&words.join(&b' ')).into_owned();
-            match answer(&words) {
-                Ok(answer) if console.json => records.push(json!({ "query": query, "answer": answer })),
-                Ok(Answer::Words(found)) => console.print(&(), || {
-                    found.iter().map(|near| format!("{query}\t{}\t{:.4}\n", near.word, near.score)).collect::<String>()
-                })?,
-                Ok(answer) => console.print(&(), || format!("{query}\t{}", answer.text()))?,
-                Err(error) => {
-                    tracing::warn!("line {number}: {error}");
-                    failed += 1;
-                    if console.json {
-                        records.push(json!({ "query": query, "error": error.to_string() }));
-                    }
-                }
-            }
-        }
-        console.print(&records, String::new)?;
-        if failed == 0 { Ok(()) } else { Err(Error::Data(format!("{failed} queries failed, for the reasons above"))) }
-    }
-}
-
-/// The next line of standard input, if there is one.
-fn read_line() -> Result<Option<Vec<u8>>> {
-    let mut line = Vec::new();
-    let read = io::stdin().lock().take(LONGEST_LINE + 1).read_until(b'\n', &mut line);
-    let len = read.map_err(|error| Error::Data(format!("cannot read standard input: {error}")))?;
-    if len as u64 > LONGEST_LINE {
-        return Err(Error::Data("a line of standard input is longer than a query may be (1 MiB)".into()));
-    }
-    Ok((len > 0).then_some(line))
 }

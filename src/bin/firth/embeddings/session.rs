@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::Path;
 use std::time::SystemTime;
 
+use firth::vectors::{Finder, Probe};
 use firth::{Embedder, Error, Neighbour, Result, Search, Vectors};
 use serde::Serialize;
 
@@ -71,26 +72,52 @@ pub struct Session {
 impl Session {
     pub fn answer(&self, question: Question, words: &[&[u8]]) -> Result<Answer> {
         let Self { vectors, search, .. } = self;
-        let wrong_count =
-            |wanted: &str| Err(Error::Setting(format!("this query takes {wanted} words, not {}", words.len())));
         match (question, words) {
-            (Question::Similar, _) => self.similar(&words.join(&b' ')).map(Answer::Words),
-            (Question::Analogy, &[a, b, c]) => vectors.search(&[b, c], &[a], search).map(Answer::Words),
-            (Question::Analogy, _) => wrong_count("three"),
-            (Question::Score, &[a, b]) => Ok(Answer::Score { score: vectors.score(a, b, search.metric)? }),
-            (Question::Score, _) => wrong_count("two"),
+            (Question::Similar | Question::Analogy, _) => {
+                let Probe { terms, given } = self.probe(question, words)?;
+                vectors.nearest(&terms, &given, search).map(Answer::Words)
+            }
+            (Question::Score, &[a, b]) => {
+                Ok(Answer::Score { score: search.metric.between(&self.vector(a)?, &self.vector(b)?) })
+            }
+            (Question::Score, _) => {
+                Err(wrong_count("two", words, "; quote each sentence, or in a batch put a tab between them"))
+            }
             (Question::Odd, [_, _, _, ..]) => vectors.odd_one_out(words).map(Answer::Words),
-            (Question::Odd, _) => wrong_count("at least three"),
+            (Question::Odd, _) => Err(wrong_count("at least three", words, "")),
             (Question::Vector, _) => self.vector(&words.join(&b' ')).map(Answer::Vector),
         }
     }
 
-    /// The neighbours of a word, a phrase, or a sum such as `king - man + woman`.
-    fn similar(&self, text: &[u8]) -> Result<Vec<Neighbour>> {
+    /// Lists of words, found together. One query's error does not stop the others.
+    pub fn list_many(
+        &self,
+        finder: &Finder,
+        question: Question,
+        queries: &[Vec<&[u8]>],
+    ) -> Result<Vec<Result<Answer>>> {
+        let probes: Vec<Result<Probe>> = queries.iter().map(|words| self.probe(question, words)).collect();
+        let mut found = finder.find(&probes.iter().flatten().cloned().collect::<Vec<_>>())?.into_iter();
+        let answer =
+            |probe: Result<Probe>| probe.map(|_| Answer::Words(self.vectors.named(&found.next().unwrap_or_default())));
+        Ok(probes.into_iter().map(answer).collect())
+    }
+
+    /// For an analogy, or for a word, a phrase, or a sum such as `king - man + woman`.
+    fn probe(&self, question: Question, words: &[&[u8]]) -> Result<Probe> {
+        let metric = self.search.metric;
+        match (question, words) {
+            (Question::Analogy, &[a, b, c]) => return self.vectors.probe(&[b, c], &[a], metric),
+            (Question::Analogy, _) => return Err(wrong_count("three", words, "")),
+            _ => {}
+        }
+        let text = &words.join(&b' ')[..];
         let words = split(text);
         let is_known_key = !words.iter().any(|word| is_sign(word)) && self.vectors.position(text).is_some();
-        if is_known_key || is_sign(text) {
-            return self.vectors.search(&[text], &[], &self.search);
+        // An item's name may hold a dash between spaces.
+        let is_exact_key = words.len() > 1 && self.vectors.has_key(text);
+        if is_known_key || is_exact_key || is_sign(text) {
+            return self.vectors.probe(&[text], &[], metric);
         }
         let (mut plus, mut minus) = (Vec::new(), Vec::new());
         let mut sign: &[u8] = b"+";
@@ -104,20 +131,27 @@ impl Session {
                 minus.push(run.join(&b' '));
             }
         }
-        self.vectors.search(&plus, &minus, &self.search)
+        self.vectors.probe(&plus, &minus, metric)
     }
 
     /// The vector of a word or a phrase, or else the mean of a text's words.
     fn vector(&self, text: &[u8]) -> Result<Vec<f32>> {
-        if split(text).len() == 1 || self.vectors.position(text).is_some() {
+        if split(text).len() <= 1 || self.vectors.position(text).is_some() {
             return self.vectors.vector(text);
         }
         let centroid = self.embedder.text(text);
         if centroid.iter().all(|&value| value == 0.0) {
-            return Err(Error::Data("no word of the text is in the vocabulary".into()));
+            return Err(Error::Data(format!(
+                "no word of the text is in the vocabulary: {:?}",
+                String::from_utf8_lossy(text)
+            )));
         }
         Ok(centroid)
     }
+}
+
+fn wrong_count(wanted: &str, words: &[&[u8]], advice: &str) -> Error {
+    Error::Setting(format!("this query takes {wanted} words, not {}{advice}", words.len()))
 }
 
 fn is_sign(word: &[u8]) -> bool {

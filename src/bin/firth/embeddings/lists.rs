@@ -1,0 +1,101 @@
+//! `firth neighbours`, `contexts` and `terms`.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use firth::vectors::Finder;
+use firth::{Device, Error, Metric, Neighbour, Result, Search, Vectors};
+use serde_json::json;
+
+use crate::arguments::source::{self, Source, check_outputs};
+use crate::embeddings::session::neighbours;
+use crate::terminal::console::Console;
+
+const BETWEEN_LOGS: Duration = Duration::from_secs(10);
+
+#[derive(Args)]
+pub struct Neighbours {
+    #[command(flatten)]
+    source: Source,
+
+    /// The table to write: Parquet if its name ends in .parquet, and else TSV
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// How many to list for each word
+    #[arg(long, value_name = "N", default_value = "10")]
+    top: NonZeroUsize,
+
+    /// How vectors compare
+    #[arg(long, value_enum, ignore_case = true, default_value = "cosine")]
+    metric: Metric,
+
+    /// Look only among these words: a file, or a,b,c
+    #[arg(long, value_name = "LIST")]
+    among: Option<String>,
+
+    /// auto, cpu, gpu, or an index or part of a name from `firth devices`
+    #[arg(long, default_value = "auto")]
+    device: Device,
+
+    /// [default: the cores available]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Neighbours {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let list = self.among.as_ref().map(PathBuf::from).filter(|list| list.exists());
+        check_outputs(console, [&self.output], list.iter().chain([&self.source.model]))?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
+        pool.build_global().map_err(|error| Error::Setting(format!("cannot start the threads ({error})")))?;
+        let vectors = self.source.open()?;
+        let mut search = Search::top(self.top.get());
+        search.metric = self.metric;
+        search.among = self.among.map(|list| vectors.positions(&source::words(&list)?)).transpose()?;
+
+        let (start, mut logged) = (Instant::now(), Instant::now());
+        Finder::new(&vectors, &search, &self.device)?.write_neighbours(&self.output, |done| {
+            if logged.elapsed() > BETWEEN_LOGS {
+                tracing::info!("{done} of {} words", vectors.len());
+                logged = Instant::now();
+            }
+        })?;
+        let (output, seconds) = (self.output.display().to_string(), start.elapsed().as_secs_f64());
+        tracing::info!("wrote the neighbours of {} words to {output} in {seconds:.1} s", vectors.len());
+        console.print(
+            &json!({ "output": output, "vocabulary": vectors.len(), "top": self.top, "seconds": seconds }),
+            String::new,
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct Entries {
+    /// A ppmi, cooccurrence or term-document model
+    model: PathBuf,
+
+    /// A word, or for terms a document's id
+    name: OsString,
+
+    /// How many to list
+    #[arg(long, value_name = "N", default_value = "10")]
+    top: NonZeroUsize,
+}
+
+impl Entries {
+    pub fn contexts(self, console: &Console) -> Result<()> {
+        print(&Vectors::open(&self.model)?.top_contexts(self.name.as_encoded_bytes(), self.top.get())?, console)
+    }
+
+    pub fn terms(self, console: &Console) -> Result<()> {
+        print(&Vectors::open(&self.model)?.top_terms(self.name.as_encoded_bytes(), self.top.get())?, console)
+    }
+}
+
+fn print(found: &[Neighbour], console: &Console) -> Result<()> {
+    console.print(&found, || neighbours(found))
+}

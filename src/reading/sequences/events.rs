@@ -1,0 +1,107 @@
+//! Rows of events, grouped and ordered into sequences of items.
+
+use foldhash::HashMap;
+
+use super::Names;
+use super::sorting::{Event, Sorter};
+use super::times::{self, Time};
+use crate::basics::error::{Error, Result, quote};
+use crate::basics::random::{Key, Purpose};
+use crate::basics::words::Words;
+use crate::config::Config;
+use crate::reading::table::{self, Wanted};
+use crate::reading::text::{Source, Spelling};
+
+/// How programs write a missing value.
+const MISSING: [&[u8]; 9] = [b"", b"NA", b"NaN", b"nan", b"NaT", b"NULL", b"null", b"<NA>", b"\\N"];
+/// Enough for a score, and few enough to keep in memory.
+const MOST_QUESTIONS: usize = 100_000;
+const MOST_ITEMS_IN_QUESTIONS: usize = 10_000_000;
+
+/// A group's items, or those of one of its sessions.
+pub struct Sequence<'a> {
+    /// Empty unless the model has documents.
+    pub group: &'a [u8],
+    pub items: &'a [u32],
+    /// The last item, if it is held out.
+    pub answer: Option<u32>,
+}
+
+/// Returns the names of the items. Which sequences lose their last item depends on nothing but the table and `hold_out`.
+pub fn read(
+    sources: &[Source],
+    config: &Config,
+    hold_out: f64,
+    mut take: impl FnMut(Sequence) -> Result<()>,
+) -> Result<Words> {
+    let (sorter, items, groups) = gather(sources, config)?;
+    let (mut questions, mut items_in_questions) = (0, 0);
+    let mut end = |last: &Event, sequence: &mut Vec<u32>| {
+        config.run.stop.check()?;
+        let is_chosen = Key::new(last.group, Purpose::Name).with(last.time().whole as u64).fraction() < hold_out;
+        let has_room = questions < MOST_QUESTIONS && items_in_questions < MOST_ITEMS_IN_QUESTIONS;
+        let answer = if is_chosen && has_room && sequence.len() > 1 { sequence.pop() } else { None };
+        if answer.is_some() {
+            questions += 1;
+            items_in_questions += sequence.len();
+        }
+        take(Sequence { group: groups.get(&last.group).map_or(&[], Vec::as_slice), items: sequence, answer })?;
+        sequence.clear();
+        Ok::<_, Error>(())
+    };
+
+    let gap = config.settings.session_gap.map_or(f64::INFINITY, |gap| gap.length);
+    let (mut sequence, mut previous) = (Vec::new(), None::<Event>);
+    sorter.finish(|event| {
+        if let Some(last) = previous.filter(|last| last.group != event.group || event.time().since(last.time()) > gap) {
+            end(&last, &mut sequence)?;
+        }
+        sequence.push(event.item);
+        previous = Some(*event);
+        Ok(())
+    })?;
+    let last =
+        previous.ok_or_else(|| Error::Data("the table has no events: no row has all the wanted cells".into()))?;
+    end(&last, &mut sequence)?;
+    Ok(items)
+}
+
+type GroupNames = HashMap<u64, Vec<u8>>;
+
+fn gather(sources: &[Source], config: &Config) -> Result<(Sorter, Words, GroupNames)> {
+    let Config { settings, run, .. } = config;
+    let columns: Vec<&str> =
+        [&run.column, &run.group_by, &run.order_by].into_iter().flatten().map(String::as_str).collect();
+    let mut times = times::Reader::new(run.date_format.as_deref(), settings.session_gap)?;
+    let mut sorter = Sorter::new(run.memory.0, &run.temp_folder())?;
+    let (mut items, mut groups) = (Names::default(), GroupNames::default());
+    let (spelling, key, keeps_groups) =
+        (Spelling::of(settings), Key::new(0, Purpose::Name), settings.model.has_documents());
+    let (mut incomplete, mut first_incomplete) = (0u64, None);
+    for source in sources {
+        table::read(source.path(), run, Wanted::Named(&columns), |row| {
+            if let Some(at) = row.cells.iter().position(|cell| MISSING.contains(&&cell[..])) {
+                incomplete += 1;
+                first_incomplete.get_or_insert_with(|| format!("{:?} in {}", columns[at], row.place()));
+                return Ok(());
+            }
+            if let Some(cell) = row.cells.iter().find(|cell| cell.contains(&b'\n')) {
+                return Err(row.error(format!("{} runs over several lines; a quote may be left open", quote(cell))));
+            }
+            let time = row.cells.get(2).map(|cell| times.read(cell)).transpose().map_err(|why| row.error(why))?;
+            let group = key.with_name(&row.cells[1]).bits();
+            if keeps_groups {
+                groups.entry(group).or_insert_with(|| row.cells[1].clone());
+            }
+            sorter.push(Event::new(
+                group,
+                time.unwrap_or(Time::default()),
+                items.number(&spelling.token(&row.cells[0]))?,
+            ))
+        })?;
+    }
+    if let Some(first) = first_incomplete {
+        tracing::warn!("{incomplete} rows are left out, since they lack a value, such as {first}");
+    }
+    Ok((sorter, items.words, groups))
+}

@@ -1,0 +1,173 @@
+//! An edge list as each node's sorted neighbours.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Names;
+use crate::basics::error::{Error, Result, quote};
+use crate::basics::files::table::number;
+use crate::basics::random::{Key, Purpose};
+use crate::basics::words::Words;
+use crate::config::Config;
+use crate::reading::table::{self, Row, Wanted};
+use crate::reading::text::{Source, Spelling};
+
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub from: u32,
+    pub to: u32,
+    weight: f32,
+}
+
+/// Each edge once, in order. Nodes are numbered by name, so the order of the file changes nothing.
+pub struct EdgeList {
+    pub names: Words,
+    pub edges: Vec<Edge>,
+    is_directed: bool,
+    is_weighted: bool,
+}
+
+impl EdgeList {
+    pub fn read(sources: &[Source], config: &Config) -> Result<Self> {
+        let Config { settings, run, .. } = config;
+        let named: Option<Vec<&str>> = run.column.as_ref().map(|names| names.split(',').map(str::trim).collect());
+        if named.as_ref().is_some_and(|names| names.len() != 2 + usize::from(settings.weighted)) {
+            return Err(Error::Setting(
+                "for a graph, column is SOURCE,TARGET, or with weighted SOURCE,TARGET,WEIGHT".into(),
+            ));
+        }
+        let wanted = named.as_deref().map_or(Wanted::Edges { weighted: settings.weighted }, Wanted::Named);
+        let (mut names, mut edges, spelling) = (Names::default(), Vec::new(), Spelling::of(settings));
+        for source in sources {
+            let (first, mut first_place) = (edges.len(), None);
+            table::read(source.path(), run, wanted, |row| {
+                if row.cells[..2].iter().any(|node| node.is_empty() || node.contains(&b'\n')) {
+                    return Err(row.error("an edge needs two nodes, each on one line"));
+                }
+                first_place.get_or_insert_with(|| row.place());
+                let from = names.number(&spelling.token(&row.cells[0]))?;
+                edges.push(Edge { from, to: names.number(&spelling.token(&row.cells[1]))?, weight: weight(&row)? });
+                Ok(())
+            })?;
+            if let Some(place) = first_place.filter(|_| named.is_none()) {
+                warn_of_odd_first_edge(&place, &edges[first..], &names.words);
+            }
+        }
+        edges.retain(|edge| edge.weight > 0.0);
+        if edges.is_empty() {
+            return Err(Error::Data("the graph has no edges with any weight".into()));
+        }
+        Ok(Self { names: names.words, edges, is_directed: settings.directed, is_weighted: settings.weighted }.sorted())
+    }
+
+    fn sorted(mut self) -> Self {
+        let mut by_name: Vec<usize> = (0..self.names.len()).collect();
+        by_name.par_sort_unstable_by_key(|&id| self.names.get(id));
+        let mut places = vec![0; by_name.len()];
+        for (place, &id) in (0..).zip(&by_name) {
+            places[id] = place;
+        }
+        for edge in &mut self.edges {
+            let (from, to) = (places[edge.from as usize], places[edge.to as usize]);
+            (edge.from, edge.to) = if self.is_directed { (from, to) } else { (from.min(to), from.max(to)) };
+        }
+        self.edges.par_sort_unstable_by_key(|edge| (edge.from, edge.to, edge.weight.to_bits()));
+        self.edges.dedup_by(|next, kept| {
+            let is_repeat = (next.from, next.to) == (kept.from, kept.to);
+            if is_repeat {
+                kept.weight += next.weight;
+            }
+            is_repeat
+        });
+        Self { names: by_name.iter().map(|&id| self.names.get(id)).collect(), ..self }
+    }
+
+    /// In either direction.
+    pub fn joins(&self, a: u32, b: u32) -> bool {
+        [(a, b), (b, a)].iter().any(|pair| self.edges.binary_search_by_key(pair, |edge| (edge.from, edge.to)).is_ok())
+    }
+
+    /// Whether each edge is held out. That depends only on the graph, and no node loses its last edge.
+    pub fn held_out(&self, share: f64) -> Vec<bool> {
+        let mut degrees = vec![0u32; self.names.len()];
+        for edge in self.edges.iter().filter(|edge| edge.from != edge.to) {
+            degrees[edge.from as usize] += 1;
+            degrees[edge.to as usize] += 1;
+        }
+        let is_held = |edge: &Edge| {
+            // Both directions have one key, or the one that stays would give the other away.
+            let ends = [edge.from.min(edge.to), edge.from.max(edge.to)].map(|node| node as usize);
+            let key = Key::new(0, Purpose::Name).with_name(self.names.get(ends[0])).with_name(self.names.get(ends[1]));
+            let is_held = key.fraction() < share && ends[0] != ends[1] && ends.iter().all(|&node| degrees[node] > 1);
+            ends.iter().for_each(|&node| degrees[node] -= u32::from(is_held));
+            is_held
+        };
+        self.edges.iter().map(is_held).collect()
+    }
+
+    /// Without the edges that are held out.
+    pub fn into_graph(mut self, hold_out: f64) -> (Words, Graph) {
+        if hold_out > 0.0 {
+            let mut held = self.held_out(hold_out).into_iter();
+            self.edges.retain(|_| held.next() == Some(false));
+        }
+        if !self.is_directed {
+            let back = self.edges.iter().filter(|edge| edge.from != edge.to);
+            let back: Vec<Edge> = back.map(|&edge| Edge { from: edge.to, to: edge.from, ..edge }).collect();
+            self.edges.extend(back);
+            self.edges.par_sort_unstable_by_key(|edge| (edge.from, edge.to));
+        }
+        let starts = (0..=self.names.len() as u32).map(|node| self.edges.partition_point(|edge| edge.from < node));
+        let mut totals = Vec::new();
+        for own in self.edges.chunk_by(|a, b| a.from == b.from).filter(|_| self.is_weighted) {
+            let mut total = 0.0;
+            for edge in own {
+                total += f64::from(edge.weight);
+                totals.push(total);
+            }
+        }
+        let graph =
+            Graph { starts: starts.collect(), targets: self.edges.iter().map(|edge| edge.to).collect(), totals };
+        (self.names, graph)
+    }
+}
+
+fn weight(row: &Row) -> Result<f32> {
+    let Some(cell) = row.cells.get(2) else { return Ok(1.0) };
+    let weight = number(&String::from_utf8_lossy(cell)).filter(|weight| (0.0..=1e20).contains(weight));
+    weight
+        .map(|weight| weight as f32)
+        .ok_or_else(|| row.error(format!("the weight is {}, but must be from 0 to 1e20", quote(cell))))
+}
+
+/// A header of unknown names, or a line of sizes, cannot be told from an edge until all are read.
+fn warn_of_odd_first_edge(place: &str, edges: &[Edge], names: &Words) {
+    let Some((first, rest)) = edges.split_first() else { return };
+    let is_alone =
+        !rest.iter().any(|edge| [edge.from, edge.to].iter().any(|node| [first.from, first.to].contains(node)));
+    if is_alone && !rest.is_empty() || names.text(first.to as usize) == rest.len().to_string() {
+        tracing::warn!(
+            "{place} is taken as an edge, but may be a heading; if so, remove it, or name the columns with --column"
+        );
+    }
+}
+
+pub struct Graph {
+    /// Where each node's edges start.
+    starts: Vec<usize>,
+    pub targets: Vec<u32>,
+    /// The weight of each edge with those of its node before it. Empty if all are equal.
+    pub totals: Vec<f64>,
+}
+
+impl Graph {
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub fn edges_of(&self, node: u32) -> Range<usize> {
+        self.starts[node as usize]..self.starts[node as usize + 1]
+    }
+}

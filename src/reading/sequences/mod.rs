@@ -1,0 +1,13 @@
+//! Sequences that are not text: the items of events, and walks on a graph.
+
+pub mod events;
+pub mod graph;
+mod names;
+mod sorting;
+mod times;
+pub mod walks;
+
+pub use names::Names;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,125 @@
+//! Raw text turned into tokens between spaces, with its line ends kept.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
+use regex::Regex;
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{markup, push_token};
+use crate::config::{Settings, Tokenizer};
+
+/// The token that dropped punctuation leaves until phrases are joined: another of Unicode's noncharacters.
+pub const BREAK: &str = "\u{fddf}";
+
+pub fn marks_breaks(settings: &Settings) -> bool {
+    settings.phrase_breaks && settings.phrases > 0
+}
+
+/// Of the scripts that put no spaces between words: Thai and Lao, Burmese, Khmer, kana and Han.
+pub fn is_unspaced(character: char) -> bool {
+    matches!(u32::from(character), 0xe00..0xf00 | 0x1000..0x10a0 | 0x1780..0x1800 | 0x3040..0x3100 | 0x3400..0xa000 | 0xf900..0xfb00 | 0x20000..0x32400)
+}
+
+#[derive(Clone)]
+pub struct Splitting {
+    pub tokenizer: Tokenizer,
+    pattern: Option<Regex>,
+    strips_markup: bool,
+}
+
+impl Default for Splitting {
+    fn default() -> Self {
+        Self { tokenizer: Tokenizer::Whitespace, pattern: None, strips_markup: false }
+    }
+}
+
+impl Splitting {
+    /// The settings have been checked.
+    pub fn of(settings: &Settings) -> Self {
+        let pattern = settings.token_pattern.as_deref().and_then(|pattern| Regex::new(pattern).ok());
+        Self { tokenizer: settings.tokenizer, pattern, strips_markup: settings.strip_markup }
+    }
+
+    pub fn impose(&self, settings: &mut Settings) {
+        if self.tokenizer != Tokenizer::Whitespace {
+            settings.tokenizer = self.tokenizer;
+        }
+        if let Some(pattern) = &self.pattern {
+            settings.token_pattern = Some(pattern.as_str().into());
+        }
+        settings.strip_markup |= self.strips_markup;
+    }
+
+    /// With any tokenizer or pattern, invalid bytes are dropped. With `marks_breaks`, punctuation leaves a [`BREAK`].
+    pub fn apply<'a>(&self, mut text: Cow<'a, [u8]>, marks_breaks: bool) -> Cow<'a, [u8]> {
+        if self.strips_markup {
+            text = markup::strip(&text).into();
+        }
+        if self.tokenizer == Tokenizer::Whitespace && self.pattern.is_none() {
+            return text;
+        }
+        let mut tokens = Tokens { text: Vec::with_capacity(text.len()), marks_breaks };
+        for line in text.split_inclusive(|byte| b"\r\n".contains(byte)) {
+            for chunk in line.utf8_chunks() {
+                self.split(chunk.valid(), &mut tokens);
+            }
+            tokens.text.extend(line.last().filter(|byte| b"\r\n".contains(byte)));
+        }
+        tokens.text.into()
+    }
+
+    fn split(&self, text: &str, tokens: &mut Tokens) {
+        let mut taken = 0;
+        for found in
+            self.pattern.iter().flat_map(|pattern| pattern.find_iter(text.trim_end())).filter(|found| !found.is_empty())
+        {
+            self.split_words(&text[taken..found.start()], tokens);
+            push_token(&mut tokens.text, found.as_str().as_bytes());
+            taken = found.end();
+        }
+        self.split_words(&text[taken..], tokens);
+    }
+
+    fn split_words(&self, text: &str, tokens: &mut Tokens) {
+        static DICTIONARIES: LazyLock<WordSegmenterBorrowed> =
+            LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
+        let mut taken = 0;
+        let mut add = |start: usize, word: &str| {
+            tokens.pass_over(&text[taken..start]);
+            tokens.text.extend_from_slice(word.as_bytes());
+            tokens.text.push(b' ');
+            taken = start + word.len();
+        };
+        match self.tokenizer {
+            Tokenizer::Whitespace => {}
+            Tokenizer::Segmented if text.contains(is_unspaced) => {
+                let bounds: Vec<usize> = DICTIONARIES.segment_str(text).collect();
+                let segments = bounds.windows(2).map(|pair| (pair[0], &text[pair[0]..pair[1]]));
+                segments
+                    .filter(|(_, word)| word.contains(char::is_alphanumeric))
+                    .for_each(|(start, word)| add(start, word));
+            }
+            Tokenizer::Words | Tokenizer::Segmented => {
+                text.unicode_word_indices().for_each(|(start, word)| add(start, word))
+            }
+        }
+        tokens.pass_over(&text[taken..]);
+    }
+}
+
+struct Tokens {
+    text: Vec<u8>,
+    marks_breaks: bool,
+}
+
+impl Tokens {
+    /// A hyphen within a word is no break.
+    #[inline]
+    fn pass_over(&mut self, gap: &str) {
+        if self.marks_breaks && gap != "-" && !gap.trim().is_empty() {
+            push_token(&mut self.text, BREAK.as_bytes());
+        }
+    }
+}
