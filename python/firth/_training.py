@@ -113,7 +113,9 @@ def run(
     own_tokenizer = settings.pop("tokenizer") if callable(settings.get("tokenizer")) else None
     resolved, has_documents = _engine.resolve(config, as_json(settings))
     known = json.loads(resolved)
-    takes_strings = "tokenizer" in settings or known["tokenizer"] != "whitespace" or known["token-pattern"] or is_column(corpus)
+    takes_strings = (
+        "tokenizer" in settings or known["tokenizer"] != "whitespace" or known["token-pattern"] or is_column(corpus)
+    )
     files, sentences = sort_out(corpus, own_tokenizer or (split_at_spaces if takes_strings else None))
     if own_tokenizer and sentences is None:
         raise SettingError("a function can tokenize only texts in Python; for files, name a tokenizer")

@@ -134,3 +134,30 @@ def test_the_trainer_refuses_arrays_that_it_cannot_change_in_place():
     for bad in (good, np.ones((2, 2)), np.ones((2, 4), np.float32)[:, ::2], np.ones((3, 2), np.float32)):
         with pytest.raises(firth.errors.DataError, match="contexts"):
             trainer.train(sentences, good, bad, rates=(0.1, 0))
+
+
+def test_neighbours_are_numpy_s():
+    matrix = np.random.default_rng(1).normal(size=(300, 9)).astype(np.float32)
+    vectors = firth.Vectors.from_array(map(str, range(300)), matrix)
+    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    order = np.argsort(-units @ units.T, axis=1)
+    positions, scores = vectors.neighbours(top=5)
+    assert np.array_equal(positions, order[:, 1:6]) and scores[7, 0] == pytest.approx(units[7] @ units[order[7, 1]])
+    assert np.array_equal(vectors.neighbours(["7", "9"], top=999)[0], order[[7, 9], 1:])
+    assert np.array_equal(vectors.neighbours(matrix[:20], top=2)[0], order[:20, :2])
+    assert vectors.score("1 2", "2 1 unknown") == pytest.approx(1)
+
+
+def test_tables_that_pandas_saved_are_read(sentences):
+    table = pd.DataFrame({"item": sentences, "user": range(len(sentences))})
+    table.to_parquet("lists.parquet")
+    expected = firth.train("corpus.txt", epochs=1, **QUICK)
+    assert np.array_equal(firth.train("lists.parquet", column="item", epochs=1, **QUICK).matrix, expected.matrix)
+
+    events = table.explode("item").assign(time=pd.date_range("2024-01-01", periods=36000, freq="s", tz="CET"))
+    events.to_csv("events.csv")
+    events[::-1].to_parquet("events.parquet", compression="zstd")
+    reading = {"column": "item", "group_by": "user", "order_by": "time", "session_gap": "1m", "hold_out": 0.1}
+    first, second = (firth.train(f"events.{kind}", epochs=1, **reading, **QUICK) for kind in ("csv", "parquet"))
+    assert np.array_equal(first.matrix, second.matrix)
+    assert first.evaluate_held_out("events.csv", **reading) == first.report["scores"][0]

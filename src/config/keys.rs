@@ -58,7 +58,8 @@ impl Config {
             serde_json::to_value(value).map_err(|error| Error::Setting(format!("{key} cannot be set: {error}")))?;
         self.replace(key, value)?;
         self.provenance.keys.insert(key.into());
-        if !["preset", "graph", "group-by"].contains(&key) {
+        let changes_graph_defaults = self.settings.graph && ["model", "objective", "subwords"].contains(&key);
+        if !["preset", "graph", "group-by"].contains(&key) && !changes_graph_defaults {
             return Ok(());
         }
         for (key, value) in

@@ -6,17 +6,20 @@ use serde_json::{Value, json};
 use super::Config;
 
 /// The defaults of graphs and of items. docs/graphs.md and docs/items.md have their scores.
-pub(super) fn for_data(config: &Config) -> Vec<(&'static str, Value)> {
-    if config.settings.graph {
+pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
+    if settings.graph {
+        // Walks push W and C far along opposite directions, which cancel in their sum.
+        let has_sum = settings.model.predicts() && settings.has_contexts() && settings.hashing().is_none();
+        let word_vectors = json!(has_sum.then_some("sum"));
         vec![
             ("min-count", json!(1)),
             ("sample", json!(0)),
             ("window", json!(10)),
             ("epochs", json!(1)),
-            ("learning-rate", json!(0.025)),
+            ("word-vectors", word_vectors),
         ]
-    } else if config.run.group_by.is_some() {
-        vec![("sample", json!(0)), ("epochs", json!(20))]
+    } else if run.group_by.is_some() {
+        vec![("sample", json!(0)), ("window", json!(20)), ("epochs", json!(10)), ("noise-exponent", json!(0.3))]
     } else {
         Vec::new()
     }

@@ -42,9 +42,11 @@ fn every_example_runs() {
     for path in &examples {
         desk.write(&format!("configs/{}", path.file_name().unwrap().display()), std::fs::read(path).unwrap());
     }
-    for name in ["text8", "corpus.txt", "baskets.txt", "dump/a"] {
+    for name in ["text8", "corpus.txt", "dump/a"] {
         desk.write(&format!("data/{name}"), "a b c d e f\n".repeat(60));
     }
+    desk.write("data/events.csv", crate::items::events());
+    desk.write("data/edges.txt", crate::graphs::edges());
     desk.write("data/wordsim353.csv", "a,b,1\nb,c,2\n");
     desk.write("data/questions-words.txt", ": s\na b c d\n");
     for name in examples.iter().map(|path| format!("configs/{}", path.file_name().unwrap().display())) {

@@ -20,6 +20,19 @@ fn stored_files_of_every_format_version_open_whole() {
 }
 
 #[test]
+fn stored_quantised_models_give_the_same_vectors() {
+    for name in ["v2-int8", "v2-pq"] {
+        let stored = |extension| format!("{}/tests/data/{name}.{extension}", env!("CARGO_MANIFEST_DIR"));
+        let model = Model::open(stored("firth")).unwrap();
+        model.verify().unwrap();
+        assert_eq!(model.format_version(), 2);
+        let (vectors, expected) = (Vectors::open(stored("firth")).unwrap(), Vectors::open(stored("txt")).unwrap());
+        assert!(vectors.has_subwords() && vectors.len() == 7);
+        assert_eq!(vectors.to_vec().unwrap(), expected.to_vec().unwrap());
+    }
+}
+
+#[test]
 fn a_stored_distilled_model_keeps_its_teacher_and_its_weighted_mean() {
     let stored = |extension| format!("{}/tests/data/v1-distilled.{extension}", env!("CARGO_MANIFEST_DIR"));
     let model = Model::open(stored("firth")).unwrap();

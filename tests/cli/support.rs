@@ -98,6 +98,18 @@ impl Desk {
         assert_failure(&self.command(line).output().unwrap(), status, cause);
     }
 
+    /// Runs a page's commands in a shell.
+    #[cfg(unix)]
+    #[track_caller]
+    pub fn follow(&self, page: &str) {
+        let commands = commands_in(page);
+        assert!(commands.len() > 2);
+        for command in commands {
+            let done = self.shell(&format!("firth {command}"));
+            assert!(done.status.success(), "{command}: {}", String::from_utf8_lossy(&done.stderr));
+        }
+    }
+
     /// Whether there is an adapter. If not, says that the test is skipped, or fails under `FIRTH_REQUIRE_GPU`.
     pub fn has_gpu(&self) -> bool {
         let found = self.json("devices")["adapters"][0].is_object();

@@ -70,7 +70,9 @@ def install(
         totals = count_words(model, sentences) if is_tested() else None
         return totals or originals["_scan_vocab"](model, sentences, *arguments, **named)
 
-    replacements = {"train": train, "_scan_vocab": scan} | {name: epoch_of(name) for name in ("_train_epoch", "_train_epoch_corpusfile")}
+    replacements = {"train": train, "_scan_vocab": scan} | {
+        name: epoch_of(name) for name in ("_train_epoch", "_train_epoch_corpusfile")
+    }
     originals = {name: getattr(Word2Vec, name) for name in replacements if hasattr(Word2Vec, name)}
     if len(originals) < len(replacements):
         raise SettingError("this gensim trains in a way that firth.accel does not know; install gensim 4.4")

@@ -17,8 +17,8 @@ struct Case {
 }
 
 fn case(model: Method) -> Case {
-    let mut config = Config::default();
-    config.settings = Settings { model, dim: DIM, sample: Some(0.0), epochs: 4, ..Settings::default() };
+    let settings = Settings { model, dim: DIM, sample: Some(0.0), epochs: 4, ..Settings::default() };
+    let mut config = Config { settings, ..Config::default() };
     config.run.device = Device::Cpu;
     config.run.reproducible = true;
     // Rising, so that the engine's order is not the caller's.

@@ -1,0 +1,71 @@
+use crate::support::Desk;
+
+/// The tokens of a text, with any phrases joined, and the warnings.
+fn tokens(text: &str, flags: &str) -> (String, String) {
+    let desk = Desk::with_lines(0);
+    desk.write("text", text);
+    let warnings = desk.run(&format!("phrases text -o out --min-count 1 --quiet {flags}")).1;
+    (desk.text("out").lines().next().unwrap().to_owned(), warnings)
+}
+
+#[test]
+fn phrases_stop_at_punctuation_and_span_connectors() {
+    let text = "Paris. However, it can be the Bank of the West (New York).\n".repeat(3);
+    let all = "--phrase-threshold 0 --tokenizer words";
+    assert!(tokens(&text, all).0.starts_with("Paris_However it_can"));
+    assert!(tokens(&text, &format!("{all} --phrase-breaks")).0.starts_with("Paris However it_can"));
+    let careful = "--phrase-threshold 0 --phrase-breaks --connectors english";
+    assert_eq!(
+        tokens(&text, &format!("{careful} --tokenizer words")).0,
+        "Paris However it can be the Bank_of_the_West New_York"
+    );
+    assert_eq!(tokens(&text, careful).0, "Paris. However, it can be the Bank_of_the_West (New_York).");
+    assert_eq!(
+        tokens(&"de Rio de Janeiro de\n".repeat(3), "--phrase-threshold 0 --connectors de,la").0,
+        "de Rio_de_Janeiro de"
+    );
+}
+
+#[test]
+fn breaks_leave_no_trace_and_new_text_gets_the_same_phrases() {
+    let desk = Desk::with_lines(0);
+    desk.write("text", "\"Bank of England, gold!\n...\n(silver) coins\n".repeat(40));
+    let flags =
+        "--tokenizer words --phrases 1 --phrase-threshold 0 --phrase-breaks --connectors of --sample 0 --device cpu";
+    let report = desk.json(&format!("train text -o m {flags} --model pv-dm"));
+    assert_eq!((&report["vocabulary"], &report["corpus_words"]), (&4.into(), &240.into()));
+    desk.run(&format!("train text -o m {flags}"));
+    assert_eq!(desk.vector("m", "Bank of England nowhere"), desk.vector("m", "Bank_of_England"));
+}
+
+#[test]
+fn unspaced_scripts_are_segmented_and_the_old_tokenizer_warns() {
+    let text = "我们喜欢北京。日本語の勉強、ภาษาไทยง่าย can't";
+    let (cut_up, warnings) = tokens(text, "--passes 0 --tokenizer words");
+    assert!(cut_up.starts_with("我 们 喜") && warnings.contains("--tokenizer segmented"));
+    assert_eq!(
+        tokens(text, "--passes 0 --tokenizer segmented"),
+        ("我们 喜欢 北京 日本語 の 勉強 ภาษา ไทย ง่าย can't".into(), String::new())
+    );
+}
+
+#[test]
+fn markup_is_reported_or_left_out() {
+    let text =
+        "<doc id=\"1\" title=\"A b\">\nR&amp;D<br/>is {{cite|x}}[[Fun|fun]] &lt;ref&gt;if 1 < 2<!-- no -->\n</doc>\n";
+    assert!(tokens(text, "--passes 0").1.contains("--strip-markup"));
+    assert_eq!(tokens(text, "--passes 0 --strip-markup"), ("R&D is fun if 1 < 2".into(), String::new()));
+}
+
+#[test]
+fn a_pattern_keeps_its_matches_and_spells_queries() {
+    let text = "Use C++, C# or Go.\n";
+    assert_eq!(tokens(text, r"--passes 0 --token-pattern \w\w+|C[+#]+").0, "Use C++ C# or Go");
+    assert_eq!(tokens(text, "--passes 0 --token-pattern C[+#]+ --tokenizer words --lowercase").0, "use c++ c# or go");
+    let desk = Desk::with_lines(0);
+    desk.write("text", text.repeat(9));
+    desk.train(r"text --token-pattern \w+[+#]* --lowercase --sample 0");
+    desk.run("export model.firth -o small --format firth");
+    assert_eq!(desk.vector("small", "(C++)"), desk.vector("model.firth", "c++"));
+    desk.fails("vocab text --token-pattern (a", 2, "not a regular expression: unclosed group");
+}
