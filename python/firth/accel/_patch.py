@@ -1,5 +1,6 @@
 """Putting the engine in the place of gensim's epochs. Nothing is stored on a model, so its files stay gensim's own."""
 
+import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import wraps
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .. import _engine
 from .._training import as_json
 from ..errors import SettingError
+from ._record import FallbackError, FallbackWarning
 
 if TYPE_CHECKING:
     from ._session import Session
@@ -75,7 +77,11 @@ def install(
     }
     originals = {name: getattr(Word2Vec, name) for name in replacements if hasattr(Word2Vec, name)}
     if len(originals) < len(replacements):
-        raise SettingError("this gensim trains in a way that firth.accel does not know; install gensim 4.4")
+        reason = "this gensim trains in a way that firth does not know"
+        if strict:
+            raise FallbackError(reason)
+        warnings.warn(f"{reason}, so nothing is accelerated", FallbackWarning, stacklevel=2)
+        return
     ORIGINALS.update(originals)
     for name, replacement in replacements.items():
         setattr(Word2Vec, name, wraps(originals[name])(replacement))

@@ -103,5 +103,5 @@ fn gather(sources: &[Source], config: &Config) -> Result<(Sorter, Words, GroupNa
     if let Some(first) = first_incomplete {
         tracing::warn!("{incomplete} rows are left out, since they lack a value, such as {first}");
     }
-    Ok((sorter, items.words, groups))
+    Ok((sorter, items.finish(), groups))
 }

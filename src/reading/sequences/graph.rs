@@ -58,7 +58,8 @@ impl EdgeList {
         if edges.is_empty() {
             return Err(Error::Data("the graph has no edges with any weight".into()));
         }
-        Ok(Self { names: names.words, edges, is_directed: settings.directed, is_weighted: settings.weighted }.sorted())
+        Ok(Self { names: names.finish(), edges, is_directed: settings.directed, is_weighted: settings.weighted }
+            .sorted())
     }
 
     fn sorted(mut self) -> Self {

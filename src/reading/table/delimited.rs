@@ -9,7 +9,7 @@ use csv::ByteRecord;
 use super::edges::is_comment;
 use super::{Layout, Take};
 use crate::basics::error::{Error, Result};
-use crate::basics::files::table::{Separator, Table};
+use crate::basics::files::table::Separator;
 
 const LONGEST_ROW: usize = 256 << 20;
 /// A last line of firth's own. A quote that is never closed swallows it, which the CSV reader does not tell.
@@ -24,19 +24,20 @@ pub struct Style {
 }
 
 impl Style {
-    pub(super) fn of(sample: &[u8], start: &Table, layout: &Layout) -> Self {
-        let mut rows = start.lines.iter().filter(|line| line.number > layout.lines_before);
-        // Much TSV quotes nothing, and a text in it may start with a quote that never ends.
-        let has_lone_quote = |cell: &[u8]| cell.starts_with(b"\"") && !cell.ends_with(b"\"");
-        let is_quoted = layout.separator != Separator::Byte(b'\t')
-            || rows.any(|line| {
-                line.count(b'\t') + 1 != layout.width && line.text.split(|&byte| byte == b'\t').any(has_lone_quote)
-            });
+    /// `sample` is the start of the text, in whole lines.
+    pub(super) fn of(sample: &[u8], layout: &Layout) -> Self {
         let first_end = memchr::memchr(b'\n', sample);
+        let line_end = if first_end.is_some() { b'\n' } else { b'\r' };
+        // Much TSV quotes nothing, and a text in it may start with a quote that never ends. Then each line is a row.
+        let is_whole = |line: &[u8]| {
+            let has_width = memchr::memchr_iter(b'\t', line).count() + 1 == layout.width;
+            has_width || line.trim_ascii().is_empty() || is_comment(line) && !line.contains(&b'"')
+        };
+        let mut lines = sample.split(|&byte| byte == line_end).skip(layout.lines_before as usize);
         Self {
-            line_end: if first_end.is_some() { b'\n' } else { b'\r' },
+            line_end,
             has_crlf: first_end.is_some_and(|at| sample[..at].ends_with(b"\r")),
-            is_quoted,
+            is_quoted: layout.separator != Separator::Byte(b'\t') || !lines.all(is_whole),
         }
     }
 }

@@ -8,6 +8,8 @@ use crate::basics::error::{Error, Result, quote};
 use crate::basics::files::table::{Line, Separator, Table, number};
 
 const LINES: usize = 200;
+/// Further down, `u v` or `head tail` is an edge.
+const HEADINGS: usize = 3;
 /// What people call the columns, in lower case and without spaces or underscores.
 const SOURCES: [&str; 12] =
     ["source", "src", "from", "head", "node1", "id1", "u", "start", "fromnodeid", "sourceid", "fromid", "nodea"];
@@ -84,7 +86,8 @@ pub fn looks_like_edges(start: &Table) -> bool {
 
 pub(super) fn find(path: &Path, start: &Table, weighted: bool) -> Result<Layout> {
     let mut lines: Vec<Line> = start.lines.iter().copied().filter(|line| !is_comment(line.text)).take(LINES).collect();
-    if start.lines[0].text.starts_with(b"%%MatrixMarket") && !lines.is_empty() {
+    let is_matrix = start.lines[0].text.starts_with(b"%%MatrixMarket");
+    if is_matrix && !lines.is_empty() {
         // Its first row is its size.
         lines.remove(0);
     }
@@ -124,14 +127,17 @@ pub(super) fn find(path: &Path, start: &Table, weighted: bool) -> Result<Layout>
             && !cells[0].is_empty()
             && numeric.iter().all(|&column| is_number(&cells[column]))
     };
-    let first =
-        rows.iter().position(|(_, cells)| is_edge(cells)).ok_or_else(|| Error::format(path, "there are no edges"))?;
+    let after_names = rows.iter().take(HEADINGS).position(|(_, cells)| has_names(cells)).map(|header| header + 1);
+    let first = after_names.or_else(|| rows.iter().position(|(_, cells)| is_edge(cells)));
+    let first = first.filter(|&first| first < rows.len()).ok_or_else(|| Error::format(path, "there are no edges"))?;
     let first_line = rows[first].0.number;
-    let above = start.lines.iter().rev().find(|line| line.number < first_line);
+    let above = start.lines.iter().rev().find(|line| line.number < first_line).filter(|_| !is_matrix);
     let header = above.map(|&line| (line, header::cells(line, separator)));
     let header = header.filter(|(line, cells)| cells.len() == width && (!is_comment(line.text) || has_names(cells)));
     for (line, cells) in &rows[..first] {
-        if !has_names(cells) {
+        if has_names(cells) {
+            tracing::info!("{}: line {} is its header", path.display(), line.number);
+        } else {
             tracing::warn!(
                 "{}, line {}: {} is taken as a heading, not as an edge",
                 path.display(),

@@ -72,11 +72,9 @@ pub fn read(path: &Path, run: &RunOptions, wanted: Wanted, mut take: impl FnMut(
 
     let (mut stream, mut sample) = (input.stream, Vec::new());
     stream.by_ref().take(SAMPLE).read_to_end(&mut sample).map_err(Error::io("read", name))?;
-    let mut start = Table::new(name, &sample);
-    if sample.len() as u64 == SAMPLE && start.lines.len() > 1 {
-        // It may be cut short.
-        start.lines.pop();
-    }
+    let last_end = memchr::memrchr2(b'\n', b'\r', &sample).filter(|_| sample.len() as u64 == SAMPLE);
+    let whole_lines = &sample[..last_end.map_or(sample.len(), |end| end + 1)];
+    let start = Table::new(name, whole_lines);
     if start.lines.is_empty() {
         return Err(Error::format(name, "the table is empty"));
     }
@@ -84,7 +82,7 @@ pub fn read(path: &Path, run: &RunOptions, wanted: Wanted, mut take: impl FnMut(
         Wanted::Named(names) => header::find(name, &start, names)?,
         Wanted::Edges { weighted } => edges::find(name, &start, weighted)?,
     };
-    let style = delimited::Style::of(&sample, &start, &layout);
+    let style = delimited::Style::of(whole_lines, &layout);
     delimited::read(name, Cursor::new(&sample).chain(stream), &layout, style, &mut take)
 }
 

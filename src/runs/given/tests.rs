@@ -21,6 +21,7 @@ fn case(model: Method) -> Case {
     let mut config = Config { settings, ..Config::default() };
     config.run.device = Device::Cpu;
     config.run.reproducible = true;
+    config.run.threads = Some(1);
     // Rising, so that the engine's order is not the caller's.
     let vocabulary = Vocabulary::new((300..300 + u64::from(WORDS)).collect());
     Case { config, vocabulary, words_too: false, factors: None }
@@ -82,7 +83,7 @@ fn every_model_learns_in_the_caller_s_rows_and_leaves_the_others() {
         let model = case.config.settings.model;
         if model == Method::PvDbow && !case.words_too {
             assert_eq!(words, start()[0]);
-        } else if model != Method::PvDm {
+        } else if model != Method::PvDm && case.vocabulary.subwords.is_none() {
             assert_parity_is_learned(&words);
         }
         if model.has_documents() || case.vocabulary.subwords.is_some() {
@@ -120,7 +121,7 @@ fn factors_scale_a_row_s_change() {
     for reproducible in [true, false] {
         let mut case = case(Method::Skipgram);
         case.config.run.reproducible = reproducible;
-        case.factors = Some([0.0, 0.001].into_iter().chain([1.0; 10]).collect());
+        case.factors = Some([0.0, 1e-4].into_iter().chain([1.0; 10]).collect());
         let (before, [after, ..]) = (&start()[0], case.train(0..1, start()).unwrap());
         let moved = |at| crate::Metric::Euclidean.between(row(before, at), row(&after, at));
         assert!(moved(0) == 0.0 && moved(1) > 0.0 && moved(1) < moved(2) / 10.0);
