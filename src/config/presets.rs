@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::Config;
 
-/// The defaults of graphs and of items. docs/graphs.md and docs/items.md have their scores.
+/// The defaults of graphs and of items. docs/performance.md has their scores.
 pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
     if settings.graph {
-        // Walks push W and C far along opposite directions, which cancel in their sum.
+        // W + C predicts links better than W alone, above all after the synchronous step.
         let has_sum = settings.model.predicts() && settings.has_contexts() && settings.hashing().is_none();
         let word_vectors = json!(has_sum.then_some("sum"));
         vec![

@@ -14,7 +14,7 @@ from ._record import FallbackError, FallbackWarning
 if TYPE_CHECKING:
     from ._session import Session
 
-# Words over all the epochs of a call. gensim trains these in about the time that a GPU takes to start.
+# Words over all the epochs of a call. Fewer leave too little training to be worth opening a device.
 SMALLEST_CORPUS = 200_000
 
 ORIGINALS: dict[str, Callable[..., Any]] = {}
