@@ -1,27 +1,55 @@
-// The mean of each bag's rows, for a slice of the dims. A thread takes one vec4 of one bag, and clears its sum.
+// The mean of each bag's rows, for a slice of the dims. A thread takes one vec4 of a run of bags, and clears their sums.
 
 @group(0) @binding(1) var<storage, read> rows: array<Stored>;
 @group(0) @binding(2) var<storage, read_write> means: array<vec4f>;
 @group(0) @binding(3) var<storage, read_write> mean_sums: array<vec4i>;
 
-// Members whose loads are in flight at once.
+// Rows whose loads are in flight at once.
 const AHEAD = 4u;
+
+fn row_at(place: u32, vector: u32) -> vec4f {
+    return widen(rows[source_row(INPUT, slot_at(INPUT, place)) * job.vectors + vector]);
+}
+
+fn sum_of_rows(start: u32, end: u32, vector: u32) -> vec4f {
+    var sum = vec4f();
+    for (var first = start; first < end; first += AHEAD) {
+        for (var offset = 0u; offset < AHEAD; offset++) {
+            sum += row_at(min(first + offset, end - 1u), vector) * f32(first + offset < end);
+        }
+    }
+    return sum;
+}
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3u) {
-    let index = id.x / job.vectors;
+    let first_index = id.x / job.vectors * BAG_RUN;
     let vector = id.x % job.vectors;
-    if index >= TILE * job.tiles {
+    if first_index >= TILE * job.tiles {
         return;
     }
-    let bag = load_bag(TILE * job.first_tile + index);
-    var sum = vec4f();
-    for (var first = 0u; first < bag.len; first += AHEAD) {
-        for (var offset = 0u; offset < AHEAD; offset++) {
-            let row = source_row(INPUT, member_slot(bag, min(first + offset, bag.len - 1u)));
-            sum += widen(rows[row * job.vectors + vector]) * f32(first + offset < bag.len);
+    let first_input = TILE * job.first_tile + first_index;
+    var sums = array<vec4f, BAG_RUN>();
+    var place = load_run(first_input);
+    for (var count = 0u; count < RUN_WORDS && place != NO_EDGE; count++) {
+        let word = word_at(place);
+        if word.holders != 0u {
+            let sum = sum_of_rows(place, word.end, vector);
+            for (var bag = 0u; bag < BAG_RUN; bag++) {
+                sums[bag] += sum * holds(bag, word);
+            }
         }
+        place = word.end;
     }
-    means[id.x] = sum / f32(max(bag.len, 1u));
-    mean_sums[index * VECTORS + job.first_vector + vector] = vec4i();
+
+    for (var offset = 0u; offset < BAG_RUN; offset++) {
+        let bag = load_bag(first_input + offset);
+        var sum = sums[offset];
+        if bag.document != NO_DOCUMENT {
+            sum += row_at(bag.document, vector);
+        }
+        let index = first_index + offset;
+        means[index * job.vectors + vector] = sum / members_of(bag);
+        mean_sums[index * VECTORS + job.first_vector + vector] = vec4i();
+    }
 }

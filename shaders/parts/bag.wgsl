@@ -1,29 +1,61 @@
-// Shared by the shaders that work on bags.
+// Shared by the shaders that work on bags. A thread takes a run of BAG_RUN neighbouring bags. Between two of their
+// edges lies a word, whose rows all belong to the same bags, and so are read, or added to, once for the whole run.
 
 const THREADS = 256u;
 const NO_DOCUMENT = ~0u;
+const NO_EDGE = ~0u;
+// The most words that the edges of a run make.
+const RUN_WORDS = 4u * BAG_RUN - 1u;
 
-// Places in the batch's inputs: some words before a hole, some after it, and perhaps a document.
+// Places in the batch's inputs: some from x up to a hole at y, some from z up to w, and perhaps a document.
 struct Bag {
-    start: u32,
-    before: u32,
-    resume: u32,
-    words: u32,
+    edges: vec4u,
     document: u32,
-    len: u32,
 }
+
+var<private> run_edges: array<vec4u, BAG_RUN>;
 
 fn load_bag(input: u32) -> Bag {
     let at = batch.bags_at + 5u * input;
-    let start = batch.words[at];
-    let before = batch.words[at + 1u] - start;
-    let resume = batch.words[at + 2u];
-    let words = before + batch.words[at + 3u] - resume;
-    let document = batch.words[at + 4u];
-    return Bag(start, before, resume, words, document, words + u32(document != NO_DOCUMENT));
+    let edges = vec4u(batch.words[at], batch.words[at + 1u], batch.words[at + 2u], batch.words[at + 3u]);
+    return Bag(edges, batch.words[at + 4u]);
 }
 
-fn member_slot(bag: Bag, member: u32) -> u32 {
-    let word = select(bag.resume + member - bag.before, bag.start + member, member < bag.before);
-    return slot_at(INPUT, select(bag.document, word, member < bag.words));
+// At least 1.
+fn members_of(bag: Bag) -> f32 {
+    return f32(max(bag.edges.y - bag.edges.x + bag.edges.w - bag.edges.z + u32(bag.document != NO_DOCUMENT), 1u));
+}
+
+// Returns the run's first edge.
+fn load_run(first_input: u32) -> u32 {
+    var first = NO_EDGE;
+    for (var bag = 0u; bag < BAG_RUN; bag++) {
+        run_edges[bag] = load_bag(first_input + bag).edges;
+        first = min(first, run_edges[bag].x);
+    }
+    return first;
+}
+
+struct Word {
+    // NO_EDGE past the run's last word.
+    end: u32,
+    // A bit for each of the run's bags that holds it.
+    holders: u32,
+}
+
+fn word_at(place: u32) -> Word {
+    var ends = vec4u(NO_EDGE);
+    var holders = 0u;
+    for (var bag = 0u; bag < BAG_RUN; bag++) {
+        let edges = run_edges[bag];
+        let is_later = edges > vec4u(place);
+        ends = min(ends, select(vec4u(NO_EDGE), edges, is_later));
+        holders |= u32((is_later.y & !is_later.x) | (is_later.w & !is_later.z)) << bag;
+    }
+    return Word(min(min(ends.x, ends.y), min(ends.z, ends.w)), holders);
+}
+
+// 1 if the bag holds the word, and else 0.
+fn holds(bag: u32, word: Word) -> f32 {
+    return f32((word.holders >> bag) & 1u);
 }

@@ -33,6 +33,10 @@ impl Lists {
         &self.items
     }
 
+    pub fn items_mut(&mut self) -> &mut [u32] {
+        &mut self.items
+    }
+
     #[inline(always)]
     pub fn get(&self, list: u32) -> &[u32] {
         &self.items[self.starts[list as usize]..self.starts[list as usize + 1]]

@@ -24,11 +24,20 @@ pub fn name(level: Level) -> &'static str {
     }
 }
 
+/// Whether it multiplies more 16-bit integers than floats in an instruction. NEON takes as many of each.
+pub fn is_faster_in_16_bits(level: Level) -> bool {
+    match level {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512(_) | Level::Avx2(_) => true,
+        _ => false,
+    }
+}
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Line([u32; LINE]);
 
-/// Scratch memory for 32-bit values that starts on a cache line and only grows.
+/// Scratch memory that starts on a cache line and only grows.
 #[derive(Default)]
 pub struct Aligned(Vec<Line>);
 
@@ -36,10 +45,11 @@ impl Aligned {
     /// The first `len` values. Those that are new are zero.
     #[inline]
     pub fn take<T: Pod>(&mut self, len: usize) -> &mut [T] {
-        if self.0.len() * LINE < len {
-            self.0.resize(len.div_ceil(LINE), Line::zeroed());
+        let bytes = len * size_of::<T>();
+        if size_of_val(&self.0[..]) < bytes {
+            self.0.resize(bytes.div_ceil(size_of::<Line>()), Line::zeroed());
         }
-        &mut bytemuck::cast_slice_mut(&mut self.0)[..len]
+        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.0)[..bytes])
     }
 
     #[inline]

@@ -144,6 +144,7 @@ impl Config {
             ("objective", settings.objective != Objective::NegativeSampling && !predicts),
             ("final-rate", settings.final_rate != 0.0 && !predicts),
             ("precision f16", settings.precision == Precision::F16 && !predicts),
+            ("precision i16", settings.precision == Precision::I16 && !predicts),
             ("start-from", self.start_from.is_some() && !predicts),
             (
                 "start-from with hierarchical softmax",

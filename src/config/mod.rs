@@ -7,6 +7,7 @@ mod keys;
 mod limits;
 pub mod models;
 mod outputs;
+mod precision;
 mod presets;
 mod resolved;
 mod shape;
@@ -23,10 +24,11 @@ pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, 
 pub use gap::Gap;
 pub use limits::{BATCH_SIZES, MOST_DEVICES};
 pub use models::Method;
+pub use precision::{Precision, Storage};
 pub use presets::Preset;
 pub use resolved::{BatchSize, LONGEST_LINE, Resolved};
 pub use shape::{Shape, Side};
-pub use values::{Device, InstructionSet, PhraseScore, Precision, Size, Tokenizer, WindowKind};
+pub use values::{Device, InstructionSet, PhraseScore, Size, Tokenizer, WindowKind};
 
 /// A whole training job. Start from [`Config::default`] or [`Config::load`].
 #[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -238,8 +240,8 @@ pub struct Settings {
     #[arg(long, value_name = "COUNT", default_value = "100")]
     pub x_max: f64,
 
-    /// How the matrices are stored; arithmetic is always 32-bit
-    #[arg(long, value_enum, ignore_case = true, default_value = "f32")]
+    /// The numbers that the matrices are trained in
+    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
     pub precision: Precision,
 
     /// The source of every random choice

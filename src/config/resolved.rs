@@ -131,6 +131,11 @@ impl Settings {
         }
     }
 
+    /// As a model file records them, which knows only its own kinds of entries.
+    pub(crate) fn as_stored(&self) -> Self {
+        Self { precision: self.precision.storage().precision(), ..self.clone() }
+    }
+
     pub(crate) fn hashing(&self) -> Option<Hashing> {
         self.subwords.0.map(|(min, max)| Hashing { min, max, buckets: self.buckets })
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Precision;
+use super::Storage;
 use crate::basics::ranges::split;
 
 /// Values that pass through the host at once.
@@ -34,7 +34,7 @@ pub struct Shape {
     /// Indexed by [`Side`].
     pub rows: [usize; 2],
     pub dim: usize,
-    pub precision: Precision,
+    pub precision: Storage,
 }
 
 impl Shape {

@@ -10,7 +10,9 @@ use fearless_simd::Level;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
-use super::{DistanceWeight, DocumentKind, Gap, Method, Objective, Preset, Subwords, Weighting, WordVectors};
+use super::{
+    DistanceWeight, DocumentKind, Gap, Method, Objective, Precision, Preset, Subwords, Weighting, WordVectors,
+};
 use crate::basics::error::Error;
 use crate::basics::simd;
 
@@ -101,33 +103,6 @@ pub enum WindowKind {
     Line,
     /// The whole window, with each pair weighted by its chance under dynamic; models other than skip-gram take dynamic
     Weighted,
-}
-
-/// How a matrix entry is stored.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
-#[non_exhaustive]
-pub enum Precision {
-    /// 32-bit floats
-    F32,
-    /// 16-bit floats with seeded stochastic rounding: half the memory
-    F16,
-}
-
-impl Precision {
-    pub(crate) fn bytes(self) -> usize {
-        match self {
-            Self::F32 => 4,
-            Self::F16 => 2,
-        }
-    }
-
-    /// The nearest value that can be stored.
-    pub(crate) fn round(self, value: f32) -> f32 {
-        match self {
-            Self::F32 => value,
-            Self::F16 => half::f16::from_f32(value).to_f32(),
-        }
-    }
 }
 
 /// The CPU's vector instructions.

@@ -12,7 +12,7 @@ use crate::basics::error::{Error, Result};
 use crate::basics::files::{self, Staged};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
-use crate::config::{Precision, Settings, Shape};
+use crate::config::{Settings, Shape, Storage};
 use crate::embeddings::model::{Contents, Training};
 use crate::embeddings::vectors::{Values, Vectors};
 use crate::reading::counts::market;
@@ -53,8 +53,8 @@ pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
         Format::Word2vecText => vec![stage_keyed_rows(vectors, path, &header, text::write_row)?],
         Format::Word2vecBinary => vec![stage_keyed_rows(vectors, path, &header, binary::write_row)?],
         Format::Glove => vec![stage_keyed_rows(vectors, path, "", text::write_row)?],
-        Format::Npy => stage_npy(vectors, &paths, Precision::F32)?,
-        Format::NpyF16 => stage_npy(vectors, &paths, Precision::F16)?,
+        Format::Npy => stage_npy(vectors, &paths, Storage::F32)?,
+        Format::NpyF16 => stage_npy(vectors, &paths, Storage::F16)?,
         Format::Projector => stage_projector(vectors, &paths)?,
         Format::Fasttext => {
             vectors.words.refuse(b"\0", "a zero byte")?;
@@ -62,8 +62,8 @@ pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
             vec![stage(path, |out| model.write(out))?]
         }
         Format::MatrixMarket => stage_matrix_market(vectors, &paths)?,
-        Format::Firth => return save_model(vectors, path, Precision::F32),
-        Format::FirthF16 => return save_model(vectors, path, Precision::F16),
+        Format::Firth => return save_model(vectors, path, Storage::F32),
+        Format::FirthF16 => return save_model(vectors, path, Storage::F16),
         Format::FirthInt8 => return save_quantised(vectors, path, Quantisation::Int8),
         Format::FirthPq => return save_quantised(vectors, path, Quantisation::Product(None)),
     };
@@ -95,7 +95,7 @@ fn stage_keyed_rows(
     stage(path, |out| write_rows(vectors, header.as_bytes(), out, row))
 }
 
-fn stage_npy(vectors: &Vectors, paths: &[PathBuf], precision: Precision) -> Result<Vec<Staged>> {
+fn stage_npy(vectors: &Vectors, paths: &[PathBuf], precision: Storage) -> Result<Vec<Staged>> {
     vectors.words.refuse(b"\r\n", "a line break")?;
     for rows in split(0..vectors.len(), 1024) {
         check_range(vectors.rows(rows, &mut Vec::new()), precision)?;
@@ -105,8 +105,8 @@ fn stage_npy(vectors: &Vectors, paths: &[PathBuf], precision: Precision) -> Resu
     // Version 1.0, with the data from byte 128 on.
     let header = [b"\x93NUMPY\x01\x00\x76\x00", format!("{description:117}\n").as_bytes()].concat();
     let row = |_: &[u8], values: &[f32], out: &mut Vec<u8>| match precision {
-        Precision::F32 => out.extend_from_slice(bytemuck::cast_slice(values)),
-        Precision::F16 => out.extend(values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes())),
+        Storage::F32 => out.extend_from_slice(bytemuck::cast_slice(values)),
+        Storage::F16 => out.extend(values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes())),
     };
     let array = stage(&paths[0], |out| write_rows(vectors, &header, out, row))?;
     Ok(vec![array, stage_lines(&paths[1], &vectors.words)?])
@@ -147,8 +147,8 @@ fn stage_matrix_market(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Stage
 }
 
 /// Hands `save` all but the matrix of a model with only these vectors.
-fn with_contents(vectors: &Vectors, precision: Precision, save: impl FnOnce(&Contents) -> Result<()>) -> Result<()> {
-    let mut settings = Settings { dim: vectors.dim(), precision, ..Settings::default() };
+fn with_contents(vectors: &Vectors, precision: Storage, save: impl FnOnce(&Contents) -> Result<()>) -> Result<()> {
+    let mut settings = Settings { dim: vectors.dim(), precision: precision.precision(), ..Settings::default() };
     vectors.spelling.impose(&mut settings);
     if let Some(ngrams) = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords()) {
         settings.set_hashing(ngrams.hashing)?;
@@ -167,13 +167,13 @@ fn with_contents(vectors: &Vectors, precision: Precision, save: impl FnOnce(&Con
 pub fn save_quantised(vectors: &Vectors, path: &Path, quantisation: Quantisation) -> Result<()> {
     vectors.check_dense()?;
     files::check_writable(path)?;
-    with_contents(vectors, Precision::F32, |contents| {
+    with_contents(vectors, Storage::F32, |contents| {
         contents.save_quantised(path, &quantise::encode(vectors, quantisation)?)
     })
 }
 
 /// A model with only these vectors, or with the rows that they are made of if they have n-grams.
-fn save_model(vectors: &Vectors, path: &Path, precision: Precision) -> Result<()> {
+fn save_model(vectors: &Vectors, path: &Path, precision: Storage) -> Result<()> {
     let (len, dim) = (vectors.len(), vectors.dim());
     let ngrams = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords());
     let buckets = ngrams.map_or(0..0, |ngrams| ngrams.bucket_rows());
@@ -192,8 +192,8 @@ fn save_model(vectors: &Vectors, path: &Path, precision: Precision) -> Result<()
     with_contents(vectors, precision, |contents| contents.save(path, &shape, &[], read))
 }
 
-fn check_range(values: &[f32], precision: Precision) -> Result<()> {
-    if precision == Precision::F16 && values.iter().any(|value| value.abs() > f16::MAX.to_f32()) {
+fn check_range(values: &[f32], precision: Storage) -> Result<()> {
+    if precision == Storage::F16 && values.iter().any(|value| value.abs() > f16::MAX.to_f32()) {
         return Err(Error::Data(format!("some values are larger than {}, the most in half precision", f16::MAX)));
     }
     Ok(())

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::basics::container::{Container, is_container};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::{Config, Device, MOST_DEVICES, Precision, RunOptions, Settings, Side, WordVectors};
+use crate::config::{Config, Device, MOST_DEVICES, Precision, RunOptions, Settings, Side, Storage, WordVectors};
 use crate::reading::counts::Sparse;
 use quantised::Quantised;
 pub use save::Contents;
@@ -91,6 +91,12 @@ pub struct Training {
     /// Their `merge-every`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge_every: Option<u64>,
+    /// Whether it began in 16-bit fixed point. Its settings give the precision of the file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fixed_point: bool,
+    /// The noise words that a tile shared, if the corpus was small enough to raise their default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_negatives: Option<usize>,
     /// Where a distilled model came from. Of its settings, only `dim`, `seed` and those for reading then apply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub teacher: Option<Teacher>,
@@ -204,6 +210,9 @@ impl Model {
     /// The config that repeats this model's run, given the same corpus and device.
     pub fn config(&self) -> Config {
         let mut config = Config { settings: self.settings.clone(), ..Config::default() };
+        if self.training.fixed_point {
+            config.settings.precision = Precision::I16;
+        }
         config.run.encoding.clone_from(&self.training.encoding);
         config.run.json_field.clone_from(&self.training.json_field);
         config.run.id_field.clone_from(&self.training.id_field);
@@ -291,7 +300,7 @@ impl Model {
     }
 
     fn tensor(&self, name: &str, rows: usize, dim: usize) -> Result<Table> {
-        let precision = self.settings.precision;
+        let precision = self.settings.precision.storage();
         let (shape, bytes) = self.file.tensor(name, dtype(precision))?;
         if shape != [rows, dim] || dim == 0 {
             return Err(Error::format(
@@ -319,9 +328,9 @@ fn record<T: DeserializeOwned>(file: &Container, key: &str) -> Result<T> {
     })
 }
 
-fn dtype(precision: Precision) -> Dtype {
+fn dtype(precision: Storage) -> Dtype {
     match precision {
-        Precision::F32 => Dtype::F32,
-        Precision::F16 => Dtype::F16,
+        Storage::F32 => Dtype::F32,
+        Storage::F16 => Dtype::F16,
     }
 }

@@ -15,7 +15,7 @@ use super::{FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, STATES, StoredSetti
 use crate::basics::container::{self, Entry, Writer};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::{Precision, Settings, Shape, Side};
+use crate::config::{Settings, Shape, Side, Storage};
 use crate::reading::counts::Sparse;
 
 /// Everything in a model but its matrices.
@@ -35,7 +35,7 @@ impl Contents<'_> {
         let mut metadata = BTreeMap::from([
             ("format", FORMAT.into()),
             ("format_version", version.to_string()),
-            ("settings", json!(StoredSettings::from(self.settings)).to_string()),
+            ("settings", json!(StoredSettings::from(&self.settings.as_stored())).to_string()),
             ("training", json!(self.training).to_string()),
         ]);
         metadata.extend(self.checkpoint.as_ref().map(|state| ("checkpoint", state.to_string())));
@@ -81,8 +81,8 @@ impl Contents<'_> {
                         return Err(Error::Diverged(format!("training diverged (some values are not finite), so no model was saved; lower learning-rate from {rate}")));
                     }
                     match shape.precision {
-                        Precision::F32 => writer.write(cast_slice(&values)),
-                        Precision::F16 => writer.write(cast_slice(&Vec::<f16>::from_f32_slice(&values))),
+                        Storage::F32 => writer.write(cast_slice(&values)),
+                        Storage::F16 => writer.write(cast_slice(&Vec::<f16>::from_f32_slice(&values))),
                     }
                     .map_err(fail)?;
                 }

@@ -7,7 +7,7 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 
 use crate::basics::container::Container;
-use crate::config::Precision;
+use crate::config::Storage;
 
 /// A matrix in a mapped model file.
 #[derive(Clone)]
@@ -15,7 +15,7 @@ pub struct Table {
     pub(super) file: Arc<Container>,
     pub(super) bytes: Range<usize>,
     pub(super) dim: usize,
-    pub(super) precision: Precision,
+    pub(super) precision: Storage,
 }
 
 impl Table {
@@ -26,7 +26,7 @@ impl Table {
     }
 
     pub fn floats(&self) -> Option<&[f32]> {
-        (self.precision == Precision::F32).then(|| bytemuck::cast_slice(&self.file.bytes()[self.bytes.clone()]))
+        (self.precision == Storage::F32).then(|| bytemuck::cast_slice(&self.file.bytes()[self.bytes.clone()]))
     }
 
     /// Some rows, straight from the file, or widened into `spare`.
@@ -34,8 +34,8 @@ impl Table {
         let bytes = &self.file.bytes()[self.bytes.clone()];
         let values = rows.start * self.dim..rows.end * self.dim;
         match self.precision {
-            Precision::F32 => &bytemuck::cast_slice(bytes)[values],
-            Precision::F16 => {
+            Storage::F32 => &bytemuck::cast_slice(bytes)[values],
+            Storage::F16 => {
                 spare.resize(values.len(), 0.0);
                 bytemuck::cast_slice::<_, f16>(bytes)[values].convert_to_f32_slice(spare);
                 spare

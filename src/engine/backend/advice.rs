@@ -1,6 +1,6 @@
 //! What to change when a model does not fit a device.
 
-use crate::config::{Precision, Shape};
+use crate::config::{Shape, Storage};
 
 /// Names the settings under which a model would need at most `room` bytes, given the `size` of any shape.
 pub fn to_fit(shape: &Shape, room: u64, size: impl Fn(&Shape) -> u64) -> String {
@@ -9,7 +9,7 @@ pub fn to_fit(shape: &Shape, room: u64, size: impl Fn(&Shape) -> u64) -> String 
     let buckets_or_documents = input_rows.saturating_sub(words);
 
     let mut options = Vec::new();
-    if fits(Shape { precision: Precision::F16, ..*shape }) {
+    if fits(Shape { precision: Storage::F16, ..*shape }) {
         options.push("--precision f16".to_owned());
     }
     if let Some(dim) = largest_below(shape.dim, |dim| fits(Shape { dim, ..*shape })) {

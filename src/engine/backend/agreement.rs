@@ -13,7 +13,7 @@ use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::subwords::Hashing;
 use crate::basics::words::Words;
-use crate::config::{BatchSize, Precision, Resolved, Side};
+use crate::config::{BatchSize, Resolved, Side, Storage};
 use crate::engine::batch::cells::Cells;
 use crate::engine::batch::{Plan, Work};
 use crate::reading::corpus::{Documents, LINE_START};
@@ -113,9 +113,9 @@ pub fn check_step(gpu: &mut dyn Backend, name: &str, cpu: &mut Cpu, work: Work, 
     // `abs` puts any NaN at the top of the order.
     let difference = differences.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN);
     let allowed = match shape.precision {
-        Precision::F32 => 1e-3,
+        Storage::F32 => 1e-3,
         // A 16-bit row is rounded by a good part of what a step moves it, and the two may round differently.
-        Precision::F16 => 5e-2,
+        Storage::F16 => 5e-2,
     };
     if difference <= allowed {
         return Ok(difference);

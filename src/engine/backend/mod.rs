@@ -24,7 +24,7 @@ use crate::engine::batch::cells::{Cells, Pair};
 use crate::engine::batch::{Batch, Work};
 
 /// The most frequent rows of a matrix, whose sum gives its mean direction.
-const MEAN_ROWS: usize = 1024;
+pub const MEAN_ROWS: usize = 1024;
 /// A row's heat is the rate times its total weight. In a batch, this much goes undamped along the mean direction.
 const ALONG_LIMIT: f32 = 2.0;
 /// The heat that goes undamped across it.
@@ -71,6 +71,11 @@ pub trait Backend: Send {
     fn write(&mut self, side: Side, first: usize, values: &[f32]) -> Result<()>;
 
     fn read(&mut self, side: Side, rows: Range<usize>) -> Result<Vec<f32>>;
+
+    /// Whether the matrices are held in 16-bit fixed point. A step or a write may end that.
+    fn is_fixed_point(&self) -> bool {
+        false
+    }
 
     /// For the round that starts at `step`.
     fn pace(&self, work: Work, step: u64) -> rounds::Pace;

@@ -10,6 +10,7 @@ use fearless_simd::Simd;
 use super::fill::{Keys, draw_windows, pad};
 use super::{Bag, Batch, Plan, Window};
 use crate::basics::lists::Lists;
+use crate::basics::simd::prefetch;
 use crate::config::Objective;
 use crate::config::models::examples::{Reach, Tokens};
 use crate::config::models::{Input, Prediction, Subsampled};
@@ -101,6 +102,10 @@ impl Scratch {
                 batch.inputs.push(row);
             }
             lay_out(&self.kept, plan.spellings.as_ref(), &mut batch.inputs, &mut self.input_starts);
+            if plan.tiles_share_tokens() {
+                batch.token_starts.pop();
+                batch.token_starts.extend_from_slice(&self.input_starts);
+            }
         }
         document_place
     }
@@ -167,6 +172,10 @@ fn push_example(plan: &Plan, input: InputRows, outputs: Window, pairs: usize, ba
 /// Appends each token's rows. `starts` then says where each token's begin, and where the last end.
 #[inline(always)]
 fn lay_out(tokens: &[u32], lists: Option<&Lists>, rows: &mut Vec<u32>, starts: &mut Vec<u32>) {
+    if let Some(lists) = lists {
+        // Each list is a miss in the cache, and so they are all under way at once.
+        tokens.iter().for_each(|token| prefetch(lists.get(token & !LINE_START).as_ptr().cast()));
+    }
     starts.push(rows.len() as u32);
     for &token in tokens {
         push_rows(token, lists, rows);

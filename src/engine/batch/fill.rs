@@ -32,12 +32,14 @@ impl Filler {
         batch.windows.clear();
         batch.outputs.clear();
         batch.bags.clear();
+        batch.token_starts.clear();
         let settings = plan.settings;
         (batch.noise_len, batch.noise_weight) = plan.noise_rows();
         batch.softmax = settings.objective == Objective::Softmax;
         if batch.softmax {
             batch.outputs.extend(0..batch.noise_len as u32);
         }
+        batch.has_long_bags = plan.spellings.is_some() || settings.window_kind == WindowKind::Line;
         batch.gradient = plan.prediction.gradient;
         batch.damped = settings.damping;
         batch.mean_starts = plan.mean_starts();

@@ -153,6 +153,11 @@ pub struct Batch {
     pub windows: Vec<Window>,
     /// One for each input, or none at all.
     pub bags: Vec<Bag>,
+    /// Whether a bag has many rows, as with subwords or whole lines.
+    pub has_long_bags: bool,
+    /// Where each token's rows start in `inputs`, and where the last ends. Empty unless neighbouring tiles share a few
+    /// tokens of many rows, which a back end may then keep from one tile to the next.
+    pub token_starts: Vec<u32>,
     /// What each row of a bag takes of its gradient.
     pub gradient: Gradient,
     /// Whether the noise rows are all the words, and the loss is their softmax.
@@ -228,19 +233,10 @@ impl Batch {
         }
     }
 
-    /// The places in `inputs` that a tile draws on.
+    /// What each row of a bag weighs through it.
     #[inline(always)]
-    pub fn input_places(&self, tile: usize) -> Range<usize> {
-        if self.bags.is_empty() {
-            return inputs_of(tile);
-        }
-        let (mut start, mut end) = (u32::MAX, 0);
-        for bag in &self.bags[inputs_of(tile)] {
-            // A document's row comes before its words'.
-            start = start.min(bag.start).min(bag.document);
-            end = end.max(bag.end);
-        }
-        start as usize..end as usize
+    pub fn bag_weight(&self, bag: Bag, window: Window) -> f32 {
+        self.pairs_in(window) * self.weight_per_pair() * self.gradient_share(bag)
     }
 
     /// The summed weight of a tile's pairs.

@@ -9,12 +9,12 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::rows::row_rates;
-use super::{ByRow, Frozen, RowRates, TILE};
+use super::{ByRow, Frozen, RowMarks, RowRates, TILE};
 use crate::basics::lists::Lists;
 use crate::basics::random::{self, Key, Purpose};
 use crate::basics::words::Words;
 use crate::config::models::{Input, Prediction, WindowRule};
-use crate::config::{BatchSize, Objective, Resolved, WindowKind};
+use crate::config::{BatchSize, Objective, Resolved, Side, WindowKind};
 use crate::reading::corpus::{Documents, LINE_START};
 use crate::reading::sampling::{Noise, Subsampler, keep_probability, kept_counts, offsets, tree};
 
@@ -177,6 +177,27 @@ impl<'a> Plan<'a> {
         plan
     }
 
+    /// Takes out of W the buckets that no word has, but for any among the first `kept` rows.
+    /// Returns the number that each remaining row had.
+    pub fn drop_unused_buckets(&mut self, kept: usize) -> Vec<u32> {
+        let [w_rows, _] = self.rows();
+        let spellings = self.spellings.as_mut().expect("only subwords have buckets");
+        let mut marks = RowMarks::new(w_rows);
+        for row in (0..self.words.max(kept).min(w_rows) as u32).chain(spellings.items().iter().copied()) {
+            marks.add(row);
+        }
+        let remaining = marks.take();
+        spellings
+            .items_mut()
+            .par_iter_mut()
+            .for_each(|row| *row = remaining.partition_point(|other| other < row) as u32);
+        if let Some(rates) = &mut self.row_rates.0[Side::Input as usize] {
+            *rates = remaining.iter().map(|&row| rates[row as usize]).collect();
+        }
+        self.extra_rows = remaining.len() - self.words;
+        remaining
+    }
+
     /// The rows of W and of C.
     pub fn rows(&self) -> [usize; 2] {
         [self.words + self.extra_rows, self.words]
@@ -216,6 +237,13 @@ impl<'a> Plan<'a> {
                 Objective::NegativeSampling | Objective::Textbook => (1 + self.settings.negatives) as f64,
                 Objective::HierarchicalSoftmax | Objective::Softmax => (self.words as f64).log2() + 1.0,
             }
+    }
+
+    /// See [`super::Batch::token_starts`].
+    pub(super) fn tiles_share_tokens(&self) -> bool {
+        // Wider windows, or a tile for each pair, would keep a token through many tiles, and its change with it.
+        let is_brief = 2 * self.settings.reach <= TILE && self.settings.objective != Objective::Textbook;
+        self.spellings.is_some() && self.prediction.input == Input::Mean && is_brief
     }
 
     /// The most outputs that one word stands for.

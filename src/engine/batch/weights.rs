@@ -33,7 +33,7 @@ impl Weigher {
         self.bag_edges.clear();
         self.bag_edges.resize(places.len() + 1, 0.0);
         for (bag, window) in batch.bags[inputs].iter().zip(windows) {
-            let weight = f64::from(batch.pairs_in(*window) * per_pair * batch.gradient_share(*bag));
+            let weight = f64::from(batch.bag_weight(*bag, *window));
             let mut cover = |start: u32, end: u32| {
                 self.bag_edges[start as usize - places.start] += weight;
                 self.bag_edges[end as usize - places.start] -= weight;

@@ -24,7 +24,7 @@ impl<'a> Work<'a> {
     }
 
     pub fn shape(self) -> Shape {
-        let Resolved { dim, precision, .. } = *self.settings();
+        let (dim, precision) = (self.settings().dim, self.settings().precision.storage());
         match self {
             Self::Tiles(plan) => Shape { rows: plan.rows(), dim, precision },
             Self::Cells(cells) => Shape { rows: [cells.words; 2], dim: dim + STATE, precision },

@@ -11,7 +11,7 @@ use super::{DistilMode, DistilProgress, Distillation};
 use crate::basics::error::{Error, Result};
 use crate::basics::simd::add_scaled;
 use crate::basics::words::Words;
-use crate::config::{Config, Precision, Settings, Shape};
+use crate::config::{Config, Settings, Shape, Storage};
 use crate::embeddings::encoders::Encoder;
 use crate::embeddings::model::{Contents, Teacher, Training};
 use crate::reading::corpus::{Corpus, Vocabulary};
@@ -149,7 +149,7 @@ pub fn save(
     checkpoint: Option<serde_json::Value>,
 ) -> Result<()> {
     let Vocabulary { words, counts } = vocabulary;
-    let shape = Shape { rows: [rows.len(), 0], dim: rows.width, precision: Precision::F32 };
+    let shape = Shape { rows: [rows.len(), 0], dim: rows.width, precision: Storage::F32 };
     let read = |_, some: Range<usize>| Ok(rows.values[some.start * rows.width..some.end * rows.width].to_vec());
     Contents { words, counts, labels: &Words::default(), settings, training, checkpoint }.save(path, &shape, &[], read)
 }

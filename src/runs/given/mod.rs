@@ -119,7 +119,7 @@ impl Trainer {
         let refusals = [
             (!settings.model.predicts(), "only a predictive model"),
             (settings.hashing().is_some(), "subwords only from the vocabulary"),
-            (settings.precision != Precision::F32, "only 32-bit matrices"),
+            (!matches!(settings.precision, Precision::F32 | Precision::Auto), "only 32-bit matrices"),
             (run.device.entries().len() > 1, "only one device"),
         ];
         if let Some((_, what)) = refusals.iter().find(|(is_wrong, _)| *is_wrong) {
@@ -188,7 +188,7 @@ impl Trainer {
         let (work, dim, stop) = (Work::Tiles(plan), plan.settings.dim, &self.config.run.stop);
         let opened = match self.opened.take().filter(|_| self.rows == plan.rows()) {
             Some(opened) => opened,
-            None => devices::open_one(&self.config.run, &self.place, work)?,
+            None => devices::open_one(&self.config.run, &self.place, work, false)?,
         };
         self.rows = plan.rows();
         let Opened { backend, device, .. } = self.opened.insert(opened);

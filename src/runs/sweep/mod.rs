@@ -10,6 +10,7 @@ use crate::analysis::eval::Benchmark;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::config::Config;
+use crate::config::Precision;
 use crate::embeddings::model::{Model, StoredSettings};
 use crate::reading::corpus;
 pub use ranking::{Coverage, Group, Ranking, Spread};
@@ -119,16 +120,13 @@ impl Sweep {
 fn place(SweepRun { name, config, .. }: &mut SweepRun, folder: &Path) -> Result<()> {
     let corpus = config.count_matrix.as_deref().map_or_else(|| corpus::key(config), files::stamp)?;
     let frozen = config.freeze.as_deref().map(files::stamp).transpose()?;
+    let mut settings = config.settings.with_model_defaults();
+    // A run that leaves the precision open is the same run whichever firth trained it.
+    if settings.precision == Precision::Auto {
+        settings.precision = Precision::F32;
+    }
     let digest = crc32fast::hash(
-        json!([
-            name,
-            StoredSettings::from(&config.settings.with_model_defaults()),
-            config.run.reproducible,
-            corpus,
-            frozen
-        ])
-        .to_string()
-        .as_bytes(),
+        json!([name, StoredSettings::from(&settings), config.run.reproducible, corpus, frozen]).to_string().as_bytes(),
     );
     let safe: String =
         name.chars().map(|c| if c.is_ascii_alphanumeric() || "=.-".contains(c) { c } else { '_' }).take(150).collect();

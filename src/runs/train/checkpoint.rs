@@ -8,8 +8,8 @@ use serde_json::json;
 use super::monitor::State;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::config::{BATCH_SIZES, Config, Settings, Shape, Side};
-use crate::embeddings::model::Model;
+use crate::config::{BATCH_SIZES, Config, Precision, Settings, Shape, Side};
+use crate::embeddings::model::{Model, Training};
 use crate::engine::backend::Backend;
 use crate::engine::batch::Work;
 
@@ -61,7 +61,14 @@ impl Checkpoint {
     }
 
     pub fn check_settings(&self, settings: &Settings) -> Result<()> {
-        let (then, now) = (json!(self.model.settings()), json!(settings));
+        let then = self.model.config().settings;
+        let precision = match (settings.precision, then.precision) {
+            (Precision::Auto, Precision::I16) => Precision::I16,
+            // A run may have asked for fixed point and been given floats.
+            (Precision::Auto | Precision::I16, Precision::F32) => Precision::F32,
+            (asked, _) => asked,
+        };
+        let (then, now) = (json!(then), json!(Settings { precision, ..settings.clone() }));
         let shown = |value: &serde_json::Value| if value.is_null() { "not set".into() } else { value.to_string() };
         let changed = now.as_object().into_iter().flatten().filter(|&(key, value)| then[key] != *value);
         let changes: Vec<String> = changed
@@ -103,8 +110,8 @@ impl Checkpoint {
         self.model.training().batch_size.clamp(*BATCH_SIZES.start(), *BATCH_SIZES.end())
     }
 
-    pub fn was_synchronous(&self) -> bool {
-        self.model.training().synchronous
+    pub fn training(&self) -> &Training {
+        self.model.training()
     }
 
     pub fn load(&self, backend: &mut dyn Backend, shape: &Shape) -> Result<()> {

@@ -71,7 +71,7 @@ pub(super) fn factorise(job: Job) -> Result<Report> {
         }
         Ok(values)
     };
-    let shape = Shape { rows, dim: settings.dim, precision: settings.precision };
+    let shape = Shape { rows, dim: settings.dim, precision: settings.precision.storage() };
     job.config.run.stop.check()?;
     contents.save(job.output, &shape, &documents_with_word, read)?;
     report(job, &weighted, seconds)

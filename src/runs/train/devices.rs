@@ -3,7 +3,7 @@
 use crate::basics::error::{Error, Result};
 use crate::basics::ranks::Ranks;
 use crate::basics::simd;
-use crate::config::{Config, Device, RunOptions, Size, thread_pool};
+use crate::config::{Config, Device, Precision, RunOptions, Size, thread_pool};
 use crate::engine::backend::cpu::{Cpu, HostMatrices, StepKind};
 use crate::engine::backend::gpu::{Gpu, Options, Paged};
 use crate::engine::backend::replicas::{Replica, Replicas};
@@ -16,6 +16,12 @@ pub struct Place {
     adapter: Option<wgpu::Adapter>,
     /// Whether firth may take the CPU instead.
     is_automatic: bool,
+}
+
+impl Place {
+    pub fn is_cpu(&self) -> bool {
+        self.adapter.is_none()
+    }
 }
 
 /// A place for each replica of this rank.
@@ -31,6 +37,15 @@ pub fn choose(config: &Config, ranks: Ranks) -> Result<Vec<Place>> {
             tracing::warn!("model {model} always runs on the CPU");
         }
         return Ok(Vec::new());
+    }
+    if config.settings.precision == Precision::I16 {
+        if !entries.iter().all(|entry| matches!(entry, Device::Auto | Device::Cpu)) {
+            return Err(Error::Setting(
+                "precision i16 is for the CPU; set device to cpu, or precision to f32 or f16".into(),
+            ));
+        }
+        let places = if ranks.count > 1 { 1 } else { entries.len() };
+        return Ok((0..places).map(|_| Place { adapter: None, is_automatic: false }).collect());
     }
     let place = |(nth, entry): (usize, &Device)| {
         Ok(Place { adapter: crate::device::choose_nth(entry, nth)?, is_automatic: *entry == Device::Auto })
@@ -55,8 +70,15 @@ struct Single {
     is_on_host: bool,
 }
 
-pub fn open_one<'a>(run: &RunOptions, place: &Place, work: Work) -> Result<Opened<Box<dyn Backend + 'a>>> {
-    let Single { opened: Opened { backend, device, synchronous }, description, .. } = open(run, place, work)?;
+/// `fixed_point` counts only if the run is on the CPU.
+pub fn open_one<'a>(
+    run: &RunOptions,
+    place: &Place,
+    work: Work,
+    fixed_point: bool,
+) -> Result<Opened<Box<dyn Backend + 'a>>> {
+    let Single { opened: Opened { backend, device, synchronous }, description, .. } =
+        open(run, place, work, fixed_point)?;
     tracing::info!("training on {description}");
     Ok(Opened { backend, device, synchronous })
 }
@@ -78,8 +100,8 @@ pub fn open_replicas<'a>(
         let threads = (rayon::current_num_threads() / places.len()).max(1);
         let pool = (places.len() > 1).then(|| thread_pool(threads)).transpose()?;
         let Single { opened, description, is_on_host } = match &pool {
-            Some(pool) => pool.install(|| open(run, place, work))?,
-            None => open(run, place, work)?,
+            Some(pool) => pool.install(|| open(run, place, work, false))?,
+            None => open(run, place, work, false)?,
         };
         replicas.push(Replica::new(opened.backend, pool));
         devices.extend(ranks.gather_text(&opened.device));
@@ -103,12 +125,12 @@ fn distinct(mut names: Vec<String>) -> Vec<String> {
     names
 }
 
-fn open(run: &RunOptions, place: &Place, work: Work) -> Result<Single> {
-    let Some(adapter) = &place.adapter else { return open_cpu(run, work) };
+fn open(run: &RunOptions, place: &Place, work: Work, fixed_point: bool) -> Result<Single> {
+    let Some(adapter) = &place.adapter else { return open_cpu(run, work, fixed_point) };
     match open_gpu(run, adapter, place.is_automatic, work) {
         Err(error @ (Error::TooBig(_) | Error::Device(_))) if place.is_automatic => {
             tracing::warn!("using the CPU, since {error}");
-            open_cpu(run, work)
+            open_cpu(run, work, fixed_point)
         }
         other => other,
     }
@@ -144,7 +166,7 @@ fn open_gpu(run: &RunOptions, adapter: &wgpu::Adapter, is_automatic: bool, work:
     Ok(Single { opened: Opened { backend, device: info.name, synchronous: true }, description, is_on_host })
 }
 
-fn open_cpu(run: &RunOptions, work: Work) -> Result<Single> {
+fn open_cpu(run: &RunOptions, work: Work, fixed_point: bool) -> Result<Single> {
     let level = run.simd.level()?;
     let kind = match work {
         _ if run.reproducible => StepKind::Synchronous,
@@ -152,12 +174,21 @@ fn open_cpu(run: &RunOptions, work: Work) -> Result<Single> {
         Work::Tiles(_) => StepKind::Synchronous,
         Work::Cells(_) => StepKind::Synchronous,
     };
-    let cpu = Cpu::new(work.shape(), level, kind)?;
+    let (cpu, numbers) = match work {
+        Work::Tiles(plan) if fixed_point => {
+            (Cpu::in_fixed_point(plan, level, kind)?, ", in 16-bit fixed point (precision i16)")
+        }
+        _ => (Cpu::new(work.shape(), level, kind)?, ""),
+    };
     let synchronous = kind == StepKind::Synchronous;
     let step = if synchronous { "reproducibly" } else { "in place" };
     Ok(Single {
         opened: Opened { backend: Box::new(cpu), device: "cpu".into(), synchronous },
-        description: format!("the CPU {step} ({}, threads: {})", simd::name(level), rayon::current_num_threads()),
+        description: format!(
+            "the CPU {step} ({}, threads: {}){numbers}",
+            simd::name(level),
+            rayon::current_num_threads()
+        ),
         is_on_host: true,
     })
 }

@@ -35,6 +35,9 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         corpus_words,
         inputs: BTreeMap::from([("corpus".to_owned(), checksum)]),
         round_tokens: None,
+        fixed_point: false,
+        shared_negatives: None,
+        buckets: None,
     };
     // Both matrices start at random, and the state after each vector at zero.
     let begin = |backend: &mut dyn Backend, shape: &Shape| {

@@ -1,9 +1,11 @@
 //! A training run from end to end.
 
+mod buckets;
 mod checkpoint;
 mod counted;
 pub(crate) mod devices;
 mod diagnosis;
+mod fixed_point;
 mod glove;
 mod lone_words;
 mod metrics;

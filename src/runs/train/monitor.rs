@@ -48,6 +48,9 @@ pub struct State {
     pub losses: Vec<f64>,
     /// Time spent on steps.
     pub seconds: f64,
+    /// Whether the matrices are still in 16-bit fixed point.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fixed_point: bool,
     epoch: Outcome,
     recent: Outcome,
     /// The steps of the last tenth of the run.

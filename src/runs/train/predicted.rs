@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use super::buckets::UsedBuckets;
 use super::checkpoint::Checkpoint;
 use super::origin::Origin;
 use super::run::{self, Subject};
-use super::{Job, Listener, Report, lone_words, same_job, start};
+use super::{Job, Listener, Report, fixed_point, lone_words, same_job, start};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::MOST_WORDS;
 use crate::config::models::Input;
@@ -36,6 +37,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
 
     let mut settings = config.settings.resolve_for(corpus_words);
     let round_tokens = choose_round_and_batch(job, &corpus.counts, resumed.as_ref(), &mut settings);
+    let raised_shared_negatives = None;
     let settings = &settings;
     let stored_settings = Settings { learning_rate: Some(settings.rate), ..config.settings.clone() };
     let documents = settings.model.has_documents().then_some(&corpus.documents);
@@ -46,6 +48,10 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         check_pairs(&plan, &corpus, origin.as_ref())?;
     }
     tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
+    // Vectors that a user supplies may be in any bucket, and a GPU has its own way with rows that are not in use.
+    let is_on_one_cpu = job.replicas() == 1 && job.places[0].is_cpu();
+    let has_unused_buckets = settings.hashing.is_some() && origin.is_none() && is_on_one_cpu;
+    let buckets = has_unused_buckets.then(|| UsedBuckets::pack(&mut plan)).transpose()?;
     let mut counts = Cow::Borrowed(&corpus.counts[..]);
     let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum())]);
     if let Some(origin) = &origin {
@@ -67,10 +73,14 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         corpus_words,
         inputs,
         round_tokens,
+        fixed_point: fixed_point::is_chosen(job, &plan, corpus_words, resumed.as_ref()),
+        shared_negatives: raised_shared_negatives,
+        buckets: buckets.as_ref(),
     };
-    let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
-        Some(origin) => origin.load(backend, shape, &subject, settings),
-        None => start::randomise(backend, shape, settings),
+    let begin = |backend: &mut dyn Backend, shape: &Shape| match (origin, &buckets) {
+        (Some(origin), _) => origin.load(backend, shape, &subject, settings),
+        (None, Some(buckets)) => buckets.randomise(backend, shape),
+        (None, None) => start::randomise(backend, shape, settings),
     };
     run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
 }

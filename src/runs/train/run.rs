@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
+use super::buckets::UsedBuckets;
 use super::checkpoint::{self, Checkpoint};
 use super::devices::{self, Opened};
 use super::metrics::Metrics;
@@ -30,11 +31,19 @@ pub struct Subject<'a> {
     pub inputs: BTreeMap<String, u32>,
     /// The kept tokens that each replica trains between merges, if there are several.
     pub round_tokens: Option<u64>,
+    /// Whether to take the steps in 16-bit fixed point, if they are on the CPU.
+    pub fixed_point: bool,
+    /// See [`Training::shared_negatives`].
+    pub shared_negatives: Option<usize>,
+    /// If the steps know only the buckets that are in use.
+    pub buckets: Option<&'a UsedBuckets<'a>>,
 }
 
 struct Run<'a> {
     job: Job<'a>,
     work: Work<'a>,
+    /// That of the model's file.
+    shape: Shape,
     /// `None` where the output is a pipe or a device, and on all ranks but the first.
     checkpoint: Option<&'a Path>,
     backend: Box<dyn Backend + 'a>,
@@ -51,8 +60,8 @@ pub(super) fn run(
     begin: impl FnOnce(&mut dyn Backend, &Shape) -> Result<()>,
     listener: &mut Listener,
 ) -> Result<Report> {
-    let &Subject { settings, words, counts, labels, corpus_words, ref inputs, round_tokens } = subject;
-    let shape = work.shape();
+    let &Subject { settings, words, counts, labels, corpus_words, ref inputs, round_tokens, buckets, .. } = subject;
+    let shape = buckets.map_or(work.shape(), |buckets| buckets.whole);
     let checkpoint = checkpoint::path_for(job.output).filter(|_| job.ranks.is_first());
     let checkpoint = checkpoint.as_deref();
     if let Some(resumed) = &resumed {
@@ -63,20 +72,23 @@ pub(super) fn run(
         (Work::Tiles(plan), Some(tokens)) => {
             devices::open_replicas(&job.config.run, job.places, job.ranks, plan, tokens)?
         }
-        _ => devices::open_one(&job.config.run, &job.places[0], work)?,
+        _ => devices::open_one(&job.config.run, &job.places[0], work, subject.fixed_point)?,
     };
-    let state = match resumed {
-        Some(resumed) => {
-            tracing::info!("resuming at step {} of {}", resumed.state.steps, work.steps());
-            synchronous &= resumed.was_synchronous();
-            resumed.load(backend.as_mut(), &shape)?;
-            resumed.state
-        }
-        None => {
-            begin(backend.as_mut(), &shape)?;
-            State::at_start(work)
-        }
-    };
+    let mut fixed_point = backend.is_fixed_point();
+    if resumed.is_none() {
+        begin(backend.as_mut(), &work.shape())?;
+    }
+    if let Some(buckets) = buckets {
+        backend = buckets.around(backend);
+    }
+    let mut state = State::at_start(work);
+    if let Some(resumed) = resumed {
+        tracing::info!("resuming at step {} of {}", resumed.state.steps, work.steps());
+        synchronous &= resumed.training().synchronous;
+        fixed_point = resumed.training().fixed_point;
+        resumed.load(backend.as_mut(), &shape)?;
+        state = resumed.state;
+    }
 
     job.config.run.stop.check()?;
     let training = Training {
@@ -86,11 +98,14 @@ pub(super) fn run(
         batch_size: work.batch_size(),
         replicas: round_tokens.map(|_| job.replicas()),
         merge_every: round_tokens,
+        fixed_point,
+        shared_negatives: subject.shared_negatives,
         inputs: inputs.clone(),
         ..Training::reading_as(&job.config.run)
     };
     let contents = Contents { words, counts, labels, settings, training, checkpoint: None };
-    let mut run = Run { job, work, checkpoint, backend, monitor: Monitor::new(work, corpus_words, state), contents };
+    let mut run =
+        Run { job, work, shape, checkpoint, backend, monitor: Monitor::new(work, corpus_words, state), contents };
     let scores = run
         .take_steps(listener)
         .and_then(|()| if job.ranks.is_first() { run.save(job.output) } else { Ok(()) })
@@ -191,14 +206,15 @@ impl Run<'_> {
 
     fn save(&mut self, path: &Path) -> Result<()> {
         self.contents.training.losses.clone_from(&self.monitor.state.losses);
+        self.monitor.state.fixed_point = self.backend.is_fixed_point();
         self.contents.checkpoint = (Some(path) == self.checkpoint).then(|| serde_json::json!(self.monitor.state));
-        self.contents.save(path, &self.work.shape(), &[], |side, rows| self.backend.read(side, rows))?;
+        self.contents.save(path, &self.shape, &[], |side, rows| self.backend.read(side, rows))?;
         tracing::debug!("saved {} at step {}", path.display(), self.monitor.state.steps);
         Ok(())
     }
 
     fn score(&mut self) -> Result<Vec<Evaluation>> {
-        scoring::score(self.job, self.backend.as_mut(), &self.work.shape(), &self.contents)
+        scoring::score(self.job, self.backend.as_mut(), &self.shape, &self.contents)
     }
 
     /// Adds how to go on after a failure of the disk or the device.

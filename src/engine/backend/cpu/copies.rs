@@ -5,45 +5,54 @@ use std::cell::Cell;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::matrix::{Matrix, ReadRows};
+use super::format::Format;
+use super::matrix::{CellRows, Matrix, ReadRows, Slab};
+use crate::basics::ranges::split;
 use crate::basics::simd::Aligned;
 use crate::engine::backend::merge::Merger;
 
 /// Rows that a thread merges at once.
 const ROWS_PER_TASK: usize = 64;
 
-/// The first rows of one 32-bit matrix.
+/// The first rows of one matrix, in its own format.
 #[derive(Default)]
 pub struct OwnRows {
-    values: Aligned,
-    len: usize,
+    bytes: Aligned,
+    rows: usize,
 }
 
 impl OwnRows {
-    /// Replaces the copy with `first_rows`, and returns it.
-    pub fn renew(&mut self, first_rows: &[Cell<f32>]) -> &[Cell<f32>] {
-        self.len = first_rows.len();
-        let values = self.values.take::<f32>(self.len);
-        values.iter_mut().zip(first_rows).for_each(|(value, cell)| *value = cell.get());
-        Cell::from_mut(values).as_slice_of_cells()
-    }
-
-    fn values(&self) -> &[f32] {
-        &self.values.values()[..self.len]
+    /// Replaces the copy with up to this many rows of `matrix`, and returns a view in which it stands in for them.
+    pub fn renew<'a>(&'a mut self, matrix: CellRows<'a>, rows: usize) -> CellRows<'a> {
+        // A merge rounds to the nearest, which is too coarse for half precision.
+        self.rows = if matrix.format() == Format::F16 { 0 } else { rows.min(matrix.rows()) };
+        let first_rows = matrix.first_bytes(self.rows);
+        let bytes = self.bytes.take::<u8>(first_rows.len());
+        bytes.iter_mut().zip(first_rows).for_each(|(byte, cell)| *byte = cell.get());
+        matrix.with_own(Cell::from_mut(bytes).as_slice_of_cells())
     }
 }
 
 /// Adds what the copies have learned to the rows that they were made from.
 pub fn merge(level: Level, matrix: &mut Matrix, copies: &[&OwnRows]) {
-    let stride = matrix.stride();
-    let len = copies.first().map_or(0, |copy| copy.len);
-    let tasks = matrix.first_floats(len).par_chunks_mut(ROWS_PER_TASK * stride).enumerate();
-    tasks.for_each(|(task, rows)| {
+    let (stride, format, row_bytes) = (matrix.stride(), matrix.format(), matrix.bytes_per_row());
+    let copied_rows = copies.first().map_or(0, |copy| copy.rows);
+    let mut rest = matrix.slab();
+    let tasks: Vec<(_, Slab)> =
+        split(0..copied_rows, ROWS_PER_TASK).map(|rows| (rows.clone(), rest.take_until(rows.end))).collect();
+    tasks.into_par_iter().for_each(|(rows, slab)| {
+        let cells = slab.into_cells();
         let mut merger = Merger::new(stride);
+        let mut merged = vec![0.0; stride];
+        let mut versions = vec![0.0; stride * copies.len()];
         dispatch!(level, simd => {
-            for (number, row) in (task * ROWS_PER_TASK..).zip(rows.chunks_exact_mut(stride)) {
-                let versions = copies.iter().map(|copy| &copy.values()[number * stride..][..stride]);
-                merger.merge(simd, row, versions);
+            for row in rows {
+                for (copy, version) in copies.iter().zip(versions.chunks_exact_mut(stride)) {
+                    format.decode(simd, &copy.bytes.values()[row * row_bytes..][..row_bytes], version);
+                }
+                cells.read(simd, row, &mut merged);
+                merger.merge(simd, &mut merged, versions.chunks_exact(stride));
+                cells.write(simd, row, &merged);
             }
         });
     });
@@ -52,12 +61,10 @@ pub fn merge(level: Level, matrix: &mut Matrix, copies: &[&OwnRows]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Precision;
+    use crate::engine::backend::cpu::fixed::Grid;
 
     #[test]
     fn changes_that_agree_are_averaged_and_the_others_summed() {
-        let mut matrix = Matrix::new(200, 2, Precision::F32).unwrap();
-        matrix.first_floats(200 * 16).fill(1.0);
         // For a row: the two threads' changes, and what they make together.
         let cases = [
             (0, [[2.0, 0.0], [2.0, 0.0]], [2.0, 0.0]),
@@ -66,17 +73,25 @@ mod tests {
             (3, [[0.0, 0.0], [0.0, 0.0]], [0.0, 0.0]),
             (129, [[3.0, 0.0], [1.0, 0.0]], [2.5, 0.0]),
         ];
-        let mut copies = [OwnRows::default(), OwnRows::default()];
-        for (thread, copy) in copies.iter_mut().enumerate() {
-            let cells = copy.renew(Cell::from_mut(matrix.first_floats(130 * 16)).as_slice_of_cells());
-            for (row, changes, _) in cases {
-                cells[16 * row].set(1.0 + changes[thread][0]);
-                cells[16 * row + 1].set(1.0 + changes[thread][1]);
-            }
-        }
-        merge(Level::new(), &mut matrix, &copies.each_ref());
-        for (row, _, expected) in cases {
-            assert_eq!(matrix.first_floats(200 * 16)[16 * row..][..2], expected.map(|change| 1.0 + change));
+        for format in [Format::F32, Format::Fixed(Grid::FINE)] {
+            let mut matrix = Matrix::new(200, 2, format).unwrap();
+            let mut copies = [OwnRows::default(), OwnRows::default()];
+            dispatch!(Level::new(), simd => {
+                let rows = matrix.slab().into_cells();
+                (0..200).for_each(|row| rows.write(simd, row, &[1.0; 2]));
+                for (thread, copy) in copies.iter_mut().enumerate() {
+                    let own = copy.renew(rows, 130);
+                    for (row, changes, _) in cases {
+                        own.write(simd, row, &changes[thread].map(|change| 1.0 + change));
+                    }
+                }
+                merge(Level::new(), &mut matrix, &copies.each_ref());
+                for (row, _, expected) in cases {
+                    let mut merged = [0.0; 2];
+                    matrix.read(simd, row, &mut merged);
+                    assert_eq!(merged, expected.map(|change| 1.0 + change));
+                }
+            });
         }
     }
 }

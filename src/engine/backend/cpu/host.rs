@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::matrix::{Matrix, ReadRows, stride_for};
+use super::format::Format;
+use super::matrix::{Matrix, ReadRows, leave_fixed_point, stride_for};
 use super::prefetch::Intent;
 use crate::basics::error::{Error, Result};
 use crate::basics::memory::host_memory;
@@ -25,9 +27,14 @@ pub struct HostMatrices {
 impl HostMatrices {
     /// All zero. Rows take memory only once they are written.
     pub fn new(shape: Shape) -> Result<Self> {
+        Self::in_formats(shape, [shape.precision.into(); 2])
+    }
+
+    pub(super) fn in_formats(shape: Shape, formats: [Format; 2]) -> Result<Self> {
         Self::check_room(&shape, 1.0)?;
-        let matrix = |rows| Matrix::new(rows, shape.dim, shape.precision).map_err(|_| too_big(&shape, 1.0));
-        Ok(Self { matrices: [matrix(shape.rows[0])?, matrix(shape.rows[1])?], shape })
+        let matrix =
+            |side: usize| Matrix::new(shape.rows[side], shape.dim, formats[side]).map_err(|_| too_big(&shape, 1.0));
+        Ok(Self { matrices: [matrix(0)?, matrix(1)?], shape })
     }
 
     /// Refuses a model of which the host cannot hold this many copies.
@@ -53,23 +60,32 @@ impl HostMatrices {
     }
 
     /// For each of some rows, the size of its largest entry once it is stored.
-    pub(super) fn peaks(&self, values: &[f32]) -> Vec<f32> {
-        values.par_chunks(self.shape.dim).map(|row| self.shape.precision.round(largest_entry(row))).collect()
+    pub(super) fn peaks(&self, side: Side, values: &[f32]) -> Vec<f32> {
+        values.par_chunks(self.shape.dim).map(|row| self.format(side).round(largest_entry(row))).collect()
+    }
+
+    pub(super) fn format(&self, side: Side) -> Format {
+        self.matrices[side as usize].format()
     }
 
     fn read_each(&self, side: Side, len: usize, row_at: impl Fn(usize) -> usize + Sync) -> Vec<f32> {
         let matrix = &self.matrices[side as usize];
         let mut values = vec![0.0; len * self.shape.dim];
         values.par_chunks_mut(ROWS_PER_TASK * self.shape.dim).enumerate().for_each(|(task, values)| {
-            for (index, values) in (task * ROWS_PER_TASK..).zip(values.chunks_mut(self.shape.dim)) {
-                matrix.cache_lines(row_at((index + AHEAD).min(len - 1))).fetch(Intent::Read);
-                matrix.read(row_at(index), values);
-            }
+            dispatch!(Level::new(), simd => {
+                for (index, values) in (task * ROWS_PER_TASK..).zip(values.chunks_mut(self.shape.dim)) {
+                    matrix.cache_lines(row_at((index + AHEAD).min(len - 1))).fetch(Intent::Read);
+                    matrix.read(simd, row_at(index), values);
+                }
+            });
         });
         values
     }
 
     fn write_each(&mut self, side: Side, row_at: impl Fn(usize) -> usize + Sync, values: &[f32]) {
+        if self.format(side).grid().is_some_and(|grid| largest_entry(values) >= grid.range()) {
+            leave_fixed_point(&mut self.matrices);
+        }
         let dim = self.shape.dim;
         let mut rest = self.matrices[side as usize].slab();
         let mut tasks = Vec::new();
@@ -80,10 +96,12 @@ impl HostMatrices {
         }
         tasks.into_par_iter().for_each(|(first, last, slab, values)| {
             let rows = slab.into_cells();
-            for (index, values) in (first..).zip(values.chunks(dim)) {
-                rows.cache_lines(row_at((index + AHEAD).min(last))).fetch(Intent::Write);
-                rows.write(row_at(index), values);
-            }
+            dispatch!(Level::new(), simd => {
+                for (index, values) in (first..).zip(values.chunks(dim)) {
+                    rows.cache_lines(row_at((index + AHEAD).min(last))).fetch(Intent::Write);
+                    rows.write(simd, row_at(index), values);
+                }
+            });
         });
     }
 }

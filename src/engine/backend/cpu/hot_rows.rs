@@ -1,31 +1,23 @@
 //! Finding the rows that weigh too much in one tile, and summing their changes.
 
-use crate::basics::simd::{Aligned, add_scaled};
+use crate::basics::simd::Aligned;
 
-/// Rows share this many running totals, by their low bits.
-const TOTALS: usize = 512;
+/// Rows share running totals, by their low bits. There are at least this many, and this many for each use.
+const FEWEST_TOTALS: usize = 512;
+const TOTALS_PER_USE: usize = 4;
 
 /// The hot rows of one matrix in one tile.
+#[derive(Default)]
 pub struct HotRows {
     /// Ascending.
     rows: Vec<u32>,
     weights: Vec<f32>,
     sums: Aligned,
-    totals: Box<[f32; TOTALS]>,
+    /// As many as a power of two.
+    totals: Vec<f32>,
+    limit: f32,
     /// The rows and weights of the uses whose shared total is too high.
     suspects: Vec<(u32, f32)>,
-}
-
-impl Default for HotRows {
-    fn default() -> Self {
-        Self {
-            rows: Vec::new(),
-            weights: Vec::new(),
-            sums: Aligned::default(),
-            totals: Box::new([0.0; TOTALS]),
-            suspects: Vec::new(),
-        }
-    }
 }
 
 impl HotRows {
@@ -37,11 +29,13 @@ impl HotRows {
     pub fn rules_out(&mut self, uses: impl Iterator<Item = (u32, f32)>, limit: f32) -> bool {
         self.rows.clear();
         self.weights.clear();
-        let totals = &mut *self.totals;
-        totals.fill(0.0);
+        self.limit = limit;
+        self.totals.clear();
+        self.totals.resize((TOTALS_PER_USE * uses.size_hint().0).max(FEWEST_TOTALS).next_power_of_two(), 0.0);
+        let (low_bits, totals) = (self.totals.len() - 1, &mut self.totals[..]);
         let mut any_too_high = false;
         for (row, weight) in uses {
-            let total = &mut totals[row as usize % TOTALS];
+            let total = &mut totals[row as usize & low_bits];
             *total += weight;
             any_too_high |= *total > limit;
         }
@@ -60,7 +54,8 @@ impl HotRows {
     #[inline(never)]
     fn count_exactly(&mut self, uses: impl Iterator<Item = (u32, f32)>, limit: f32) {
         self.suspects.clear();
-        self.suspects.extend(uses.filter(|&(row, _)| self.totals[row as usize % TOTALS] > limit));
+        let low_bits = self.totals.len() - 1;
+        self.suspects.extend(uses.filter(|&(row, _)| self.totals[row as usize & low_bits] > limit));
         self.suspects.sort_unstable_by_key(|&(row, _)| row);
         for same_row in self.suspects.chunk_by(|a, b| a.0 == b.0) {
             let weight: f32 = same_row.iter().map(|&(_, weight)| weight).sum();
@@ -85,13 +80,14 @@ impl HotRows {
     /// A row's place among the hot ones.
     #[inline(always)]
     pub fn position(&self, row: u32) -> Option<usize> {
-        self.rows.binary_search(&row).ok()
+        let is_suspect = !self.is_empty() && self.totals[row as usize & (self.totals.len() - 1)] > self.limit;
+        if is_suspect { self.rows.binary_search(&row).ok() } else { None }
     }
 
+    /// The sum of the hot row at a position.
     #[inline(always)]
-    pub fn add(&mut self, position: usize, change: &[f32]) {
-        let sums = self.sums.take(self.rows.len() * change.len());
-        add_scaled(&mut sums[position * change.len()..], 1.0, change);
+    pub fn sum(&mut self, position: usize, stride: usize) -> &mut [f32] {
+        &mut self.sums.take(self.rows.len() * stride)[position * stride..][..stride]
     }
 
     /// Each hot row with its weight and its sum.

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use fearless_simd::Level;
 
 use super::copies::{self, OwnRows};
-use super::matrix::Matrix;
+use super::matrix::{Matrix, leave_fixed_point};
 use super::per_thread::PerThread;
 use super::tile_runner::TileRunner;
 use crate::basics::error::Result;
@@ -76,6 +76,9 @@ impl InPlace {
                 let own_rows: Vec<&OwnRows> = threads.iter().map(|thread| &thread.own_rows[side]).collect();
                 copies::merge(level, matrix, &own_rows);
             }
+            if threads.iter().any(|thread| thread.tiles.reached_range) {
+                leave_fixed_point(matrices);
+            }
         }
         Ok(totals)
     }
@@ -96,8 +99,7 @@ impl InPlace {
             let Thread { filler, batch, tiles, own_rows: [own_w, own_c] } = &mut *self.threads.mine();
             // SAFETY: this is the race that the top of this file accepts.
             let [w, c] = shared.each_ref().map(|matrix| unsafe { matrix.cells() });
-            let w = w.with_own(own_w.renew(w.first_floats(copied_rows)));
-            let c = c.with_own(own_c.renew(c.first_floats(copied_rows)));
+            let [w, c] = [own_w.renew(w, copied_rows), own_c.renew(c, copied_rows)];
             let mut outcomes = Vec::new();
             while let Some(&Chunk { step, visit }) = chunks.get(next_chunk.fetch_add(1, Ordering::Relaxed)) {
                 filler.visits(plan, step, visit..visit + 1, batch)?;

@@ -5,10 +5,13 @@
 //! holds one block: four inputs by four columns.
 
 use fearless_simd::{f32x4, f32x16, i32x16, prelude::*, u32x4, u32x16};
+use fearless_simd_macros::simd;
 
 use super::activation::loss_and_slope;
+use super::fixed::{self, Changes, Rows};
+use super::lists::{Destinations, Sources};
 use super::prefetch::Prefetch;
-use super::product::{Block, Destinations, Factors, GROUP, GROUPS, Sources, Stretch, panels, score};
+use super::product::{Block, Factors, GROUP, GROUPS, Stretch, panels, score};
 use crate::basics::simd::LINE;
 use crate::engine::batch::{Batch, NEGATIVE, Window, inputs_of};
 
@@ -37,13 +40,101 @@ pub struct Kernel {
     /// Their rates, and G with each column times its rate.
     rates: Vec<f32>,
     rated: Factors,
+    /// What takes the place of [`super::product`] in fixed point.
+    pub scorer: fixed::Scorer,
+    products: fixed::Products,
     pub prefetch: Prefetch,
 }
 
 impl Kernel {
     /// Computes a tile's changes, times `factor`, from the rows as they were. Returns its loss.
-    #[inline(always)]
+    #[simd]
+    #[inline(never)]
     pub fn run<S: Simd>(&mut self, simd: S, batch: &Batch, tile: usize, factor: f32, rows: Operands) -> f32 {
+        let loss = self.find_gradients(
+            simd,
+            batch,
+            tile,
+            factor,
+            1,
+            #[inline(always)]
+            |group, column, block| score(simd, rows.inputs, group, rows.outputs, column, block),
+        );
+        let mut output_factors = &self.factors;
+        if let Some(rates) = rows.output_rates {
+            look_up(rates, &self.outputs, &mut self.rates);
+            self.rated.blocks.clear();
+            self.rated.blocks.extend_from_slice(self.factors.blocks_in_use());
+            self.rated.stretches = self.factors.stretches.clone();
+            scale_columns(simd, &mut self.rated, &self.rates);
+            output_factors = &self.rated;
+        }
+
+        // Both products finish with one panel of the rows while it is in the first-level cache.
+        for panel in panels(rows.inputs.width()) {
+            // ΔX comes first, since ΔY may go to the outputs themselves.
+            self.factors.multiply(simd, rows.outputs, rows.input_changes, panel.clone(), &mut self.prefetch);
+            output_factors.add_transposed(simd, rows.inputs, rows.output_changes, panel, &mut self.prefetch);
+        }
+        loss
+    }
+
+    /// The same for X and Y in fixed point. The changes go to `changes`, without any rate.
+    #[inline(always)]
+    pub fn run_fixed<S: Simd>(
+        &mut self,
+        simd: S,
+        batch: &Batch,
+        tile: usize,
+        rows: [Rows; 2],
+        dither: f32x16<S>,
+        changes: &mut impl Changes<S>,
+    ) -> f32 {
+        let loss = self.find_fixed_gradients(simd, batch, tile, rows, dither);
+        self.products.run(simd, rows, &mut self.prefetch, changes);
+        loss
+    }
+
+    #[simd]
+    #[inline(never)]
+    fn find_fixed_gradients<S: Simd>(
+        &mut self,
+        simd: S,
+        batch: &Batch,
+        tile: usize,
+        rows: [Rows; 2],
+        dither: f32x16<S>,
+    ) -> f32 {
+        let [inputs, outputs] = rows;
+        let mut scorer = std::mem::take(&mut self.scorer);
+        scorer.set_inputs(simd, inputs);
+        let loss = self.find_gradients(
+            simd,
+            batch,
+            tile,
+            1.0,
+            2,
+            #[inline(always)]
+            |group, column, block| scorer.score(simd, group, outputs, column, block),
+        );
+        self.scorer = scorer;
+        self.products.set(simd, batch, tile, &self.factors, dither);
+        loss
+    }
+
+    /// Leaves G, times `factor`, in `self.factors`, and returns the tile's loss.
+    /// `score` fills the block of a group and of the four columns from a given one on.
+    /// A group's stretch starts a multiple of `alignment` columns into the band.
+    #[inline(always)]
+    fn find_gradients<S: Simd>(
+        &mut self,
+        simd: S,
+        batch: &Batch,
+        tile: usize,
+        factor: f32,
+        alignment: u32,
+        mut score: impl FnMut(usize, usize, &mut Block),
+    ) -> f32 {
         let [noise, band] = batch.columns(tile);
         self.outputs.clear();
         self.outputs.extend_from_slice(&batch.outputs[noise.clone()]);
@@ -58,19 +149,20 @@ impl Kernel {
         }
 
         let mut stretches: [[Stretch; 2]; GROUPS] = Default::default();
-        let mut loss = f32x16::splat(simd, 0.0);
         let mut blocks_used = 0;
-        for (group, windows) in batch.windows[inputs_of(tile)].as_chunks::<GROUP>().0.iter().enumerate() {
+        let groups = batch.windows[inputs_of(tile)].as_chunks::<GROUP>().0;
+        for (group, windows) in groups.iter().enumerate() {
             if windows.iter().all(|window| window.len() == 0) {
                 continue;
             }
-            let covered = Window::span(windows);
+            let mut covered = Window::span(windows);
+            covered.start -= (covered.start - band.start as u32) % alignment;
             let first_covered = noise.len() + covered.start as usize - band.start;
             let own_columns = [0..noise.len(), first_covered..first_covered + covered.len()];
             for (stretch, columns) in stretches[group].iter_mut().zip(own_columns) {
                 *stretch = Stretch { columns: columns.clone(), first_block: blocks_used };
                 for column in columns.step_by(GROUP) {
-                    score(simd, rows.inputs, group, rows.outputs, column, &mut self.factors.blocks[blocks_used]);
+                    score(group, column, &mut self.factors.blocks[blocks_used]);
                     if batch.offsets.is_some() {
                         let block = &mut self.factors.blocks[blocks_used];
                         (f32x16::from_slice(simd, block) + by_column(simd, &self.offsets[column..])).store_slice(block);
@@ -78,36 +170,26 @@ impl Kernel {
                     blocks_used += 1;
                 }
             }
+        }
 
-            let [noise_stretch, band_stretch] = &stretches[group];
+        let mut loss = f32x16::splat(simd, 0.0);
+        for (windows, [noise_stretch, band_stretch]) in groups.iter().zip(&stretches) {
+            if band_stretch.columns.is_empty() {
+                continue;
+            }
+            let first_place = (band.start + band_stretch.columns.start - noise.len()) as u32;
             if batch.softmax {
-                let own_blocks = &mut self.factors.blocks[noise_stretch.first_block..blocks_used];
+                let own_blocks = &mut self.factors.blocks[noise_stretch.first_block..band_stretch.blocks().end];
                 let (all_words, band) = own_blocks.split_at_mut(noise.len().div_ceil(GROUP));
-                let own = super::softmax::activate(simd, windows, all_words, noise.len(), band, covered.start, factor);
+                let own = super::softmax::activate(simd, windows, all_words, noise.len(), band, first_place, factor);
                 loss += own / LINE as f32;
             } else {
                 let noise_loss = self.activate_noise(simd, batch, windows, noise_stretch, factor);
-                loss += self.activate_band(simd, batch, windows, band_stretch, factor, noise_loss);
+                loss += self.activate_band(simd, batch, windows, band_stretch, first_place, factor, noise_loss);
             }
         }
 
         self.factors.stretches = stretches;
-        let mut output_factors = &self.factors;
-        if let Some(rates) = rows.output_rates {
-            look_up(rates, &self.outputs, &mut self.rates);
-            self.rated.blocks.clear();
-            self.rated.blocks.extend_from_slice(&self.factors.blocks[..blocks_used]);
-            self.rated.stretches = self.factors.stretches.clone();
-            scale_columns(simd, &mut self.rated, &self.rates);
-            output_factors = &self.rated;
-        }
-
-        // Both products finish with one panel of the rows while it is in the first-level cache.
-        for panel in panels(rows.inputs.width()) {
-            // ΔX comes first, since ΔY may go to the outputs themselves.
-            self.factors.multiply(simd, rows.outputs, rows.input_changes, panel.clone(), &mut self.prefetch);
-            output_factors.add_transposed(simd, rows.inputs, rows.output_changes, panel, &mut self.prefetch);
-        }
         loss.reduce_sum()
     }
 
@@ -140,14 +222,16 @@ impl Kernel {
         total
     }
 
-    /// The same for its scores on the band. Adds to `total`.
+    /// The same for its scores on the band, which start at `first_place` of the outputs. Adds to `total`.
     #[inline(always)]
+    #[expect(clippy::too_many_arguments, reason = "those of `activate_noise`, and two more")]
     fn activate_band<S: Simd>(
         &mut self,
         simd: S,
         batch: &Batch,
         windows: &[Window; GROUP],
         stretch: &Stretch,
+        first_place: u32,
         factor: f32,
         mut total: f32x16<S>,
     ) -> f32x16<S> {
@@ -155,7 +239,7 @@ impl Kernel {
         let centres = for_each_input(simd, windows, Window::centre);
         let after_start = for_each_input(simd, windows, |window| window.after().start);
         let after_end = for_each_input(simd, windows, |window| window.after().end);
-        let mut places = for_each_column(simd, &[0, 1, 2, 3]) + Window::span(windows).start;
+        let mut places = for_each_column(simd, &[0, 1, 2, 3]) + first_place;
         let zero = f32x16::splat(simd, 0.0);
 
         let blocks = &mut self.factors.blocks[stretch.first_block..];
@@ -182,7 +266,7 @@ impl Kernel {
 
 /// A block whose lanes hold a value of their input.
 #[inline(always)]
-pub fn for_each_input<S: Simd, T: Copy>(simd: S, inputs: &[T; GROUP], value: impl Fn(T) -> u32) -> u32x16<S> {
+fn for_each_input<S: Simd, T: Copy>(simd: S, inputs: &[T; GROUP], value: impl Fn(T) -> u32) -> u32x16<S> {
     let mut lanes = [0; GROUP * GROUP];
     for (lanes, &input) in lanes.as_chunks_mut::<GROUP>().0.iter_mut().zip(inputs) {
         *lanes = [value(input); GROUP];
@@ -192,7 +276,7 @@ pub fn for_each_input<S: Simd, T: Copy>(simd: S, inputs: &[T; GROUP], value: imp
 
 /// A block whose lanes hold the value of their column.
 #[inline(always)]
-pub fn for_each_column<S: Simd>(simd: S, columns: &[u32]) -> u32x16<S> {
+fn for_each_column<S: Simd>(simd: S, columns: &[u32]) -> u32x16<S> {
     u32x16::block_splat(u32x4::from_slice(simd, columns))
 }
 
@@ -211,7 +295,7 @@ fn look_up(table: &[f32], outputs: &[u32], found: &mut Vec<f32>) {
 
 /// Multiplies each column by its value in `scales`, which is padded for whole blocks.
 #[inline(always)]
-pub fn scale_columns<S: Simd>(simd: S, factors: &mut Factors, scales: &[f32]) {
+fn scale_columns<S: Simd>(simd: S, factors: &mut Factors, scales: &[f32]) {
     for stretch in factors.stretches.as_flattened() {
         let blocks = &mut factors.blocks[stretch.first_block..];
         for (block, column) in blocks.iter_mut().zip(stretch.columns.clone().step_by(GROUP)) {

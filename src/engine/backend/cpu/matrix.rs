@@ -1,24 +1,22 @@
-//! W or C in the host's memory. Rows are padded with zeros to whole cache lines, and gradients keep the padding zero.
+//! W or C in the host's memory. Rows are padded with zeros to whole lines, and gradients keep the padding zero.
 
 use std::cell::Cell;
 use std::hint::select_unpredictable;
 use std::io;
 use std::marker::PhantomData;
 
-use bytemuck::{cast_slice, cast_slice_mut};
-use fearless_simd::{f32x16, prelude::*};
-use half::f16;
-use half::slice::HalfFloatSliceExt;
+use bytemuck::{Pod, cast_slice};
+use fearless_simd::{Level, Simd, dispatch};
 use memmap2::MmapMut;
 
+use super::fixed;
+use super::format::Format;
+use super::lists::{RowPointers, Sources};
 use super::prefetch::CacheLines;
-use super::product::Sources;
-use crate::basics::random::{Key, mix};
-use crate::basics::simd::LINE;
-use crate::config::Precision;
+use crate::basics::simd::{Aligned, LINE, largest_entry};
 
-/// Values converted to or from 16 bits at once.
-const CONVERTED_AT_ONCE: usize = 128;
+/// The bytes that are converted at once, through a buffer on the stack.
+const CONVERTED_AT_ONCE: usize = 256;
 
 /// The values in a row, with its padding.
 pub fn stride_for(dim: usize) -> usize {
@@ -29,64 +27,110 @@ pub fn stride_for(dim: usize) -> usize {
 pub trait ReadRows {
     fn stride(&self) -> usize;
 
-    fn precision(&self) -> Precision;
+    fn format(&self) -> Format;
 
-    fn cache_lines(&self, row: usize) -> CacheLines;
+    /// Where a row starts, for prefetching.
+    fn address(&self, row: usize) -> usize;
 
     /// Copies the start of a row, as 32-bit floats.
-    fn read(&self, row: usize, values: &mut [f32]);
+    fn read<S: Simd>(&self, simd: S, row: usize, values: &mut [f32]);
 
-    /// Lists rows of a 32-bit matrix where they lie.
-    fn lend<'a>(&'a self, rows: impl Iterator<Item = usize>, list: &mut Sources<'a>);
+    /// Lists rows where they lie. `T` must be the format's own type.
+    fn lend<'a, T: Pod>(&'a self, rows: impl Iterator<Item = usize>, memory: &'a mut RowPointers<T>) -> Sources<'a, T>;
+
+    #[inline(always)]
+    fn bytes_per_row(&self) -> usize {
+        self.stride() * self.format().bytes()
+    }
+
+    #[inline(always)]
+    fn cache_lines(&self, row: usize) -> CacheLines {
+        CacheLines::at(self.address(row), self.bytes_per_row())
+    }
+
+    /// Lists rows as 32-bit floats: where they lie, or copied into `widened`.
+    #[inline(always)]
+    fn lend_floats<'a, S: Simd>(
+        &'a self,
+        simd: S,
+        rows: impl ExactSizeIterator<Item = usize>,
+        widened: &'a mut Aligned,
+        memory: &'a mut RowPointers,
+    ) -> Sources<'a> {
+        if self.format() == Format::F32 {
+            return self.lend(rows, memory);
+        }
+        let stride = self.stride();
+        let widened = widened.take::<f32>(rows.len() * stride);
+        for (row, values) in rows.zip(widened.chunks_exact_mut(stride)) {
+            self.read(simd, row, values);
+        }
+        Sources::new(stride, widened.chunks_exact(stride), memory)
+    }
 }
 
 pub struct Matrix {
     memory: MmapMut,
     rows: usize,
     stride: usize,
-    precision: Precision,
+    format: Format,
 }
 
 impl Matrix {
     /// All zero.
-    pub fn new(rows: usize, dim: usize, precision: Precision) -> io::Result<Self> {
+    pub fn new(rows: usize, dim: usize, format: Format) -> io::Result<Self> {
         let stride = stride_for(dim);
-        let memory = MmapMut::map_anon(rows.max(1) * stride * precision.bytes())?;
+        // Fixed point keeps room to turn into floats. Until it does, those pages take no memory.
+        let widest = if format.grid().is_some() { Format::F32 } else { format };
+        let memory = MmapMut::map_anon(rows.max(1) * stride * widest.bytes())?;
         // Rows are visited at random, so small pages would miss the TLB on almost every one.
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
-        Ok(Self { memory, rows, stride, precision })
+        Ok(Self { memory, rows, stride, format })
     }
 
     pub fn rows(&self) -> usize {
         self.rows
     }
 
-    #[inline(always)]
-    fn row_bytes(&self, row: usize) -> &[u8] {
-        let len = self.stride * self.precision.bytes();
-        &self.memory[row * len..][..len]
+    /// Turns rows in fixed point into 32-bit floats of the same values.
+    fn widen(&mut self) {
+        let mut values = vec![0.0; self.stride];
+        let wide_bytes = size_of_val(&values[..]);
+        // From the end, so that a wide row overwrites only rows that are done.
+        dispatch!(Level::new(), simd => {
+            for row in (0..self.rows).rev() {
+                self.read(simd, row, &mut values);
+                self.memory[row * wide_bytes..][..wide_bytes].copy_from_slice(cast_slice(&values));
+            }
+        });
+        self.format = Format::F32;
     }
 
-    /// The first values of a 32-bit matrix.
-    pub fn first_floats(&mut self, len: usize) -> &mut [f32] {
-        cast_slice_mut(&mut self.memory[..len * size_of::<f32>()])
+    #[inline(always)]
+    fn row_bytes(&self, row: usize) -> &[u8] {
+        let len = self.bytes_per_row();
+        &self.memory[row * len..][..len]
     }
 
     /// All rows, for one thread to change or to share out.
     pub fn slab(&mut self) -> Slab<'_> {
-        Slab { bytes: &mut self.memory, first_row: 0, stride: self.stride, precision: self.precision }
+        let len = self.rows * self.bytes_per_row();
+        Slab { bytes: &mut self.memory[..len], first_row: 0, stride: self.stride, format: self.format }
     }
 
     /// All rows, for many threads to change at once.
     pub fn shared(&mut self) -> Shared<'_> {
-        Shared {
-            start: self.memory.as_mut_ptr(),
-            len: self.memory.len(),
-            stride: self.stride,
-            precision: self.precision,
-            borrowed: PhantomData,
-        }
+        let Slab { bytes, stride, format, .. } = self.slab();
+        Shared { start: bytes.as_mut_ptr(), len: bytes.len(), stride, format, borrowed: PhantomData }
+    }
+}
+
+/// Makes W and C 32-bit floats, if they are in fixed point.
+pub fn leave_fixed_point([w, c]: &mut [Matrix; 2]) {
+    if w.format.grid().is_some() {
+        tracing::info!("the vectors have reached the range of 16-bit fixed point, so training goes on in 32 bits");
+        rayon::join(|| w.widen(), || c.widen());
     }
 }
 
@@ -97,28 +141,25 @@ impl ReadRows for Matrix {
     }
 
     #[inline(always)]
-    fn precision(&self) -> Precision {
-        self.precision
+    fn format(&self) -> Format {
+        self.format
     }
 
     #[inline(always)]
-    fn cache_lines(&self, row: usize) -> CacheLines {
-        CacheLines::of(self.row_bytes(row))
+    fn address(&self, row: usize) -> usize {
+        self.memory.as_ptr().addr() + row * self.bytes_per_row()
     }
 
     #[inline(always)]
-    fn read(&self, row: usize, values: &mut [f32]) {
-        let bytes = self.row_bytes(row);
-        match self.precision {
-            Precision::F32 => values.copy_from_slice(&cast_slice(bytes)[..values.len()]),
-            Precision::F16 => cast_slice::<_, f16>(bytes)[..values.len()].convert_to_f32_slice(values),
-        }
+    fn read<S: Simd>(&self, simd: S, row: usize, values: &mut [f32]) {
+        self.format.decode(simd, self.row_bytes(row), values);
     }
 
     #[inline(always)]
-    fn lend<'a>(&'a self, rows: impl Iterator<Item = usize>, list: &mut Sources<'a>) {
-        let values: &[f32] = cast_slice(&self.memory);
-        list.extend(rows.map(|row| &values[row * self.stride..][..self.stride]));
+    fn lend<'a, T: Pod>(&'a self, rows: impl Iterator<Item = usize>, memory: &'a mut RowPointers<T>) -> Sources<'a, T> {
+        assert!(size_of::<T>() == self.format.bytes());
+        let values: &[T] = cast_slice(&self.memory);
+        Sources::new(self.stride, rows.map(|row| &values[row * self.stride..][..self.stride]), memory)
     }
 }
 
@@ -127,13 +168,13 @@ pub struct Slab<'a> {
     bytes: &'a mut [u8],
     first_row: usize,
     stride: usize,
-    precision: Precision,
+    format: Format,
 }
 
 impl<'a> Slab<'a> {
     /// Gives away the rows before `end`.
     pub fn take_until(&mut self, end: usize) -> Self {
-        let len = (end - self.first_row) * self.stride * self.precision.bytes();
+        let len = (end - self.first_row) * self.stride * self.format.bytes();
         let (taken, rest) = std::mem::take(&mut self.bytes).split_at_mut(len);
         let taken = Self { bytes: taken, ..*self };
         self.bytes = rest;
@@ -143,11 +184,7 @@ impl<'a> Slab<'a> {
 
     #[inline(always)]
     pub fn into_cells(self) -> CellRows<'a> {
-        let values = match self.precision {
-            Precision::F32 => Values::F32(Cell::from_mut(cast_slice_mut(self.bytes)).as_slice_of_cells()),
-            Precision::F16 => Values::F16(Cell::from_mut(cast_slice_mut(self.bytes)).as_slice_of_cells()),
-        };
-        CellRows { values, own: &[], first_row: self.first_row, stride: self.stride }
+        CellRows::new(Cell::from_mut(self.bytes).as_slice_of_cells(), self.first_row, self.stride, self.format)
     }
 }
 
@@ -156,7 +193,7 @@ pub struct Shared<'a> {
     start: *mut u8,
     len: usize,
     stride: usize,
-    precision: Precision,
+    format: Format,
     borrowed: PhantomData<&'a mut Matrix>,
 }
 
@@ -170,99 +207,81 @@ impl Shared<'_> {
     /// It is a data race to write a row through one view while another thread uses it through another.
     #[inline(always)]
     pub unsafe fn cells(&self) -> CellRows<'_> {
-        let len = self.len / self.precision.bytes();
-        // SAFETY: the map is aligned, it is borrowed for as long as `self` lives, and any bits are a valid float.
-        let values = unsafe {
-            match self.precision {
-                Precision::F32 => Values::F32(std::slice::from_raw_parts(self.start.cast(), len)),
-                Precision::F16 => Values::F16(std::slice::from_raw_parts(self.start.cast(), len)),
-            }
-        };
-        CellRows { values, own: &[], first_row: 0, stride: self.stride }
+        // SAFETY: these bytes are borrowed for as long as `self` lives.
+        let bytes = unsafe { std::slice::from_raw_parts(self.start.cast(), self.len) };
+        CellRows::new(bytes, 0, self.stride, self.format)
     }
 }
 
 /// Rows that one thread reads and writes.
 #[derive(Clone, Copy)]
 pub struct CellRows<'a> {
-    values: Values<'a>,
+    bytes: &'a [Cell<u8>],
     /// The thread's own copy of the first rows, which stands in for them.
-    own: &'a [Cell<f32>],
+    own: &'a [Cell<u8>],
     first_row: usize,
     stride: usize,
-}
-
-#[derive(Clone, Copy)]
-enum Values<'a> {
-    F32(&'a [Cell<f32>]),
-    F16(&'a [Cell<f16>]),
+    bytes_per_row: usize,
+    format: Format,
 }
 
 impl<'a> CellRows<'a> {
     #[inline(always)]
-    fn row_in<T>(&self, values: &'a [T], row: usize) -> &'a [T] {
-        &values[(row - self.first_row) * self.stride..][..self.stride]
+    fn new(bytes: &'a [Cell<u8>], first_row: usize, stride: usize, format: Format) -> Self {
+        Self { bytes, own: &bytes[..0], first_row, stride, bytes_per_row: stride * format.bytes(), format }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.bytes.len() / self.bytes_per_row
     }
 
     #[inline(always)]
-    fn floats_in(&self, values: &'a [Cell<f32>], row: usize) -> &'a [Cell<f32>] {
-        self.row_in(select_unpredictable(row * self.stride < self.own.len(), self.own, values), row)
+    fn row_bytes(&self, row: usize) -> &'a [Cell<u8>] {
+        let start = (row - self.first_row) * self.bytes_per_row;
+        &select_unpredictable(start < self.own.len(), self.own, self.bytes)[start..][..self.bytes_per_row]
     }
 
-    /// Up to this many rows from the start, or none if the matrix has 16 bits.
-    pub fn first_floats(&self, rows: usize) -> &'a [Cell<f32>] {
-        match self.values {
-            Values::F32(values) => &values[..values.len().min(rows * self.stride)],
-            Values::F16(_) => &[],
-        }
+    pub fn first_bytes(&self, rows: usize) -> &'a [Cell<u8>] {
+        &self.bytes[..rows * self.bytes_per_row]
     }
 
-    /// With a copy in place of [`Self::first_floats`]. The view must be of the whole matrix.
-    pub fn with_own(self, own: &'a [Cell<f32>]) -> Self {
+    /// With a copy in place of [`Self::first_bytes`].
+    pub fn with_own(self, own: &'a [Cell<u8>]) -> Self {
         Self { own, ..self }
     }
 
     /// A row where it lies, if the matrix has 32 bits.
     #[inline(always)]
     pub fn floats(&self, row: usize) -> Option<&'a [Cell<f32>]> {
-        match self.values {
-            Values::F32(values) => Some(self.floats_in(values, row)),
-            Values::F16(_) => None,
+        (self.format == Format::F32).then(|| cast_cells(self.row_bytes(row)))
+    }
+
+    /// A row of a matrix in fixed point.
+    #[inline(always)]
+    pub fn fixed_lines(&self, row: usize) -> &'a [Cell<fixed::Line>] {
+        cast_cells(self.row_bytes(row))
+    }
+
+    /// The size of a row's largest entry. `spare` is scratch for a row.
+    #[inline(always)]
+    pub fn peak<S: Simd>(&self, simd: S, row: usize, spare: &mut [f32]) -> f32 {
+        if let Some(grid) = self.format.grid() {
+            return fixed::largest_entry(simd, self.fixed_lines(row)) * grid.unit();
         }
+        self.read(simd, row, spare);
+        largest_entry(spare)
     }
 
     /// Sets the start of a row, rounding to the nearest.
     #[inline(always)]
-    pub fn write(&self, row: usize, values: &[f32]) {
-        match self.values {
-            Values::F32(all) => self.floats_in(all, row).iter().zip(values).for_each(|(cell, value)| cell.set(*value)),
-            Values::F16(all) => {
-                let cells = self.row_in(all, row);
-                for (values, cells) in values.chunks(CONVERTED_AT_ONCE).zip(cells.chunks(CONVERTED_AT_ONCE)) {
-                    let halves = &mut [f16::ZERO; CONVERTED_AT_ONCE][..values.len()];
-                    halves.convert_from_f32_slice(values);
-                    cells.iter().zip(halves).for_each(|(cell, half)| cell.set(*half));
-                }
-            }
+    pub fn write<S: Simd>(&self, simd: S, row: usize, values: &[f32]) {
+        let pieces = self.row_bytes(row).chunks(CONVERTED_AT_ONCE);
+        for (cells, values) in pieces.zip(values.chunks(CONVERTED_AT_ONCE / self.format.bytes())) {
+            let mut piece = [0u32; CONVERTED_AT_ONCE / 4];
+            let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut piece);
+            self.format.encode(simd, values, bytes);
+            cells.iter().zip(bytes).for_each(|(cell, byte)| cell.set(*byte));
         }
-    }
-
-    /// Adds a padded change to a row. `spare` is scratch of the same length.
-    #[inline(always)]
-    pub fn add<S: Simd>(&self, simd: S, row: usize, change: &[f32], rounding: Key, spare: &mut [f32]) {
-        if let Some(cells) = self.floats(row) {
-            for (line, change) in as_lines(cells).iter().zip(change.as_chunks::<LINE>().0) {
-                let sum = f32x16::load_array(simd, line.get()) + f32x16::from_slice(simd, change);
-                line.set(sum.to_array());
-            }
-            return;
-        }
-        self.read(row, spare);
-        let key = mix(rounding.bits() as u32 ^ row as u32);
-        for (column, (value, change)) in spare.iter_mut().zip(change).enumerate() {
-            *value = round_at_random(*value + change, mix(key.wrapping_add(column as u32)));
-        }
-        self.write(row, spare);
     }
 }
 
@@ -273,56 +292,44 @@ impl ReadRows for CellRows<'_> {
     }
 
     #[inline(always)]
-    fn precision(&self) -> Precision {
-        match self.values {
-            Values::F32(_) => Precision::F32,
-            Values::F16(_) => Precision::F16,
-        }
+    fn format(&self) -> Format {
+        self.format
     }
 
     #[inline(always)]
-    fn cache_lines(&self, row: usize) -> CacheLines {
-        match self.values {
-            Values::F32(values) => CacheLines::of(self.floats_in(values, row)),
-            Values::F16(values) => CacheLines::of(self.row_in(values, row)),
-        }
+    fn address(&self, row: usize) -> usize {
+        let start = (row - self.first_row) * self.bytes_per_row;
+        let first = select_unpredictable(start < self.own.len(), self.own.as_ptr(), self.bytes.as_ptr());
+        first.addr() + start
     }
 
     #[inline(always)]
-    fn read(&self, row: usize, values: &mut [f32]) {
-        match self.values {
-            Values::F32(all) => {
-                values.iter_mut().zip(self.floats_in(all, row)).for_each(|(value, cell)| *value = cell.get());
-            }
-            Values::F16(all) => {
-                let cells = self.row_in(all, row);
-                for (values, cells) in values.chunks_mut(CONVERTED_AT_ONCE).zip(cells.chunks(CONVERTED_AT_ONCE)) {
-                    let mut halves = [f16::ZERO; CONVERTED_AT_ONCE];
-                    halves.iter_mut().zip(cells).for_each(|(half, cell)| *half = cell.get());
-                    halves[..values.len()].convert_to_f32_slice(values);
-                }
-            }
-        }
+    fn read<S: Simd>(&self, simd: S, row: usize, values: &mut [f32]) {
+        let cells = self.row_bytes(row);
+        // SAFETY: this thread writes no cell while the bytes are borrowed. For others, see `Shared::cells`.
+        let bytes = unsafe { std::slice::from_raw_parts(cells.as_ptr().cast::<u8>(), cells.len()) };
+        self.format.decode(simd, bytes, values);
     }
 
     #[inline(always)]
-    fn lend<'a>(&'a self, rows: impl Iterator<Item = usize>, list: &mut Sources<'a>) {
-        let Values::F32(values) = self.values else { unreachable!("16-bit rows are widened, not lent") };
-        list.extend_with_cells(rows.map(|row| self.floats_in(values, row)));
+    fn lend<'a, T: Pod>(&'a self, rows: impl Iterator<Item = usize>, memory: &'a mut RowPointers<T>) -> Sources<'a, T> {
+        let (all, own, stride) = (cast_cells::<_, T>(self.bytes), cast_cells(self.own), self.stride);
+        assert!(size_of::<T>() == self.format.bytes() && self.first_row == 0);
+        let row = move |row: usize| &select_unpredictable(row * stride < own.len(), own, all)[row * stride..][..stride];
+        Sources::of_cells(stride, rows.map(row), memory)
     }
 }
 
-/// A row as whole cache lines. Cell by cell, the compiler would gather and scatter.
+/// The same memory as cells of another type, as many as fit. As whole lines, a row is loaded and stored in vectors,
+/// where cell by cell the compiler would gather and scatter.
+#[inline(always)]
+pub fn cast_cells<A: Pod, B: Pod>(cells: &[Cell<A>]) -> &[Cell<B>] {
+    assert!(cells.as_ptr().cast::<B>().is_aligned());
+    // SAFETY: a cell is laid out as its value, any bits are valid for both types, and the new cells lie within the old.
+    unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), size_of_val(cells) / size_of::<B>()) }
+}
+
 #[inline(always)]
 pub fn as_lines(row: &[Cell<f32>]) -> &[Cell<[f32; LINE]>] {
-    // SAFETY: a cell of an array is laid out as an array of cells, and these lines lie within the row.
-    unsafe { std::slice::from_raw_parts(row.as_ptr().cast(), row.len() / LINE) }
-}
-
-/// Drops the 13 bits that a 16-bit float lacks, rounding up with their probability. Rounding to
-/// the nearest would lose every change smaller than half a unit, which late in a run is most.
-#[inline(always)]
-fn round_at_random(value: f32, noise: u32) -> f32 {
-    const DROPPED: u32 = (1 << 13) - 1;
-    f32::from_bits(value.to_bits().wrapping_add(noise & DROPPED) & !DROPPED)
+    cast_cells(row)
 }

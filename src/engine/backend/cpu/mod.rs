@@ -1,19 +1,30 @@
 //! The CPU back end.
 
 mod activation;
+mod adder;
+mod apply;
 mod bags;
 mod copies;
 mod damping;
+mod delivery;
+mod fixed;
+mod format;
 mod glove;
 mod host;
 mod hot_rows;
 mod in_place;
 mod kernel;
+mod lists;
 mod matrix;
+mod means;
 mod per_thread;
 mod prefetch;
 mod product;
+mod short_sums;
+mod sink;
+mod slot_rows;
 mod softmax;
+mod strips;
 mod sums;
 mod synchronous;
 mod tile_runner;
@@ -27,7 +38,9 @@ use super::rounds::Pace;
 use super::{Backend, ListedRows, Outcome};
 use crate::basics::error::Result;
 use crate::config::{Shape, Side};
-use crate::engine::batch::{Batch, Work};
+use crate::engine::batch::{Batch, Plan, Work};
+pub use fixed::obstacle as obstacle_to_fixed_point;
+use format::Format;
 pub use host::HostMatrices;
 use in_place::InPlace;
 use synchronous::Synchronous;
@@ -55,7 +68,16 @@ enum Step {
 
 impl Cpu {
     pub fn new(shape: Shape, level: Level, kind: StepKind) -> Result<Self> {
-        let host = HostMatrices::new(shape)?;
+        Self::in_formats(shape, [shape.precision.into(); 2], level, kind)
+    }
+
+    /// Holds the matrices in 16-bit fixed point, until they reach its range.
+    pub fn in_fixed_point(plan: &Plan, level: Level, kind: StepKind) -> Result<Self> {
+        Self::in_formats(Work::Tiles(plan).shape(), fixed::Grid::of_matrices(plan).map(Format::Fixed), level, kind)
+    }
+
+    fn in_formats(shape: Shape, formats: [Format; 2], level: Level, kind: StepKind) -> Result<Self> {
+        let host = HostMatrices::in_formats(shape, formats)?;
         let step = match kind {
             StepKind::InPlace => Step::InPlace(InPlace::new()),
             StepKind::Synchronous => Step::Synchronous(Synchronous::new(shape.rows)),
@@ -74,13 +96,17 @@ impl Backend for Cpu {
     fn write(&mut self, side: Side, first: usize, values: &[f32]) -> Result<()> {
         self.host.write(side, first, values);
         if let Step::Synchronous(step) = &mut self.step {
-            step.note_written(side, first.., self.host.peaks(values));
+            step.note_written(side, first.., self.host.peaks(side, values));
         }
         Ok(())
     }
 
     fn read(&mut self, side: Side, rows: Range<usize>) -> Result<Vec<f32>> {
         Ok(self.host.read(side, rows))
+    }
+
+    fn is_fixed_point(&self) -> bool {
+        self.host.format(Side::Input).grid().is_some()
     }
 
     fn pace(&self, work: Work, _: u64) -> Pace {
@@ -109,7 +135,7 @@ impl ListedRows for Cpu {
     fn write_listed(&mut self, side: Side, rows: &[u32], values: &[f32]) -> Result<()> {
         self.host.write_listed(side, rows, values);
         if let Step::Synchronous(step) = &mut self.step {
-            step.note_written(side, rows.iter().map(|&row| row as usize), self.host.peaks(values));
+            step.note_written(side, rows.iter().map(|&row| row as usize), self.host.peaks(side, values));
         }
         Ok(())
     }

@@ -4,6 +4,10 @@
 use crate::basics::simd::{prefetch, prefetch_to_write};
 
 const LINE_BYTES: usize = 64;
+/// Lines that are asked for at once between two rows of work: about a row in 16 bits.
+const BURST: usize = 4;
+/// Lines that are queued at once.
+const RUN: usize = 8;
 
 /// Where a row lies in memory.
 #[derive(Clone, Copy)]
@@ -15,7 +19,13 @@ pub struct CacheLines {
 impl CacheLines {
     #[inline(always)]
     pub fn of<T>(row: &[T]) -> Self {
-        Self { address: row.as_ptr().addr(), count: size_of_val(row).div_ceil(LINE_BYTES) }
+        Self::at(row.as_ptr().addr(), size_of_val(row))
+    }
+
+    /// For a row that starts at a multiple of 32, and within a line only if its length is no multiple of a line's.
+    #[inline(always)]
+    pub fn at(address: usize, bytes: usize) -> Self {
+        Self { address, count: bytes.div_ceil(LINE_BYTES) }
     }
 
     #[inline(always)]
@@ -27,7 +37,7 @@ impl CacheLines {
 }
 
 /// What a cache line is fetched for.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Eq, PartialEq)]
 pub enum Intent {
     #[default]
     Read,
@@ -47,7 +57,9 @@ impl Intent {
 /// A queue of cache lines to fetch.
 #[derive(Default)]
 pub struct Prefetch {
+    /// The queue is the first `len` of them.
     addresses: Vec<usize>,
+    len: usize,
     pub intent: Intent,
 }
 
@@ -58,33 +70,54 @@ pub struct Pending<'a> {
 }
 
 impl Prefetch {
+    /// Queues rows of this many bytes, given their addresses. See [`CacheLines::at`].
     #[inline(always)]
-    pub fn push(&mut self, row: CacheLines) {
-        // Eight addresses are one vector store, so whole runs of eight are written and the excess is cut off.
-        let end = self.addresses.len() + row.count;
-        for run in 0..row.count.div_ceil(8) {
-            let lines = [0, 1, 2, 3, 4, 5, 6, 7].map(|line| row.address + LINE_BYTES * (8 * run + line));
-            self.addresses.extend_from_slice(&lines);
+    pub fn push(&mut self, rows: impl ExactSizeIterator<Item = usize>, bytes: usize) {
+        let (count, mut end) = (bytes.div_ceil(LINE_BYTES), self.len);
+        let room = end + rows.len() * count + RUN;
+        if self.addresses.len() < room {
+            self.addresses.resize(room, 0);
         }
-        self.addresses.truncate(end);
+        let addresses = &mut self.addresses[..];
+        for row in rows {
+            // Whole runs are vector stores, and the next row overwrites the excess.
+            let run_from = |line: usize| std::array::from_fn::<_, RUN, _>(|offset| row + LINE_BYTES * (line + offset));
+            addresses[end..][..RUN].copy_from_slice(&run_from(0));
+            for line in (RUN..count).step_by(RUN) {
+                addresses[end + line..][..RUN].copy_from_slice(&run_from(line));
+            }
+            end += count;
+        }
+        self.len = end;
     }
 
     #[inline(always)]
     pub fn pending(&self) -> Pending<'_> {
-        Pending { addresses: &self.addresses, intent: self.intent }
+        Pending { addresses: &self.addresses[..self.len], intent: self.intent }
     }
 
     /// Keeps only the lines that a [`Pending`] has not fetched, given their number.
     #[inline(always)]
     pub fn keep(&mut self, unfetched: usize) {
-        self.addresses.truncate(unfetched);
+        self.len = unfetched;
+    }
+
+    /// Fetches one [`BURST`], if as many lines are left.
+    #[inline(always)]
+    pub fn fetch_burst(&mut self) {
+        let intent = self.intent;
+        if let Some((rest, burst)) = self.addresses[..self.len].split_last_chunk::<BURST>() {
+            burst.iter().for_each(|&address| intent.fetch(address));
+            self.keep(rest.len());
+        }
     }
 
     #[inline(always)]
     pub fn fetch_all(&mut self) {
-        while let Some(address) = self.addresses.pop() {
+        for &address in self.addresses[..self.len].iter().rev() {
             self.intent.fetch(address);
         }
+        self.len = 0;
     }
 }
 

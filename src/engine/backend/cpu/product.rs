@@ -1,15 +1,13 @@
 //! The small matrix products of a tile, blocked for registers.
 //!
-//! A bounds check would cost as much as the arithmetic, so rows are read and written through pointers.
-//! [`Sources`] and [`Destinations`] make that sound: they take only rows of their own width, and
-//! each product checks its columns against that width once.
+//! Rows are read and written through the pointers of [`Sources`] and [`Destinations`]. Each product checks its
+//! columns against their width once.
 
-use std::cell::Cell;
-use std::marker::PhantomData;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
+use super::lists::{Destinations, Sources};
 use super::prefetch::Prefetch;
 use crate::basics::simd::LINE;
 use crate::engine::batch::TILE;
@@ -22,100 +20,18 @@ pub const GROUPS: usize = TILE / GROUP;
 /// The factors of one group against four columns, as `[input][column]`.
 pub type Block = [f32; GROUP * GROUP];
 
-/// Memory for a list of rows, which outlives the rows so that a tile allocates nothing.
-pub type RowPointers = Vec<*const f32>;
-
-/// Rows of one width that a product reads.
-pub struct Sources<'a> {
-    width: usize,
-    rows: &'a mut RowPointers,
-    /// Whether all of them may be written.
-    are_cells: bool,
-    borrowed: PhantomData<&'a [Cell<f32>]>,
-}
-
-impl<'a> Sources<'a> {
-    /// An empty list. `width` must be a whole number of cache lines.
-    #[inline(always)]
-    pub fn new(width: usize, memory: &'a mut RowPointers) -> Self {
-        assert!(width.is_multiple_of(LINE));
-        memory.clear();
-        Self { width, rows: memory, are_cells: true, borrowed: PhantomData }
-    }
-
-    #[inline(always)]
-    pub fn extend(&mut self, rows: impl Iterator<Item = &'a [f32]>) {
-        self.are_cells = false;
-        let width = self.width;
-        self.rows.extend(rows.map(|row| {
-            assert!(row.len() == width);
-            row.as_ptr()
-        }));
-    }
-
-    /// Adds rows that may be among the destinations too.
-    #[inline(always)]
-    pub fn extend_with_cells(&mut self, rows: impl Iterator<Item = &'a [Cell<f32>]>) {
-        let width = self.width;
-        self.rows.extend(rows.map(|row| {
-            assert!(row.len() == width);
-            row.as_ptr().cast::<f32>()
-        }));
-    }
-
-    #[inline(always)]
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    #[inline(always)]
-    fn group(&self, group: usize) -> &[*const f32; GROUP] {
-        &self.rows.as_chunks::<GROUP>().0[group]
-    }
-}
-
-/// Rows of one width that a product writes. They are cells, since a tile can hold a word twice.
-pub struct Destinations<'a>(Sources<'a>);
-
-impl<'a> Destinations<'a> {
-    #[inline(always)]
-    pub fn new(width: usize, memory: &'a mut RowPointers) -> Self {
-        Self(Sources::new(width, memory))
-    }
-
-    /// The rows that a product reads, which must be cells.
-    #[inline(always)]
-    pub fn same_as(sources: &Sources<'a>, memory: &'a mut RowPointers) -> Self {
-        assert!(sources.are_cells);
-        let list = Self::new(sources.width, memory);
-        list.0.rows.extend_from_slice(sources.rows);
-        list
-    }
-
-    /// The rows that lie one after another in `values`.
-    #[inline(always)]
-    pub fn consecutive(width: usize, values: &'a mut [f32], memory: &'a mut RowPointers) -> Self {
-        let mut list = Self::new(width, memory);
-        list.extend(Cell::from_mut(values).as_slice_of_cells().chunks_exact(width));
-        list
-    }
-
-    #[inline(always)]
-    pub fn extend(&mut self, rows: impl Iterator<Item = &'a [Cell<f32>]>) {
-        self.0.extend_with_cells(rows);
-    }
-
-    #[inline(always)]
-    pub fn as_sources(&self) -> &Sources<'a> {
-        &self.0
-    }
-}
-
 /// Consecutive columns of one group, and where their blocks start.
 #[derive(Clone, Default)]
 pub struct Stretch {
     pub columns: Range<usize>,
     pub first_block: usize,
+}
+
+impl Stretch {
+    #[inline(always)]
+    pub fn blocks(&self) -> Range<usize> {
+        self.first_block..self.first_block + self.columns.len().div_ceil(GROUP)
+    }
 }
 
 /// A matrix G of [`TILE`] rows. Each group of rows is zero outside two stretches of columns.
@@ -126,6 +42,12 @@ pub struct Factors {
 }
 
 impl Factors {
+    #[inline(always)]
+    pub fn blocks_in_use(&self) -> &[Block] {
+        let ends = self.stretches.as_flattened().iter().map(|own| own.blocks().end);
+        &self.blocks[..ends.max().unwrap_or(0)]
+    }
+
     /// `tile = G·columns`, in the dims of `panel`.
     #[inline(always)]
     pub fn multiply<S: Simd>(
@@ -167,14 +89,13 @@ impl Factors {
         panel: Range<usize>,
         prefetch: &mut Prefetch,
     ) {
-        assert!(panel.end <= tile.width && panel.end <= columns.width && panel.len().is_multiple_of(LINE));
+        assert!(panel.end <= tile.width() && panel.end <= columns.width() && panel.len().is_multiple_of(LINE));
         let most_vectors = if has_32_registers::<S>() { 5 } else { 2 };
-        for (group, stretches) in self.stretches.iter().enumerate() {
+        for (group, stretches) in tile.pointers().as_chunks::<GROUP>().0.iter().zip(&self.stretches) {
             let mut start = panel.start;
             while start < panel.end {
                 let vectors = ((panel.end - start) / S::f32s::LEN).min(most_vectors);
-                let strip =
-                    Strip { blocks: &self.blocks, stretches, group: tile.group(group), columns: columns.rows, start };
+                let strip = Strip { blocks: &self.blocks, stretches, group, columns: columns.pointers(), start };
                 // SAFETY: the strip ends within the panel, and so within every row. The caller vouches for the cells.
                 unsafe {
                     match vectors {
@@ -275,18 +196,16 @@ impl Strip<'_> {
 /// The dot products of a group of `tile` with four columns from `first` on. Past the end, the last column repeats.
 #[inline(always)]
 pub fn score<S: Simd>(simd: S, tile: &Sources, group: usize, columns: &Sources, first: usize, block: &mut Block) {
-    assert!(tile.width == columns.width);
-    let inputs = tile.group(group);
-    let rows = &columns.rows[..];
-    let last = rows.len() - 1;
-    let four = [rows[first], rows[last.min(first + 1)], rows[last.min(first + 2)], rows[last.min(first + 3)]];
+    assert!(tile.width() == columns.width());
+    let inputs = &tile.pointers().as_chunks::<GROUP>().0[group];
+    let four = columns.four(first).pointers();
     // SAFETY: the rows of both lists have this width.
     unsafe {
         if has_32_registers::<S>() {
-            dots::<S, 4>(simd, inputs, &four, tile.width, block);
+            dots::<S, 4>(simd, inputs, &four, tile.width(), block);
         } else {
-            dots::<S, 2>(simd, &[inputs[0], inputs[1]], &four, tile.width, &mut block[..2 * GROUP]);
-            dots::<S, 2>(simd, &[inputs[2], inputs[3]], &four, tile.width, &mut block[2 * GROUP..]);
+            dots::<S, 2>(simd, &[inputs[0], inputs[1]], &four, tile.width(), &mut block[..2 * GROUP]);
+            dots::<S, 2>(simd, &[inputs[2], inputs[3]], &four, tile.width(), &mut block[2 * GROUP..]);
         }
     }
 }

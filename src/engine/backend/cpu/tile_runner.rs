@@ -2,14 +2,19 @@
 
 use std::cell::Cell;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 
+use super::adder::Adder;
 use super::damping::damp_tile_sum;
+use super::fixed;
 use super::hot_rows::HotRows;
 use super::matrix::{CellRows, ReadRows};
-use super::prefetch::Intent;
-use super::worker::{Sink, Use, Worker};
-use crate::config::{Precision, Side};
+use super::prefetch::{Intent, Prefetch};
+use super::sink::{Sink, Use};
+use super::worker::Worker;
+use crate::basics::random::Key;
+use crate::basics::simd::{LINE, add_scaled};
+use crate::config::Side;
 use crate::engine::backend::{REPEATING_HEAT, TILE_LIMIT};
 use crate::engine::batch::{Batch, TILE, Weigher};
 
@@ -19,29 +24,37 @@ pub struct TileRunner {
     worker: Worker,
     weigher: Weigher,
     hot: [HotRows; 2],
+    /// Whether rows in fixed point have reached their range.
+    pub reached_range: bool,
 }
 
 impl TileRunner {
     /// Runs a batch's tiles one after another, and returns the summed loss.
     pub fn run(&mut self, level: Level, matrices: &[CellRows; 2], batch: &Batch) -> f64 {
-        let Self { worker, weigher, hot } = self;
-        let spare = vec![0.0; matrices[0].stride()];
+        let Self { worker, weigher, hot, reached_range } = self;
+        let stride = matrices[0].stride();
         dispatch!(level, simd => {
-            let rows = RowAdder { simd, matrices, batch, spare, additions: 0 };
-            let mut sink = InPlaceSink { rows, weigher, hot };
-            worker.run(simd, matrices, batch, 0..batch.tiles.len(), batch.rate, &mut sink)
+            let rows = RowAdder { adder: Adder::new(simd, batch.rounding, stride), matrices, batch, additions: 0 };
+            let mut sink = InPlaceSink { simd, stride, rows, weigher, hot, direct_rows: Vec::new() };
+            let loss = worker.run(simd, matrices, batch, 0..batch.tiles.len(), batch.rate, &mut sink);
+            *reached_range |= sink.rows.adder.reached_range() | worker.reached_range();
+            loss
         })
     }
 }
 
 /// Adds most changes at once. Those of a hot row are summed over the tile, and damped.
-struct InPlaceSink<'a, S> {
+struct InPlaceSink<'a, S: Simd> {
+    simd: S,
+    stride: usize,
     rows: RowAdder<'a, S>,
     weigher: &'a mut Weigher,
     hot: &'a mut [HotRows; 2],
+    /// Scratch for the rows that take one change.
+    direct_rows: Vec<&'a [Cell<fixed::Line>]>,
 }
 
-impl<S: Simd> Sink for InPlaceSink<'_, S> {
+impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
     const INTENT: Intent = Intent::Write;
 
     #[inline(always)]
@@ -50,17 +63,16 @@ impl<S: Simd> Sink for InPlaceSink<'_, S> {
     }
 
     #[inline(always)]
-    fn begin_tile(&mut self, tile: usize, inputs: &[Use], outputs: &[Use]) {
+    fn weigh_tile(&mut self, tile: usize, inputs: &[Use], weights: &[f32], outputs: &[Use]) {
         let batch = self.rows.batch;
-        let stride = self.rows.spare.len();
+        let stride = self.stride;
         let limit = if batch.damped { TILE_LIMIT / batch.rate } else { f32::INFINITY };
         let [hot_inputs, hot_outputs] = self.hot;
         let (input_rates, output_rates) = (batch.row_rates.of(Side::Input), batch.row_rates.of(Side::Output));
 
-        let places = batch.input_places(tile);
-        let by_place = self.weigher.inputs(batch, tile..tile + 1, places.clone());
-        let weight = |used: &Use| by_place[used.place as usize - places.start];
-        hot_inputs.find(weighed(inputs, weight, input_rates), limit, stride);
+        let input_rate = |used: &Use| input_rates.map_or(1.0, |rates| rates[used.row as usize]);
+        let weighed_inputs = inputs.iter().zip(weights).map(|(used, weight)| (used.row, weight * input_rate(used)));
+        hot_inputs.find(weighed_inputs, limit, stride);
         // One input many times over pushes every output along that same vector, however little each weighs.
         let inputs_repeat = hot_inputs.heaviest() > REPEATING_HEAT / batch.rate;
         let limit = if inputs_repeat { 0.0 } else { limit };
@@ -80,33 +92,66 @@ impl<S: Simd> Sink for InPlaceSink<'_, S> {
 
     #[inline(always)]
     fn is_all_direct(&self, side: Side) -> bool {
-        let has_32_bits = self.rows.matrices[side as usize].precision() == Precision::F32;
-        has_32_bits && self.hot[side as usize].is_empty() && self.rows.batch.frozen.of(side).is_none()
+        self.hot[side as usize].is_empty() && self.rows.batch.frozen.of(side).is_none()
     }
 
     #[inline(always)]
-    fn direct(&self, side: Side, row: u32) -> Option<&[Cell<f32>]> {
-        if self.hot[side as usize].position(row).is_some() || self.rows.batch.frozen.has(side, row) {
-            return None;
-        }
-        self.rows.matrices[side as usize].floats(row as usize)
+    fn is_direct(&self, side: Side, row: u32) -> bool {
+        self.hot[side as usize].position(row).is_none() && !self.rows.batch.frozen.has(side, row)
     }
 
     #[inline(always)]
-    fn add(&mut self, side: Side, used: Use, change: &[f32]) {
+    fn add(&mut self, side: Side, used: Use, change: &[f32], factor: f32) {
         let hot = &mut self.hot[side as usize];
         match hot.position(used.row) {
-            Some(position) => hot.add(position, change),
-            None => self.rows.add(side, used.row, change),
+            Some(position) => add_scaled(hot.sum(position, self.stride), factor, change),
+            None => self.rows.add(side, used.row, change, factor),
+        }
+    }
+
+    #[inline(always)]
+    fn add_to_inputs(&mut self, uses: &[Use], change: &[f32], prefetch: &mut Prefetch) {
+        let w = self.rows.matrices[Side::Input as usize];
+        let Some(grid) = w.format().grid().filter(|_| self.row_rates(Side::Input).is_none()) else {
+            for &used in uses {
+                prefetch.fetch_burst();
+                self.add(Side::Input, used, change, self.row_rate(Side::Input, used.row));
+            }
+            return;
+        };
+        self.direct_rows.clear();
+        if self.is_all_direct(Side::Input) {
+            self.direct_rows.extend(uses.iter().map(|used| w.fixed_lines(used.row as usize)));
+        } else {
+            for &used in uses {
+                match self.is_direct(Side::Input, used.row) {
+                    true => self.direct_rows.push(w.fixed_lines(used.row as usize)),
+                    false => self.add(Side::Input, used, change, 1.0),
+                }
+            }
+        }
+        let rounding = self.rows.next_rounding();
+        self.rows.adder.add_to_each(&self.direct_rows, grid, change, rounding, prefetch);
+    }
+
+    #[inline(always)]
+    fn add_lines<const N: usize>(&mut self, side: Side, used: Use, first: usize, lines: [i32x16<S>; N], factor: f32) {
+        let hot = &mut self.hot[side as usize];
+        // Any other row that is not direct is frozen.
+        let Some(position) = hot.position(used.row) else { return };
+        let sum = &mut hot.sum(position, self.stride).as_chunks_mut::<LINE>().0[first..first + N];
+        for line in 0..N {
+            let change: f32x16<S> = lines[line].to_float();
+            change.mul_add(factor, f32x16::from_slice(self.simd, &sum[line])).store_slice(&mut sum[line]);
         }
     }
 
     #[inline(always)]
     fn end_tile(&mut self) {
         for (side, hot) in Side::BOTH.into_iter().zip(self.hot.iter_mut()) {
-            for (row, weight, sum) in hot.sums(self.rows.spare.len()) {
-                damp_tile_sum(self.rows.simd, sum, self.rows.batch.rate * weight);
-                self.rows.add(side, row, sum);
+            for (row, weight, sum) in hot.sums(self.stride) {
+                damp_tile_sum(self.simd, sum, self.rows.batch.rate * weight);
+                self.rows.add(side, row, sum, 1.0);
             }
         }
     }
@@ -122,24 +167,28 @@ fn weighed(
     uses.iter().map(move |used| (used.row, weight(used) * rates.map_or(1.0, |rates| rates[used.row as usize])))
 }
 
-struct RowAdder<'a, S> {
-    simd: S,
+/// Adds to the rows that are not frozen.
+struct RowAdder<'a, S: Simd> {
+    adder: Adder<S>,
     matrices: &'a [CellRows<'a>; 2],
     batch: &'a Batch,
-    /// Room for one row.
-    spare: Vec<f32>,
     /// Counted so that each addition to a 16-bit row is rounded independently.
     additions: u64,
 }
 
 impl<S: Simd> RowAdder<'_, S> {
     #[inline(always)]
-    fn add(&mut self, side: Side, row: u32, change: &[f32]) {
+    fn next_rounding(&mut self) -> Key {
+        self.additions += 1;
+        self.batch.rounding.with(self.additions)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, side: Side, row: u32, change: &[f32], factor: f32) {
         if self.batch.frozen.has(side, row) {
             return;
         }
-        self.additions += 1;
-        let rounding = self.batch.rounding.with(self.additions);
-        self.matrices[side as usize].add(self.simd, row as usize, change, rounding, &mut self.spare);
+        let rounding = self.next_rounding();
+        self.adder.add(&self.matrices[side as usize], row as usize, change, factor, rounding);
     }
 }

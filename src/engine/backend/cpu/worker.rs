@@ -1,101 +1,73 @@
 //! Feeding the kernel with each tile's rows, and handing its changes to a step.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::bags::{self, BagMatrix};
+use super::bags;
+use super::delivery::{Delivery, Route};
+use super::fixed::{self, Dither, Grid, Peak, Rows};
 use super::kernel::{Kernel, Operands};
+use super::lists::{Destinations, RowPointers, Sources};
 use super::matrix::ReadRows;
-use super::prefetch::{Intent, Prefetch};
-use super::product::{Destinations, RowPointers, Sources, panels};
-use crate::basics::simd::{Aligned, LINE};
-use crate::config::{Precision, Side};
+use super::means::{self, Means};
+use super::prefetch::Intent;
+use super::sink::{Buffers, Sink, Use, rows_of};
+use crate::basics::simd::{Aligned, LINE, largest_entry};
+use crate::config::Side;
 use crate::engine::batch::{Batch, NEGATIVE, TILE, inputs_of};
-
-/// One occurrence of a row in a tile.
-#[derive(Clone, Copy)]
-pub struct Use {
-    /// In the batch's inputs or outputs.
-    pub place: u32,
-    pub row: u32,
-}
-
-/// Takes the changes that tiles compute. Each kind of step has its own.
-pub trait Sink {
-    /// What the step does to the rows of W and C while tiles run.
-    const INTENT: Intent;
-
-    /// A factor for each row's change, if the step wants the changes with it.
-    fn row_rates(&self, _side: Side) -> Option<&[f32]> {
-        None
-    }
-
-    /// Hears of a place that the next tile will use.
-    fn expect(&mut self, _side: Side, _place: usize, _prefetch: &mut Prefetch) {}
-
-    /// Hears of a tile, with its uses of W and of C, before it runs.
-    fn begin_tile(&mut self, _tile: usize, _inputs: &[Use], _outputs: &[Use]) {}
-
-    /// Whether [`Self::direct`] gives every row of the current tile. That is the usual case, and needs no look at each.
-    fn is_all_direct(&self, _side: Side) -> bool {
-        false
-    }
-
-    /// The row itself, if the kernel may add a change straight to it. Otherwise the change comes to `add`.
-    fn direct(&self, _side: Side, _row: u32) -> Option<&[Cell<f32>]> {
-        None
-    }
-
-    fn add(&mut self, side: Side, used: Use, change: &[f32]);
-
-    fn end_tile(&mut self) {}
-}
 
 /// One thread's scratch space for running tiles.
 #[derive(Default)]
 pub struct Worker {
     kernel: Kernel,
-    bags: BagMatrix,
-    inputs: Uses,
-    outputs: Uses,
-    /// X, where the inputs are the means of bags.
+    bags: Means,
+    /// A tile's uses of W, unless it has bags, and of C.
+    uses: [Vec<Use>; 2],
+    /// Their rows, widened from half precision.
+    widened: [Aligned; 2],
+    output_buffers: Buffers,
+    /// X, where the inputs are the means of bags, and the same in fixed point.
     means: Aligned,
+    fixed_means: Aligned,
     /// ΔX.
     input_changes: Aligned,
-}
-
-/// A tile's uses of one matrix.
-#[derive(Default)]
-struct Uses {
-    all: Vec<Use>,
-    /// Their rows, widened from a 16-bit matrix.
-    widened: Aligned,
-    buffers: Buffers,
-}
-
-/// Room for the changes that the kernel may not add straight to their rows.
-#[derive(Default)]
-struct Buffers {
-    uses: Vec<Use>,
-    changes: Aligned,
+    reached_range: bool,
 }
 
 /// Memory for the lists of rows that the kernel takes.
 #[derive(Default)]
 struct Lists {
-    w_rows: RowPointers,
-    c_rows: RowPointers,
-    means: RowPointers,
+    rows: [RowPointers; 2],
+    fixed_rows: [RowPointers<i16>; 2],
     input_changes: RowPointers,
-    destinations: RowPointers,
+    output_changes: RowPointers,
+    bags: means::Lists,
+}
+
+/// What the tiles of one call have in common.
+struct Job<'a, S, R, K> {
+    simd: S,
+    matrices: &'a [R; 2],
+    batch: &'a Batch,
+    /// For every change.
+    factor: f32,
+    dithers: Dithers,
+    sink: &'a mut K,
+    lists: Lists,
+}
+
+/// For the three things that a tile in fixed point rounds.
+struct Dithers {
+    means: Dither,
+    factors: Dither,
+    changes: Dither,
 }
 
 impl Worker {
     /// Runs tiles in order with their changes multiplied by `factor`, and returns the summed loss.
     #[inline(always)]
-    pub fn run<S: Simd, K: Sink>(
+    pub fn run<S: Simd, K: Sink<S>>(
         &mut self,
         simd: S,
         matrices: &[impl ReadRows; 2],
@@ -105,209 +77,193 @@ impl Worker {
         sink: &mut K,
     ) -> f64 {
         self.kernel.prefetch.intent = K::INTENT;
-        let mut lists = Lists::default();
+        let [means, factors, changes] = [0, 1, 2].map(|branch| Dither::new(batch.rounding.with(branch)));
+        let dithers = Dithers { means, factors, changes };
+        let mut job = Job { simd, matrices, batch, factor, dithers, sink, lists: Lists::default() };
         let mut loss = 0.0;
         for tile in tiles.clone() {
-            if tile + 1 < tiles.end {
-                self.queue_prefetches(matrices, batch, tile + 1, sink);
+            let has_next = tile + 1 < tiles.end;
+            if has_next {
+                self.queue_prefetches(&mut job, tile + 1);
             }
-            self.list_uses(simd, batch, tile);
-            sink.begin_tile(tile, &self.inputs.all, &self.outputs.all);
-            loss += f64::from(self.compute(simd, matrices, batch, tile, factor, sink, &mut lists));
+            loss += f64::from(self.run_tile(&mut job, tile, has_next));
             self.kernel.prefetch.fetch_all();
-            self.hand_over(batch, matrices[0].stride(), sink);
-            sink.end_tile();
         }
         loss
     }
 
+    /// Whether, in fixed point, a score has come near to wrapping, or a direct row has reached its range.
+    pub fn reached_range(&self) -> bool {
+        self.kernel.scorer.neared_range() || self.reached_range
+    }
+
     /// Queues the rows of `tile` that the tile before it does not have.
     #[inline(always)]
-    fn queue_prefetches(&mut self, [w, c]: &[impl ReadRows; 2], batch: &Batch, tile: usize, sink: &mut impl Sink) {
-        let prefetch = &mut self.kernel.prefetch;
+    fn queue_prefetches<S: Simd>(&mut self, job: &mut Job<S, impl ReadRows, impl Sink<S>>, tile: usize) {
+        let (batch, [w, c], prefetch) = (job.batch, job.matrices, &mut self.kernel.prefetch);
         let beyond = |before: Range<usize>, now: Range<usize>| before.end.clamp(now.start, now.end)..now.end;
 
         let [noise, band] = batch.columns(tile);
         let [_, band_before] = batch.columns(tile - 1);
         // Every tile of a softmax has the same noise rows.
         let new_noise = if batch.softmax { 0..0 } else { noise };
-        for place in new_noise.chain(beyond(band_before, band)) {
-            prefetch.push(c.cache_lines((batch.outputs[place] & !NEGATIVE) as usize));
-            sink.expect(Side::Output, place, prefetch);
+        for places in [new_noise, beyond(band_before, band)] {
+            let rows = batch.outputs[places.clone()].iter();
+            prefetch.push(rows.map(|row| c.address((row & !NEGATIVE) as usize)), c.bytes_per_row());
+            job.sink.expect(Side::Output, places, prefetch);
         }
 
         let input_places = |tile: usize| match batch.bags.is_empty() {
             true => inputs_of(tile),
             false => bags::span(&batch.bags[inputs_of(tile)]),
         };
-        for place in beyond(input_places(tile - 1), input_places(tile)) {
-            prefetch.push(w.cache_lines(batch.inputs[place] as usize));
-            sink.expect(Side::Input, place, prefetch);
-        }
+        let places = beyond(input_places(tile - 1), input_places(tile));
+        prefetch.push(batch.inputs[places.clone()].iter().map(|&row| w.address(row as usize)), w.bytes_per_row());
+        job.sink.expect(Side::Input, places, prefetch);
     }
 
+    /// Returns the tile's loss. With bags, X is their means, and ΔX is spread over their members.
     #[inline(always)]
-    fn list_uses<S: Simd>(&mut self, simd: S, batch: &Batch, tile: usize) {
-        self.inputs.all.clear();
-        if batch.bags.is_empty() {
-            self.inputs.add(&batch.inputs, inputs_of(tile));
-        } else {
-            self.bags.lay_out(simd, batch, tile);
-            let member = |&place: &u32| Use { place, row: batch.inputs[place as usize] };
-            self.inputs.all.extend(self.bags.places.iter().map(member));
-        }
-        self.outputs.all.clear();
-        for places in batch.columns(tile) {
-            self.outputs.add(&batch.outputs, places);
-        }
-    }
-
-    /// Runs the kernel on a tile, and returns its loss. With bags, X is their means, and ΔX is spread over their members.
-    #[inline(always)]
-    #[expect(clippy::too_many_arguments, reason = "those of `run`, passed on")]
-    fn compute<S: Simd>(
+    fn run_tile<S: Simd, K: Sink<S>>(
         &mut self,
-        simd: S,
-        [w, c]: &[impl ReadRows; 2],
-        batch: &Batch,
+        job: &mut Job<S, impl ReadRows, K>,
         tile: usize,
-        factor: f32,
-        sink: &impl Sink,
-        lists: &mut Lists,
+        has_next: bool,
     ) -> f32 {
-        let Self { kernel, bags, inputs, outputs, .. } = self;
-        let stride = w.stride();
+        let (simd, batch, [w, _]) = (job.simd, job.batch, job.matrices);
         let has_bags = !batch.bags.is_empty();
-        let w_rows = rows_of(w, &inputs.all, &mut inputs.widened, &mut lists.w_rows);
-        let c_rows = rows_of(c, &outputs.all, &mut outputs.widened, &mut lists.c_rows);
-
-        let means = self.means.take(if has_bags { TILE * stride } else { 0 });
-        let means = Destinations::consecutive(stride, means, &mut lists.means);
+        job.sink.begin_tile(tile);
+        let [inputs, outputs] = &mut self.uses;
+        outputs.clear();
+        for places in batch.columns(tile) {
+            add_uses(outputs, &batch.outputs, places);
+        }
+        inputs.clear();
         if has_bags {
-            for panel in panels(stride) {
-                bags.mean_shares.multiply(simd, &w_rows, &means, panel, &mut kernel.prefetch);
+            self.bags.lay_out(simd, batch, tile, has_next);
+            if K::INTENT == Intent::Write {
+                let (inputs, weights) = self.bags.weigh(simd, batch, tile);
+                job.sink.weigh_tile(tile, inputs, weights, outputs);
             }
+            let means = self.means.take(TILE * w.stride());
+            self.bags.compose(simd, w, batch, tile, means, &mut self.kernel.prefetch, &mut job.lists.bags);
+        } else {
+            add_uses(inputs, &batch.inputs, inputs_of(tile));
+            let mut weights = [0.0; TILE];
+            for (weight, &window) in weights.iter_mut().zip(&batch.windows[inputs_of(tile)]) {
+                *weight = batch.pairs_in(window) * batch.weight_per_pair();
+            }
+            job.sink.weigh_tile(tile, inputs, &weights, outputs);
         }
 
-        let input_changes = self.input_changes.take(TILE * stride);
-        let input_changes = Destinations::consecutive(stride, input_changes, &mut lists.input_changes);
-        let c_changes = outputs.buffers.route(Side::Output, &outputs.all, &c_rows, sink, &mut lists.destinations);
-        let operands = Operands {
-            inputs: if has_bags { means.as_sources() } else { &w_rows },
-            outputs: &c_rows,
-            input_changes: &input_changes,
-            output_changes: &c_changes,
-            output_rates: sink.row_rates(Side::Output),
+        let is_fixed = w.format().grid().is_some();
+        let loss = if K::TAKES_FIXED_ROWS && is_fixed {
+            self.run_fixed(job, tile)
+        } else if K::TAKES_FLOAT_ROWS {
+            self.run_floats(job, tile)
+        } else {
+            unreachable!("a sink takes the rows that it was made for")
         };
-        let loss = kernel.run(simd, batch, tile, factor, operands);
 
         if has_bags {
-            let w_changes = inputs.buffers.route(Side::Input, &inputs.all, &w_rows, sink, &mut lists.destinations);
-            let bag_changes = input_changes.as_sources();
-            if let Some(rates) = sink.row_rates(Side::Input) {
-                bags.scale_gradients(simd, inputs.all.iter().map(|used| rates[used.row as usize]));
-            }
-            for panel in panels(stride) {
-                bags.gradient_shares.add_transposed(simd, bag_changes, &w_changes, panel, &mut kernel.prefetch);
-            }
-        } else if let Some(rates) = sink.row_rates(Side::Input) {
-            let changes = self.input_changes.take::<f32>(TILE * stride).chunks_exact_mut(stride);
-            for (used, change) in inputs.all.iter().zip(changes) {
+            let changes = self.input_changes.take(TILE * w.stride());
+            self.bags.spread(simd, batch, tile, changes, &mut self.kernel.prefetch, &mut job.lists.bags, job.sink);
+        }
+        if !is_fixed {
+            self.output_buffers.hand_over(Side::Output, w.stride(), job.sink);
+        }
+        job.sink.end_tile();
+        loss
+    }
+
+    /// ΔY goes to its rows, or waits in the buffers. ΔX goes to the sink, unless it is that of bags.
+    #[inline(always)]
+    fn run_floats<S: Simd>(&mut self, job: &mut Job<S, impl ReadRows, impl Sink<S>>, tile: usize) -> f32 {
+        let (simd, batch, [w, c], stride) = (job.simd, job.batch, job.matrices, job.matrices[0].stride());
+        let [inputs, outputs] = &self.uses;
+        let [widened_inputs, widened_outputs] = &mut self.widened;
+        let Lists { rows: [input_list, output_list], input_changes, output_changes, .. } = &mut job.lists;
+        let x = match batch.bags.is_empty() {
+            true => w.lend_floats(simd, rows_of(inputs), widened_inputs, input_list),
+            false => Sources::new(stride, self.means.take(TILE * stride).chunks_exact(stride), input_list),
+        };
+        let y = c.lend_floats(simd, rows_of(outputs), widened_outputs, output_list);
+        let operands = Operands {
+            inputs: &x,
+            outputs: &y,
+            input_changes: &Destinations::consecutive(stride, self.input_changes.take(TILE * stride), input_changes),
+            output_changes: &self.output_buffers.route(Side::Output, outputs, &y, job.sink, output_changes),
+            output_rates: job.sink.row_rates(Side::Output),
+        };
+        let loss = self.kernel.run(simd, batch, tile, job.factor, operands);
+
+        for (&used, change) in inputs.iter().zip(self.input_changes.take::<f32>(TILE * stride).chunks_exact_mut(stride))
+        {
+            if let Some(rates) = job.sink.row_rates(Side::Input) {
                 for line in change.as_chunks_mut::<LINE>().0 {
                     (f32x16::from_slice(simd, line) * rates[used.row as usize]).store_slice(line);
                 }
+            }
+            let is_padding = batch.windows[used.place as usize].len() == 0;
+            if !is_padding {
+                job.sink.add(Side::Input, used, change, 1.0);
             }
         }
         loss
     }
 
-    /// Gives the sink every change that did not go straight to its row.
+    /// All changes go to the sink, but for those of bags.
     #[inline(always)]
-    fn hand_over(&self, batch: &Batch, stride: usize, sink: &mut impl Sink) {
-        if batch.bags.is_empty() {
-            for (&used, change) in self.inputs.all.iter().zip(self.input_changes.values().chunks_exact(stride)) {
-                let is_padding = batch.windows[used.place as usize].len() == 0;
-                if !is_padding {
-                    sink.add(Side::Input, used, change);
-                }
-            }
+    fn run_fixed<S: Simd>(&mut self, job: &mut Job<S, impl ReadRows, impl Sink<S>>, tile: usize) -> f32 {
+        let (simd, batch, [w, c], stride) = (job.simd, job.batch, job.matrices, job.matrices[0].stride());
+        let [input_list, output_list] = &mut job.lists.fixed_rows;
+        let mut bag_changes: &mut [f32] = &mut [];
+        let mut grid = Grid::FINE;
+        let x = if batch.bags.is_empty() {
+            w.lend(rows_of(&self.uses[Side::Input as usize]), input_list)
         } else {
-            self.inputs.buffers.hand_over(Side::Input, stride, sink);
-        }
-        self.outputs.buffers.hand_over(Side::Output, stride, sink);
-    }
-}
-
-impl Uses {
-    /// Adds `places` of the batch's inputs or outputs, which are `rows`.
-    #[inline(always)]
-    fn add(&mut self, rows: &[u32], places: Range<usize>) {
-        let rows = &rows[places.clone()];
-        let places = places.start as u32..places.end as u32;
-        self.all.extend(places.zip(rows).map(|(place, row)| Use { place, row: row & !NEGATIVE }));
-    }
-}
-
-/// The rows of some uses as 32-bit floats: where they lie, or copied into `widened`.
-#[inline(always)]
-fn rows_of<'a>(
-    matrix: &'a impl ReadRows,
-    uses: &[Use],
-    widened: &'a mut Aligned,
-    memory: &'a mut RowPointers,
-) -> Sources<'a> {
-    let stride = matrix.stride();
-    let mut rows = Sources::new(stride, memory);
-    match matrix.precision() {
-        Precision::F32 => matrix.lend(uses.iter().map(|used| used.row as usize), &mut rows),
-        Precision::F16 => {
-            let widened = widened.take::<f32>(uses.len() * stride);
-            for (used, values) in uses.iter().zip(widened.chunks_exact_mut(stride)) {
-                matrix.read(used.row as usize, values);
+            bag_changes = self.input_changes.take(TILE * stride);
+            // The kernel passes over the inputs that only pad the tile.
+            let windows = &batch.windows[inputs_of(tile)];
+            for (change, _) in bag_changes.chunks_exact_mut(stride).zip(windows).filter(|(_, window)| window.len() == 0)
+            {
+                change.fill(0.0);
             }
-            rows.extend(widened.chunks_exact(stride));
-        }
+            let rounded = self.fixed_means.take::<i16>(TILE * stride);
+            let dither = job.dithers.means.at(simd, tile as u32);
+            let means = self.means.take::<f32>(TILE * stride);
+            grid = Grid::for_means(largest_entry(means));
+            for (line, &mean) in rounded.as_chunks_mut().0.iter_mut().zip(means.as_chunks().0) {
+                *line = fixed::to_line(simd, f32x16::load_array(simd, mean), grid.one, dither).to_array();
+            }
+            Sources::new(stride, rounded.chunks_exact(stride), input_list)
+        };
+        let y = c.lend(rows_of(&self.uses[Side::Output as usize]), output_list);
+        let rows = [Rows { list: &x, grid }, Rows { list: &y, grid: Grid::FINE }];
+        let side = |side: Side| Route {
+            uses: &self.uses[side as usize],
+            rows: rows[side as usize].list,
+            is_all_direct: job.sink.is_all_direct(side),
+        };
+        let mut delivery = Delivery {
+            routes: [side(Side::Input), side(Side::Output)],
+            bag_changes,
+            factor: job.factor,
+            dither: job.dithers.changes.at(simd, tile as u32),
+            peak: Peak::new(simd),
+            sink: job.sink,
+        };
+        let loss =
+            self.kernel.run_fixed(simd, batch, tile, rows, job.dithers.factors.at(simd, tile as u32), &mut delivery);
+        self.reached_range |= delivery.peak.is_at_range();
+        loss
     }
-    rows
 }
 
-impl Buffers {
-    /// Where each use's change is added: its own row if the sink allows that, and else a buffer of zeros.
-    #[inline(always)]
-    fn route<'a>(
-        &'a mut self,
-        side: Side,
-        uses: &[Use],
-        rows: &Sources<'a>,
-        sink: &'a impl Sink,
-        memory: &'a mut RowPointers,
-    ) -> Destinations<'a> {
-        self.uses.clear();
-        if sink.is_all_direct(side) {
-            return Destinations::same_as(rows, memory);
-        }
-        let stride = rows.width();
-        let mut free = self.changes.take::<f32>(uses.len() * stride);
-        let mut destinations = Destinations::new(stride, memory);
-        destinations.extend(uses.iter().map(
-            #[inline(always)]
-            |&used| {
-                if let Some(row) = sink.direct(side, used.row) {
-                    return row;
-                }
-                self.uses.push(used);
-                let buffer = free.split_off_mut(..stride).expect("there is room for every use");
-                buffer.fill(0.0);
-                Cell::from_mut(buffer).as_slice_of_cells()
-            },
-        ));
-        destinations
-    }
-
-    #[inline(always)]
-    fn hand_over(&self, side: Side, stride: usize, sink: &mut impl Sink) {
-        for (&used, change) in self.uses.iter().zip(self.changes.values().chunks_exact(stride)) {
-            sink.add(side, used, change);
-        }
-    }
+/// Appends `places` of the batch's inputs or outputs, which are `rows`.
+#[inline(always)]
+fn add_uses(uses: &mut Vec<Use>, rows: &[u32], places: Range<usize>) {
+    let rows = &rows[places.clone()];
+    let places = places.start as u32..places.end as u32;
+    uses.extend(places.zip(rows).map(|(place, row)| Use { place, row: row & !NEGATIVE }));
 }

@@ -12,7 +12,7 @@ use super::shaders::Variant;
 use crate::basics::error::Result;
 use crate::basics::ranges::overlap;
 use crate::basics::simd::largest_entry;
-use crate::config::{Precision, Side};
+use crate::config::{Side, Storage};
 use crate::device::Context;
 
 #[derive(Clone)]
@@ -120,8 +120,8 @@ pub fn store(layout: &Layout, values: &[f32]) -> (Vec<u32>, Vec<f32>) {
     let mut stored = vec![0u32; values.len() / dim * row_words];
     let store_row = |(stored, values): (&mut [u32], &[f32])| {
         match precision {
-            Precision::F32 => bytemuck::cast_slice_mut(stored)[..dim].copy_from_slice(values),
-            Precision::F16 => bytemuck::cast_slice_mut::<_, f16>(stored)[..dim].convert_from_f32_slice(values),
+            Storage::F32 => bytemuck::cast_slice_mut(stored)[..dim].copy_from_slice(values),
+            Storage::F16 => bytemuck::cast_slice_mut::<_, f16>(stored)[..dim].convert_from_f32_slice(values),
         }
         precision.round(largest_entry(values))
     };
@@ -133,8 +133,8 @@ pub fn store(layout: &Layout, values: &[f32]) -> (Vec<u32>, Vec<f32>) {
 pub fn widen(layout: &Layout, stored: &[u8], values: &mut [f32]) {
     let Variant { dim, precision, .. } = layout.variant;
     let widen_row = |(values, stored): (&mut [f32], &[u8])| match precision {
-        Precision::F32 => values.copy_from_slice(&bytemuck::cast_slice(stored)[..dim]),
-        Precision::F16 => bytemuck::cast_slice::<_, f16>(stored)[..dim].convert_to_f32_slice(values),
+        Storage::F32 => values.copy_from_slice(&bytemuck::cast_slice(stored)[..dim]),
+        Storage::F16 => bytemuck::cast_slice::<_, f16>(stored)[..dim].convert_to_f32_slice(values),
     };
     values.par_chunks_mut(dim).zip(stored.par_chunks(layout.row_bytes())).for_each(widen_row);
 }

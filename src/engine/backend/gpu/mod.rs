@@ -28,9 +28,10 @@ use super::rounds::Pace;
 use super::{Backend, ListedRows, Outcome};
 use crate::basics::error::Result;
 use crate::basics::memory::host_memory;
+use crate::config::models::Input;
 use crate::config::{Objective, Shape, Side, Size};
 use crate::device::{BoundsChecks, Context};
-use crate::engine::batch::{Batch, Builder, Filler, Work};
+use crate::engine::batch::{Batch, Builder, Filler, TILE, Work};
 use budget::Budget;
 pub use commands::Outline;
 pub use layout::Path;
@@ -106,10 +107,14 @@ impl Blueprint {
             }
             Work::Cells(cells) => Steps::Cells { blocks: cells.blocks },
         };
+        // Other bags have too few rows in common to make up for the fewer threads.
+        let bags_share_subwords =
+            settings.hashing.is_some() && matches!(work, Work::Tiles(plan) if plan.prediction.input == Input::Mean);
         let variant = Variant {
             dim: shape.dim,
             precision: shape.precision,
             bags: settings.has_bags(),
+            bag_run: if bags_share_subwords { TILE } else { 1 },
             softmax: matches!(work, Work::Tiles(_)) && settings.objective == Objective::Softmax,
             column_groups: Variant::column_groups_for(first_batch.widest()),
         };

@@ -190,10 +190,10 @@ impl<'a> TileStep<'a> {
     /// Takes the tiles of `job` from their rows to their sums.
     fn take_tiles(&self, commands: &mut Commands, job: TilePass) {
         let Self { layout, space, .. } = *self;
-        let bags = if layout.variant.bags { TILE * job.tiles as usize } else { 0 };
-        for slice in space.slices.iter().filter(|_| bags > 0) {
+        let runs = if layout.variant.bags { TILE * job.tiles as usize / layout.variant.bag_run } else { 0 };
+        for slice in space.slices.iter().filter(|_| runs > 0) {
             let buffers = [self.rows(Side::Input, slice), &slice.means, &space.mean_sums];
-            let workgroups = (bags * slice.vectors.len()).div_ceil(ROW_THREADS);
+            let workgroups = (runs * slice.vectors.len()).div_ceil(ROW_THREADS);
             commands.dispatch(Shader::Compose, &buffers, &on_slice(job, slice), [workgroups, 1]);
         }
 
@@ -205,9 +205,9 @@ impl<'a> TileStep<'a> {
             self.accumulate(commands, job);
         }
 
-        for page in (0..self.pages_in_use(Side::Input)).filter(|_| bags > 0) {
+        for page in (0..self.pages_in_use(Side::Input)).filter(|_| runs > 0) {
             let buffers = [&space.mean_sums, &space.summary, &space.pages[Side::Input as usize][page].sums];
-            let workgroups = (bags * layout.variant.stride()).div_ceil(ROW_THREADS);
+            let workgroups = (runs * layout.variant.stride()).div_ceil(ROW_THREADS);
             commands.dispatch(Shader::Spread, &buffers, &self.on_page(job, page), [workgroups, 1]);
         }
     }

@@ -6,7 +6,7 @@ mod tests;
 
 use std::sync::OnceLock;
 
-use crate::config::Precision;
+use crate::config::Storage;
 use crate::device::{BoundsChecks, Context, Pipeline};
 use crate::engine::backend::{ACROSS_LIMIT, ALONG_LIMIT, FIXED_RANGE, MEAN_ROWS, SMALLEST_BOUND};
 use crate::engine::batch::cells::POWER;
@@ -40,8 +40,10 @@ pub enum Shader {
 #[derive(Clone, Copy, Debug)]
 pub struct Variant {
     pub dim: usize,
-    pub precision: Precision,
+    pub precision: Storage,
     pub bags: bool,
+    /// The bags that a thread of `compose` or `spread` takes together. It divides a tile.
+    pub bag_run: usize,
     pub softmax: bool,
     /// Groups of 16 columns in a block.
     pub column_groups: usize,
@@ -88,6 +90,7 @@ impl Variant {
             ("DIM", self.dim),
             ("STRIDE", self.stride()),
             ("COLUMN_GROUPS", self.column_groups),
+            ("BAG_RUN", self.bag_run),
             ("GATHER_LANES", GATHER_LANES),
             ("GATHER_ROWS", GATHER_ROWS),
             ("ROW_THREADS", ROW_THREADS),
@@ -137,8 +140,8 @@ impl Shader {
 
     fn source(self, variant: &Variant) -> String {
         let storage = match variant.precision {
-            Precision::F32 => wgsl!("parts/storage_f32"),
-            Precision::F16 => wgsl!("parts/storage_f16"),
+            Storage::F32 => wgsl!("parts/storage_f32"),
+            Storage::F16 => wgsl!("parts/storage_f16"),
         };
         let inputs = if variant.bags { wgsl!("parts/inputs_means") } else { wgsl!("parts/inputs_rows") };
         let rows = wgsl!("parts/batch", "parts/row_pass");

@@ -6,16 +6,17 @@ use naga::{AddressSpace, Expression, Module, TypeInner};
 use super::*;
 
 fn variant(dim: usize) -> Variant {
-    Variant { dim, precision: Precision::F32, bags: false, softmax: false, column_groups: 3 }
+    Variant { dim, precision: Storage::F32, bags: false, bag_run: 1, softmax: false, column_groups: 3 }
 }
 
 /// Every value of every choice, though not every combination.
-fn variants() -> [Variant; 6] {
+fn variants() -> [Variant; 7] {
     [
         Variant { column_groups: 2, ..variant(4) },
-        Variant { bags: true, precision: Precision::F16, ..variant(100) },
+        Variant { bags: true, bag_run: 16, ..variant(100) },
+        Variant { bags: true, precision: Storage::F16, ..variant(100) },
         variant(128),
-        Variant { softmax: true, precision: Precision::F16, column_groups: 4, ..variant(300) },
+        Variant { softmax: true, precision: Storage::F16, column_groups: 4, ..variant(300) },
         Variant { bags: true, softmax: true, ..variant(513) },
         Variant { column_groups: 4, ..variant(2051) },
     ]
@@ -136,7 +137,7 @@ fn write_spirv() {
     std::fs::create_dir_all(&folder).unwrap();
     for dim in [128, 300] {
         let plain = variant(dim);
-        let half = Variant { precision: Precision::F16, ..plain };
+        let half = Variant { precision: Storage::F16, ..plain };
         let wide = Variant { column_groups: 4, ..plain };
         let bags = Variant { bags: true, column_groups: 2, ..plain };
         for (label, variant) in [("plain", plain), ("f16", half), ("wide", wide), ("bags", bags)] {

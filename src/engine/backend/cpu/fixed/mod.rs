@@ -1,0 +1,166 @@
+//! Rows as 16-bit integers, and a tile's arithmetic on them. docs/training-step.md has the method.
+
+mod factors;
+mod lanes;
+mod many_rows;
+mod product;
+mod scores;
+#[cfg(test)]
+mod tests;
+
+use std::cell::Cell;
+
+use fearless_simd::{f32x16, i16x16, i32x16, prelude::*, u16x16, u32x16};
+
+pub use lanes::{place_of, round, widen};
+pub use many_rows::{add_to_rows, sum_rows};
+pub use product::{Changes, Products};
+pub use scores::Scorer;
+
+use super::lists::Sources;
+use crate::basics::random::Key;
+use crate::basics::simd::LINE;
+use crate::config::Objective;
+use crate::config::models::Input;
+use crate::engine::batch::Plan;
+
+/// The most that an input may weigh. G has one scale for a whole tile, and a single pair must still count at it.
+const HEAVIEST_INPUT: usize = 1024;
+
+pub type Line = [i16; LINE];
+
+/// The values that 16-bit integers stand for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    /// The integer that stands for 1.
+    pub one: f32,
+}
+
+impl Grid {
+    /// From −8 to 8, which suits the rows that are scored.
+    pub const FINE: Self = Self { one: 4096.0 };
+
+    /// Those of W and of C. The rows of a bag cancel in their mean, and the more it has, the larger they grow.
+    pub fn of_matrices(plan: &Plan) -> [Self; 2] {
+        let one = match (plan.prediction.input == Input::Mean, plan.settings.hashing.is_some()) {
+            (false, false) => Self::FINE.one,
+            (true, false) | (false, true) => 1024.0,
+            (true, true) => 256.0,
+        };
+        [Self { one }, Self::FINE]
+    }
+
+    /// For a tile's means, given their largest entry. It leaves room for scores of up to 512, which bags can near.
+    #[inline(always)]
+    pub fn for_means(size: f32) -> Self {
+        Self { one: (f32::from(i16::MAX) / size).min(1024.0) }
+    }
+
+    /// The largest entry. A run that reaches it goes on in floats.
+    pub fn range(self) -> f32 {
+        f32::from(i16::MAX) / self.one
+    }
+
+    /// What the integer 1 stands for.
+    #[inline(always)]
+    pub fn unit(self) -> f32 {
+        self.one.recip()
+    }
+}
+
+/// A tile's X or Y.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub list: &'a Sources<'a, i16>,
+    pub grid: Grid,
+}
+
+/// Why a plan's steps cannot be taken in fixed point, if so.
+pub fn obstacle(plan: &Plan) -> Option<&'static str> {
+    let settings = plan.settings;
+    let pairs = if plan.prediction.input == Input::Word { 2 * plan.widest_reach() } else { 1 };
+    let weight_per_pair =
+        if settings.objective == Objective::HierarchicalSoftmax { plan.depth() } else { 1 + settings.negatives };
+    if settings.objective == Objective::Softmax {
+        Some("the full softmax has gradients too small for 16 bits")
+    } else if pairs * weight_per_pair > HEAVIEST_INPUT {
+        Some("so wide a window with so many negatives has sums too large for 16 bits")
+    } else if (settings.start_width as f32) * Grid::of_matrices(plan)[0].one < 0.75 * settings.dim as f32 {
+        Some("start-width is too small for 16 bits at this dim")
+    } else {
+        None
+    }
+}
+
+#[inline(always)]
+pub fn to_floats<S: Simd>(simd: S, line: Line, unit: f32) -> f32x16<S> {
+    lanes::widen(simd, i16x16::load_array(simd, line)).to_float::<f32x16<S>>() * unit
+}
+
+/// Rounds `values × scale + dither` to integers, with saturation.
+#[inline(always)]
+pub fn to_line<S: Simd>(simd: S, values: f32x16<S>, scale: f32, dither: f32x16<S>) -> i16x16<S> {
+    lanes::narrow(simd, round(simd, values.mul_add(scale, dither)))
+}
+
+/// The same for a whole row.
+#[inline(always)]
+pub fn round_row<S: Simd>(values: &[f32], scale: f32, dither: f32x16<S>, rounded: &mut [i16x16<S>]) {
+    for (rounded, line) in rounded.iter_mut().zip(values.as_chunks::<LINE>().0) {
+        *rounded = to_line(dither.simd, f32x16::from_slice(dither.simd, line), scale, dither);
+    }
+}
+
+/// The size of the largest integer.
+#[inline(always)]
+pub fn largest_entry<S: Simd>(simd: S, row: &[Cell<Line>]) -> f32 {
+    let mut largest = u16x16::splat(simd, 0);
+    for line in row {
+        largest = largest.max(i16x16::load_array(simd, line.get()).unsigned_abs());
+    }
+    largest.reduce_max().into()
+}
+
+/// What is added before rounding, so that a value rounds up with the probability of its fraction.
+/// Rounding to the nearest would lose every change below half a unit, which at a low rate is most.
+#[derive(Clone, Copy)]
+pub struct Dither([u32; LINE]);
+
+impl Dither {
+    #[inline(always)]
+    pub fn new(key: Key) -> Self {
+        Self(key.draws(0))
+    }
+
+    /// Each lane is uniform from −½ to ½.
+    #[inline(always)]
+    pub fn at<S: Simd>(&self, simd: S, number: u32) -> f32x16<S> {
+        // Steps of the golden ratio spread any run of numbers evenly.
+        let bits = u32x16::load_array(simd, self.0) + number.wrapping_mul(0x9e37_79b9);
+        bits.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * 0.5f32.powi(32)
+    }
+}
+
+/// The size of the largest entry that additions have left.
+#[derive(Clone, Copy)]
+pub struct Peak<S: Simd>(u16x16<S>);
+
+impl<S: Simd> Peak<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self(u16x16::splat(simd, 0))
+    }
+
+    /// Adds `change` to `line`, with saturation.
+    #[inline(always)]
+    pub fn add(&mut self, line: &Cell<Line>, change: i16x16<S>) {
+        let sum = i16x16::load_array(change.simd, line.get()).saturating_add(change);
+        line.set(sum.to_array());
+        self.0 = self.0.max(sum.unsigned_abs());
+    }
+
+    #[inline(always)]
+    pub fn is_at_range(self) -> bool {
+        self.0.reduce_max() >= i16::MAX.unsigned_abs()
+    }
+}

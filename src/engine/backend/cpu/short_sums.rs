@@ -1,0 +1,153 @@
+//! Summing a batch's changes for matrices in fixed point.
+//!
+//! Each change is rounded to its matrix's grid, so that a sum is as small as a row. The few sums that outgrow 16 bits
+//! move to 64 without loss. So the totals are the same however the tiles were shared out among threads.
+
+use std::ops::Range;
+
+use fearless_simd::{f32x16, i16x16, i32x16, prelude::*};
+
+use super::fixed::{self, Dither, Grid};
+use super::prefetch::{CacheLines, Intent, Prefetch};
+use super::sink::{Sink, Use};
+use super::slot_rows::SlotRows;
+use crate::basics::simd::LINE;
+use crate::config::Side;
+use crate::engine::batch::Slots;
+
+/// One thread's sums for one matrix. A slot's sum is that of both its rows.
+#[derive(Default)]
+pub struct ShortSums {
+    short: SlotRows<i16>,
+    long: SlotRows<i64>,
+    stride: usize,
+}
+
+impl ShortSums {
+    pub fn clear(&mut self, slots: usize, stride: usize) {
+        self.short.clear(slots, stride);
+        self.long.clear(slots, stride);
+        self.stride = stride;
+    }
+
+    /// Adds to a slot's sum, from its line `first` on.
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, slot: usize, first: usize, change: &[i16x16<S>]) {
+        let (sum, is_new) = self.short.open(slot, first..first + change.len());
+        let kept_bits = i16x16::splat(simd, if is_new { 0 } else { !0 });
+        let mut wrapped_bits = i16x16::splat(simd, 0);
+        for (line, &change) in sum.iter_mut().zip(change) {
+            let old = i16x16::load_array(simd, *line) & kept_bits;
+            wrapped_bits |= (old + change) ^ old.saturating_add(change);
+            *line = (old + change).to_array();
+        }
+        if wrapped_bits.simd_ne(0).any_true() {
+            let change: Vec<fixed::Line> = change.iter().map(|line| line.to_array()).collect();
+            self.carry(slot, first, &change);
+        }
+    }
+
+    /// Moves lines that have just wrapped in taking `change` to the slot's long sum.
+    #[cold]
+    fn carry(&mut self, slot: usize, first: usize, change: &[fixed::Line]) {
+        let (short, _) = self.short.open(slot, first..first + change.len());
+        let (long, is_new) = self.long.open(slot, 0..self.stride / LINE);
+        if is_new {
+            long.fill([0; LINE]);
+        }
+        let entries = long[first..].as_flattened_mut().iter_mut().zip(short.as_flattened_mut());
+        for ((long, short), &change) in entries.zip(change.as_flattened()) {
+            *long += i64::from(short.wrapping_sub(change)) + i64::from(change);
+            *short = 0;
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, slot: usize) {
+        if let Some(sum) = self.short.get(slot) {
+            CacheLines::of(sum).fetch(Intent::Read);
+        }
+    }
+}
+
+/// Writes the total of all threads' sums for a slot, times `unit`. `whole` is scratch of the same length.
+#[inline(always)]
+pub fn total<S: Simd>(simd: S, all: &[&ShortSums], slot: usize, unit: f32, whole: &mut [i32], total: &mut [f32]) {
+    whole.fill(0);
+    for short in all.iter().filter_map(|sums| sums.short.get(slot)) {
+        for (whole, &line) in whole.as_chunks_mut::<LINE>().0.iter_mut().zip(short.as_chunks().0) {
+            (i32x16::from_slice(simd, whole) + fixed::widen(simd, i16x16::load_array(simd, line))).store_slice(whole);
+        }
+    }
+    let long_sums = all.iter().filter_map(|sums| sums.long.get(slot));
+    if long_sums.clone().next().is_none() {
+        return total.iter_mut().zip(whole).for_each(|(total, whole)| *total = *whole as f32 * unit);
+    }
+    let mut long_total: Vec<i64> = whole.iter().map(|&whole| whole.into()).collect();
+    for long in long_sums {
+        long_total.iter_mut().enumerate().for_each(|(dim, total)| *total += long[fixed::place_of(dim)]);
+    }
+    total.iter_mut().zip(long_total).for_each(|(total, whole)| *total = whole as f32 * unit);
+}
+
+/// Adds every change to a thread's sums.
+pub struct ShortSummingSink<'a, S: Simd> {
+    simd: S,
+    slots: &'a Slots,
+    grids: [Grid; 2],
+    sums: &'a mut [ShortSums; 2],
+    dither: Dither,
+    /// The current tile's.
+    tile_dither: f32x16<S>,
+    /// Room for a row.
+    rounded: Vec<i16x16<S>>,
+}
+
+impl<'a, S: Simd> ShortSummingSink<'a, S> {
+    #[inline(always)]
+    pub fn new(simd: S, slots: &'a Slots, grids: [Grid; 2], sums: &'a mut [ShortSums; 2], dither: Dither) -> Self {
+        let rounded = vec![i16x16::splat(simd, 0); sums[0].stride / LINE];
+        Self { simd, slots, grids, sums, dither, tile_dither: dither.at(simd, 0), rounded }
+    }
+}
+
+impl<S: Simd> Sink<S> for ShortSummingSink<'_, S> {
+    const INTENT: Intent = Intent::Read;
+    const TAKES_FLOAT_ROWS: bool = false;
+
+    #[inline(always)]
+    fn expect(&mut self, side: Side, places: Range<usize>, prefetch: &mut Prefetch) {
+        self.sums[side as usize].short.expect(&self.slots[side], places, prefetch);
+    }
+
+    #[inline(always)]
+    fn begin_tile(&mut self, tile: usize) {
+        self.tile_dither = self.dither.at(self.simd, tile as u32);
+    }
+
+    #[inline(always)]
+    fn add(&mut self, side: Side, used: Use, change: &[f32], factor: f32) {
+        fixed::round_row(change, factor * self.grids[side as usize].one, self.tile_dither, &mut self.rounded);
+        self.sums[side as usize].add(self.simd, self.slots[side].slot_at(used.place as usize), 0, &self.rounded);
+    }
+
+    #[inline(always)]
+    fn add_to_inputs(&mut self, uses: &[Use], change: &[f32], prefetch: &mut Prefetch) {
+        let (side, slots) = (Side::Input as usize, &self.slots[Side::Input]);
+        fixed::round_row(change, self.grids[side].one, self.tile_dither, &mut self.rounded);
+        for used in uses {
+            prefetch.fetch_burst();
+            self.sums[side].add(self.simd, slots.slot_at(used.place as usize), 0, &self.rounded);
+        }
+    }
+
+    #[inline(always)]
+    fn add_lines<const N: usize>(&mut self, side: Side, used: Use, first: usize, lines: [i32x16<S>; N], factor: f32) {
+        let (simd, scale) = (self.simd, factor * self.grids[side as usize].one);
+        let mut rounded = [i16x16::splat(simd, 0); N];
+        for line in 0..N {
+            rounded[line] = fixed::to_line(simd, lines[line].to_float(), scale, self.tile_dither);
+        }
+        self.sums[side as usize].add(simd, self.slots[side].slot_at(used.place as usize), first, &rounded);
+    }
+}
