@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::{ArgAction, Args};
 use serde_json::{Map, Value};
 
+use super::presets::Bundle;
 use super::{Config, Device, Gap, Size, Subwords, presets};
 use crate::basics::error::{Error, Result};
 
@@ -62,9 +63,21 @@ impl Config {
         if !["preset", "graph", "group-by"].contains(&key) && !changes_graph_defaults {
             return Ok(());
         }
-        for (key, value) in
-            presets::for_data(self).into_iter().chain(self.preset.into_iter().flat_map(|preset| preset.bundle()))
-        {
+        self.take_defaults(presets::for_data(self))?;
+        self.take_defaults(Bundle::of(self).map_or_else(Vec::new, |bundle| bundle.entries(self)))
+    }
+
+    /// With the other meaning that its preset has had, if there is one.
+    pub(crate) fn with_earlier_preset(&self) -> Option<Self> {
+        let Some(Bundle::Fast) = Bundle::of(self) else { return None };
+        let mut earlier = self.clone();
+        earlier.take_defaults(Bundle::FastInTwoEpochs.entries(self)).ok()?;
+        Some(earlier)
+    }
+
+    /// Leaves alone the keys that were set by name.
+    fn take_defaults(&mut self, defaults: Vec<(&str, Value)>) -> Result<()> {
+        for (key, value) in defaults {
             if !self.provenance.keys.contains(key) {
                 self.replace(key, value)?;
             }

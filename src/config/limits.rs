@@ -7,6 +7,7 @@ use super::models::Learning;
 use super::{Config, DocumentKind, Objective, PhraseScore, Precision, Settings, Tokenizer, Weighting, WordVectors};
 use crate::basics::error::{Error, Result};
 
+pub const SHARED_NEGATIVES: RangeInclusive<usize> = 1..=512;
 pub const BATCH_SIZES: RangeInclusive<usize> = 16..=1 << 20;
 /// Replicas in one process.
 pub const MOST_DEVICES: usize = 256;
@@ -31,7 +32,7 @@ impl Settings {
         within("learning-rate", self.learning_rate, 1e-9..=1000.0)?;
         within("final-rate", self.final_rate, 0.0..=1000.0)?;
         within("batch-size", self.batch_size, BATCH_SIZES)?;
-        within("shared-negatives", self.shared_negatives, 1..=512)?;
+        within("shared-negatives", self.shared_negatives, SHARED_NEGATIVES)?;
         within("noise-exponent", self.noise_exponent, -10.0..=10.0)?;
         within("offsets", self.offsets, 0.0..=1.0)?;
         within("row-rates", self.row_rates, 0.0..=1.0)?;

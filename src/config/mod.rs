@@ -22,7 +22,7 @@ use crate::basics::error::{Error, Result};
 pub use crate::basics::stop::Stop;
 pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
 pub use gap::Gap;
-pub use limits::{BATCH_SIZES, MOST_DEVICES};
+pub use limits::{BATCH_SIZES, MOST_DEVICES, SHARED_NEGATIVES};
 pub use models::Method;
 pub use precision::{Precision, Storage};
 pub use presets::Preset;
@@ -204,7 +204,7 @@ pub struct Settings {
     #[arg(long, value_name = "N")]
     pub batch_size: Option<usize>,
 
-    /// Noise words that 16 neighbouring tokens share, 1 to 512 [default: about 3 × negatives, or 6 × with subwords]
+    /// Noise words that 16 neighbouring tokens share, 1 to 512 [default: about 3 × negatives; 6 × with subwords; up to 12 × on a small corpus]
     #[arg(long, value_name = "N")]
     pub shared_negatives: Option<usize>,
 

@@ -27,31 +27,55 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 pub enum Preset {
-    /// Plain skip-gram's quality on word meanings, in under two thirds of the time
+    /// Plain skip-gram's quality, in about half the time
     Fast,
     /// Far better vectors, from subwords, in several times as long
     Best,
 }
 
-impl Preset {
-    /// Both have every key, so that one preset replaces another whole.
-    pub(super) fn bundle(self) -> impl Iterator<Item = (&'static str, Value)> {
-        let table = [
-            // The key, its value in `fast`, and in `best`.
-            ("epochs", json!(2), json!(6)),
-            ("learning-rate", json!(0.055), json!(0.035)),
-            ("row-rates", json!(0.3), json!(0.35)),
-            ("window-kind", json!("weighted"), json!("weighted")),
-            ("negatives", json!(6), json!(5)),
-            ("noise-exponent", json!(0.5), json!(0.5)),
-            ("offsets", json!(0.7), json!(0.0)),
-            ("start-width", json!(20.0), json!(1.0)),
-            ("subwords", json!("none"), json!("3-6")),
-            ("word-vectors", json!("sum"), json!("target")),
-        ];
-        table.into_iter().map(move |(key, fast, best)| match self {
-            Self::Fast => (key, fast),
-            Self::Best => (key, best),
+/// The values that presets stand for.
+#[derive(Clone, Copy)]
+pub(super) enum Bundle {
+    Fast,
+    /// `fast` for items and graphs, which have no word forms. Checkpoints of text may have begun with it too.
+    FastInTwoEpochs,
+    Best,
+}
+
+impl Bundle {
+    pub fn of(config: &Config) -> Option<Self> {
+        config.preset.map(|preset| match preset {
+            Preset::Fast if config.reads_sequences() => Self::FastInTwoEpochs,
+            Preset::Fast => Self::Fast,
+            Preset::Best => Self::Best,
         })
+    }
+
+    /// All have the same keys, so that one replaces another whole.
+    pub fn entries(self, config: &Config) -> Vec<(&'static str, Value)> {
+        let mut table = vec![
+            // The key, and its value in each bundle.
+            ("epochs", json!(3), json!(2), json!(6)),
+            ("learning-rate", json!(0.05), json!(0.055), json!(0.035)),
+            ("row-rates", json!(0.3), json!(0.3), json!(0.35)),
+            ("window-kind", json!("weighted"), json!("weighted"), json!("weighted")),
+            ("negatives", json!(5), json!(6), json!(5)),
+            ("noise-exponent", json!(0.6), json!(0.5), json!(0.5)),
+            ("offsets", json!(0.7), json!(0.7), json!(0.0)),
+            ("start-width", json!(6.0), json!(20.0), json!(1.0)),
+            ("subwords", json!("none"), json!("none"), json!("3-6")),
+            ("word-vectors", json!("target"), json!("sum"), json!("target")),
+        ];
+        // Items and graphs keep their own.
+        if !config.reads_sequences() {
+            table.push(("window", json!(3), json!(5), json!(5)));
+            table.push(("sample", json!(6e-5), Value::Null, Value::Null));
+        }
+        let own = |(key, fast, two_epochs, best)| match self {
+            Self::Fast => (key, fast),
+            Self::FastInTwoEpochs => (key, two_epochs),
+            Self::Best => (key, best),
+        };
+        table.into_iter().map(own).collect()
     }
 }

@@ -22,7 +22,7 @@ fn a_wrong_line_is_named_with_what_would_be_accepted() {
         ("negativs = 3", "unknown key \"negativs\"; the nearest known key is \"negatives\""),
         ("dim = -3", "dim is -3, but must be a whole number"),
         ("dim = 5000", "dim is 5000, but must be from 1 to 2048"),
-        ("precision = 'f8'", "precision is \"f8\", but must be one of f32, f16"),
+        ("precision = 'f8'", "precision is \"f8\", but must be one of f32, f16, i16, auto"),
         ("epochs = 2", "duplicate key"),
         ("dim 3", ""),
     ] {

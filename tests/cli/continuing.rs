@@ -47,7 +47,7 @@ fn a_run_starts_from_another_tool_s_vectors() {
         [vector(&desk, "m", Matrix::Target, "tokyo"), vector(&desk, "m", Matrix::Target, "elsewhere")],
         [[0.5, -1.0, 0.25], [1.0, 2.0, 3.0]]
     );
-    let with_sum = "train corpus.txt -o m --dim 3 --start-from given --freeze frozen --preset fast";
+    let with_sum = "train corpus.txt -o m --dim 3 --start-from given --freeze frozen --word-vectors sum";
     desk.fails(with_sum, 2, "the frozen words would change; set word-vectors to target");
     desk.fails("train corpus.txt -o m --freeze frozen", 2, "give start-from too");
 }

@@ -12,6 +12,7 @@ mod drop_in;
 mod encoders;
 mod evaluation;
 mod family;
+mod fixed_point;
 mod graphs;
 mod items;
 mod model_file;

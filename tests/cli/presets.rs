@@ -11,7 +11,7 @@ fn printed(desk: &Desk, arguments: &str) -> toml::Table {
 fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     let desk = Desk::with_lines(0);
     let fast = printed(&desk, "--preset fast");
-    assert_eq!((fast["epochs"].as_integer(), fast["word-vectors"].as_str()), (Some(2), Some("sum")));
+    assert_eq!((fast["epochs"].as_integer(), fast["word-vectors"].as_str()), (Some(3), Some("target")));
     assert_eq!(printed(&desk, "")["row-rates"].as_float(), Some(0.0));
 
     desk.write("before.toml", "epochs = 7\npreset = 'FAST'\n");
@@ -36,6 +36,33 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     config.set("preset", "best").unwrap();
     assert_eq!(config.settings.subwords.to_string(), "3-6");
     assert!(config.set("preset", "quick").unwrap_err().to_string().contains("one of fast, best"));
+}
+
+#[test]
+fn items_and_graphs_keep_their_windows_under_a_preset() {
+    let desk = Desk::with_lines(0);
+    for (data, window) in [("--graph", 10), ("--column item --group-by user", 20)] {
+        for preset in ["fast", "best"] {
+            let config = printed(&desk, &format!("--preset {preset} {data}"));
+            assert_eq!((config["window"].as_integer(), config["sample"].as_float()), (Some(window), Some(0.0)));
+        }
+        assert_eq!(printed(&desk, &format!("--preset fast {data}"))["word-vectors"].as_str(), Some("sum"));
+    }
+}
+
+/// A released version wrote this checkpoint, when `fast` stood for other settings. It is never regenerated.
+#[test]
+fn a_checkpoint_resumes_with_the_preset_that_it_began_with() {
+    let desk = Desk::with_lines(0);
+    desk.write("corpus.txt", "the cat the café\n".repeat(20));
+    desk.write("m.checkpoint", include_bytes!("../data/v1-fast.checkpoint"));
+    let run =
+        "train corpus.txt -o m --preset fast --dim 4 --sample 0 --epochs 5000 --batch-size 80 --device cpu --resume";
+    desk.fails(&format!("{run} --negatives 7"), 1, "negatives was 6 and is now 7");
+    let (_, log) = desk.run(run);
+    assert!(log.contains("resuming at step") && !log.contains("fixed point"), "{log}");
+    let settings = &desk.json("info m")["settings"];
+    assert_eq!((&settings["window"], &settings["word-vectors"]), (&json!(5), &json!("sum")));
 }
 
 #[test]
@@ -70,7 +97,7 @@ fn what_a_model_cannot_honour_is_refused_with_the_preset_named() {
     let desk = Desk::with_lines(50);
     for (arguments, cause) in [
         ("--preset fast --model glove", "model glove cannot use a preset"),
-        ("--preset fast --subwords 3-6", "set word-vectors to target (--print-config shows what preset fast sets)"),
+        ("--preset best --word-vectors sum", "set word-vectors to target (--print-config shows what preset best sets)"),
         ("--word-vectors context --objective hs", "trains no context vectors"),
         ("--word-vectors target --model pv-dbow", "set word-vectors to context"),
         ("--word-vectors sum --model lsa", "cannot use word-vectors"),

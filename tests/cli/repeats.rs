@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng};
 use crate::support::{Desk, QUICK, numbers};
 
 const MODELS: [&str; 3] = ["", "--model cbow --epochs 12", "--subwords 4-5 --buckets 5000 --epochs 8"];
+const PRECISIONS: [&str; 2] = ["f32", "i16"];
 
 /// Trains in place, and returns each epoch's loss.
 fn train(desk: &Desk, arguments: &str) -> Vec<f64> {
@@ -34,9 +35,11 @@ proptest! {
             lines.insert(line, tokens.collect());
         }
         desk.write("corpus.txt", lines.join("\n"));
-        train(&desk, MODELS[model]);
-        let score = desk.planted_score("m");
-        prop_assert!(score >= clean - 0.05, "{} against {}", score, clean);
+        for precision in PRECISIONS {
+            train(&desk, &format!("{} --precision {precision}", MODELS[model]));
+            let score = desk.planted_score("m");
+            prop_assert!(score >= clean - 0.05, "{} against {} in {}", score, clean, precision);
+        }
     }
 }
 
@@ -59,8 +62,11 @@ fn rows_that_fill_their_tiles_train_in_place_without_subsampling() {
         if is_mostly_one_token {
             desk.write("corpus.txt", &with_one_token);
         }
-        let losses = train(&desk, &format!("--sample 0 {arguments}"));
-        // Knowing nothing but that 1 pair in 6 is real costs 2.70, and an untrained model 4.16.
-        assert!(losses.iter().all(|&loss| loss < 3.5) && losses[3] < 2.72, "{losses:?} with {arguments}");
+        for precision in PRECISIONS {
+            let losses = train(&desk, &format!("--sample 0 --precision {precision} {arguments}"));
+            // Knowing nothing but that 1 pair in 6 is real costs 2.70, and an untrained model 4.16.
+            let is_stable = losses.iter().all(|&loss| loss < 3.5) && losses[3] < 2.72;
+            assert!(is_stable, "{losses:?} in {precision} with {arguments}");
+        }
     }
 }

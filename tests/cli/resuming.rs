@@ -5,7 +5,7 @@ use firth::{Config, Device, Error};
 use crate::support::{Desk, QUICK, assert_close, numbers, with_header_changed};
 
 /// The run that `Desk::train` makes, with these further keys.
-fn config(desk: &Desk, keys: &str) -> Config {
+pub fn config(desk: &Desk, keys: &str) -> Config {
     desk.write(
         "run.toml",
         desk.run(&format!("train corpus.txt -o m {QUICK} --reproducible --resume --print-config {keys}")).0,
@@ -14,7 +14,7 @@ fn config(desk: &Desk, keys: &str) -> Config {
 }
 
 /// Whether the run ended before it had taken `steps` more.
-fn advance(config: &Config, mut steps: u32) -> bool {
+pub fn advance(config: &Config, mut steps: u32) -> bool {
     let count_down = move |_: &firth::Progress| {
         steps = steps.saturating_sub(1);
         if steps == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

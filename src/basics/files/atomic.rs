@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use atomic_write_file::AtomicWriteFile;
 
 use super::packed::{self, Packing};
+use super::write_back::WrittenBack;
 use crate::basics::error::{Error, Result};
 
 const STAGED_PREFIX: &str = ".firth-staged-";
@@ -78,13 +79,13 @@ impl Staged {
         remove_leftovers(folder_of(&destination));
         let staged = staged_name(&destination);
         // Where the system allows, the file has no name until it is whole, so that a kill leaves nothing.
-        let mut file = AtomicWriteFile::open(&staged).map_err(fail)?;
+        let file = AtomicWriteFile::open(&staged).map_err(fail)?;
         let lock = file.as_file().try_clone().map_err(fail)?;
         // A file system without locks refuses them to `remove_leftovers` too.
         let _ = lock.try_lock();
         copy_access_rights(&destination, &lock);
         let waiting = Waiting { staged, destination, _lock: lock };
-        fill(&mut file)?;
+        fill(&mut WrittenBack::new(file.as_file()))?;
         file.commit().map_err(fail)?;
         Ok(Self { path: path.to_owned(), waiting: Some(waiting) })
     }

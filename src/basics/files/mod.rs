@@ -9,6 +9,7 @@ mod outputs;
 mod packed;
 mod plain;
 pub mod table;
+mod write_back;
 
 use std::fs::File;
 use std::io;

@@ -59,7 +59,7 @@ impl Contents<'_> {
         path: &Path,
         shape: &Shape,
         document_counts: &[u64],
-        mut read: impl FnMut(Side, Range<usize>) -> Result<Vec<f32>>,
+        mut read: impl FnMut(Side, Range<usize>) -> Result<Vec<f32>> + Send,
     ) -> Result<()> {
         let (fail, dim) = (Error::io("write", path), self.settings.dim);
         let mut parts = Vec::new();
@@ -73,21 +73,37 @@ impl Contents<'_> {
         });
         self.save_with(path, &first.into_iter().chain(matrices).collect::<Vec<_>>(), |writer| {
             writer.write(cast_slice(document_counts)).map_err(fail)?;
+            let mut write = |values: &[f32]| match shape.precision {
+                Storage::F32 => writer.write(cast_slice(values)),
+                Storage::F16 => writer.write(cast_slice(&Vec::<f16>::from_f32_slice(values))),
+            };
+            // Each piece is written while the next is read.
+            let mut waiting = Vec::new();
             for (_, side, columns) in &parts {
                 for rows in shape.pieces(*side) {
-                    let values = shape.columns(read(*side, rows)?, columns.clone());
-                    if !values.iter().fold(true, |finite, value| finite & value.is_finite()) {
-                        let rate = self.settings.resolve().rate;
-                        return Err(Error::Diverged(format!("training diverged (some values are not finite), so no model was saved; lower learning-rate from {rate}")));
-                    }
-                    match shape.precision {
-                        Storage::F32 => writer.write(cast_slice(&values)),
-                        Storage::F16 => writer.write(cast_slice(&Vec::<f16>::from_f32_slice(&values))),
-                    }
-                    .map_err(fail)?;
+                    let mut next = Ok(Vec::new());
+                    let written = rayon::in_place_scope(|scope| {
+                        scope.spawn(|_| {
+                            next = read(*side, rows)
+                                .and_then(|values| self.finite(shape.columns(values, columns.clone())));
+                        });
+                        write(&waiting)
+                    });
+                    written.map_err(fail)?;
+                    waiting = next?;
                 }
             }
-            Ok(())
+            write(&waiting).map_err(fail)
         })
+    }
+
+    fn finite(&self, values: Vec<f32>) -> Result<Vec<f32>> {
+        if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+            return Ok(values);
+        }
+        Err(Error::Diverged(format!(
+            "training diverged (some values are not finite), so no model was saved; lower learning-rate from {}",
+            self.settings.resolve().rate
+        )))
     }
 }

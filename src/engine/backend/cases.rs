@@ -120,11 +120,12 @@ pub fn unload(backend: &mut dyn Backend, shape: &Shape) -> Matrices {
     })
 }
 
+pub fn distance(a: &[Vec<f64>], b: &[Vec<f64>]) -> f64 {
+    a.iter().flatten().zip(b.iter().flatten()).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
+}
+
 #[track_caller]
 pub fn assert_same_change(name: &str, start: &Matrices, actual: &Matrices, expected: &Matrices, tolerance: f64) {
-    let distance = |a: &[Vec<f64>], b: &[Vec<f64>]| {
-        a.iter().flatten().zip(b.iter().flatten()).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
-    };
     for side in 0..2 {
         let error = distance(&actual[side], &expected[side]) / distance(&expected[side], &start[side]);
         assert!(error <= tolerance, "matrix {side} is off by {error} of its change on {name}");

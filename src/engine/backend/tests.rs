@@ -11,7 +11,7 @@ use super::*;
 use crate::basics::error::Error;
 use crate::basics::simd;
 use crate::config::models::Gradient;
-use crate::config::{Method, Objective, Precision, Settings, Shape, Size};
+use crate::config::{Method, Objective, Precision, Settings, Shape, Size, Storage};
 use crate::engine::batch::{TILE, Tile, Window};
 use crate::testing::{self, assert_near, with_threads};
 
@@ -44,7 +44,7 @@ fn the_worked_example_step() {
     let mut actual = start.clone();
     assert_near(reference::synchronous_step(&mut actual, &batch), 2.010934, 1e-6);
     assert_same_change("the reference", &start, &actual, &expected, 3e-5);
-    let shape = Shape { rows: [1, 4], dim: 3, precision: Precision::F32 };
+    let shape = Shape { rows: [1, 4], dim: 3, precision: Storage::F32 };
     for level in levels() {
         let mut cpu = Cpu::new(shape, level, StepKind::InPlace).unwrap();
         load(&mut cpu, &start);
@@ -91,6 +91,24 @@ fn every_model_in_place_agrees_with_float64() {
         load(&mut cpu, &start);
         assert_near(cpu.tiles_in_place(&batch), loss, 1e-4 * loss);
         assert_same_change(&format!("{:?}", case.settings), &start, &unload(&mut cpu, &case.shape()), &expected, 1e-4);
+    }
+}
+
+#[test]
+fn words_that_tiles_share_take_their_whole_change_in_place() {
+    // A shared word is composed a tile early and changed a tile late, which a low rate hides.
+    for window in [1, 5, 8, 9] {
+        let case = Case::new(300, 1000, |settings| {
+            (settings.model, settings.subwords, settings.buckets) = (Method::Cbow, "2-3".parse().unwrap(), 500);
+            (settings.dim, settings.window, settings.learning_rate) = (20, window, Some(1e-4));
+        });
+        let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
+        assert_eq!(batch.token_starts.is_empty(), window > 8);
+        reference::in_place_step(&mut expected, &batch);
+        let mut cpu = case.cpu(Level::new());
+        load(&mut cpu, &start);
+        cpu.tiles_in_place(&batch);
+        assert_same_change(&format!("window {window}"), &start, &unload(&mut cpu, &case.shape()), &expected, 5e-3);
     }
 }
 
@@ -237,7 +255,7 @@ fn the_synchronous_step_gives_the_same_bytes_at_any_thread_count() {
 
 #[test]
 fn a_model_too_big_is_refused_with_settings_that_fit() {
-    let huge = Shape { rows: [1_000_000_000; 2], dim: 2048, precision: Precision::F32 };
+    let huge = Shape { rows: [1_000_000_000; 2], dim: 2048, precision: Storage::F32 };
     assert!(
         matches!(Cpu::new(huge, Level::new(), StepKind::InPlace), Err(Error::TooBig(why)) if why.contains("16.4 TB") && why.contains("--max-vocab"))
     );
@@ -257,7 +275,7 @@ fn a_model_too_big_is_refused_with_settings_that_fit() {
     assert!(open(Shape { dim: 81, ..case.shape() }).is_err());
     assert!(
         open(Shape { dim: 80, ..case.shape() }).is_ok()
-            && open(Shape { precision: Precision::F16, ..case.shape() }).is_ok()
+            && open(Shape { precision: Storage::F16, ..case.shape() }).is_ok()
     );
 }
 

@@ -127,7 +127,7 @@ fn time_gpu(adapter: &wgpu::Adapter, path: Path, workload: &Workload, seconds: f
     let mut gpu = Gpu::new(adapter, workload.shape, work, options)?;
 
     // A few steps first, so that C is not zero.
-    let mut cpu = workload.cpu(StepKind::Synchronous)?;
+    let mut cpu = workload.cpu_in_floats(StepKind::Synchronous)?;
     rounds::run_all(&mut cpu, work, 0..4)?;
     let difference = agreement::check_step(&mut gpu, &name, &mut cpu, work, 4)?;
     drop(cpu);

@@ -9,7 +9,7 @@ use crate::engine::backend::cpu::{Cpu, StepKind};
 use crate::engine::batch::{Batch, Builder, Filler, Plan, Work};
 use crate::reading::corpus::{Draft, Encoder};
 use crate::reading::text::{Piece, Spelling};
-use crate::runs::train::randomise;
+use crate::runs::train::{fixed_point, randomise};
 
 pub struct Workload {
     pub(super) config: Config,
@@ -41,8 +41,20 @@ impl Workload {
         plan
     }
 
+    /// As a long run would train.
     pub(super) fn cpu(&self, kind: StepKind) -> Result<Cpu> {
-        let mut cpu = Cpu::new(self.shape, self.level, kind)?;
+        let plan = self.plan();
+        if !fixed_point::suits_a_long_run(&plan) {
+            return self.cpu_in_floats(kind);
+        }
+        self.started(Cpu::in_fixed_point(&plan, self.level, kind)?)
+    }
+
+    pub(super) fn cpu_in_floats(&self, kind: StepKind) -> Result<Cpu> {
+        self.started(Cpu::new(self.shape, self.level, kind)?)
+    }
+
+    fn started(&self, mut cpu: Cpu) -> Result<Cpu> {
         randomise(&mut cpu, &self.shape, &self.settings)?;
         Ok(cpu)
     }

@@ -85,7 +85,7 @@ impl<'a> Checkpoints<'a> {
             || dot(&state.probe, &self.probe) < SAME_ENCODER_COSINE * dot(&self.probe, &self.probe)
         {
             Some("the encoder")
-        } else if *model.settings() != self.settings {
+        } else if *model.settings() != self.settings.as_stored() {
             Some("the seed or how the corpus is read")
         } else if then.inputs != now.inputs || model.words.parts() != self.vocabulary.words.parts() {
             Some("the corpus")

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::start::{fill, random_row};
 use crate::basics::error::Result;
-use crate::config::{Resolved, Shape, Side};
+use crate::config::{Resolved, Shape, Side, Storage};
 use crate::engine::backend::cpu::HostMatrices;
 use crate::engine::backend::rounds::Pace;
 use crate::engine::backend::{Backend, MEAN_ROWS, Outcome};
@@ -80,11 +80,18 @@ impl Backend for WholeModel<'_> {
         let trained = self.packed.read(side, packed_rows.clone())?;
         let numbers = &self.buckets.rows[packed_rows];
         let mut all = vec![0.0; rows.len() * dim];
-        let tasks = all.par_chunks_mut(dim).zip(rows).with_min_len(ROWS_PER_TASK);
-        tasks.for_each(|(values, row)| match numbers.binary_search(&(row as u32)) {
-            Ok(index) => values.copy_from_slice(&trained[index * dim..][..dim]),
-            Err(_) => {
-                random_row(settings, row, values);
+        all.par_chunks_mut(ROWS_PER_TASK * dim).enumerate().for_each(|(task, values)| {
+            let first = rows.start + task * ROWS_PER_TASK;
+            let mut next = numbers.partition_point(|&row| (row as usize) < first);
+            for (row, values) in (first..).zip(values.chunks_mut(dim)) {
+                if numbers.get(next) == Some(&(row as u32)) {
+                    values.copy_from_slice(&trained[next * dim..][..dim]);
+                    next += 1;
+                } else {
+                    random_row(settings, row, values);
+                }
+            }
+            if precision == Storage::F16 {
                 values.iter_mut().for_each(|value| *value = precision.round(*value));
             }
         });
@@ -101,5 +108,56 @@ impl Backend for WholeModel<'_> {
 
     fn take_steps(&mut self, work: Work, steps: Range<u64>) -> Result<Vec<Outcome>> {
         self.packed.take_steps(work, steps)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{Method, Settings};
+    use crate::engine::backend::cpu::{Cpu, StepKind};
+    use crate::engine::backend::rounds;
+    use crate::runs::train::randomise;
+    use crate::testing;
+
+    #[test]
+    fn the_model_is_the_one_that_training_with_every_bucket_gives() {
+        let (tokens, counts) = testing::tokens(300, 3000, 25, 1);
+        let words = (0..300).map(|id| format!("word{id}")).collect();
+        let (model, subwords) = (Method::Cbow, "3-5".parse().unwrap());
+        let settings = Settings {
+            model,
+            subwords,
+            buckets: 300_000,
+            dim: 8,
+            row_rates: 0.2,
+            sample: Some(0.0),
+            ..Settings::default()
+        };
+        let settings = settings.resolve();
+        let plan = || Plan::new(&settings, &tokens, &counts).with_rows(&words, None);
+        let open = |plan: &Plan| Cpu::new(Work::Tiles(plan).shape(), plan.level, StepKind::Synchronous).unwrap();
+        let (whole_plan, mut packed_plan) = (plan(), plan());
+        let buckets = UsedBuckets::pack(&mut packed_plan).unwrap();
+        assert!(packed_plan.rows()[0] < 5000 && buckets.whole.pieces(Side::Input).count() > 1);
+        let train = |backend: &mut dyn Backend, plan: &Plan, steps: Range<u64>| {
+            rounds::run_all(backend, Work::Tiles(plan), steps).unwrap();
+            buckets.whole.pieces(Side::Input).map(|rows| backend.read(Side::Input, rows).unwrap()).collect::<Vec<_>>()
+        };
+
+        let mut whole = open(&whole_plan);
+        randomise(&mut whole, &buckets.whole, &settings).unwrap();
+        let mut packed = open(&packed_plan);
+        buckets.randomise(&mut packed, &Work::Tiles(&packed_plan).shape()).unwrap();
+        let expected = train(&mut whole, &whole_plan, 0..20);
+        assert!(train(buckets.around(Box::new(packed)).as_mut(), &packed_plan, 0..20) == expected);
+
+        let mut resumed = buckets.around(Box::new(open(&packed_plan)));
+        for side in Side::BOTH {
+            for rows in buckets.whole.pieces(side) {
+                resumed.write(side, rows.start, &whole.read(side, rows).unwrap()).unwrap();
+            }
+        }
+        assert!(train(resumed.as_mut(), &packed_plan, 20..30) == train(&mut whole, &whole_plan, 20..30));
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::monitor::State;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::config::{BATCH_SIZES, Config, Precision, Settings, Shape, Side};
+use crate::config::{BATCH_SIZES, Config, SHARED_NEGATIVES, Settings, Shape, Side};
 use crate::embeddings::model::{Model, Training};
 use crate::engine::backend::Backend;
 use crate::engine::batch::Work;
@@ -27,6 +27,14 @@ pub fn path_for(output: &Path) -> Option<PathBuf> {
         return Some(path);
     }
     Some(path.with_file_name(format!("{:08x}.checkpoint", crc32fast::hash(name))))
+}
+
+/// The config of a run that is to be resumed, if it began when its preset stood for other settings.
+pub fn earlier_config(output: &Path, config: &Config) -> Option<Config> {
+    let earlier = config.with_earlier_preset().filter(|_| config.run.resume)?;
+    // Whatever is wrong with the checkpoint is reported when it is opened for good.
+    let checkpoint = Model::open(path_for(output)?).ok()?;
+    (*checkpoint.settings() == earlier.settings.with_model_defaults().as_stored()).then_some(earlier)
 }
 
 pub struct Checkpoint {
@@ -61,14 +69,7 @@ impl Checkpoint {
     }
 
     pub fn check_settings(&self, settings: &Settings) -> Result<()> {
-        let then = self.model.config().settings;
-        let precision = match (settings.precision, then.precision) {
-            (Precision::Auto, Precision::I16) => Precision::I16,
-            // A run may have asked for fixed point and been given floats.
-            (Precision::Auto | Precision::I16, Precision::F32) => Precision::F32,
-            (asked, _) => asked,
-        };
-        let (then, now) = (json!(then), json!(Settings { precision, ..settings.clone() }));
+        let (then, now) = (json!(self.model.settings()), json!(settings.as_stored()));
         let shown = |value: &serde_json::Value| if value.is_null() { "not set".into() } else { value.to_string() };
         let changed = now.as_object().into_iter().flatten().filter(|&(key, value)| then[key] != *value);
         let changes: Vec<String> = changed
@@ -77,7 +78,7 @@ impl Checkpoint {
         if changes.is_empty() { Ok(()) } else { Err(self.refusal(&changes.join(", and "))) }
     }
 
-    fn refusal(&self, change: &str) -> Error {
+    pub fn refusal(&self, change: &str) -> Error {
         Error::Data(format!(
             "cannot resume from {}, since {change}; change that back, or leave out --resume to start again",
             self.path.display()
@@ -108,6 +109,11 @@ impl Checkpoint {
     /// Within the range of the setting, whatever the file says.
     pub fn batch_size(&self) -> usize {
         self.model.training().batch_size.clamp(*BATCH_SIZES.start(), *BATCH_SIZES.end())
+    }
+
+    /// See [`Training::shared_negatives`]. Within the range of the setting too.
+    pub fn shared_negatives(&self) -> Option<usize> {
+        self.training().shared_negatives.map(|shared| shared.clamp(*SHARED_NEGATIVES.start(), *SHARED_NEGATIVES.end()))
     }
 
     pub fn training(&self) -> &Training {

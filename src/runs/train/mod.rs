@@ -5,7 +5,7 @@ mod checkpoint;
 mod counted;
 pub(crate) mod devices;
 mod diagnosis;
-mod fixed_point;
+pub(crate) mod fixed_point;
 mod glove;
 mod lone_words;
 mod metrics;
@@ -16,6 +16,7 @@ mod predicted;
 mod run;
 mod same_job;
 mod scoring;
+mod shared_negatives;
 mod start;
 
 use std::ops::ControlFlow;
@@ -89,6 +90,8 @@ pub fn train_on(
 fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report> {
     let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
     let sets = if ranks.is_first() { open_sets(config)? } else { Vec::new() };
+    let earlier = checkpoint::earlier_config(output, config);
+    let config = earlier.as_ref().unwrap_or(config);
     let config = &Config { settings: config.settings.with_model_defaults(), ..config.clone() };
     same_job::check_config(ranks, config)?;
     let places = devices::choose(config, ranks)?;

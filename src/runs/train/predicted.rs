@@ -8,7 +8,7 @@ use super::buckets::UsedBuckets;
 use super::checkpoint::Checkpoint;
 use super::origin::Origin;
 use super::run::{self, Subject};
-use super::{Job, Listener, Report, fixed_point, lone_words, same_job, start};
+use super::{Job, Listener, Report, fixed_point, lone_words, same_job, shared_negatives, start};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::MOST_WORDS;
 use crate::config::models::Input;
@@ -37,7 +37,11 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
 
     let mut settings = config.settings.resolve_for(corpus_words);
     let round_tokens = choose_round_and_batch(job, &corpus.counts, resumed.as_ref(), &mut settings);
-    let raised_shared_negatives = None;
+    let raised_shared_negatives = match &resumed {
+        Some(resumed) => resumed.shared_negatives(),
+        None => shared_negatives::for_small_corpus(config, &settings, corpus_words, words.len()),
+    };
+    settings.shared_negatives = raised_shared_negatives.unwrap_or(settings.shared_negatives);
     let settings = &settings;
     let stored_settings = Settings { learning_rate: Some(settings.rate), ..config.settings.clone() };
     let documents = settings.model.has_documents().then_some(&corpus.documents);
@@ -73,7 +77,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         corpus_words,
         inputs,
         round_tokens,
-        fixed_point: fixed_point::is_chosen(job, &plan, corpus_words, resumed.as_ref()),
+        fixed_point: fixed_point::is_chosen(job, &plan, corpus_words, resumed.as_ref())?,
         shared_negatives: raised_shared_negatives,
         buckets: buckets.as_ref(),
     };

@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
-use super::fixed::{self, Changes, Grid, Peak};
+use super::fixed::{self, Changes, Grid, Peak, TileDithers};
 use super::lists::Sources;
 use super::matrix::cast_cells;
 use super::prefetch::Intent;
@@ -17,7 +17,7 @@ pub struct Delivery<'a, S: Simd, K> {
     pub bag_changes: &'a mut [f32],
     /// For every change.
     pub factor: f32,
-    pub dither: f32x16<S>,
+    pub dithers: TileDithers<S>,
     /// That of the direct rows.
     pub peak: Peak<S>,
     pub sink: &'a mut K,
@@ -50,7 +50,8 @@ impl<S: Simd, K: Sink<S>> Changes<S> for Delivery<'_, S, K> {
             return self.sink.add_lines(side, used, first, lines, factor);
         }
         let cells = &cast_cells(rows.row_cells(index))[first..first + N];
-        let (dither, mut peak) = (self.dither, self.peak);
+        let dither = self.dithers.at(used.place);
+        let mut peak = self.peak;
         for line in 0..N {
             peak.add(
                 &cells[line],

@@ -162,14 +162,15 @@ mod tests {
     #[test]
     fn threads_with_copies_learn_what_one_thread_does() {
         let case = long_case();
-        let run = |threads| {
-            with_threads(threads, || {
-                case.run(&mut Cpu::new(case.shape(), Level::new(), StepKind::InPlace).unwrap(), 100)
-            })
-        };
-        let ((_, alone), ([w, _], together)) = (run(1), run(3));
+        let floats = || Cpu::new(case.shape(), Level::new(), StepKind::InPlace).unwrap();
+        let fixed_point = || Cpu::in_fixed_point(&case.plan(), Level::new(), StepKind::InPlace).unwrap();
+        let (_, alone) = with_threads(1, || case.run(&mut floats(), 100));
         let late = |losses: &[f64]| losses[50..].iter().sum::<f64>();
-        assert_near(late(&together) / late(&alone), 1.0, 0.02);
-        assert!(w.iter().zip(&case.start()[0]).take(100).all(|(end, start)| end != start));
+        for ([w, _], together) in with_threads(3, || [floats(), fixed_point()].map(|mut cpu| case.run(&mut cpu, 100))) {
+            assert_near(late(&together) / late(&alone), 1.0, 0.02);
+            let has_moved =
+                |(end, start): (&Vec<f64>, &Vec<f64>)| end.iter().zip(start).any(|(a, b)| (a - b).abs() > 0.01);
+            assert!(w.iter().zip(&case.start()[0]).take(100).all(has_moved));
+        }
     }
 }

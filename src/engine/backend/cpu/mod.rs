@@ -27,6 +27,8 @@ mod softmax;
 mod strips;
 mod sums;
 mod synchronous;
+#[cfg(test)]
+mod tests;
 mod tile_runner;
 mod worker;
 

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f32x16, i16x16, i32x16, prelude::*};
+use fearless_simd::{i16x16, i32x16, prelude::*};
 
-use super::fixed::{self, Dither, Grid};
+use super::fixed::{self, Dither, Grid, TileDithers};
 use super::prefetch::{CacheLines, Intent, Prefetch};
 use super::sink::{Sink, Use};
 use super::slot_rows::SlotRows;
@@ -97,8 +97,7 @@ pub struct ShortSummingSink<'a, S: Simd> {
     grids: [Grid; 2],
     sums: &'a mut [ShortSums; 2],
     dither: Dither,
-    /// The current tile's.
-    tile_dither: f32x16<S>,
+    tile_dithers: TileDithers<S>,
     /// Room for a row.
     rounded: Vec<i16x16<S>>,
 }
@@ -107,7 +106,7 @@ impl<'a, S: Simd> ShortSummingSink<'a, S> {
     #[inline(always)]
     pub fn new(simd: S, slots: &'a Slots, grids: [Grid; 2], sums: &'a mut [ShortSums; 2], dither: Dither) -> Self {
         let rounded = vec![i16x16::splat(simd, 0); sums[0].stride / LINE];
-        Self { simd, slots, grids, sums, dither, tile_dither: dither.at(simd, 0), rounded }
+        Self { simd, slots, grids, sums, dither, tile_dithers: TileDithers::new(simd, &dither, 0), rounded }
     }
 }
 
@@ -122,19 +121,29 @@ impl<S: Simd> Sink<S> for ShortSummingSink<'_, S> {
 
     #[inline(always)]
     fn begin_tile(&mut self, tile: usize) {
-        self.tile_dither = self.dither.at(self.simd, tile as u32);
+        self.tile_dithers = TileDithers::new(self.simd, &self.dither, tile);
     }
 
     #[inline(always)]
     fn add(&mut self, side: Side, used: Use, change: &[f32], factor: f32) {
-        fixed::round_row(change, factor * self.grids[side as usize].one, self.tile_dither, &mut self.rounded);
+        fixed::round_row(
+            change,
+            factor * self.grids[side as usize].one,
+            self.tile_dithers.at(used.place),
+            &mut self.rounded,
+        );
         self.sums[side as usize].add(self.simd, self.slots[side].slot_at(used.place as usize), 0, &self.rounded);
     }
 
     #[inline(always)]
     fn add_to_inputs(&mut self, uses: &[Use], change: &[f32], prefetch: &mut Prefetch) {
         let (side, slots) = (Side::Input as usize, &self.slots[Side::Input]);
-        fixed::round_row(change, self.grids[side].one, self.tile_dither, &mut self.rounded);
+        fixed::round_row(
+            change,
+            self.grids[side].one,
+            self.tile_dithers.at(uses.first().map_or(0, |used| used.place)),
+            &mut self.rounded,
+        );
         for used in uses {
             prefetch.fetch_burst();
             self.sums[side].add(self.simd, slots.slot_at(used.place as usize), 0, &self.rounded);
@@ -146,7 +155,7 @@ impl<S: Simd> Sink<S> for ShortSummingSink<'_, S> {
         let (simd, scale) = (self.simd, factor * self.grids[side as usize].one);
         let mut rounded = [i16x16::splat(simd, 0); N];
         for line in 0..N {
-            rounded[line] = fixed::to_line(simd, lines[line].to_float(), scale, self.tile_dither);
+            rounded[line] = fixed::to_line(simd, lines[line].to_float(), scale, self.tile_dithers.at(used.place));
         }
         self.sums[side as usize].add(simd, self.slots[side].slot_at(used.place as usize), first, &rounded);
     }

@@ -6,7 +6,7 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::bags;
 use super::delivery::{Delivery, Route};
-use super::fixed::{self, Dither, Grid, Peak, Rows};
+use super::fixed::{self, Dither, Grid, Peak, Rows, TileDithers};
 use super::kernel::{Kernel, Operands};
 use super::lists::{Destinations, RowPointers, Sources};
 use super::matrix::ReadRows;
@@ -249,7 +249,7 @@ impl Worker {
             routes: [side(Side::Input), side(Side::Output)],
             bag_changes,
             factor: job.factor,
-            dither: job.dithers.changes.at(simd, tile as u32),
+            dithers: TileDithers::new(simd, &job.dithers.changes, tile),
             peak: Peak::new(simd),
             sink: job.sink,
         };

@@ -27,6 +27,8 @@ use crate::engine::batch::Plan;
 /// The most that an input may weigh. G has one scale for a whole tile, and a single pair must still count at it.
 const HEAVIEST_INPUT: usize = 1024;
 
+const DITHERS_IN_A_TILE: usize = 8;
+
 pub type Line = [i16; LINE];
 
 /// The values that 16-bit integers stand for.
@@ -138,6 +140,27 @@ impl Dither {
         // Steps of the golden ratio spread any run of numbers evenly.
         let bits = u32x16::load_array(simd, self.0) + number.wrapping_mul(0x9e37_79b9);
         bits.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * 0.5f32.powi(32)
+    }
+}
+
+/// Those of one tile's rows. A row that a tile holds several times must not be rounded the same way each time.
+#[derive(Clone, Copy)]
+pub struct TileDithers<S: Simd>([f32x16<S>; DITHERS_IN_A_TILE]);
+
+impl<S: Simd> TileDithers<S> {
+    #[inline(always)]
+    pub fn new(simd: S, dither: &Dither, tile: usize) -> Self {
+        let mut all = [f32x16::splat(simd, 0.0); DITHERS_IN_A_TILE];
+        for (nth, own) in all.iter_mut().enumerate() {
+            *own = dither.at(simd, (tile * DITHERS_IN_A_TILE + nth) as u32);
+        }
+        Self(all)
+    }
+
+    /// For the use at a place of the batch.
+    #[inline(always)]
+    pub fn at(&self, place: u32) -> f32x16<S> {
+        self.0[place as usize % DITHERS_IN_A_TILE]
     }
 }
 

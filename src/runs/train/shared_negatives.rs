@@ -1,0 +1,68 @@
+//! Sharing more noise words on a small corpus, where that lifts analogies and the run is short anyway.
+
+use crate::config::{Config, Method, Objective, Resolved, SHARED_NEGATIVES, WindowKind};
+
+/// The corpus words of a run, times the factor, stay below this. So a smaller run never takes much longer.
+const AFFORDABLE_WORDS: u64 = 120_000_000;
+const LARGEST_FACTOR: u64 = 4;
+/// Fewer epochs are a wish for speed, and buy nothing.
+const USUAL_EPOCHS: u32 = 5;
+/// With fewer, every word is drawn as noise all the time already.
+const FEWEST_WORDS: usize = 1000;
+
+/// More than the default of `settings`, if the user left the choice open and this is plain skip-gram on text.
+pub fn for_small_corpus(config: &Config, settings: &Resolved, corpus_words: u64, words: usize) -> Option<usize> {
+    let is_plain_skipgram = settings.model == Method::Skipgram
+        && settings.objective == Objective::NegativeSampling
+        && settings.window_kind == WindowKind::Dynamic
+        && settings.hashing.is_none();
+    if config.settings.shared_negatives.is_some()
+        || config.reads_sequences()
+        || !is_plain_skipgram
+        || words < FEWEST_WORDS
+    {
+        return None;
+    }
+    let run_words = corpus_words.saturating_mul(settings.epochs.max(USUAL_EPOCHS).into());
+    let factor = (AFFORDABLE_WORDS / run_words.max(1)).min(LARGEST_FACTOR) as usize;
+    let shared = (factor * settings.shared_negatives).min(*SHARED_NEGATIVES.end());
+    if shared <= settings.shared_negatives {
+        return None;
+    }
+    tracing::info!(
+        "shared-negatives is {shared}, since the corpus is small; {} would be faster, and worse at analogies",
+        settings.shared_negatives
+    );
+    Some(shared)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_short_run_of_plain_skipgram_on_a_small_corpus_shares_more() {
+        let shared = |corpus_words, words, keys: &[(&str, &str)]| {
+            let mut config = Config::default();
+            for (key, value) in keys {
+                config.set(key, serde_json::from_str::<serde_json::Value>(value).unwrap()).unwrap();
+            }
+            for_small_corpus(&config, &config.settings.resolve(), corpus_words, words)
+        };
+        let by_size = [0, 5_400_000, 8_000_000, 12_000_000, 17_000_000, u64::MAX].map(|size| shared(size, 5000, &[]));
+        assert_eq!(by_size, [Some(64), Some(64), Some(48), Some(32), None, None]);
+        assert_eq!(shared(1_000_000, 5000, &[("negatives", "100")]), Some(512));
+        assert_eq!(shared(17_000_000, 5000, &[("epochs", "1")]), None);
+        assert_eq!(shared(1_000_000, 999, &[]), None);
+        for other in [
+            ("epochs", "100"),
+            ("shared-negatives", "16"),
+            ("model", r#""cbow""#),
+            ("subwords", r#""3-6""#),
+            ("preset", r#""fast""#),
+            ("graph", "true"),
+        ] {
+            assert_eq!(shared(1_000_000, 5000, &[other]), None, "{other:?}");
+        }
+    }
+}
