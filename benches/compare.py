@@ -17,7 +17,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from trainers import MODELS, PEERS, Trainer, peers, tuned, variants
+from trainers import MODELS, PEERS, Trainer, on_baseline, peers, tuned, variants
 
 
 @dataclass
@@ -35,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--model", choices=MODELS, default="skipgram")
     add("--eval", type=Path, nargs="*", default=[], metavar="FILE", help="word-pair and analogy sets")
     add("--firth", default=str(Path(__file__).parents[1] / "target/release/firth"))
+    add("--baseline", metavar="FIRTH", help="another build of firth, which takes every firth run too")
     add("--variant", action="append", metavar="FLAGS", help="a firth run, such as --variant='--device gpu'")
     add(
         "--tuned",
@@ -140,6 +141,8 @@ def main() -> None:
         equal_peers = peers(arguments, Path(folder) / "vectors")
         trainers = variants(arguments, Path(folder) / "model") + equal_peers
         trainers += [tuned(arguments, Path(folder) / "tuned", line) for line in arguments.tuned]
+        if arguments.baseline:
+            trainers += [on_baseline(trainer, arguments.baseline) for trainer in trainers if trainer.is_firth]
         runs: dict[str, list[Run]] = {trainer.name: [] for trainer in trainers}
         ours = [trainer for trainer in trainers if trainer.is_firth]
         waiting = [trainer for trainer in trainers if not trainer.is_firth] * arguments.rounds

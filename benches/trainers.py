@@ -16,6 +16,7 @@ MODELS: dict[str, tuple[str, dict[str, int] | None, str | None, str | None]] = {
     "skipgram": ("", {"sg": 1}, "skipgram -maxn 0", "-cbow 0"),
     "cbow": ("--model cbow", {"sg": 0}, "cbow -maxn 0", "-cbow 1"),
     "subwords": ("--subwords 3-6 --noise-exponent 0.5", None, "skipgram", None),
+    "cbow-subwords": ("--model cbow --subwords 3-6 --noise-exponent 0.5", None, "cbow", None),
     "hs": (
         "--objective hs",
         {"sg": 1, "hs": 1, "negative": 0},
@@ -57,6 +58,10 @@ def firth(arguments: Namespace, output: Path, extra: str) -> list[str]:
 
 def firth_trainer(name: str, command: list[str], output: Path) -> Trainer:
     return Trainer(name, command, output, lambda out: json.loads(out)["train_seconds"], is_firth=True)
+
+
+def on_baseline(trainer: Trainer, program: str) -> Trainer:
+    return firth_trainer(f"baseline {trainer.name}", [program, *trainer.command[1:]], trainer.output)
 
 
 def variants(arguments: Namespace, output: Path) -> list[Trainer]:

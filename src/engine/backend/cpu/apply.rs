@@ -29,7 +29,7 @@ pub enum Totals<'a> {
     /// Without any rate.
     Gradients { sums: Vec<&'a SlotRows<i32>>, bound: Bound },
     /// With the batch's rate, but not the row's own.
-    Changes { sums: Vec<&'a ShortSums>, grid: Grid },
+    Changes { sums: Vec<&'a ShortSums> },
 }
 
 /// Moves the touched rows of W and C, and renews their `peaks`. Returns whether one in fixed point reached its range.
@@ -127,8 +127,8 @@ impl Update<'_> {
                     let unit = rate / bound.scale(weight);
                     change.iter_mut().zip(&total).for_each(|(change, &total)| *change = total as f32 * unit);
                 }
-                Totals::Changes { sums, grid } => {
-                    short_sums::total(simd, sums, slot, row_rate * grid.unit(), &mut total, &mut change);
+                Totals::Changes { sums } => {
+                    short_sums::total(simd, sums, slot, row_rate * Grid::FINE.unit(), &mut total, &mut change);
                 }
             }
             if self.batch.damped {
@@ -147,7 +147,7 @@ impl Update<'_> {
             Totals::Gradients { sums, .. } => {
                 sums.iter().filter_map(|sums| sums.get(slot)).for_each(|sum| CacheLines::of(sum).fetch(Intent::Read));
             }
-            Totals::Changes { sums, .. } => sums.iter().for_each(|sums| sums.prefetch(slot)),
+            Totals::Changes { sums } => sums.iter().for_each(|sums| sums.prefetch(slot)),
         }
     }
 }

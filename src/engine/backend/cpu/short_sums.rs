@@ -1,6 +1,6 @@
 //! Summing a batch's changes for matrices in fixed point.
 //!
-//! Each change is rounded to its matrix's grid, so that a sum is as small as a row. The few sums that outgrow 16 bits
+//! Each change is rounded to [`Grid::FINE`], so that a sum is as small as a row. The few sums that outgrow 16 bits
 //! move to 64 without loss. So the totals are the same however the tiles were shared out among threads.
 
 use std::ops::Range;
@@ -94,7 +94,6 @@ pub fn total<S: Simd>(simd: S, all: &[&ShortSums], slot: usize, unit: f32, whole
 pub struct ShortSummingSink<'a, S: Simd> {
     simd: S,
     slots: &'a Slots,
-    grids: [Grid; 2],
     sums: &'a mut [ShortSums; 2],
     dither: Dither,
     tile_dithers: TileDithers<S>,
@@ -104,9 +103,9 @@ pub struct ShortSummingSink<'a, S: Simd> {
 
 impl<'a, S: Simd> ShortSummingSink<'a, S> {
     #[inline(always)]
-    pub fn new(simd: S, slots: &'a Slots, grids: [Grid; 2], sums: &'a mut [ShortSums; 2], dither: Dither) -> Self {
+    pub fn new(simd: S, slots: &'a Slots, sums: &'a mut [ShortSums; 2], dither: Dither) -> Self {
         let rounded = vec![i16x16::splat(simd, 0); sums[0].stride / LINE];
-        Self { simd, slots, grids, sums, dither, tile_dithers: TileDithers::new(simd, &dither, 0), rounded }
+        Self { simd, slots, sums, dither, tile_dithers: TileDithers::new(simd, &dither, 0), rounded }
     }
 }
 
@@ -126,12 +125,7 @@ impl<S: Simd> Sink<S> for ShortSummingSink<'_, S> {
 
     #[inline(always)]
     fn add(&mut self, side: Side, used: Use, change: &[f32], factor: f32) {
-        fixed::round_row(
-            change,
-            factor * self.grids[side as usize].one,
-            self.tile_dithers.at(used.place),
-            &mut self.rounded,
-        );
+        fixed::round_row(change, factor * Grid::FINE.one, self.tile_dithers.at(used.place), &mut self.rounded);
         self.sums[side as usize].add(self.simd, self.slots[side].slot_at(used.place as usize), 0, &self.rounded);
     }
 
@@ -140,7 +134,7 @@ impl<S: Simd> Sink<S> for ShortSummingSink<'_, S> {
         let (side, slots) = (Side::Input as usize, &self.slots[Side::Input]);
         fixed::round_row(
             change,
-            self.grids[side].one,
+            Grid::FINE.one,
             self.tile_dithers.at(uses.first().map_or(0, |used| used.place)),
             &mut self.rounded,
         );
@@ -152,7 +146,7 @@ impl<S: Simd> Sink<S> for ShortSummingSink<'_, S> {
 
     #[inline(always)]
     fn add_lines<const N: usize>(&mut self, side: Side, used: Use, first: usize, lines: [i32x16<S>; N], factor: f32) {
-        let (simd, scale) = (self.simd, factor * self.grids[side as usize].one);
+        let (simd, scale) = (self.simd, factor * Grid::FINE.one);
         let mut rounded = [i16x16::splat(simd, 0); N];
         for line in 0..N {
             rounded[line] = fixed::to_line(simd, lines[line].to_float(), scale, self.tile_dithers.at(used.place));

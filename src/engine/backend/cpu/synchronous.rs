@@ -6,7 +6,8 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::apply::{self, Totals};
-use super::fixed::{Dither, Grid};
+use super::fixed::Dither;
+use super::format::Format;
 use super::matrix::{Matrix, ReadRows, leave_fixed_point};
 use super::per_thread::PerThread;
 use super::short_sums::{ShortSummingSink, ShortSums};
@@ -92,9 +93,9 @@ struct Stepper<'a> {
 impl Stepper<'_> {
     /// Returns the batch's summed loss.
     fn step(&mut self, batch: &Batch, slots: &Slots) -> f64 {
-        match self.matrices.each_ref().map(|matrix| matrix.format().grid()) {
-            [Some(w_grid), Some(c_grid)] => self.step_in_fixed_point(batch, slots, [w_grid, c_grid]),
-            _ => self.step_in_floats(batch, slots),
+        match self.matrices[0].format() {
+            Format::Fixed(_) => self.step_in_fixed_point(batch, slots),
+            Format::F32 | Format::F16 => self.step_in_floats(batch, slots),
         }
     }
 
@@ -128,7 +129,7 @@ impl Stepper<'_> {
         loss
     }
 
-    fn step_in_fixed_point(&mut self, batch: &Batch, slots: &Slots, grids: [Grid; 2]) -> f64 {
+    fn step_in_fixed_point(&mut self, batch: &Batch, slots: &Slots) -> f64 {
         let (level, matrices) = (self.level, &*self.matrices);
         for thread in self.threads.all() {
             for side in Side::BOTH {
@@ -139,7 +140,7 @@ impl Stepper<'_> {
         let loss = sum_losses(batch, |tiles| {
             let Thread { worker, short_sums, .. } = &mut *self.threads.mine();
             dispatch!(level, simd => {
-                let mut sink = ShortSummingSink::new(simd, slots, grids, short_sums, dither);
+                let mut sink = ShortSummingSink::new(simd, slots, short_sums, dither);
                 worker.run(simd, matrices, batch, tiles, batch.rate, &mut sink)
             })
         });
@@ -147,7 +148,6 @@ impl Stepper<'_> {
         let threads: Vec<&Thread> = self.threads.all().map(|thread| &*thread).collect();
         let totals = Side::BOTH.map(|side| Totals::Changes {
             sums: threads.iter().map(|thread| &thread.short_sums[side as usize]).collect(),
-            grid: grids[side as usize],
         });
         let rows_reached_range = apply::both(level, self.matrices, batch, slots, totals, self.peaks);
         // Judged after every step, since the length of a round depends on the threads.

@@ -3,7 +3,9 @@
 //! A line of 16-bit values lies in the order 0–3, 8–11, 4–7, 12–15, which is how AVX2 packs and unpacks without
 //! crossing the halves of a register. Only this file knows that. Wider values are in plain order.
 
-use fearless_simd::{f32x16, i16x16, i16x32, i32x4, i32x8, i32x16, prelude::*};
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::i32x8;
+use fearless_simd::{f32x16, i16x16, i16x32, i32x4, i32x16, prelude::*};
 
 /// Where a dim lies in a row of 16-bit values.
 pub fn place_of(dim: usize) -> usize {
