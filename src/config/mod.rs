@@ -11,6 +11,7 @@ mod precision;
 mod presets;
 mod resolved;
 mod shape;
+mod shared_negatives;
 mod values;
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 use rand::{RngExt, SeedableRng};
 
-use crate::support::{Desk, QUICK, numbers};
+use crate::support::{Desk, QUICK, numbers, with_header_changed};
 
 #[track_caller]
 fn assert_learns(desk: &Desk, arguments: &str) {
@@ -131,4 +131,22 @@ fn two_hundred_items_that_repeat_in_their_baskets_find_their_groups() {
         let share = items.iter().map(in_group).sum::<usize>() as f64 / (200.0 * 19.0);
         assert!(share > 0.98, "{share} with {arguments}");
     }
+}
+
+#[test]
+fn a_small_corpus_shares_more_noise_words_and_every_model_repeats_with_its_own_number() {
+    let desk = Desk::with_lines(0);
+    desk.write("corpus.txt", (0..12_000).map(|at| format!("w{} ", at * at % 2503)).collect::<String>());
+    let run = format!("train corpus.txt -o m {QUICK} --reproducible");
+    assert!(desk.run(&run).1.contains("shared-negatives is 64, since the corpus is small"));
+    desk.write("stored.toml", desk.run("info m --print-config").0);
+    desk.run("train corpus.txt -o again --config stored.toml");
+    assert!(desk.read("m") == desk.read("again"));
+
+    // As in a model whose run knew only the usual default.
+    desk.write(
+        "usual",
+        with_header_changed(desk.read("m"), &[(r#"shared_negatives\":64"#, r#"unknown_to_firth\":64"#)]),
+    );
+    assert!(desk.run("info usual --print-config").0.contains("shared-negatives = 16"));
 }

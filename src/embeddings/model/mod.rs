@@ -227,6 +227,11 @@ impl Model {
             _ => device,
         };
         config.run.merge_every = self.training.merge_every;
+        // The run may have had another default than it would have now.
+        let shared = self.training.shared_negatives;
+        if config.raised_shared_negatives(self.training.corpus_words, self.words.len()) != shared {
+            config.settings.shared_negatives = shared.or(Some(self.settings.resolve().shared_negatives));
+        }
         config
     }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::simd;
-use crate::config::Config;
+use crate::config::{Config, Precision};
 use crate::engine::backend::cpu::StepKind;
 use crate::engine::backend::gpu::{Gpu, Options, Path, Timeline};
 use crate::engine::backend::{Backend, agreement, rounds};
@@ -21,6 +21,8 @@ pub use workload::Workload;
 pub struct Timings {
     pub processor: String,
     pub simd: &'static str,
+    /// That of the CPU's rows.
+    pub precision: Precision,
     pub threads: usize,
     pub vocabulary: usize,
     pub dim: usize,
@@ -84,6 +86,7 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
                 .map_or("unknown", |cpu| cpu.brand().trim())
                 .to_owned(),
             simd: simd::name(level),
+            precision: workload.precision(),
             threads: rayon::current_num_threads(),
             vocabulary: workload.shape.rows[1],
             dim: workload.shape.dim,

@@ -4,7 +4,7 @@ use fearless_simd::Level;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::synthetic;
-use crate::config::{Config, Resolved, RunOptions, Shape};
+use crate::config::{Config, Precision, Resolved, RunOptions, Shape};
 use crate::engine::backend::cpu::{Cpu, StepKind};
 use crate::engine::batch::{Batch, Builder, Filler, Plan, Work};
 use crate::reading::corpus::{Draft, Encoder};
@@ -41,13 +41,16 @@ impl Workload {
         plan
     }
 
-    /// As a long run would train.
+    /// What a long run on the CPU would train in.
+    pub(super) fn precision(&self) -> Precision {
+        if fixed_point::suits_a_long_run(&self.plan()) { Precision::I16 } else { self.shape.precision.precision() }
+    }
+
     pub(super) fn cpu(&self, kind: StepKind) -> Result<Cpu> {
-        let plan = self.plan();
-        if !fixed_point::suits_a_long_run(&plan) {
+        if self.precision() != Precision::I16 {
             return self.cpu_in_floats(kind);
         }
-        self.started(Cpu::in_fixed_point(&plan, self.level, kind)?)
+        self.started(Cpu::in_fixed_point(&self.plan(), self.level, kind)?)
     }
 
     pub(super) fn cpu_in_floats(&self, kind: StepKind) -> Result<Cpu> {

@@ -16,7 +16,6 @@ mod predicted;
 mod run;
 mod same_job;
 mod scoring;
-mod shared_negatives;
 mod start;
 
 use std::ops::ControlFlow;

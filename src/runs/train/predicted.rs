@@ -8,7 +8,7 @@ use super::buckets::UsedBuckets;
 use super::checkpoint::Checkpoint;
 use super::origin::Origin;
 use super::run::{self, Subject};
-use super::{Job, Listener, Report, fixed_point, lone_words, same_job, shared_negatives, start};
+use super::{Job, Listener, Report, fixed_point, lone_words, same_job, start};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::MOST_WORDS;
 use crate::config::models::Input;
@@ -39,9 +39,14 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let round_tokens = choose_round_and_batch(job, &corpus.counts, resumed.as_ref(), &mut settings);
     let raised_shared_negatives = match &resumed {
         Some(resumed) => resumed.shared_negatives(),
-        None => shared_negatives::for_small_corpus(config, &settings, corpus_words, words.len()),
+        None => config.raised_shared_negatives(corpus_words, words.len()),
     };
-    settings.shared_negatives = raised_shared_negatives.unwrap_or(settings.shared_negatives);
+    if let Some(shared) = raised_shared_negatives {
+        let usual = std::mem::replace(&mut settings.shared_negatives, shared);
+        tracing::info!(
+            "shared-negatives is {shared}, since the corpus is small; {usual} would be faster, and worse at analogies"
+        );
+    }
     let settings = &settings;
     let stored_settings = Settings { learning_rate: Some(settings.rate), ..config.settings.clone() };
     let documents = settings.model.has_documents().then_some(&corpus.documents);

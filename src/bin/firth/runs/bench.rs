@@ -59,7 +59,10 @@ fn describe(timings: &Timings) -> String {
                 100.0 * timings.kept_share
             ),
         ),
-        row("CPU", format!("{}, {}, {} threads", timings.processor, timings.simd, timings.threads)),
+        row(
+            "CPU",
+            format!("{}, {}, {} threads, {}", timings.processor, timings.simd, timings.threads, timings.precision),
+        ),
         row("  count and tokenise", format!("{}B/s per core", compact(timings.tokenise_bytes_per_second_per_core))),
         row("  build GPU batches", words(timings.build_words_per_second_per_core, " per core")),
         row("  tile kernel", words(timings.kernel_words_per_second_per_core, " per core")),

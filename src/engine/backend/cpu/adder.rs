@@ -1,11 +1,9 @@
 //! Adding changes to rows of any format. A 16-bit row is rounded at random: rounding to the nearest would
 //! lose every change smaller than half a unit, which late in a run is most.
 
-use std::cell::Cell;
-
 use fearless_simd::{f32x16, i16x16, prelude::*};
 
-use super::fixed::{self, Dither, Grid, Peak};
+use super::fixed::{self, Dither, Grid, Peak, RatedRow};
 use super::matrix::{CellRows, ReadRows, as_lines};
 use super::prefetch::Prefetch;
 use crate::basics::random::{Key, mix};
@@ -60,11 +58,11 @@ impl<S: Simd> Adder<S> {
         }
     }
 
-    /// Adds one change to many rows in fixed point, rounding it only once.
+    /// Adds one change to many rows in fixed point, whose rates must be 1, rounding it only once.
     #[inline(always)]
     pub fn add_to_each(
         &mut self,
-        rows: &[&[Cell<fixed::Line>]],
+        rows: &[RatedRow],
         grid: Grid,
         change: &[f32],
         rounding: Key,
@@ -72,6 +70,20 @@ impl<S: Simd> Adder<S> {
     ) {
         fixed::round_row(change, grid.one, self.dither.at(self.simd, rounding.bits() as u32), &mut self.rounded);
         fixed::add_to_rows(self.simd, rows, &self.rounded, &mut self.peak, prefetch);
+    }
+
+    /// The same, where each takes the change times its rate.
+    #[inline(always)]
+    pub fn add_at_rates(
+        &mut self,
+        rows: &[RatedRow],
+        grid: Grid,
+        change: &[f32],
+        rounding: Key,
+        prefetch: &mut Prefetch,
+    ) {
+        let dither = self.dither.at(self.simd, rounding.bits() as u32);
+        fixed::add_at_rates(dither, rows, grid, change.as_chunks().0, &mut self.peak, prefetch);
     }
 }
 

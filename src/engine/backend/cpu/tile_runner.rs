@@ -1,12 +1,10 @@
 //! Running tiles in place on one thread, with their hot rows damped.
 
-use std::cell::Cell;
-
 use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 
 use super::adder::Adder;
 use super::damping::damp_tile_sum;
-use super::fixed;
+use super::fixed::RatedRow;
 use super::hot_rows::HotRows;
 use super::matrix::{CellRows, ReadRows};
 use super::prefetch::{Intent, Prefetch};
@@ -51,7 +49,7 @@ struct InPlaceSink<'a, S: Simd> {
     weigher: &'a mut Weigher,
     hot: &'a mut [HotRows; 2],
     /// Scratch for the rows that take one change.
-    direct_rows: Vec<&'a [Cell<fixed::Line>]>,
+    direct_rows: Vec<RatedRow<'a>>,
 }
 
 impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
@@ -112,26 +110,32 @@ impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
     #[inline(always)]
     fn add_to_inputs(&mut self, uses: &[Use], change: &[f32], prefetch: &mut Prefetch) {
         let w = self.rows.matrices[Side::Input as usize];
-        let Some(grid) = w.format().grid().filter(|_| self.row_rates(Side::Input).is_none()) else {
+        let Some(grid) = w.format().grid() else {
             for &used in uses {
                 prefetch.fetch_burst();
                 self.add(Side::Input, used, change, self.row_rate(Side::Input, used.row));
             }
             return;
         };
+        let rates = self.rows.batch.row_rates.of(Side::Input);
+        let rate_of = |used: &Use| rates.map_or(1.0, |rates| rates[used.row as usize]);
+        let lines_and_rate = |used: &Use| (w.fixed_lines(used.row as usize), rate_of(used));
         self.direct_rows.clear();
         if self.is_all_direct(Side::Input) {
-            self.direct_rows.extend(uses.iter().map(|used| w.fixed_lines(used.row as usize)));
+            self.direct_rows.extend(uses.iter().map(lines_and_rate));
         } else {
-            for &used in uses {
+            for used in uses {
                 match self.is_direct(Side::Input, used.row) {
-                    true => self.direct_rows.push(w.fixed_lines(used.row as usize)),
-                    false => self.add(Side::Input, used, change, 1.0),
+                    true => self.direct_rows.push(lines_and_rate(used)),
+                    false => self.add(Side::Input, *used, change, rate_of(used)),
                 }
             }
         }
         let rounding = self.rows.next_rounding();
-        self.rows.adder.add_to_each(&self.direct_rows, grid, change, rounding, prefetch);
+        match rates {
+            Some(_) => self.rows.adder.add_at_rates(&self.direct_rows, grid, change, rounding, prefetch),
+            None => self.rows.adder.add_to_each(&self.direct_rows, grid, change, rounding, prefetch),
+        }
     }
 
     #[inline(always)]

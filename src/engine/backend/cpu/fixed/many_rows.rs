@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::{f32x16, i16x16, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::{Line, Peak, Rows, lanes};
+use super::{Grid, Line, Peak, Rows, lanes, to_line};
 use crate::basics::ranges::split;
 use crate::basics::simd::LINE;
 use crate::engine::backend::cpu::prefetch::Prefetch;
@@ -14,6 +14,9 @@ use crate::engine::backend::cpu::strips::in_strips;
 
 /// The entries that 32 bits can add up.
 const ROWS_IN_A_SUM: usize = 1 << 16;
+
+/// A row, and its factor for the rate.
+pub type RatedRow<'a> = (&'a [Cell<Line>], f32);
 
 /// Writes the sum of some rows of a list, as floats.
 #[simd]
@@ -65,7 +68,7 @@ fn sum_strip<S: Simd, const N: usize>(
 #[inline(never)]
 pub fn add_to_rows<S: Simd>(
     _: S,
-    rows: &[&[Cell<Line>]],
+    rows: &[RatedRow],
     change: &[i16x16<S>],
     peak: &mut Peak<S>,
     prefetch: &mut Prefetch,
@@ -75,7 +78,7 @@ pub fn add_to_rows<S: Simd>(
 
 #[inline(always)]
 fn add_strip<S: Simd, const N: usize>(
-    rows: &[&[Cell<Line>]],
+    rows: &[RatedRow],
     change: &[i16x16<S>],
     peak: &mut Peak<S>,
     prefetch: &mut Prefetch,
@@ -84,11 +87,35 @@ fn add_strip<S: Simd, const N: usize>(
     let change: [i16x16<S>; N] = change[first..first + N].try_into().expect("the strip has this length");
     let mut pending = prefetch.pending();
     let mut own_peak = *peak;
-    for row in rows {
+    for (row, _) in rows {
         pending.fetch_one();
         pending.fetch_one();
         for (line, change) in row[first..first + N].iter().zip(change) {
             own_peak.add(line, change);
+        }
+    }
+    *peak = own_peak;
+    let unfetched = pending.len();
+    prefetch.keep(unfetched);
+}
+
+#[simd]
+#[inline(never)]
+pub fn add_at_rates<S: Simd>(
+    dither: f32x16<S>,
+    rows: &[RatedRow],
+    grid: Grid,
+    change: &[[f32; LINE]],
+    peak: &mut Peak<S>,
+    prefetch: &mut Prefetch,
+) {
+    let mut pending = prefetch.pending();
+    let mut own_peak = *peak;
+    for &(row, rate) in rows {
+        pending.fetch_one();
+        pending.fetch_one();
+        for (line, &change) in row.iter().zip(change) {
+            own_peak.add(line, to_line(dither.simd, f32x16::load_array(dither.simd, change), rate * grid.one, dither));
         }
     }
     *peak = own_peak;

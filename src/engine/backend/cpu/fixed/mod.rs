@@ -13,7 +13,7 @@ use std::cell::Cell;
 use fearless_simd::{f32x16, i16x16, i32x16, prelude::*, u16x16, u32x16};
 
 pub use lanes::{place_of, round, widen};
-pub use many_rows::{add_to_rows, sum_rows};
+pub use many_rows::{RatedRow, add_at_rates, add_to_rows, sum_rows};
 pub use product::{Changes, Products};
 pub use scores::Scorer;
 
@@ -52,10 +52,10 @@ impl Grid {
         [Self { one }, Self::FINE]
     }
 
-    /// For a tile's means, given their largest entry. It leaves room for scores of up to 512, which bags can near.
+    /// For a tile's means, given their largest entry. That gets 11 bits, and the others are room for the scores.
     #[inline(always)]
     pub fn for_means(size: f32) -> Self {
-        Self { one: (f32::from(i16::MAX) / size).min(1024.0) }
+        Self { one: 2048.0 / size.max(Self::FINE.unit()) }
     }
 
     /// The largest entry. A run that reaches it goes on in floats.

@@ -1,6 +1,6 @@
 //! Sharing more noise words on a small corpus, where that lifts analogies and the run is short anyway.
 
-use crate::config::{Config, Method, Objective, Resolved, SHARED_NEGATIVES, WindowKind};
+use super::{Config, Method, Objective, SHARED_NEGATIVES, WindowKind};
 
 /// The corpus words of a run, times the factor, stay below this. So a smaller run never takes much longer.
 const AFFORDABLE_WORDS: u64 = 120_000_000;
@@ -10,30 +10,23 @@ const USUAL_EPOCHS: u32 = 5;
 /// With fewer, every word is drawn as noise all the time already.
 const FEWEST_WORDS: usize = 1000;
 
-/// More than the default of `settings`, if the user left the choice open and this is plain skip-gram on text.
-pub fn for_small_corpus(config: &Config, settings: &Resolved, corpus_words: u64, words: usize) -> Option<usize> {
-    let is_plain_skipgram = settings.model == Method::Skipgram
-        && settings.objective == Objective::NegativeSampling
-        && settings.window_kind == WindowKind::Dynamic
-        && settings.hashing.is_none();
-    if config.settings.shared_negatives.is_some()
-        || config.reads_sequences()
-        || !is_plain_skipgram
-        || words < FEWEST_WORDS
-    {
-        return None;
+impl Config {
+    /// More than the usual default, if the choice is left open and this is plain skip-gram on a small text.
+    pub(crate) fn raised_shared_negatives(&self, corpus_words: u64, words: usize) -> Option<usize> {
+        let settings = self.settings.resolve();
+        let is_plain_skipgram = settings.model == Method::Skipgram
+            && settings.objective == Objective::NegativeSampling
+            && settings.window_kind == WindowKind::Dynamic
+            && settings.hashing.is_none();
+        let is_open = self.settings.shared_negatives.is_none();
+        if !is_open || !is_plain_skipgram || self.reads_sequences() || words < FEWEST_WORDS {
+            return None;
+        }
+        let run_words = corpus_words.saturating_mul(settings.epochs.max(USUAL_EPOCHS).into());
+        let factor = (AFFORDABLE_WORDS / run_words.max(1)).min(LARGEST_FACTOR) as usize;
+        let shared = (factor * settings.shared_negatives).min(*SHARED_NEGATIVES.end());
+        (shared > settings.shared_negatives).then_some(shared)
     }
-    let run_words = corpus_words.saturating_mul(settings.epochs.max(USUAL_EPOCHS).into());
-    let factor = (AFFORDABLE_WORDS / run_words.max(1)).min(LARGEST_FACTOR) as usize;
-    let shared = (factor * settings.shared_negatives).min(*SHARED_NEGATIVES.end());
-    if shared <= settings.shared_negatives {
-        return None;
-    }
-    tracing::info!(
-        "shared-negatives is {shared}, since the corpus is small; {} would be faster, and worse at analogies",
-        settings.shared_negatives
-    );
-    Some(shared)
 }
 
 #[cfg(test)]
@@ -47,7 +40,7 @@ mod tests {
             for (key, value) in keys {
                 config.set(key, serde_json::from_str::<serde_json::Value>(value).unwrap()).unwrap();
             }
-            for_small_corpus(&config, &config.settings.resolve(), corpus_words, words)
+            config.raised_shared_negatives(corpus_words, words)
         };
         let by_size = [0, 5_400_000, 8_000_000, 12_000_000, 17_000_000, u64::MAX].map(|size| shared(size, 5000, &[]));
         assert_eq!(by_size, [Some(64), Some(64), Some(48), Some(32), None, None]);
