@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::fill::{Keys, draw_windows, pad};
+use super::windows::{Keys, draw_windows, pad};
 use super::{Bag, Batch, Plan, Window};
 use crate::basics::lists::Lists;
 use crate::basics::simd::prefetch;

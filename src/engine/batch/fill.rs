@@ -5,10 +5,10 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::examples::Scratch;
-use super::{Bag, Batch, Plan, TILE, Tile, Window};
+use super::windows::{Keys, draw_windows, pad};
+use super::{Batch, Plan, TILE, Tile, Window};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
-use crate::basics::simd::LINE;
 use crate::config::{Method, Objective, WindowKind};
 use crate::reading::corpus::LINE_START;
 
@@ -101,57 +101,6 @@ impl Filler {
         let windows = &mut batch.windows[first_input..];
         draw_windows(&self.kept, own, first_output as u32, plan, keys.radii, windows);
         batch.pairs += u64::from(windows.iter().map(|window| window.len()).sum::<u32>());
-    }
-}
-
-/// The sources of a chunk's random choices.
-#[derive(Clone, Copy)]
-pub struct Keys {
-    pub subsampling: Key,
-    pub radii: Key,
-}
-
-/// Gives each token of `own` a window within its line. `base` is the place of `kept` in the outputs.
-#[inline(always)]
-pub fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, plan: &Plan, key: Key, windows: &mut [Window]) {
-    let reach = plan.settings.reach as u32;
-    let smallest_radius = if plan.settings.window_kind == WindowKind::Dynamic { reach.min(1) } else { reach };
-    let choices = reach + 1 - smallest_radius;
-    let mut line_start = 0;
-    while line_start < own.end {
-        let line_end = line_start + 1 + tokens_before_line_start(&kept[line_start + 1..]);
-        let own_in_line = line_start.max(own.start)..line_end.clamp(own.start, own.end);
-        let windows = &mut windows[own_in_line.start - own.start..own_in_line.end - own.start];
-        for (offset, window) in windows.iter_mut().enumerate() {
-            let at = (own_in_line.start + offset) as u32;
-            // Twenty random bits scaled to the choices. The product fits 32 bits, so the loop vectorises.
-            let radius = smallest_radius + (((key.at(at) >> 12) * choices) >> 20);
-            let before = radius.min(at - line_start as u32);
-            let after = radius.min(line_end as u32 - 1 - at);
-            *window = Window::new(base + at, before, 1, after);
-        }
-        line_start = line_end;
-    }
-}
-
-/// Lines are long, so whole vectors of tokens are passed over first.
-#[inline(always)]
-fn tokens_before_line_start(tokens: &[u32]) -> usize {
-    let has_no_start = |run: &&[u32; LINE]| run.iter().fold(0, |all, token| all | token) < LINE_START;
-    let passed = LINE * tokens.as_chunks::<LINE>().0.iter().take_while(has_no_start).count();
-    passed + tokens[passed..].iter().take_while(|&&token| token < LINE_START).count()
-}
-
-/// Fills up the newest tile with inputs that predict nothing.
-#[inline(always)]
-pub fn pad(batch: &mut Batch) {
-    let Some(last) = batch.windows.last() else { return };
-    let padded = batch.windows.len().next_multiple_of(TILE);
-    batch.windows.resize(padded, Window::new(last.centre(), 0, 0, 0));
-    if let Some(&Bag { start, .. }) = batch.bags.last() {
-        batch.bags.resize(padded, Bag { start, hole: start, resume: start, end: start, document: Bag::NO_DOCUMENT });
-    } else {
-        batch.inputs.resize(padded, batch.inputs[batch.inputs.len() - 1]);
     }
 }
 

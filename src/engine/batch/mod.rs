@@ -12,6 +12,7 @@ mod rows;
 mod slots;
 mod uses;
 mod weights;
+mod windows;
 mod work;
 
 use std::ops::Range;

@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use super::attention::Attention;
 use super::folder::{Folder, within};
-use super::layers::{Activation, FeedForward, Linear};
+use super::kernels::Activation;
+use super::layers::{FeedForward, Linear};
 use super::network::{Block, Network, Norms};
 use super::tensors::Tensors;
 use super::weights::Weights;

@@ -1,8 +1,12 @@
 //! Self-attention. The texts of a batch lie end to end, so there is no padding and no mask for it.
 
-use candle_core::{Result, Tensor, bail};
+use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, Tensor, bail};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use fearless_simd::{Level, dispatch};
 
-use super::kernels::Attend;
+use super::kernels::{matrix, softmax};
+use crate::basics::simd::add_scaled;
 
 /// Added to the score of a piece that may not be seen.
 const HIDDEN: f32 = -1e30;
@@ -91,6 +95,47 @@ impl Attention {
             first += texts * len;
         }
         Tensor::cat(&mixed, 0)
+    }
+}
+
+/// Attention within each of some texts, whose pieces' queries, keys and values are the rows of one tensor.
+struct Attend<'a> {
+    attention: &'a Attention,
+    lengths: &'a [usize],
+}
+
+impl CustomOp1 for Attend<'_> {
+    fn name(&self) -> &'static str {
+        "attend"
+    }
+
+    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
+        let (all, attention) = (matrix(storage, layout)?, self.attention);
+        let (width, head_width) = (all.ncols() / 3, attention.head_width(all.ncols())?);
+        let mut result = vec![0.0; all.nrows() * width];
+        let mut mixed = MatMut::from_row_major_slice_mut(&mut result, all.nrows(), width);
+        let (mut scores, mut first, level) = (Vec::new(), 0, Level::new());
+        for &len in self.lengths {
+            scores.resize(len * len, 0.0);
+            for head in 0..attention.heads {
+                let column = head * head_width;
+                let [queries, keys, values] =
+                    [0, 1, 2].map(|part| all.submatrix(first, part * width + column, len, head_width));
+                let products = MatMut::from_row_major_slice_mut(&mut scores, len, len);
+                matmul(products, Accum::Replace, queries, keys.transpose(), attention.scale(head_width), Par::Seq);
+                dispatch!(level, simd => {
+                    for (query, row) in scores.chunks_mut(len).enumerate() {
+                        add_scaled(row, 1.0, attention.biases(head, query, len));
+                        softmax(simd, row);
+                    }
+                });
+                let shares = MatRef::from_row_major_slice(&scores, len, len);
+                let own = mixed.as_mut().submatrix_mut(first, column, len, head_width);
+                matmul(own, Accum::Replace, shares, values, 1.0, Par::Seq);
+            }
+            first += len;
+        }
+        Ok((CpuStorage::F32(result), (all.nrows(), width).into()))
     }
 }
 

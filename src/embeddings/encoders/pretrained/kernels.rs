@@ -3,18 +3,26 @@
 //! candle's own are scalar between the matrix products, and share one pool of their own threads. These take one thread each,
 //! and batches run side by side.
 
-use candle_core::{CpuStorage, CustomOp1, CustomOp2, CustomOp3, Layout, Result, Shape, bail};
+use candle_core::{CpuStorage, CustomOp2, CustomOp3, Layout, Result, Shape, bail};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
-use super::attention::Attention;
-use super::layers::Activation;
-use crate::basics::simd::{LINE, add_scaled, exp_of_minus, polynomial};
+use crate::basics::simd::{LINE, exp_of_minus, polynomial};
 
 /// erfc(z) = t·P(t)·e^(−z²) with t = 1/(1 + pz), to 1.5e-7 (Abramowitz and Stegun, 7.1.26).
 const ERFC_P: f32 = 0.327_591_1;
 const ERFC: [f32; 5] = [0.254_829_6, -0.284_496_72, 1.421_413_8, -1.453_152_1, 1.061_405_4];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activation {
+    None,
+    Relu,
+    Tanh,
+    Gelu,
+    /// GELU approximated by a tanh, as in GPT-2.
+    GeluTanh,
+}
 
 /// activation(x·Wᵀ + bias), for the tensors x, W and bias.
 pub struct Affine(pub Activation);
@@ -101,49 +109,8 @@ impl<F: Fn(f32, f32) -> f32> CustomOp2 for Combine<F> {
     }
 }
 
-/// Attention within each of some texts, whose pieces' queries, keys and values are the rows of one tensor.
-pub struct Attend<'a> {
-    pub attention: &'a Attention,
-    pub lengths: &'a [usize],
-}
-
-impl CustomOp1 for Attend<'_> {
-    fn name(&self) -> &'static str {
-        "attend"
-    }
-
-    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        let (all, attention) = (matrix(storage, layout)?, self.attention);
-        let (width, head_width) = (all.ncols() / 3, attention.head_width(all.ncols())?);
-        let mut result = vec![0.0; all.nrows() * width];
-        let mut mixed = MatMut::from_row_major_slice_mut(&mut result, all.nrows(), width);
-        let (mut scores, mut first, level) = (Vec::new(), 0, Level::new());
-        for &len in self.lengths {
-            scores.resize(len * len, 0.0);
-            for head in 0..attention.heads {
-                let column = head * head_width;
-                let [queries, keys, values] =
-                    [0, 1, 2].map(|part| all.submatrix(first, part * width + column, len, head_width));
-                let products = MatMut::from_row_major_slice_mut(&mut scores, len, len);
-                matmul(products, Accum::Replace, queries, keys.transpose(), attention.scale(head_width), Par::Seq);
-                dispatch!(level, simd => {
-                    for (query, row) in scores.chunks_mut(len).enumerate() {
-                        add_scaled(row, 1.0, attention.biases(head, query, len));
-                        softmax(simd, row);
-                    }
-                });
-                let shares = MatRef::from_row_major_slice(&scores, len, len);
-                let own = mixed.as_mut().submatrix_mut(first, column, len, head_width);
-                matmul(own, Accum::Replace, shares, values, 1.0, Par::Seq);
-            }
-            first += len;
-        }
-        Ok((CpuStorage::F32(result), (all.nrows(), width).into()))
-    }
-}
-
 #[inline(always)]
-fn softmax<S: Simd>(simd: S, scores: &mut [f32]) {
+pub fn softmax<S: Simd>(simd: S, scores: &mut [f32]) {
     let top = f32x16::splat(simd, scores.iter().copied().fold(f32::MIN, f32::max));
     for line in scores.chunks_mut(LINE) {
         store(exp_of_minus(simd, top - load(simd, line)), line);
@@ -177,7 +144,7 @@ fn values<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
     Ok(&storage.as_slice()?[start..end])
 }
 
-fn matrix<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<MatRef<'a, f32>> {
+pub fn matrix<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<MatRef<'a, f32>> {
     let (rows, columns) = layout.shape().dims2()?;
     Ok(MatRef::from_row_major_slice(values(storage, layout)?, rows, columns))
 }
@@ -187,6 +154,7 @@ mod tests {
     use candle_core::{Device, Tensor};
     use proptest::prelude::*;
 
+    use super::super::attention::Attention;
     use super::super::layers::Linear;
     use super::*;
     use crate::basics::random::{Key, Purpose};

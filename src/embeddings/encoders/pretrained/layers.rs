@@ -3,17 +3,7 @@
 use candle_core::{Result, Tensor};
 use candle_nn::ops;
 
-use super::kernels::{Affine, Combine};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Activation {
-    None,
-    Relu,
-    Tanh,
-    Gelu,
-    /// GELU approximated by a tanh, as in GPT-2.
-    GeluTanh,
-}
+use super::kernels::{Activation, Affine, Combine};
 
 pub struct Linear {
     /// outputs × inputs.

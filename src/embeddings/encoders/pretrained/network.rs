@@ -3,7 +3,8 @@
 use candle_core::{Result, Tensor};
 
 use super::attention::Attention;
-use super::layers::{Activation, FeedForward, Linear, Norm, add};
+use super::kernels::Activation;
+use super::layers::{FeedForward, Linear, Norm, add};
 
 pub struct Network {
     /// A row for each piece of the vocabulary.

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::folder::{Folder, within};
-use super::layers::{Activation, Linear};
+use super::kernels::Activation;
+use super::layers::Linear;
 use super::tensors::Tensors;
 use super::weights::Weights;
 use crate::basics::error::Result;
