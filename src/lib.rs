@@ -55,8 +55,9 @@ mod testing;
 pub mod settings {
     //! What to train, and how to run it.
     pub use crate::config::{
-        Config, Device, DistanceWeight, DocumentKind, Gap, InstructionSet, Method, Objective, PhraseScore, Precision,
-        RunOptions, Settings, Size, Subwords, Tokenizer, Weighting, WindowKind, WordVectors,
+        Config, Device, DistanceWeight, DocumentKind, Gap, Header, InstructionSet, Method, Objective, PhraseScore,
+        Precision, Quoting, ReadingOptions, RunOptions, Separator, Settings, Size, Subwords, Tokenizer, Weighting,
+        WindowKind, WordVectors,
     };
 }
 
@@ -145,6 +146,7 @@ pub use {
     basics::files::{JobFiles, answer_files, write_file},
     basics::ranks::{Launch, Ranks},
     basics::synthetic,
+    config::{ReadingPart, SEQUENCES},
     reading::text::push_token,
     runs::bench,
     runs::train::train_on,

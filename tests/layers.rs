@@ -24,6 +24,7 @@ const LIBRARY: &[&str] = &[
     "analysis::plot",
     "engine::batch",
     "engine::backend",
+    "runs::checkpoints",
     "runs::train",
     "runs::given",
     "runs::distil",
@@ -61,19 +62,24 @@ fn paths_used(module: &str, code: &str) -> Vec<String> {
     found
 }
 
-fn wrong_imports(order: &[&str], module: &str, source: &str) -> Vec<String> {
+fn imports_of(module: &str, source: &str) -> Vec<String> {
     // Unit tests may use anything, and links in comments are not imports.
     let product = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
     let code: Vec<&str> = product.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-    let used = paths_used(module, &code.join("\n"));
+    paths_used(module, &code.join("\n"))
+}
+
+fn wrong_imports(order: &[&str], module: &str, source: &str) -> Vec<String> {
+    let used = imports_of(module, source);
     let own = rank(order, module);
     let is_wrong = |path: &String| own.is_none() || rank(order, path).is_none_or(|theirs| Some(theirs) > own);
     used.into_iter().filter(is_wrong).map(|path| format!("{module} uses {path}")).collect()
 }
 
-fn check(root: &str, order: &[&str]) {
+/// Each file's module, its source, and whether it is a `mod.rs`.
+fn modules(root: &str) -> Vec<(String, String, bool)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(root);
-    let (mut wrong, mut files) = (Vec::new(), 0);
+    let mut found = Vec::new();
     for entry in walkdir::WalkDir::new(&root).min_depth(2) {
         let path = entry.unwrap().into_path();
         let inner = path.strip_prefix(&root).unwrap().with_extension("");
@@ -85,14 +91,17 @@ fn check(root: &str, order: &[&str]) {
             continue;
         }
         let parts: Vec<&str> = inner.iter().map(|part| part.to_str().unwrap()).filter(|&part| part != "mod").collect();
-        wrong.extend(wrong_imports(
-            order,
-            &parts.join("::"),
-            &std::fs::read_to_string(&path).unwrap().replace('\r', ""),
-        ));
-        files += 1;
+        let source = std::fs::read_to_string(&path).unwrap().replace('\r', "");
+        found.push((parts.join("::"), source, inner.ends_with("mod")));
     }
-    assert!(files > order.len() && wrong.is_empty(), "{wrong:#?}");
+    found
+}
+
+fn check(root: &str, order: &[&str]) {
+    let files = modules(root);
+    let wrong: Vec<String> =
+        files.iter().flat_map(|(module, source, _)| wrong_imports(order, module, source)).collect();
+    assert!(files.len() > order.len() && wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
@@ -103,6 +112,29 @@ fn the_library_imports_only_downwards() {
 #[test]
 fn the_command_line_imports_only_downwards() {
     check("src/bin/firth", COMMAND_LINE);
+}
+
+/// The files that lead back to themselves, or to such a circle, through their imports.
+fn in_circles(mut imports: Vec<(String, Vec<String>)>) -> Vec<String> {
+    loop {
+        let left: Vec<String> = imports.iter().map(|(module, _)| module.clone()).collect();
+        let is_in = |path: &String, module: &String| path == module || path.starts_with(&format!("{module}::"));
+        let is_left = |path: &String| left.iter().any(|module| is_in(path, module));
+        imports.retain(|(module, used)| used.iter().any(|path| is_left(path) && !is_in(path, module)));
+        if imports.len() == left.len() {
+            return left;
+        }
+    }
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let files = modules("src").into_iter().filter(|(_, _, is_parent)| !is_parent);
+    let imports: Vec<_> = files.map(|(module, source, _)| (module.clone(), imports_of(&module, &source))).collect();
+    assert!(imports.len() > 100);
+    assert_eq!(in_circles(imports), [""; 0]);
+    let file = |name: &str, used: &str| (name.to_owned(), vec![used.to_owned()]);
+    assert_eq!(in_circles(vec![file("a", "b::X"), file("b", "a::Y"), file("c", "d")]), ["a", "b"]);
 }
 
 #[test]

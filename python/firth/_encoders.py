@@ -11,14 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _engine
-from ._training import as_json
+from ._training import WORD_KEYS, as_json
 from ._vectors import Floats, Model, StrPath
 from .errors import DataError, SettingError
 
-READING_SETTINGS = {
-    *("tokenizer", "lowercase", "min_count", "max_vocab", "phrases", "phrase_score", "phrase_threshold", "seed"),
-    *("encoding", "json_field", "column", "threads", "temp_dir", "cache", "checkpoint_every", "resume"),
-}
+RUN_SETTINGS = {"seed", "threads", "temp_dir", "cache", "checkpoint_every", "resume"}
+READING_SETTINGS = {key.replace("-", "_") for key in WORD_KEYS} | RUN_SETTINGS
 
 
 class Encodes(Protocol):

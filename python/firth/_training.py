@@ -18,6 +18,8 @@ from ._texts import Tokenizer, each_text, is_column, split_at_spaces
 from ._vectors import Model, StrPath, open_model
 from .errors import DataError, SettingError
 
+FILE_KEYS, WORD_KEYS = _engine.reading_keys()
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -130,9 +132,10 @@ def run(
         if files:
             settings["corpus"] = files
         if sentences is not None:
-            is_for_files = any(known[key] for key in ("encoding", "json-field", "column", "graph"))
-            if is_for_files or known["documents"] not in ("line", "tagged"):
-                raise SettingError("encoding, json_field, column, graph and documents are for files, not for lists")
+            for_files = [key for key in (*FILE_KEYS, "graph") if known[key]]
+            if for_files or known["documents"] not in ("line", "tagged"):
+                name = (for_files or ["documents"])[0].replace("-", "_")
+                raise SettingError(f"{name} is for files, not for lists")
             settings["corpus"] = temporary.with_name("corpus")
             if has_documents:
                 settings["documents"] = "tagged"

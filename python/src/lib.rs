@@ -25,7 +25,7 @@ mod _engine {
     #[pymodule_export]
     use super::tokens::{fingerprint, tally};
     #[pymodule_export]
-    use super::training::{count, resolve, spool};
+    use super::training::{count, reading_keys, resolve, spool};
     #[pymodule_export]
     use super::vectors::{Embedder, Model, Vectors};
     use super::*;

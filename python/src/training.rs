@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use firth::{Config, Corpus, Error};
+use firth::{Config, Corpus, Error, ReadingPart};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
@@ -28,6 +28,12 @@ pub fn config(file: Option<PathBuf>, settings: &str) -> firth::Result<Config> {
 #[pyfunction]
 pub fn resolve(py: Python<'_>, file: Option<PathBuf>, settings: &str) -> PyResult<(String, bool)> {
     detached(py, || config(file, settings).map(|config| (json(&config), config.settings.model.has_documents())))
+}
+
+/// The settings that say how files hold their text, and all that make a vocabulary of it.
+#[pyfunction]
+pub fn reading_keys() -> (Vec<String>, Vec<String>) {
+    (ReadingPart::keys(&[ReadingPart::Files, ReadingPart::Text]), ReadingPart::keys(ReadingPart::WORDS))
 }
 
 /// A corpus's words with their counts, and its length.

@@ -1,34 +1,17 @@
 //! Settings by the names of their keys.
 
 use std::any::TypeId;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Args};
 use serde_json::{Map, Value};
 
-use super::presets::Bundle;
-use super::{Config, Device, Gap, Size, Subwords, presets};
+use super::{Config, Device, Gap, Separator, Size, Subwords};
 use crate::basics::error::{Error, Result};
 
 /// The keys whose values are paths.
 const PATH_KEYS: [&str; 10] =
     ["corpus", "output", "vocab", "start-from", "freeze", "count-matrix", "temp-dir", "cache", "metrics", "eval"];
-
-/// Where a config's settings came from. Two configs with the same settings are equal, wherever that was.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Provenance {
-    /// The config files that were read.
-    pub files: Vec<PathBuf>,
-    /// The keys that were set by name, which a preset leaves alone.
-    keys: BTreeSet<String>,
-}
-
-impl PartialEq for Provenance {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
 
 impl Config {
     /// Every setting that has a value, as a config file. Paths are absolute, so that it can be saved anywhere.
@@ -57,43 +40,24 @@ impl Config {
     pub fn set(&mut self, key: &str, value: impl serde::Serialize) -> Result<()> {
         let value =
             serde_json::to_value(value).map_err(|error| Error::Setting(format!("{key} cannot be set: {error}")))?;
-        self.replace(key, value)?;
-        self.provenance.keys.insert(key.into());
-        let changes_graph_defaults = self.settings.graph && ["model", "objective", "subwords"].contains(&key);
-        if !["preset", "graph", "group-by"].contains(&key) && !changes_graph_defaults {
-            return Ok(());
-        }
-        self.take_defaults(presets::for_data(self))?;
-        self.take_defaults(Bundle::of(self).map_or_else(Vec::new, |bundle| bundle.entries(self)))
+        self.replace(Map::from_iter([(key.into(), value)]))?;
+        self.provenance.named.insert(key.into());
+        self.follow(key)
     }
 
-    /// With the other meaning that its preset has had, if there is one.
-    pub(crate) fn with_earlier_preset(&self) -> Option<Self> {
-        let Some(Bundle::Fast) = Bundle::of(self) else { return None };
-        let mut earlier = self.clone();
-        earlier.take_defaults(Bundle::FastInTwoEpochs.entries(self)).ok()?;
-        Some(earlier)
-    }
-
-    /// Leaves alone the keys that were set by name.
-    fn take_defaults(&mut self, defaults: Vec<(&str, Value)>) -> Result<()> {
-        for (key, value) in defaults {
-            if !self.provenance.keys.contains(key) {
-                self.replace(key, value)?;
+    /// Sets keys, and brings no defaults with them.
+    pub(crate) fn replace(&mut self, values: Map<String, Value>) -> Result<()> {
+        let mut entries = self.entries()?;
+        let mut changed = self.clone();
+        for (key, value) in values {
+            let shown = value.to_string();
+            let Some(entry) = entries.get_mut(&key) else { return Err(unknown_key(&key, &entries)) };
+            if *entry != value {
+                *entry = value;
+                changed = serde_json::from_value(Value::Object(entries.clone()))
+                    .map_err(|_| Error::Setting(format!("{key} is {shown}, but must be {}", expected(&key))))?;
             }
         }
-        Ok(())
-    }
-
-    fn replace(&mut self, key: &str, value: Value) -> Result<()> {
-        let mut entries = self.entries()?;
-        if !entries.contains_key(key) {
-            return Err(unknown_key(key, &entries));
-        }
-        let shown = value.to_string();
-        entries.insert(key.into(), value);
-        let mut changed: Self = serde_json::from_value(Value::Object(entries))
-            .map_err(|_| Error::Setting(format!("{key} is {shown}, but must be {}", expected(key))))?;
         changed.run.stop = self.run.stop.clone();
         changed.run.allows_no_pairs = self.run.allows_no_pairs;
         *self = Self { provenance: self.provenance.clone(), ..changed };
@@ -125,6 +89,7 @@ fn expected(key: &str) -> String {
         (TypeId::of::<PathBuf>(), paths),
         (TypeId::of::<Device>(), Device::EXPECTED),
         (TypeId::of::<Gap>(), Gap::EXPECTED),
+        (TypeId::of::<Separator>(), Separator::EXPECTED),
         (TypeId::of::<Size>(), Size::EXPECTED),
         (TypeId::of::<Subwords>(), Subwords::EXPECTED),
     ];

@@ -77,7 +77,7 @@ impl Config {
 
     /// Checks that the method can use each choice that was made.
     pub(crate) fn check_combination(&self) -> Result<()> {
-        self.check_reading()?;
+        self.description()?;
         match (self.check_choices(), self.preset) {
             (Err(Error::Setting(why)), Some(preset)) => {
                 Err(Error::Setting(format!("{why} (--print-config shows what preset {preset} sets)")))
@@ -87,7 +87,7 @@ impl Config {
     }
 
     /// Checks that the settings for tables, graphs and text go together.
-    pub(crate) fn check_reading(&self) -> Result<()> {
+    pub(super) fn check_reading(&self) -> Result<()> {
         let Self { settings, run, .. } = self;
         let (has_column, is_grouped) = (run.column.is_some(), run.group_by.is_some());
         let reads_prose = settings.tokenizer != Tokenizer::Whitespace
@@ -96,7 +96,7 @@ impl Config {
             || settings.phrases > 0;
         let at_odds = [
             (is_grouped && settings.graph, "a table is either events or edges; leave out group-by or graph"),
-            (is_grouped && !has_column, "group-by makes sequences of items; name theirs with column"),
+            (run.reading.missing.is_some() && !is_grouped, "missing is for events; give group-by too"),
             (run.order_by.is_some() && !is_grouped, "order-by orders the items of a group; give group-by too"),
             (
                 (settings.session_gap.is_some() || run.date_format.is_some()) && run.order_by.is_none(),
@@ -105,6 +105,18 @@ impl Config {
             (
                 (settings.directed || settings.weighted) && !settings.graph,
                 "directed and weighted are for an edge list; give graph too",
+            ),
+            (
+                (run.reading.adjacency || run.reading.bipartite.is_some()) && !settings.graph,
+                "adjacency and bipartite say how a graph is saved; give graph too",
+            ),
+            (
+                run.reading.adjacency && (has_column || settings.weighted),
+                "adjacency lists have no columns and no weights; leave out column and weighted",
+            ),
+            (
+                run.reading.has_dialect() && !has_column && !settings.graph,
+                "separator, header, comment, quoting and skip-lines are for a table; give column or graph too",
             ),
             (
                 settings.hold_out > 0.0 && !self.reads_sequences(),

@@ -1,6 +1,8 @@
 //! Every training setting, once: its flag, its config key, its default and its help. And every model, once.
 
 mod choices;
+mod defaults;
+pub mod description;
 mod file;
 mod gap;
 mod keys;
@@ -9,6 +11,7 @@ pub mod models;
 mod outputs;
 mod precision;
 mod presets;
+mod reading;
 mod resolved;
 mod shape;
 mod shared_negatives;
@@ -22,11 +25,13 @@ use serde::{Deserialize, Serialize};
 use crate::basics::error::{Error, Result};
 pub use crate::basics::stop::Stop;
 pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
+pub use description::{Description, ReadingPart};
 pub use gap::Gap;
 pub use limits::{BATCH_SIZES, MOST_DEVICES, SHARED_NEGATIVES};
 pub use models::Method;
 pub use precision::{Precision, Storage};
 pub use presets::Preset;
+pub use reading::{Header, Quoting, ReadingOptions, Separator};
 pub use resolved::{BatchSize, LONGEST_LINE, Resolved};
 pub use shape::{Shape, Side};
 pub use values::{Device, InstructionSet, PhraseScore, Size, Tokenizer, WindowKind};
@@ -76,7 +81,7 @@ pub struct Config {
 
     #[arg(skip)]
     #[serde(skip)]
-    pub(crate) provenance: keys::Provenance,
+    pub(crate) provenance: defaults::Provenance,
 }
 
 /// The settings that define the result. A model file stores them.
@@ -250,45 +255,48 @@ pub struct Settings {
     pub seed: u64,
 
     /// Start a new sequence after a longer pause in order-by, such as 30m, 2h, 1d or a plain number
-    #[arg(long, value_name = "GAP", help_heading = TABLES)]
+    #[arg(long, value_name = "GAP", help_heading = SEQUENCES)]
     pub session_gap: Option<Gap>,
 
     /// Keep this share of the sequences' last items, or of the edges, out of training, and score on them
-    #[arg(long, value_name = "SHARE", default_value = "0", help_heading = TABLES)]
+    #[arg(long, value_name = "SHARE", default_value = "0", help_heading = SEQUENCES)]
     pub hold_out: f64,
 
     /// Read an edge list, and train on random walks; this brings defaults that suit graphs
-    #[arg(long, switch = (), help_heading = TABLES)]
+    #[arg(long, switch = (), help_heading = SEQUENCES)]
     pub graph: bool,
 
     /// Walk each edge only from its first node to its second
-    #[arg(long, switch = (), help_heading = TABLES)]
+    #[arg(long, switch = (), help_heading = SEQUENCES)]
     pub directed: bool,
 
     /// Choose edges in proportion to their third column
-    #[arg(long, switch = (), help_heading = TABLES)]
+    #[arg(long, switch = (), help_heading = SEQUENCES)]
     pub weighted: bool,
 
     /// Walks from each node
-    #[arg(long, value_name = "N", default_value = "10", help_heading = TABLES)]
+    #[arg(long, value_name = "N", default_value = "10", help_heading = SEQUENCES)]
     pub walks: u32,
 
     /// Nodes in a walk
-    #[arg(long, value_name = "N", default_value = "80", help_heading = TABLES)]
+    #[arg(long, value_name = "N", default_value = "80", help_heading = SEQUENCES)]
     pub walk_length: u32,
 
     /// node2vec divides the chance of stepping straight back by this
-    #[arg(long, value_name = "P", default_value = "1", help_heading = TABLES)]
+    #[arg(long, value_name = "P", default_value = "1", help_heading = SEQUENCES)]
     pub p: f64,
 
     /// node2vec divides the chance of moving away from the last node's neighbours by this
-    #[arg(long, value_name = "Q", default_value = "1", help_heading = TABLES)]
+    #[arg(long, value_name = "Q", default_value = "1", help_heading = SEQUENCES)]
     pub q: f64,
 }
 
-const TABLES: &str = "Tables and graphs";
+const TABLES: &str = "Tables";
+/// The heading of the flags that have no bearing on text.
+#[doc(hidden)]
+pub const SEQUENCES: &str = "Events and graphs";
 
-/// How a job runs. A model file does not store these.
+/// How a job runs. Of these, a model file stores only those that say how its corpus was read.
 #[derive(Args, Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[command(next_help_heading = "How to run")]
 #[serde(default, rename_all = "kebab-case")]
@@ -338,20 +346,25 @@ pub struct RunOptions {
     #[arg(long, value_name = "NAME")]
     pub id_field: Option<String>,
 
-    /// Read CSV, TSV or Parquet, and take the text or the item from this column; for a graph, SOURCE,TARGET[,WEIGHT]
+    /// Read CSV, TSV or Parquet, and take the text or the item from the column with this name or number; for a graph, SOURCE,TARGET[,WEIGHT]
     #[arg(long, value_name = "NAME", help_heading = TABLES)]
     pub column: Option<String>,
 
+    /// How tables and graphs are laid out.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub reading: ReadingOptions,
+
     /// Make a sequence of the items that share this column; this brings defaults that suit items
-    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    #[arg(long, value_name = "NAME", help_heading = SEQUENCES)]
     pub group_by: Option<String>,
 
     /// Order each sequence by this column of numbers or dates [default: the order of the rows]
-    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    #[arg(long, value_name = "NAME", help_heading = SEQUENCES)]
     pub order_by: Option<String>,
 
     /// How order-by spells its dates, such as '%d/%m/%Y %H:%M' [default: the year first, or the month by name]
-    #[arg(long, value_name = "FORMAT", help_heading = TABLES)]
+    #[arg(long, value_name = "FORMAT", help_heading = SEQUENCES)]
     pub date_format: Option<String>,
 
     /// Keep the tokenised corpus in this file, and reuse it while it is up to date
@@ -404,20 +417,20 @@ impl Switch for clap::Arg {
 }
 
 /// The values that no flags give, so that each default is written once.
-fn defaults<T: Args + FromArgMatches>() -> T {
+fn without_flags<T: Args + FromArgMatches>() -> T {
     let matches = T::augment_args(clap::Command::new("firth")).get_matches_from(["firth"]);
     T::from_arg_matches(&matches).expect("every setting has a default")
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        defaults()
+        without_flags()
     }
 }
 
 impl Default for RunOptions {
     fn default() -> Self {
-        defaults()
+        without_flags()
     }
 }
 

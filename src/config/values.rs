@@ -11,7 +11,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
 use super::{
-    DistanceWeight, DocumentKind, Gap, Method, Objective, Precision, Preset, Subwords, Weighting, WordVectors,
+    DistanceWeight, DocumentKind, Gap, Header, Method, Objective, Precision, Preset, Quoting, Separator, Subwords,
+    Weighting, WordVectors,
 };
 use crate::basics::error::Error;
 use crate::basics::simd;
@@ -64,9 +65,9 @@ macro_rules! choices {
     )*};
 }
 
-choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind);
+choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind, Header, Quoting);
 choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight, WordVectors, Preset);
-stored_as_text!(Size, Subwords, Gap);
+stored_as_text!(Size, Subwords, Gap, Separator);
 
 /// How a line is split into tokens.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]

@@ -2,6 +2,7 @@
 
 #[doc(hidden)]
 pub mod bench;
+mod checkpoints;
 pub mod distil;
 pub mod given;
 pub mod sweep;

@@ -33,5 +33,6 @@ mod serving;
 mod studies;
 mod support;
 mod sweeps;
+mod tables;
 mod training;
 mod warnings;

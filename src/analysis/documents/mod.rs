@@ -77,7 +77,7 @@ impl Embedder {
 
     fn new(words: Vectors, inference: Inference) -> Self {
         let settings = words.model.as_ref().map(Model::settings).filter(|settings| settings.connectors.is_some());
-        Self { connectors: settings.map(Connectors::of), words, inference }
+        Self { connectors: settings.map(|settings| Connectors::of(&settings.phrasing())), words, inference }
     }
 
     /// Sets Doc2Vec's passes over a text, and its rate at the start. Both default to those of training.

@@ -6,7 +6,8 @@ use super::{Benchmark, Evaluation, Item, Items, Kind, Protocol, Subscore, statis
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose, below};
 use crate::basics::simd::dot;
-use crate::config::{Config, Device};
+use crate::config::description::{Content, Edges, Events};
+use crate::config::{Config, Description, Device, RunOptions};
 use crate::embeddings::vectors::{Finder, Probe, Search, Vectors};
 use crate::reading::sequences::graph::EdgeList;
 use crate::reading::sequences::{Names, events};
@@ -46,13 +47,12 @@ impl Benchmark {
     /// What `hold-out` keeps back from the events or edges of `config.corpus`. With a share of 0, all of them.
     pub fn held_out(config: &Config) -> Result<Self> {
         config.check_ranges()?;
-        config.check_reading()?;
-        let sources = Source::list(&config.corpus)?;
-        let share = Some(config.settings.hold_out).filter(|&share| share > 0.0);
-        let items = config.run.thread_pool()?.install(|| match config.settings.graph {
-            true => Links::read(&sources, config, share).map(Items::Links),
-            false if config.reads_sequences() => NextItems::read(&sources, config, share).map(Items::NextItems),
-            false => Err(Error::Setting("only events and edges are held out; give group-by or graph".into())),
+        let (description, run) = (config.description()?, &config.run);
+        let sources = Source::list_to_read(&config.corpus)?;
+        let items = run.thread_pool()?.install(|| match &description.content {
+            Content::Graph(graph) => Links::read(&sources, &graph.edges, &description, run).map(Items::Links),
+            Content::Events(events) => NextItems::read(&sources, events, &description, run).map(Items::NextItems),
+            _ => Err(Error::Setting("only events and edges are held out; give group-by or graph".into())),
         })?;
         Ok(Self { path: config.corpus[0].clone(), items })
     }
@@ -69,9 +69,10 @@ fn popularity(vectors: &Vectors, id: usize) -> f64 {
 }
 
 impl NextItems {
-    fn read(sources: &[Source], config: &Config, share: Option<f64>) -> Result<Self> {
+    fn read(sources: &[Source], layout: &Events, description: &Description, run: &RunOptions) -> Result<Self> {
+        let asked = Events { hold_out: if layout.hold_out > 0.0 { layout.hold_out } else { 1.0 }, ..layout.clone() };
         let mut sequences = Vec::new();
-        let all = events::read(sources, config, share.unwrap_or(1.0), |sequence| {
+        let all = events::read(sources, &asked, description, run, |sequence| {
             sequences.extend(sequence.answer.map(|answer| [sequence.items, &[answer]].concat()));
             Ok(())
         })?;
@@ -141,9 +142,10 @@ impl NextItems {
 }
 
 impl Links {
-    fn read(sources: &[Source], config: &Config, share: Option<f64>) -> Result<Self> {
-        let list = EdgeList::read(sources, config)?;
-        let is_asked = share.map_or_else(|| vec![true; list.edges.len()], |share| list.held_out(share));
+    fn read(sources: &[Source], layout: &Edges, description: &Description, run: &RunOptions) -> Result<Self> {
+        let list = EdgeList::read(sources, layout, description, &run.stop)?;
+        let is_asked =
+            if layout.hold_out > 0.0 { list.held_out(layout.hold_out) } else { vec![true; list.edges.len()] };
         let asked = list.edges.iter().zip(is_asked).filter(|(edge, is_asked)| *is_asked && edge.from != edge.to);
         let asked: Vec<[u32; 2]> = asked.map(|(edge, _)| [edge.from, edge.to]).collect();
         let mut edges: Vec<[u32; 2]> = asked.iter().copied().step_by(asked.len().div_ceil(MOST_LINKS).max(1)).collect();

@@ -11,6 +11,23 @@ use crate::basics::error::{Error, Result};
 /// Bytes enough to tell what a file is.
 const START: u64 = 8192;
 
+/// Windows's code pages by number, and names of Python's, which the standard lacks.
+const OTHER_NAMES: [(&str, &str); 13] = [
+    ("874", "windows-874"),
+    ("932", "shift_jis"),
+    ("936", "gbk"),
+    ("949", "euc-kr"),
+    ("950", "big5"),
+    ("1200", "utf-16le"),
+    ("1201", "utf-16be"),
+    ("54936", "gb18030"),
+    ("65001", "utf-8"),
+    ("utf8sig", "utf-8"),
+    ("macroman", "macintosh"),
+    ("maccyrillic", "x-mac-cyrillic"),
+    ("uhc", "euc-kr"),
+];
+
 pub struct Input {
     /// The file, as messages call it.
     pub name: PathBuf,
@@ -25,18 +42,35 @@ pub struct Input {
 /// The encoding with this label.
 pub fn encoding(label: &str) -> Result<&'static Encoding> {
     // Python's spellings, such as latin_1 and utf_16_le, are as common as the standard's.
-    let spellings = [
-        label.to_owned(),
-        label.replace('_', "-"),
-        label.replace(['_', '-'], ""),
-        label.replace(['_', '-'], "").replacen("utf", "utf-", 1),
-    ];
+    let plain = label.to_lowercase().replace(['_', '-'], "");
+    let page = ["cp", "ms", "windows"].iter().find_map(|prefix| plain.strip_prefix(prefix)).unwrap_or(&plain);
+    let standard = OTHER_NAMES.iter().find(|(name, _)| *name == page).map_or(label, |(_, standard)| standard);
+    let spellings = [standard.to_owned(), label.replace('_', "-"), plain.replacen("utf", "utf-", 1), plain.clone()];
     let found = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
     found.ok_or_else(|| {
         Error::Setting(format!(
             "encoding is {label:?}, but must be a name such as utf-8, utf-16le, windows-1252, shift_jis or gb18030"
         ))
     })
+}
+
+/// How many byte sequences of a text were not valid in its encoding.
+#[inline]
+pub fn invalid_sequences(text: &[u8], was_decoded: bool) -> u64 {
+    let count = match simdutf8::basic::from_utf8(text) {
+        // A decoder has put this in place of each fault.
+        Ok(text) if was_decoded => text.matches(char::REPLACEMENT_CHARACTER).count(),
+        Ok(_) => 0,
+        Err(_) => text.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count(),
+    };
+    count as u64
+}
+
+pub fn warn_of_invalid_bytes(count: u64, encoding: Option<&str>, example: impl std::fmt::Display) {
+    let encoding = encoding.unwrap_or("UTF-8");
+    tracing::warn!(
+        "{count} byte sequences are not valid {encoding}, some of them in {example}; if the text has another encoding, name it, as in --encoding windows-1252"
+    );
 }
 
 pub fn is_stdin(path: &Path) -> bool {

@@ -9,6 +9,7 @@ mod outputs;
 mod packed;
 mod plain;
 pub mod table;
+pub mod table_writer;
 mod write_back;
 
 use std::fs::File;
@@ -17,12 +18,12 @@ use std::path::{Path, PathBuf};
 
 use crate::basics::error::{Error, Result};
 pub use atomic::{Staged, check_writable, is_stream, replace, replace_packed, write_file};
-pub use input::{Input, encoding, is_stdin, name_of};
+pub use input::{Input, encoding, invalid_sequences, is_stdin, name_of, warn_of_invalid_bytes};
 pub use line_blocks::{LineBlock, LineBlocks};
 pub use mapped::{Spill, map, release};
 pub use outputs::JobFiles;
 pub use packed::Packing;
-pub use plain::{as_text, fields, lines, read_decoded, read_text};
+pub use plain::{as_text, fields, from_text, lines, read_decoded, read_text};
 
 /// Opens a file to read it, refusing a folder by name.
 pub fn open(path: &Path) -> Result<File> {

@@ -1,5 +1,6 @@
 //! Small text files, and their lines.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
@@ -37,11 +38,19 @@ pub fn fields(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty())
 }
 
+/// Whether a spreadsheet would run a cell, or would once its first apostrophes are gone.
+fn is_formula(cell: &[u8]) -> bool {
+    let bare = &cell[cell.iter().take_while(|&&byte| byte == b'\'').count()..];
+    let is_number = || std::str::from_utf8(bare).is_ok_and(|text| text.parse().is_ok_and(f64::is_finite));
+    bare.first().is_some_and(|first| b"=+-@\t\r".contains(first)) && !is_number()
+}
+
 /// Keeps a spreadsheet from running a name as a formula.
-pub fn as_text(cell: String) -> String {
-    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() {
-        format!("'{cell}")
-    } else {
-        cell
-    }
+pub fn as_text(cell: &[u8]) -> Cow<'_, [u8]> {
+    if is_formula(cell) { [b"'", cell].concat().into() } else { cell.into() }
+}
+
+/// Undoes [`as_text`].
+pub fn from_text(cell: &[u8]) -> &[u8] {
+    cell.strip_prefix(b"'").filter(|rest| is_formula(rest)).unwrap_or(cell)
 }

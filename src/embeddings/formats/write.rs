@@ -120,7 +120,7 @@ fn stage_projector(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Staged>> 
         out.push(b'\n');
     };
     let label = |id: usize| {
-        let label = files::as_text(vectors.words.text(id));
+        let label = String::from_utf8_lossy(&files::as_text(vectors.words.get(id))).into_owned();
         // A reader of TSV would take a first quote for the start of a quoted cell, and would skip a blank line.
         if label.starts_with('"') || label.trim().is_empty() {
             format!("\"{}\"", label.replace('"', "\"\""))

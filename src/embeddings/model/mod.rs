@@ -16,7 +16,10 @@ use serde::{Deserialize, Serialize};
 use crate::basics::container::{Container, is_container};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::{Config, Device, MOST_DEVICES, Precision, RunOptions, Settings, Side, Storage, WordVectors};
+use crate::config::description::entries;
+use crate::config::{
+    Config, Description, Device, MOST_DEVICES, Precision, ReadingPart, RunOptions, Settings, Side, Storage, WordVectors,
+};
 use crate::reading::counts::Sparse;
 use quantised::Quantised;
 pub use save::Contents;
@@ -102,6 +105,9 @@ pub struct Training {
     pub teacher: Option<Teacher>,
     /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
     pub(crate) inputs: BTreeMap<String, u32>,
+    /// The options for reading that have no field above.
+    #[serde(flatten)]
+    pub(crate) reading: serde_json::Map<String, serde_json::Value>,
 }
 
 /// The encoder that a model was distilled from, and how.
@@ -125,10 +131,20 @@ pub struct Teacher {
 }
 
 impl Training {
-    /// With only what says how the corpus was read.
-    pub(crate) fn reading_as(run: &RunOptions) -> Self {
-        let RunOptions { encoding, json_field, id_field, column, group_by, order_by, date_format, .. } = run.clone();
-        Self { encoding, json_field, id_field, column, group_by, order_by, date_format, ..Self::default() }
+    /// With only what the settings do not say of how the corpus was read.
+    pub(crate) fn reading_as(description: &Description) -> Result<Self> {
+        let (mut fields, settings) = (entries(&Self::default()), entries(&Settings::default()));
+        let own = description.chosen().into_iter().filter(|(key, _)| !settings.contains_key(key));
+        fields.extend(own.map(|(key, value)| (key.replace('-', "_"), value)));
+        serde_json::from_value(fields.into())
+            .map_err(|error| Error::Setting(format!("the settings for reading cannot be stored: {error}")))
+    }
+
+    /// The default options, but for what [`reading_as`](Self::reading_as) kept.
+    fn run_options(&self) -> serde_json::Result<RunOptions> {
+        let keys = ReadingPart::keys(ReadingPart::ALL);
+        let fields = entries(self).into_iter().map(|(field, value)| (field.replace('_', "-"), value));
+        serde_json::from_value(fields.filter(|(key, _)| keys.contains(key)).collect())
     }
 }
 
@@ -160,7 +176,9 @@ impl Model {
         settings
             .check_stored_ranges()
             .map_err(|why| Error::format(path, format!("its settings are damaged: {why}")))?;
-        Ok(Self { settings, training: record(&file, "training")?, words, file: Arc::new(file), version })
+        let training: Training = record(&file, "training")?;
+        training.run_options().map_err(|why| Error::format(path, format!("its settings are damaged: {why}")))?;
+        Ok(Self { settings, training, words, file: Arc::new(file), version })
     }
 
     /// Whether a file starts as a firth model does, and not as another tool's vector file.
@@ -209,17 +227,12 @@ impl Model {
 
     /// The config that repeats this model's run, given the same corpus and device.
     pub fn config(&self) -> Config {
-        let mut config = Config { settings: self.settings.clone(), ..Config::default() };
+        // Opening has checked these options.
+        let run = self.training.run_options().unwrap_or_default();
+        let mut config = Config { settings: self.settings.clone(), run, ..Config::default() };
         if self.training.fixed_point {
             config.settings.precision = Precision::I16;
         }
-        config.run.encoding.clone_from(&self.training.encoding);
-        config.run.json_field.clone_from(&self.training.json_field);
-        config.run.id_field.clone_from(&self.training.id_field);
-        config.run.column.clone_from(&self.training.column);
-        config.run.group_by.clone_from(&self.training.group_by);
-        config.run.order_by.clone_from(&self.training.order_by);
-        config.run.date_format.clone_from(&self.training.date_format);
         config.run.reproducible = self.training.synchronous;
         let device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
         config.run.device = match self.training.replicas {

@@ -6,20 +6,23 @@ use std::path::Path;
 use safetensors::Dtype;
 use serde_json::json;
 
-use super::{Contents, Documents, Draft, Ids, Phrase, Vocabulary, uncached};
+use super::{Contents, Documents, Draft, Ids, Phrase, Vocabulary, digest, uncached};
 use crate::basics::container::{self, Container};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::ranks::Ranks;
 use crate::config::Config;
+use crate::config::description::Content;
 use crate::reading::text::Source;
 
 const FORMAT: &str = "firth-cache";
+/// The entry of the caches whose tables were read by a checked dialect.
+const CHECKED: &str = "checked";
 
 /// A digest of everything that the token ids depend on: the files' lengths and times, and the
 /// settings for reading them.
 pub fn key(config: &Config) -> Result<String> {
-    let Config { settings, run, .. } = config;
+    let description = config.description()?;
     let stamp = |source: &Source| {
         let unrepeatable = || {
             Error::Setting(format!(
@@ -35,35 +38,7 @@ pub fn key(config: &Config) -> Result<String> {
         config.vocab.as_deref().map(files::stamp).transpose()?,
         config.start_from.as_deref().map(files::stamp).transpose()?,
     ];
-    let limits = (settings.phrases > 0 || lists != [None, None]).then_some((settings.min_count, settings.max_vocab));
-    let phrases =
-        (settings.phrases > 0).then_some((settings.phrases, settings.phrase_score, settings.phrase_threshold));
-    let documents = settings.model.has_documents().then_some((settings.documents, &run.id_field));
-    let mut all = json!([
-        corpus,
-        documents,
-        lists,
-        limits,
-        phrases,
-        settings.tokenizer,
-        settings.lowercase,
-        run.encoding,
-        run.json_field
-    ]);
-    // These count only where they are used, so that the digests of other runs stay as they are.
-    let later = [
-        settings.token_pattern.as_ref().map(|pattern| json!({ "pattern": pattern })),
-        settings.strip_markup.then(|| json!("strip-markup")),
-        settings.phrase_breaks.then(|| json!("phrase-breaks")),
-        settings.connectors.as_ref().map(|words| json!({ "connectors": words })),
-        run.column
-            .as_ref()
-            .map(|name| json!([name, run.group_by, run.order_by, run.date_format, settings.session_gap])),
-        settings.graph.then(|| json!([settings.directed, settings.weighted, settings.walks, settings.walk_length])),
-        settings.graph.then(|| json!([settings.p, settings.q, settings.seed])),
-        config.reads_sequences().then(|| json!(settings.hold_out)),
-    ];
-    all.as_array_mut().into_iter().for_each(|all| all.extend(later.iter().flatten().cloned()));
+    let all = digest::contents(&description, json!(corpus), &lists);
     Ok(format!("{:08x}", crc32fast::hash(all.to_string().as_bytes())))
 }
 
@@ -81,6 +56,13 @@ pub(super) fn open_or_build(
         && let Some(contents) = found
     {
         tracing::info!("using the tokenised corpus in {}", path.display());
+        let is_checked = matches!(&contents.2, Ids::Cached(file, _) if file.metadata(CHECKED).is_some());
+        if !is_checked && !matches!(config.description()?.content, Content::Text(_)) {
+            tracing::warn!(
+                "{} is from an earlier firth, which misread some tables; delete it to have yours read again",
+                path.display()
+            );
+        }
         return Ok(contents);
     }
     let (draft, phrases) = build()?;
@@ -88,7 +70,7 @@ pub(super) fn open_or_build(
         return uncached(draft, phrases, config);
     }
     let Draft { vocabulary, ids, documents } = draft;
-    let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone())]);
+    let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone()), (CHECKED, "yes".into())]);
     let phrases = json!(phrases).to_string();
     let tensors = [
         ("starts", Dtype::U64, vec![documents.starts.len()]),

@@ -1,16 +1,18 @@
 //! Text turned into a vocabulary and a mapped file of token ids.
 
 mod cache;
+mod connectors;
+mod digest;
 mod documents;
 mod encoder;
 mod lexicon;
 mod phrases;
 mod sequences;
-mod spans;
 mod together;
 mod totals;
 mod vocabulary;
 pub mod word_list;
+mod word_table;
 
 use std::ops::Range;
 use std::path::Path;
@@ -24,13 +26,14 @@ use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::ranks::Ranks;
 use crate::basics::words::Words;
-use crate::config::{Config, Settings};
+use crate::config::description::Content;
+use crate::config::{Config, Description, RunOptions};
 use crate::reading::text::{self, Source, Spelling};
 pub use cache::key;
+pub use connectors::{Connectors, MOST_CONNECTORS};
 pub use documents::Documents;
 pub use encoder::{Draft, Encoder};
 pub use phrases::Phrase;
-pub use spans::{Connectors, MOST_CONNECTORS};
 pub use vocabulary::Vocabulary;
 
 /// Set on the first token of each line.
@@ -69,13 +72,11 @@ impl Corpus {
         let path = path.as_ref();
         config.check_ranges()?;
         config.check_output(path)?;
-        let sources = Source::list(&config.corpus)?;
-        // The default model reads plain lines, whatever this one would make of them.
-        let mut config = config.clone();
-        config.settings.model = Settings::default().model;
-        let config = &config;
-        let (mut draft, phrases) =
-            config.run.thread_pool()?.install(|| draft(&sources, config, Ranks::ALONE, 1, &Words::default()))?;
+        let sources = Source::list_to_read(&config.corpus)?;
+        // As plain lines, whatever the model would make of them.
+        let description = Description { documents: None, ..config.description()? };
+        let read = || draft(&sources, &description, &config.run, Ranks::ALONE, 1, &Words::default());
+        let (mut draft, phrases) = config.run.thread_pool()?.install(read)?;
         let words = std::mem::take(&mut draft.vocabulary.words);
         files::replace_packed(path, |out| {
             let mut text = Vec::new();
@@ -98,11 +99,12 @@ impl Corpus {
     }
 
     /// Reads the corpus and saves its vocabulary to `path`, a word, a tab and its count on each line.
+    /// A name that ends in `.csv`, `.tsv` or `.parquet` gives such a table.
     pub fn save_vocabulary(config: &Config, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         config.check_output(path)?;
         let corpus = Self::read(config)?;
-        files::replace_packed(path, |out| word_list::write(corpus.counts(), out).map_err(Error::io("write", path)))?;
+        word_table::save(path, corpus.counts())?;
         Ok(corpus)
     }
 
@@ -123,8 +125,8 @@ impl Corpus {
 
     /// The vocabulary also takes in every word of `earlier`, the model that is being continued.
     pub(crate) fn read_after(config: &Config, earlier: Option<&Vocabulary>, ranks: Ranks) -> Result<Self> {
-        let settings = &config.settings;
-        let sources = Source::list(&config.corpus)?;
+        let (settings, description) = (&config.settings, config.description()?);
+        let sources = Source::list_to_read(&config.corpus)?;
         let listed = config.vocab.as_deref().map(|path| word_list::read(path, &Spelling::of(settings))).transpose()?;
         let is_plain = listed.is_none() && earlier.is_none();
         let build = |min_count: u64| {
@@ -133,7 +135,7 @@ impl Corpus {
                 .chain(earlier)
                 .flat_map(|vocabulary| vocabulary.words.iter())
                 .filter(|word| word.contains(&b'_'));
-            let (mut draft, phrases) = draft(&sources, config, ranks, min_count, &known.collect())?;
+            let (mut draft, phrases) = draft(&sources, &description, &config.run, ranks, min_count, &known.collect())?;
             if !is_plain {
                 draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, config)?);
             }
@@ -200,32 +202,32 @@ fn uncached(Draft { vocabulary, ids, documents }: Draft, phrases: Vec<Phrase>, c
 /// Tokenises the sources and joins their phrases, among them any that are `known` already.
 fn draft(
     sources: &[Source],
-    config: &Config,
+    description: &Description,
+    run: &RunOptions,
     ranks: Ranks,
     min_count: u64,
     known: &Words,
 ) -> Result<(Draft, Vec<Phrase>)> {
-    config.check_reading()?;
-    if config.reads_sequences() {
-        return Ok((sequences::read(sources, config)?, Vec::new()));
+    match &description.content {
+        Content::Events(events) => return Ok((sequences::of_events(sources, events, description, run)?, Vec::new())),
+        Content::Graph(graph) => return Ok((sequences::of_walks(sources, graph, description, run)?, Vec::new())),
+        Content::Text(_) | Content::Column(_) => {}
     }
-    let mut encoder = Encoder::new(&config.run.temp_folder(), Spelling::of(&config.settings))?;
+    let mut encoder = Encoder::new(&run.temp_folder(), Spelling::new(&description.tokenising))?;
     let mut draft = if ranks.count > 1 {
-        together::read(encoder, sources, config, ranks, min_count)?
+        together::read(encoder, sources, description, run, ranks, min_count)?
     } else {
-        text::read(sources, config, ranks, |pieces| encoder.add(pieces))?;
+        text::read(sources, description, &run.stop, ranks, |pieces| encoder.add(pieces))?;
         encoder.finish(min_count)?
     };
     let is_empty = draft.vocabulary.words.is_empty();
-    let is_plain = !config.settings.phrase_breaks && config.settings.connectors.is_none();
-    let join = if is_plain { phrases::join } else { spans::join };
     let mut phrases = Vec::new();
-    for pass in (1..=config.settings.phrases).filter(|_| !is_empty) {
-        config.run.stop.check()?;
-        phrases.extend(join(&mut draft, &config.settings, known, pass));
+    for pass in (1..=description.phrasing.phrases).filter(|_| !is_empty) {
+        run.stop.check()?;
+        phrases.extend(phrases::join(&mut draft, description, known, pass));
     }
-    if text::marks_breaks(&config.settings) {
-        draft = spans::without_breaks(draft, &config.run.temp_folder())?;
+    if description.marks_breaks() {
+        draft = connectors::without_breaks(draft, &run.temp_folder())?;
     }
     if draft.vocabulary.words.is_empty() {
         return Err(Error::Data("the corpus is empty: it holds no tokens".into()));

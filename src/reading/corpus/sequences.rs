@@ -4,18 +4,38 @@ use super::{Documents, Draft, LINE_START, Vocabulary};
 use crate::basics::error::Result;
 use crate::basics::files::Spill;
 use crate::basics::words::Words;
-use crate::config::Config;
+use crate::config::description::{Events, Graph};
+use crate::config::{Description, RunOptions};
 use crate::reading::sequences::graph::EdgeList;
 use crate::reading::sequences::{events, walks};
 use crate::reading::text::Source;
 
-pub fn read(sources: &[Source], config: &Config) -> Result<Draft> {
-    let Config { settings, run, .. } = config;
+pub fn of_events(sources: &[Source], layout: &Events, description: &Description, run: &RunOptions) -> Result<Draft> {
+    gather(description, run, |add| {
+        events::read(sources, layout, description, run, |sequence| add(sequence.group, sequence.items))
+    })
+}
+
+pub fn of_walks(sources: &[Source], layout: &Graph, description: &Description, run: &RunOptions) -> Result<Draft> {
+    gather(description, run, |add| {
+        let list = EdgeList::read(sources, &layout.edges, description, &run.stop)?;
+        tracing::info!("walking on {} nodes and {} edges", list.names.len(), list.edges.len());
+        let (names, graph) = list.into_graph(layout.edges.hold_out);
+        walks::each(&graph, &layout.walks, |walk| add(&[], walk))?;
+        Ok(names)
+    })
+}
+
+/// Takes a sequence's group and its ids.
+type Add<'a> = &'a mut dyn FnMut(&[u8], &[u32]) -> Result<()>;
+
+/// `read` adds every sequence, and returns the names of the ids.
+fn gather(description: &Description, run: &RunOptions, read: impl FnOnce(Add) -> Result<Words>) -> Result<Draft> {
     let (mut ids, mut counts, mut len) = (Spill::new(&run.temp_folder())?, Vec::new(), 0);
     let (mut groups, mut starts) = (Words::default(), Vec::new());
-    let mut add = |group: &[u8], line: &[u32]| {
+    let words = read(&mut |group, line| {
         run.stop.check()?;
-        if settings.model.has_documents() {
+        if description.documents.is_some() {
             groups.push(group);
             starts.push(len);
         }
@@ -26,16 +46,7 @@ pub fn read(sources: &[Source], config: &Config) -> Result<Draft> {
         len += line.len() as u64;
         ids.write(&[line[0] | LINE_START])?;
         ids.write(&line[1..])
-    };
-    let words = if settings.graph {
-        let list = EdgeList::read(sources, config)?;
-        tracing::info!("walking on {} nodes and {} edges", list.names.len(), list.edges.len());
-        let (names, graph) = list.into_graph(settings.hold_out);
-        walks::each(&graph, settings, |walk| add(&[], walk))?;
-        names
-    } else {
-        events::read(sources, config, settings.hold_out, |sequence| add(sequence.group, sequence.items))?
-    };
+    })?;
 
     counts.resize(words.len(), 0);
     let sorted = Vocabulary::sorted(words.iter().zip(counts.iter().copied()).filter(|&(_, count)| count > 0).collect());

@@ -1,31 +1,45 @@
 //! Vocabularies that do not come from the corpus alone: saved lists, and those of earlier models.
 
 use std::cmp::Reverse;
-use std::io::{self, Write};
 use std::path::Path;
 
-use super::Vocabulary;
+use super::{Vocabulary, word_table};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::files::table::{Line, SEPARATORS, Separator, Table};
+use crate::basics::files::table_writer::TableFormat;
 use crate::config::Config;
 use crate::reading::text::Spelling;
 
-pub fn write<'a>(mut entries: impl Iterator<Item = (&'a [u8], u64)>, out: &mut dyn Write) -> io::Result<()> {
-    entries.try_for_each(|(word, count)| out.write_all(word).and_then(|()| writeln!(out, "\t{count}")))
-}
-
 /// A word on each line, alone or before its count. A word without a count passes any min-count.
 pub fn read(path: &Path, spelling: &Spelling) -> Result<Vocabulary> {
-    let text = files::read_decoded(path, "a word list", 4096)?;
-    let table = Table::new(path, &text);
+    let listed = if TableFormat::named_by(path) == Some(TableFormat::Parquet) {
+        word_table::from_parquet(path)?
+    } else {
+        let text = files::read_decoded(path, "a word list", 4096)?;
+        word_table::from_text(path, &text).map_or_else(|| from_lines(path, &text), Ok)?
+    };
+    let mut list = Vocabulary::default();
+    let mut seen = foldhash::HashSet::default();
+    for (word, count) in listed.entries() {
+        let word = spelling.token(word);
+        if !seen.contains(&word) {
+            list.words.push(&word);
+            list.counts.push(count);
+            seen.insert(word);
+        }
+    }
+    if list.words.is_empty() { Err(Error::format(path, "it lists no words")) } else { Ok(list) }
+}
+
+fn from_lines(path: &Path, text: &[u8]) -> Result<Vocabulary> {
+    let table = Table::new(path, text);
     // There are counts if most lines have one, so that a word such as 1,000 is not split.
     let has_counts = |separator| table.mostly(|line| word_and_count(line, separator).is_some());
     let separator = if has_counts(b' ') { Some(b' ') } else { SEPARATORS.into_iter().find(|&byte| has_counts(byte)) };
     let expected = if separator.is_some() { "one word and its count" } else { "one word" };
 
     let mut list = Vocabulary::default();
-    let mut seen = foldhash::HashSet::default();
     for &line in &table.lines {
         let entry = match separator {
             Some(separator) => word_and_count(line, separator),
@@ -37,14 +51,10 @@ pub fn read(path: &Path, spelling: &Spelling) -> Result<Vocabulary> {
         }
         let is_one_word = |(word, _): &(Vec<u8>, u64)| !word.iter().any(u8::is_ascii_whitespace);
         let (word, count) = entry.filter(is_one_word).ok_or_else(|| table.unexpected(line, expected))?;
-        let word = spelling.token(&word).into_owned();
-        if !seen.contains(&word) {
-            list.words.push(&word);
-            list.counts.push(count);
-            seen.insert(word);
-        }
+        list.words.push(&word);
+        list.counts.push(count);
     }
-    if list.words.is_empty() { Err(Error::format(path, "it lists no words")) } else { Ok(list) }
+    Ok(list)
 }
 
 /// The count is what follows the last separator, since a token may hold quotes and commas. A space stands for a tab too.

@@ -8,12 +8,11 @@ use super::times::{self, Time};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::words::Words;
-use crate::config::Config;
-use crate::reading::table::{self, Wanted};
+use crate::config::description::Events;
+use crate::config::{Description, RunOptions};
+use crate::reading::table::{self, Rows, Wanted};
 use crate::reading::text::{Source, Spelling};
 
-/// How programs write a missing value.
-const MISSING: [&[u8]; 9] = [b"", b"NA", b"NaN", b"nan", b"NaT", b"NULL", b"null", b"<NA>", b"\\N"];
 /// Enough for a score, and few enough to keep in memory.
 const MOST_QUESTIONS: usize = 100_000;
 const MOST_ITEMS_IN_QUESTIONS: usize = 10_000_000;
@@ -27,18 +26,19 @@ pub struct Sequence<'a> {
     pub answer: Option<u32>,
 }
 
-/// Returns the names of the items. Which sequences lose their last item depends on nothing but the table and `hold_out`.
+/// Returns the names of the items. Which sequences lose their last item depends on nothing but the table and `hold-out`.
 pub fn read(
     sources: &[Source],
-    config: &Config,
-    hold_out: f64,
+    events: &Events,
+    description: &Description,
+    run: &RunOptions,
     mut take: impl FnMut(Sequence) -> Result<()>,
 ) -> Result<Words> {
-    let (sorter, items, groups) = gather(sources, config)?;
+    let (sorter, items, groups) = gather(sources, events, description, run)?;
     let (mut questions, mut items_in_questions) = (0, 0);
     let mut end = |last: &Event, sequence: &mut Vec<u32>| {
-        config.run.stop.check()?;
-        let is_chosen = Key::new(last.group, Purpose::Name).with(last.time().whole as u64).fraction() < hold_out;
+        run.stop.check()?;
+        let is_chosen = Key::new(last.group, Purpose::Name).with(last.time().whole as u64).fraction() < events.hold_out;
         let has_room = questions < MOST_QUESTIONS && items_in_questions < MOST_ITEMS_IN_QUESTIONS;
         let answer = if is_chosen && has_room && sequence.len() > 1 { sequence.pop() } else { None };
         if answer.is_some() {
@@ -50,7 +50,7 @@ pub fn read(
         Ok::<_, Error>(())
     };
 
-    let gap = config.settings.session_gap.map_or(f64::INFINITY, |gap| gap.length);
+    let gap = events.session_gap.map_or(f64::INFINITY, |gap| gap.length);
     let (mut sequence, mut previous) = (Vec::new(), None::<Event>);
     sorter.finish(|event| {
         if let Some(last) = previous.filter(|last| last.group != event.group || event.time().since(last.time()) > gap) {
@@ -68,26 +68,31 @@ pub fn read(
 
 type GroupNames = HashMap<u64, Vec<u8>>;
 
-fn gather(sources: &[Source], config: &Config) -> Result<(Sorter, Words, GroupNames)> {
-    let Config { settings, run, .. } = config;
+fn gather(
+    sources: &[Source],
+    events: &Events,
+    description: &Description,
+    run: &RunOptions,
+) -> Result<(Sorter, Words, GroupNames)> {
     let columns: Vec<&str> =
-        [&run.column, &run.group_by, &run.order_by].into_iter().flatten().map(String::as_str).collect();
-    let mut times = times::Reader::new(run.date_format.as_deref(), settings.session_gap)?;
+        [&events.column, &events.group_by].into_iter().chain(&events.order_by).map(String::as_str).collect();
+    let mut reader = table::Reader::new(&description.files, Wanted { names: &columns, rows: Rows::Records }, &run.stop);
+    let mut times = times::Reader::new(events.date_format.as_deref(), events.session_gap)?;
     let mut sorter = Sorter::new(run.memory.0, &run.temp_folder())?;
     let (mut items, mut groups) = (Names::default(), GroupNames::default());
     let (spelling, key, keeps_groups) =
-        (Spelling::of(settings), Key::new(0, Purpose::Name), settings.model.has_documents());
+        (Spelling::new(&description.tokenising), Key::new(0, Purpose::Name), description.documents.is_some());
     let (mut incomplete, mut first_incomplete) = (0u64, None);
     for source in sources {
-        table::read(source.path(), run, Wanted::Named(&columns), |row| {
-            if let Some(at) = row.cells.iter().position(|cell| MISSING.contains(&&cell[..])) {
+        reader.read(source.path(), |row| {
+            if let Some(at) = row.first_missing(description.files.options.missing.as_deref()) {
                 incomplete += 1;
-                first_incomplete.get_or_insert_with(|| format!("{:?} in {}", columns[at], row.place()));
+                first_incomplete.get_or_insert_with(|| {
+                    format!("{:?} in {}, which is {}", columns[at], row.place(), quote(&row.cells[at]))
+                });
                 return Ok(());
             }
-            if let Some(cell) = row.cells.iter().find(|cell| cell.contains(&b'\n')) {
-                return Err(row.error(format!("{} runs over several lines; a quote may be left open", quote(cell))));
-            }
+            row.check_names()?;
             let time = row.cells.get(2).map(|cell| times.read(cell)).transpose().map_err(|why| row.error(why))?;
             let group = key.with_name(&row.cells[1]).bits();
             if keeps_groups {
@@ -100,8 +105,11 @@ fn gather(sources: &[Source], config: &Config) -> Result<(Sorter, Words, GroupNa
             ))
         })?;
     }
+    reader.finish()?;
     if let Some(first) = first_incomplete {
-        tracing::warn!("{incomplete} rows are left out, since they lack a value, such as {first}");
+        tracing::warn!(
+            "{incomplete} rows are left out, since they lack a value, such as {first}; --missing says which values are missing"
+        );
     }
     Ok((sorter, items.finish(), groups))
 }

@@ -5,12 +5,14 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Names;
-use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::table::number;
+use super::weights::Weights;
+use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
+use crate::basics::stop::Stop;
 use crate::basics::words::Words;
-use crate::config::Config;
-use crate::reading::table::{self, Row, Wanted};
+use crate::config::Description;
+use crate::config::description::Edges;
+use crate::reading::table::{self, Rows, Wanted};
 use crate::reading::text::{Source, Spelling};
 
 #[derive(Clone, Copy)]
@@ -29,37 +31,63 @@ pub struct EdgeList {
 }
 
 impl EdgeList {
-    pub fn read(sources: &[Source], config: &Config) -> Result<Self> {
-        let Config { settings, run, .. } = config;
-        let named: Option<Vec<&str>> = run.column.as_ref().map(|names| names.split(',').map(str::trim).collect());
-        if named.as_ref().is_some_and(|names| names.len() != 2 + usize::from(settings.weighted)) {
+    pub fn read(sources: &[Source], layout: &Edges, description: &Description, stop: &Stop) -> Result<Self> {
+        let columns: Vec<&str> = layout.column.iter().flat_map(|names| names.split(',')).map(str::trim).collect();
+        if !columns.is_empty() && columns.len() != 2 + usize::from(layout.weighted) {
             return Err(Error::Setting(
                 "for a graph, column is SOURCE,TARGET, or with weighted SOURCE,TARGET,WEIGHT".into(),
             ));
         }
-        let wanted = named.as_deref().map_or(Wanted::Edges { weighted: settings.weighted }, Wanted::Named);
-        let (mut names, mut edges, spelling) = (Names::default(), Vec::new(), Spelling::of(settings));
+        let options = &description.files.options;
+        let rows = if options.adjacency { Rows::Lists } else { Rows::Edges { weighted: layout.weighted } };
+        let mut reader = table::Reader::new(&description.files, Wanted { names: &columns, rows }, stop);
+        let (mut names, mut edges, spelling) = (Names::default(), Vec::new(), Spelling::new(&description.tokenising));
         for source in sources {
-            let (first, mut first_place) = (edges.len(), None);
-            table::read(source.path(), run, wanted, |row| {
-                if row.cells[..2].iter().any(|node| node.is_empty() || node.contains(&b'\n')) {
-                    return Err(row.error("an edge needs two nodes, each on one line"));
+            let (first, mut first_place, mut weights) = (edges.len(), None, Weights::default());
+            reader.read(source.path(), |row| {
+                row.check_names()?;
+                let (nodes, weight) = match row.cells {
+                    [ends @ .., weight] if layout.weighted => (ends, weights.read(&row, weight)?),
+                    all => (all, 1.0),
+                };
+                let is_bipartite = options.bipartite.unwrap_or(row.banner.is_bipartite);
+                if is_bipartite && first_place.is_none() {
+                    tracing::info!(
+                        "{}: the graph is bipartite, so its nodes are left:NAME and right:NAME",
+                        source.name().display()
+                    );
                 }
-                first_place.get_or_insert_with(|| row.place());
-                let from = names.number(&spelling.token(&row.cells[0]))?;
-                edges.push(Edge { from, to: names.number(&spelling.token(&row.cells[1]))?, weight: weight(&row)? });
+                first_place.get_or_insert_with(|| (row.place(), row.is_first_line_sure));
+                let mut number = |side: &[u8], node: &[u8]| match (spelling.token(node), is_bipartite) {
+                    _ if node.is_empty() => Err(row.error("an edge needs two nodes, but one is empty")),
+                    (name, true) => names.number(&[side, &name].concat()),
+                    (name, false) => names.number(&name),
+                };
+                let from = number(b"left:", &nodes[0])?;
+                for node in &nodes[1..] {
+                    let to = number(b"right:", node)?;
+                    edges.push(Edge { from, to, weight });
+                    if row.banner.is_symmetric && layout.directed && from != to {
+                        edges.push(Edge { from: to, to: from, weight });
+                    }
+                }
                 Ok(())
             })?;
-            if let Some(place) = first_place.filter(|_| named.is_none()) {
+            weights.check()?;
+            if let Some((place, false)) = first_place.filter(|_| !options.adjacency) {
                 warn_of_odd_first_edge(&place, &edges[first..], &names.words);
             }
         }
+        reader.finish()?;
+        let listed = edges.len();
         edges.retain(|edge| edge.weight > 0.0);
         if edges.is_empty() {
             return Err(Error::Data("the graph has no edges with any weight".into()));
         }
-        Ok(Self { names: names.finish(), edges, is_directed: settings.directed, is_weighted: settings.weighted }
-            .sorted())
+        if edges.len() < listed {
+            tracing::warn!("{} of the edges have the weight 0, and are left out", listed - edges.len());
+        }
+        Ok(Self { names: names.finish(), edges, is_directed: layout.directed, is_weighted: layout.weighted }.sorted())
     }
 
     fn sorted(mut self) -> Self {
@@ -134,23 +162,13 @@ impl EdgeList {
     }
 }
 
-fn weight(row: &Row) -> Result<f32> {
-    let Some(cell) = row.cells.get(2) else { return Ok(1.0) };
-    let weight = number(&String::from_utf8_lossy(cell)).filter(|weight| (0.0..=1e20).contains(weight));
-    weight
-        .map(|weight| weight as f32)
-        .ok_or_else(|| row.error(format!("the weight is {}, but must be from 0 to 1e20", quote(cell))))
-}
-
 /// A header of unknown names, or a line of sizes, cannot be told from an edge until all are read.
 fn warn_of_odd_first_edge(place: &str, edges: &[Edge], names: &Words) {
     let Some((first, rest)) = edges.split_first() else { return };
     let is_alone =
         !rest.iter().any(|edge| [edge.from, edge.to].iter().any(|node| [first.from, first.to].contains(node)));
     if is_alone && !rest.is_empty() || names.text(first.to as usize) == rest.len().to_string() {
-        tracing::warn!(
-            "{place} is taken as an edge, but may be a heading; if so, remove it, or name the columns with --column"
-        );
+        tracing::warn!("{place} is taken as an edge, but may be a heading; say which with --header yes or no");
     }
 }
 

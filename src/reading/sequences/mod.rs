@@ -6,6 +6,7 @@ mod names;
 mod sorting;
 mod times;
 pub mod walks;
+mod weights;
 
 pub use names::Names;
 

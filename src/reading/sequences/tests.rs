@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use super::graph::EdgeList;
 use super::times::Reader;
 use super::*;
+use crate::config::description::Content;
 use crate::config::{Config, Size};
 use crate::reading::text::Source;
 use crate::testing::{assert_near, seeded, with_threads};
@@ -44,6 +45,30 @@ fn dates_in_any_clear_spelling_are_the_same_time() {
     assert!(reader.read(b"2021-03-04").unwrap_err().contains("but the first is a number"));
 }
 
+#[test]
+fn a_format_may_leave_parts_out_and_name_zones() {
+    let apart = |format: &str, earlier: &str, later: &str| {
+        let mut reader = Reader::new(Some(format), None).unwrap();
+        let earlier = reader.read(earlier.as_bytes())?;
+        reader.read(later.as_bytes()).map(|later| later.since(earlier) / 60.0)
+    };
+    for (format, earlier, later, minutes) in [
+        ("%Y-%m", "2024-02", "2024-03", 29 * 1440),
+        ("%Y", "2023", "2024", 365 * 1440),
+        ("%H:%M", "09:30", "10:05", 35),
+        ("%M:%S", "09:30", "10:30", 1),
+        ("%Y-%m-%d %H", "2024-03-01 23", "2024-03-02 01", 120),
+        ("%b %d %H:%M", "Feb 29 23:59", "Mar 01 00:00", 1),
+        ("%G-W%V", "2023-W52", "2024-W01", 7 * 1440),
+        ("%H:%M %Z", "01:50 EDT", "01:20 EST", 30),
+        ("%d %b %Y %H:%M %Z", "27 Oct 2024 02:50 CEST", "27 Oct 2024 01:00 UTC", 10),
+        ("%H:%M %Z %Y", "01:20 IST 2024", "01:50 IST 2024", 30),
+    ] {
+        assert_eq!(apart(format, earlier, later), Ok(f64::from(minutes)), "{format}");
+    }
+    assert!(apart("%H:%M %Z", "01:20 IST", "01:50 CST").unwrap_err().contains("no sure order"));
+}
+
 proptest! {
     #![proptest_config(seeded(60))]
 
@@ -73,7 +98,10 @@ proptest! {
             sequences.push([sequence.items, sequence.answer.as_slice()].concat());
             Ok(())
         };
-        let names = with_file(&text, |sources| events::read(sources, &config, 0.5, take)).unwrap();
+        config.settings.hold_out = 0.5;
+        let description = config.description().unwrap();
+        let Content::Events(layout) = &description.content else { unreachable!() };
+        let names = with_file(&text, |sources| events::read(sources, layout, &description, &config.run, take)).unwrap();
         let mut found: Vec<Vec<String>> = sequences.iter().map(|ids| ids.iter().map(|&id| names.text(id as usize)).collect()).collect();
         found.sort();
         expected.sort();
@@ -81,15 +109,22 @@ proptest! {
     }
 }
 
+fn edges_of(text: &str, config: &Config) -> EdgeList {
+    let mut config = config.clone();
+    config.settings.graph = true;
+    let description = config.description().unwrap();
+    let Content::Graph(graph) = &description.content else { unreachable!() };
+    with_file(text, |sources| EdgeList::read(sources, &graph.edges, &description, &config.run.stop)).unwrap()
+}
+
 fn walks_on(text: &str, config: &Config) -> Vec<Vec<u32>> {
-    let (_, graph) =
-        with_file(text, |sources| EdgeList::read(sources, config)).unwrap().into_graph(config.settings.hold_out);
+    let (_, graph) = edges_of(text, config).into_graph(config.settings.hold_out);
     let mut all = Vec::new();
     let take = |walk: &[u32]| {
         all.push(walk.to_vec());
         Ok(())
     };
-    walks::each(&graph, &config.settings, take).unwrap();
+    walks::each(&graph, &config.settings.walks(), take).unwrap();
     all
 }
 
@@ -134,7 +169,7 @@ fn no_walk_takes_a_held_out_edge_and_no_node_loses_its_last() {
         (0..40).flat_map(|node| [1, 2, 5].map(|step| format!("{node} {}\n", (node + step) % 40))).collect();
     let mut config = Config::default();
     config.settings.hold_out = 0.7;
-    let list = with_file(&text, |sources| EdgeList::read(sources, &config)).unwrap();
+    let list = edges_of(&text, &config);
     let held: Vec<_> =
         list.edges.iter().zip(list.held_out(0.7)).filter(|pair| pair.1).map(|(edge, _)| [edge.from, edge.to]).collect();
     assert!(held.len() > 60);

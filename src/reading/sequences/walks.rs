@@ -10,13 +10,13 @@ use super::graph::Graph;
 use crate::basics::error::Result;
 use crate::basics::random::{Key, Purpose, permute};
 use crate::basics::ranges::split;
-use crate::config::Settings;
+use crate::config::description::Walks;
 
 /// Steps that are held at once.
 const STEPS_IN_A_ROUND: usize = 1 << 21;
 
 /// Hands `take` every walk, in an order that does not depend on the threads.
-pub fn each(graph: &Graph, settings: &Settings, mut take: impl FnMut(&[u32]) -> Result<()>) -> Result<()> {
+pub fn each(graph: &Graph, settings: &Walks, mut take: impl FnMut(&[u32]) -> Result<()>) -> Result<()> {
     let walker = Walker { graph, back: 1.0 / settings.p, away: 1.0 / settings.q };
     let (nodes, length) = (graph.len(), settings.walk_length as usize);
     for numbers in split(0..nodes * settings.walks as usize, STEPS_IN_A_ROUND / length) {

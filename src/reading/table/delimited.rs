@@ -1,135 +1,200 @@
-//! Rows of text. Each must have its table's width, since a shifted row would be misread.
+//! Rows of text. Each must fit the dialect, since a shifted row would be misread.
 
-use std::cell::Cell;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
-use csv::ByteRecord;
+use super::cells::{Cells, Fault, Span, first_line};
+use super::columns::{Rows, Wanted};
+use super::dialect::{Comments, shown};
+use super::lines::Lines;
+use super::skipped::{Reason, Skipped};
+use super::sniff::{self, Proposal};
+use super::{edges, quotes};
+use crate::basics::error::{Error, Result, quote};
+use crate::config::{Quoting, ReadingOptions};
 
-use super::edges::is_comment;
-use super::{Layout, Take};
-use crate::basics::error::{Error, Result};
-use crate::basics::files::table::Separator;
+/// The bytes that a dialect is proposed from, and those past the first quote that may tell what quotes mean.
+const SAMPLE: usize = 1 << 20;
+const LOOK_AHEAD: usize = 64 << 20;
 
-const LONGEST_ROW: usize = 256 << 20;
-/// A last line of firth's own. A quote that is never closed swallows it, which the CSV reader does not tell.
-const END: &[u8] = b"\0end";
-
-#[derive(Clone, Copy)]
-pub struct Style {
-    line_end: u8,
-    has_crlf: bool,
-    /// Whether a quote may hold separators and line ends.
-    is_quoted: bool,
+pub struct Delimited<'a> {
+    path: &'a Path,
+    lines: Lines,
+    rows: Rows,
+    pub proposal: Proposal,
+    cells: Cells,
 }
 
-impl Style {
-    /// `sample` is the start of the text, in whole lines.
-    pub(super) fn of(sample: &[u8], layout: &Layout) -> Self {
-        let first_end = memchr::memchr(b'\n', sample);
-        let line_end = if first_end.is_some() { b'\n' } else { b'\r' };
-        // Much TSV quotes nothing, and a text in it may start with a quote that never ends. Then each line is a row.
-        let is_whole = |line: &[u8]| {
-            let has_width = memchr::memchr_iter(b'\t', line).count() + 1 == layout.width;
-            has_width || line.trim_ascii().is_empty() || is_comment(line) && !line.contains(&b'"')
-        };
-        let mut lines = sample.split(|&byte| byte == line_end).skip(layout.lines_before as usize);
-        Self {
-            line_end,
-            has_crlf: first_end.is_some_and(|at| sample[..at].ends_with(b"\r")),
-            is_quoted: layout.separator != Separator::Byte(b'\t') || !lines.all(is_whole),
-        }
-    }
-}
-
-/// Fails once a row grows too long.
-struct Bounded<'a, R> {
-    stream: R,
-    read_in_row: &'a Cell<usize>,
-}
-
-impl<R: Read> Read for Bounded<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.read_in_row.get() > LONGEST_ROW {
-            return Err(io::Error::other("a row is longer than 256 MiB; a quote may be left open"));
-        }
-        self.stream.read(buffer).inspect(|len| self.read_in_row.update(|read| read + len))
-    }
-}
-
-pub(super) fn read(path: &Path, stream: impl Read, layout: &Layout, style: Style, take: Take) -> Result<()> {
-    let (fail, read_in_row) = (Error::io("read", path), Cell::new(0));
-    let mut stream = BufReader::new(stream);
-    for _ in 0..layout.lines_before {
-        stream.skip_until(style.line_end).map_err(fail)?;
-    }
-    let last_line = [b"\n", END].concat();
-    let (delimiter, runs_are_one) = match layout.separator {
-        Separator::Byte(byte) => (byte, false),
-        Separator::WhiteSpace => (b' ', true),
-    };
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .quoting(style.is_quoted)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(Bounded { stream: stream.chain(&last_line[..]), read_in_row: &read_in_row });
-
-    let (mut record, mut wanted) = (ByteRecord::new(), vec![Vec::new(); layout.columns.len()]);
-    let (mut number, mut count) = (layout.lines_before, 0);
-    while reader.read_byte_record(&mut record).map_err(|error| fail(error.into()))? {
-        read_in_row.set(0);
-        if record.as_slice() == END {
-            return Ok(());
-        }
-        if record.as_slice().ends_with(END) {
-            break;
-        }
-        count += 1;
-        // The reader has passed a line's LF, but not the LF of a CRLF.
-        let own = if style.line_end == b'\r' { count } else { reader.position().line() - u64::from(!style.has_crlf) };
-        number = layout.lines_before + own;
-        if runs_are_one && record.iter().any(|cell| cell.is_empty() || cell.contains(&b'\t')) {
-            record = record
-                .iter()
-                .flat_map(|cell| cell.split(|&byte| byte == b'\t'))
-                .filter(|cell| !cell.is_empty())
-                .collect();
-        }
-        let cell = |at: usize| record.get(at).unwrap_or_default().trim_ascii();
-        let filled = (0..record.len()).rposition(|at| !cell(at).is_empty()).map_or(0, |last| last + 1);
-        let has_width = record.len() >= layout.width && filled <= layout.width;
-        // Under a header, a row of the right width may well start with a hashtag.
-        let is_passed_over =
-            is_comment(cell(0)) && (!has_width || layout.header.is_none() || cell(0).starts_with(b"# "));
-        // Files that were joined keep their headers.
-        let is_header = |header: &Vec<Vec<u8>>| {
-            let plain = |at: usize| cell(at).strip_prefix("\u{feff}".as_bytes()).unwrap_or(cell(at));
-            header.len() > 1 && (0..header.len()).all(|at| plain(at) == header[at])
-        };
-        if filled == 0 || is_passed_over && layout.width > 1 || layout.header.as_ref().is_some_and(is_header) {
-            continue;
-        }
-        if !has_width {
-            let problem = format!(
-                "the row has {} cells, but the table has {}; quote any cell that holds a separator",
-                record.len(),
-                layout.width
-            );
-            return Err(Error::at_line(path, number, problem));
-        }
-        for (wanted, &column) in wanted.iter_mut().zip(&layout.columns) {
-            wanted.clear();
-            match cell(column) {
-                [b'"', inner @ .., b'"'] if !style.is_quoted => {
-                    inner
-                        .chunk_by(|a, b| (*a, *b) == (b'"', b'"'))
-                        .for_each(|run| wanted.extend(&run[..run.len().div_ceil(2)]));
+impl<'a> Delimited<'a> {
+    /// `None` if it has no rows at all.
+    pub fn open(
+        path: &'a Path,
+        stream: Box<dyn Read>,
+        given: &ReadingOptions,
+        wanted: Wanted,
+        skipped: &mut Skipped,
+    ) -> Result<Option<Self>> {
+        let fail = Error::io("read", path);
+        let mut lines = Lines::new(stream).map_err(fail)?;
+        let mut skip_to = |lines: &mut Lines, end: u64, used: &[u64], comments: &Comments| {
+            while lines.rest().first_line < end && !lines.rest().text.is_empty() {
+                let (line, (text, span)) = (lines.rest().first_line, first_line(lines.rest().text));
+                if !used.contains(&line) {
+                    skipped.add(reason_above(text, comments), path, line, text);
                 }
-                plain => wanted.extend_from_slice(plain),
+                lines.advance(span).map_err(fail)?;
+            }
+            Ok::<_, Error>(())
+        };
+        skip_to(&mut lines, 1 + u64::from(given.skip_lines.unwrap_or(0)), &[], &Comments::None)?;
+        lines.hold_at_least(SAMPLE).map_err(fail)?;
+        let Some(proposal) = sniff::propose(path, lines.rest(), given, wanted)? else { return Ok(None) };
+        skip_to(&mut lines, proposal.first_line, &proposal.used_lines, &proposal.dialect.comments)?;
+        if let Some((names, line)) = proposal.dialect.header.as_ref().filter(|_| proposal.is_header_guessed) {
+            skipped.add(Reason::GuessedHeader, path, *line, &names.join(&b' '));
+        }
+
+        let mut table = Self { path, lines, rows: wanted.rows, proposal, cells: Cells::default() };
+        // So that the log can say what the first quotes mean.
+        if table.lines.rest().text.contains(&b'"') {
+            table.quoting()?;
+        }
+        Ok(Some(table))
+    }
+
+    /// Hands `take` each row with its first line.
+    pub fn read(mut self, skipped: &mut Skipped, mut take: impl FnMut(u64, &Cells) -> Result<()>) -> Result<()> {
+        let path = self.path;
+        // Lines without content wait for the next row. After the last they are only the file's end.
+        let (mut blank, mut empty) = (Vec::new(), Vec::new());
+        while !self.lines.rest().text.is_empty() {
+            let cut = self.cut()?;
+            let (dialect, rest) = (&self.proposal.dialect, self.lines.rest());
+            let (line, text) = (rest.first_line, || first_line(rest.text).0);
+            let after_mark = dialect.comments.after_mark(rest.text);
+            if cut.is_err() {
+                self.cells.cut_line(rest.text, &dialect.separator);
+            }
+            if after_mark.is_some_and(|after_mark| !dialect.is_row(after_mark, &self.cells)) {
+                skipped.add(Reason::Comment, path, line, text());
+                let span = first_line(rest.text).1;
+                self.advance(span)?;
+                continue;
+            }
+            let span = cut.map_err(|fault| self.misquoted(fault))?;
+            if self.cells.is_void() {
+                match self.cells.len() {
+                    1 => extend(&mut blank, line),
+                    _ if self.rows == Rows::Numbered => extend(&mut empty, line),
+                    _ => skipped.add(Reason::EmptyRow, path, line, text()),
+                }
+            } else if dialect.is_header(&self.cells) {
+                skipped.add(Reason::RepeatedHeader, path, line, text());
+            } else if dialect.width.fits(&self.cells) {
+                blank.drain(..).flatten().for_each(|line| skipped.add(Reason::Blank, path, line, b""));
+                empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default()))?;
+                if after_mark.is_some() {
+                    skipped.add(Reason::MarkedRow, path, line, text());
+                }
+                take(line, &self.cells)?;
+            } else {
+                return Err(self.misshapen());
+            }
+            self.advance(span)?;
+        }
+        empty.into_iter().flatten().for_each(|line| skipped.add(Reason::EmptyRow, path, line, b""));
+        Ok(())
+    }
+
+    fn advance(&mut self, span: Span) -> Result<()> {
+        self.lines.advance(span).map_err(Error::io("read", self.path))
+    }
+
+    /// Cuts the current row into `cells`.
+    fn cut(&mut self) -> Result<std::result::Result<Span, Fault>> {
+        let quoting = match self.proposal.dialect.quoting {
+            Some(quoting) => quoting,
+            None if first_line(self.lines.rest().text).0.contains(&b'"') => {
+                let (quoting, line) = (self.quoting()?, self.lines.rest().first_line);
+                tracing::info!(
+                    "{}: line {line} has the first quote, and the quoting is {quoting}",
+                    self.path.display()
+                );
+                quoting
+            }
+            None => Quoting::None,
+        };
+        loop {
+            let cut = self.cells.cut(self.lines.rest().text, &self.proposal.dialect.separator, quoting);
+            let is_open = matches!(cut, Err(Fault::OpenQuote));
+            if !is_open || !self.lines.hold_more().map_err(Error::io("read", self.path))? {
+                return Ok(cut);
             }
         }
-        take(number, &wanted)?;
     }
-    Err(Error::at_line(path, number + 1, "a quote opens here or soon after, and is never closed"))
+
+    /// Decides it, if that is still open.
+    fn quoting(&mut self) -> Result<Quoting> {
+        if let Some(quoting) = self.proposal.dialect.quoting {
+            return Ok(quoting);
+        }
+        self.lines.hold_at_least(LOOK_AHEAD).map_err(Error::io("read", self.path))?;
+        let decided = quotes::decide(self.lines.rest(), &self.proposal.dialect);
+        let quoting = decided.map_err(|doubt| Error::at_line(self.path, doubt.line, doubt.problem))?;
+        self.proposal.dialect.quoting = Some(quoting);
+        Ok(quoting)
+    }
+
+    fn misquoted(&self, fault: Fault) -> Error {
+        let rest = self.lines.rest();
+        let text = quote(first_line(rest.text).0);
+        let problem = match fault {
+            Fault::OpenQuote => format!(
+                "a quote opens in {text}, and is not closed within 256 MiB or the file; --quoting none reads quotes as text"
+            ),
+            Fault::TextAfterQuote => format!(
+                "text follows a closing quote in the row that starts {text}; --quoting none reads quotes as text, \
+                 --quoting backslash reads \\\" as a quote, and --quoting loose keeps the text"
+            ),
+        };
+        Error::at_line(self.path, rest.first_line, problem)
+    }
+
+    fn misshapen(&self) -> Error {
+        let (dialect, rest) = (&self.proposal.dialect, self.lines.rest());
+        let text = first_line(rest.text).0;
+        let mut advice =
+            "quote any cell that holds the separator, or give --separator, --quoting, --comment or --skip-lines";
+        if self.rows.are_of_graph() {
+            if let Err(error) = edges::check_attributes(self.path, rest.first_line, text) {
+                return error;
+            }
+            advice = "for a node and its neighbours on each line give --adjacency, \
+                      and else --separator, --quoting, --comment or --skip-lines";
+        }
+        let problem = format!(
+            "the row has {} cells, but the table has {}, with separator {}: {}; {advice}",
+            self.cells.len(),
+            dialect.width.least,
+            shown(&dialect.separator),
+            quote(text)
+        );
+        Error::at_line(self.path, rest.first_line, problem)
+    }
+}
+
+fn reason_above(text: &[u8], comments: &Comments) -> Reason {
+    match comments.after_mark(text) {
+        Some(_) => Reason::Comment,
+        None if text.trim_ascii().is_empty() => Reason::Blank,
+        None => Reason::Title,
+    }
+}
+
+/// Adds a line to runs of lines.
+fn extend(runs: &mut Vec<std::ops::Range<u64>>, line: u64) {
+    match runs.last_mut() {
+        Some(last) if last.end == line => last.end += 1,
+        _ => runs.push(line..line + 1),
+    }
 }

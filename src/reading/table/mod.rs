@@ -1,32 +1,38 @@
 //! The chosen cells of each row of CSV, TSV or Parquet, as text.
+//!
+//! `sniff` proposes a [`Dialect`](dialect::Dialect) from a file's start, and `delimited` holds every row to it.
 
+mod cells;
+mod columns;
 mod delimited;
+mod dialect;
 mod edges;
-mod header;
+mod likeness;
+mod lines;
 mod parquet;
+mod quotes;
+mod sample;
+mod separator;
+mod skipped;
+mod sniff;
+mod typed;
 
-use std::io::{Cursor, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::table::{Separator, Table};
 use crate::basics::files::{self, Input, foreign};
-use crate::config::RunOptions;
-pub use edges::looks_like_edges;
-pub use header::{likely_header, listed};
-pub use parquet::columns as parquet_columns;
+use crate::basics::stop::Stop;
+use crate::config::description::Files;
+use columns::Place;
+pub use columns::{Rows, Wanted, listed};
+use delimited::Delimited;
+pub use edges::Banner;
+pub use likeness::hint;
+use parquet::Parquet;
+use skipped::Skipped;
 
-/// The bytes that a layout is judged by.
-const SAMPLE: u64 = 1 << 16;
-
-#[derive(Clone, Copy)]
-pub enum Wanted<'a> {
-    Named(&'a [&'a str]),
-    /// Two nodes and perhaps a weight, in a list that may have no header.
-    Edges {
-        weighted: bool,
-    },
-}
+/// The values of each column that the log shows.
+const VALUES_SHOWN: usize = 3;
 
 pub struct Row<'a> {
     path: &'a Path,
@@ -34,6 +40,11 @@ pub struct Row<'a> {
     pub number: u64,
     /// Trimmed, in the order in which they were wanted.
     pub cells: &'a [Vec<u8>],
+    /// Whether it is from Parquet, where text is always text.
+    is_typed: bool,
+    /// Whether the first row is surely no header, since there was one, or the file or the user said so.
+    pub is_first_line_sure: bool,
+    pub banner: Banner,
 }
 
 impl Row<'_> {
@@ -44,67 +55,231 @@ impl Row<'_> {
     pub fn place(&self) -> String {
         format!("{}, line {}", self.path.display(), self.number)
     }
-}
 
-/// Where the rows of a text are, and how they are cut.
-struct Layout {
-    separator: Separator,
-    /// The lines before the first row.
-    lines_before: u64,
-    header: Option<Vec<Vec<u8>>>,
-    /// The cells in each row.
-    width: usize,
-    /// The places of the wanted ones.
-    columns: Vec<usize>,
-}
-
-pub fn read(path: &Path, run: &RunOptions, wanted: Wanted, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
-    let input = Input::open_as(path, run.encoding.as_deref().map(files::encoding).transpose()?)?.without_mark()?;
-    let name = &input.name.clone();
-    let mut take = |number: u64, cells: &[Vec<u8>]| {
-        run.stop.check()?;
-        take(Row { path: name, number, cells })
-    };
-    if foreign::is_parquet(&input.start) && input.is_plain_file(path) {
-        return parquet::read(path, wanted, &mut take);
+    /// The first cell that is empty, or is one of `missing`. Without that list, `NA` and the like count in text files.
+    pub fn first_missing(&self, missing: Option<&str>) -> Option<usize> {
+        let is_missing = |cell: &Vec<u8>| match missing {
+            _ if cell.is_empty() => true,
+            None => !self.is_typed && dialect::is_missing(cell),
+            Some("none") => false,
+            Some(list) => list.split(',').any(|value| value.trim().as_bytes() == cell),
+        };
+        self.cells.iter().position(is_missing)
     }
-    foreign::check_text(name, &input.start, "a table")?;
 
-    let (mut stream, mut sample) = (input.stream, Vec::new());
-    stream.by_ref().take(SAMPLE).read_to_end(&mut sample).map_err(Error::io("read", name))?;
-    let last_end = memchr::memrchr2(b'\n', b'\r', &sample).filter(|_| sample.len() as u64 == SAMPLE);
-    let whole_lines = &sample[..last_end.map_or(sample.len(), |end| end + 1)];
-    let start = Table::new(name, whole_lines);
-    if start.lines.is_empty() {
-        return Err(Error::format(name, "the table is empty"));
-    }
-    let layout = match wanted {
-        Wanted::Named(names) => header::find(name, &start, names)?,
-        Wanted::Edges { weighted } => edges::find(name, &start, weighted)?,
-    };
-    let style = delimited::Style::of(whole_lines, &layout);
-    delimited::read(name, Cursor::new(&sample).chain(stream), &layout, style, &mut take)
-}
-
-type Take<'a> = &'a mut dyn FnMut(u64, &[Vec<u8>]) -> Result<()>;
-
-/// The place of a name among a header's. Letter case counts only where it tells two apart.
-fn place_of(path: &Path, header: &[Vec<u8>], name: &str) -> Result<Option<usize>> {
-    let places = |is: &dyn Fn(&[u8]) -> bool| (0..header.len()).filter(|&at| is(&header[at])).collect::<Vec<_>>();
-    let mut found = places(&|cell| cell == name.as_bytes());
-    if found.is_empty() {
-        found = places(&|cell| String::from_utf8_lossy(cell).to_lowercase() == name.to_lowercase());
-    }
-    match found[..] {
-        [] | [_] => Ok(found.pop()),
-        _ => Err(Error::format(path, format!("{} columns are named {}; rename all but one", found.len(), quote(name)))),
+    /// A name must be on one line, or a quote that was left open could swallow rows.
+    pub fn check_names(&self) -> Result<()> {
+        match self.cells.iter().find(|cell| !self.is_typed && cell.contains(&b'\n')) {
+            Some(cell) => Err(self.error(format!(
+                "{} runs over several lines; if a quote was left open, --quoting none reads it as text",
+                quote(cell)
+            ))),
+            None => Ok(()),
+        }
     }
 }
 
-fn places_of(path: &Path, header: &[Vec<u8>], names: &[&str]) -> Result<Vec<usize>> {
-    let missing =
-        |name: &str| Error::format(path, format!("there is no column {name:?}; the columns are {}", listed(header)));
-    names.iter().map(|name| place_of(path, header, name)?.ok_or_else(|| missing(name))).collect()
+pub fn parquet_columns(path: &Path) -> Result<Vec<Vec<u8>>> {
+    Ok(Parquet::open(path)?.header)
+}
+
+/// Reads the files of one corpus in turn. What they have in common is said once.
+pub struct Reader<'a> {
+    files: &'a Files,
+    wanted: Wanted<'a>,
+    stop: &'a Stop,
+    skipped: Skipped,
+    /// What has been logged of dialects, and warned of.
+    said: Vec<String>,
+    empty_files: Vec<PathBuf>,
+    has_tables: bool,
+    /// Byte sequences that are not valid in their encoding, and a file with some.
+    faults: (u64, PathBuf),
+}
+
+/// One file's rows on their way to the caller.
+struct Passage<'a> {
+    path: &'a Path,
+    places: Vec<Place>,
+    /// The dialect, and then each chosen column with its first values. Empty once logged.
+    report: Vec<String>,
+    cells: Vec<Vec<u8>>,
+    is_typed: bool,
+    is_first_line_sure: bool,
+    was_decoded: bool,
+    banner: Banner,
+    rows: u64,
+    faults: u64,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(files: &'a Files, wanted: Wanted<'a>, stop: &'a Stop) -> Self {
+        let (skipped, faults) = Default::default();
+        Self { files, wanted, stop, skipped, said: Vec::new(), empty_files: Vec::new(), has_tables: false, faults }
+    }
+
+    pub fn read(&mut self, path: &Path, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
+        let input = Input::open_as(path, self.files.encoding.as_deref().map(files::encoding).transpose()?)?;
+        let (name, stop) = (&input.name.clone(), self.stop);
+        let mut take = |row: Row| stop.check().and_then(|()| take(row));
+        let mut passage;
+        let outcome = if foreign::is_parquet(&input.start) && input.is_plain_file(path) {
+            let table = Parquet::open(path)?;
+            self.check_parquet(name)?;
+            passage = self.begin(name, "Parquet".into(), Some(&table.header), table.header.len())?;
+            passage.is_typed = true;
+            let in_file = |place: &Place| if let Place::Column(column) = place { Some(*column) } else { None };
+            let columns: Vec<usize> = passage.places.iter().filter_map(in_file).collect();
+            let cell_of = |column: usize| columns.iter().position(|&own| own == column).unwrap_or_default();
+            table.read(&columns, |number, cells| passage.pass(number, |column| cells[cell_of(column)], &mut take))
+        } else {
+            foreign::check_text(name, &input.start, "a table")?;
+            let opened = Delimited::open(name, input.stream, &self.files.options, self.wanted, &mut self.skipped)?;
+            let Some(table) = opened else {
+                self.empty_files.push(name.clone());
+                return Ok(());
+            };
+            let sniff::Proposal { dialect, columns, banner, .. } = &table.proposal;
+            let header = dialect.header.as_ref().map(|(names, _)| &names[..]);
+            passage = self.begin(name, dialect.to_string(), header, *columns)?;
+            passage.was_decoded = input.was_decoded;
+            passage.banner = *banner;
+            passage.is_first_line_sure |= banner.entries.is_some();
+            let takes_all = self.wanted.rows == Rows::Lists;
+            table.read(&mut self.skipped, |number, cells| {
+                if takes_all {
+                    passage.places = (0..cells.filled().max(1)).map(Place::Column).collect();
+                }
+                passage.pass(number, |column| cells.get(column), &mut take)
+            })
+        };
+        // Before an error too, which the dialect may explain.
+        passage.log();
+        outcome?;
+        if let Some(entries) = passage.banner.entries.filter(|&entries| entries != passage.rows) {
+            tracing::warn!(
+                "{} has {} entries, though it says {entries}; it may be cut short",
+                name.display(),
+                passage.rows
+            );
+        }
+        if passage.faults > 0 {
+            self.faults = (self.faults.0 + passage.faults, name.clone());
+        }
+        Ok(())
+    }
+
+    /// Warns of all that was skipped.
+    pub fn finish(self) -> Result<()> {
+        if let Some(first) = self.empty_files.first() {
+            if !self.has_tables {
+                return Err(Error::format(first, "the table is empty"));
+            }
+            tracing::warn!("{} of the files are empty, such as {}", self.empty_files.len(), first.display());
+        }
+        self.skipped.warnings().for_each(|warning| tracing::warn!("{warning}"));
+        if self.faults.0 > 0 {
+            files::warn_of_invalid_bytes(self.faults.0, self.files.encoding.as_deref(), self.faults.1.display());
+        }
+        Ok(())
+    }
+
+    fn is_new(&mut self, message: &str) -> bool {
+        let is_new = !self.said.iter().any(|said| said == message);
+        self.said.extend(is_new.then(|| message.into()));
+        is_new
+    }
+
+    fn check_parquet(&mut self, path: &Path) -> Result<()> {
+        let options = &self.files.options;
+        if options.adjacency {
+            return Err(Error::format(
+                path,
+                "adjacency lists are text, but this is Parquet; save it as a table of edges",
+            ));
+        }
+        let warning = "Parquet has no dialect, so separator, header, comment, quoting and skip-lines are not used";
+        if options.has_dialect() && self.is_new(warning) {
+            tracing::warn!("{}: {warning}", path.display());
+        }
+        Ok(())
+    }
+
+    fn begin<'p>(
+        &mut self,
+        path: &'p Path,
+        dialect: String,
+        header: Option<&[Vec<u8>]>,
+        width: usize,
+    ) -> Result<Passage<'p>> {
+        self.has_tables = true;
+        let places = columns::find(path, header, width, self.wanted)?;
+        if let Some(warning) = columns::unused(header, width, self.wanted, &places).filter(|own| self.is_new(own)) {
+            tracing::warn!("{}: {warning}", path.display());
+        }
+        let label = |place: &Place| match (place, header) {
+            (Place::Column(at), Some(names)) if *at < names.len() => {
+                format!("column {} {} starts", at + 1, quote(&names[*at]))
+            }
+            (Place::Column(at), _) => format!("column {} starts", at + 1),
+            (Place::Folder(key, _), _) => format!("the folders' {key:?} starts"),
+        };
+        let mut report: Vec<String> = [dialect].into_iter().chain(places.iter().map(label)).collect();
+        if self.wanted.rows == Rows::Lists {
+            report.push("the lists are those of".into());
+        }
+        if !self.is_new(&report.concat()) {
+            report.clear();
+        }
+        let (cells, banner) = Default::default();
+        let is_first_line_sure = header.is_some() || self.files.options.header.is_some();
+        Ok(Passage {
+            path,
+            places,
+            report,
+            cells,
+            is_typed: false,
+            is_first_line_sure,
+            was_decoded: false,
+            banner,
+            rows: 0,
+            faults: 0,
+        })
+    }
+}
+
+impl Passage<'_> {
+    fn pass<'c>(
+        &mut self,
+        number: u64,
+        cell: impl Fn(usize) -> &'c [u8],
+        take: impl FnOnce(Row) -> Result<()>,
+    ) -> Result<()> {
+        self.cells.resize(self.places.len(), Vec::new());
+        for (own, place) in self.cells.iter_mut().zip(&self.places) {
+            own.clear();
+            own.extend_from_slice(match place {
+                Place::Column(column) => cell(*column),
+                Place::Folder(_, value) => value,
+            });
+            self.faults += files::invalid_sequences(own, self.was_decoded);
+        }
+        self.rows += 1;
+        for (said, own) in self.report.iter_mut().skip(1).zip(&self.cells) {
+            *said += &format!("{} {}", if self.rows > 1 { "," } else { "" }, quote(own));
+        }
+        if self.rows == VALUES_SHOWN as u64 {
+            self.log();
+        }
+        let Self { path, is_typed, is_first_line_sure, banner, .. } = *self;
+        take(Row { path, number, cells: &self.cells, is_typed, is_first_line_sure, banner })
+    }
+
+    fn log(&mut self) {
+        if !self.report.is_empty() {
+            tracing::info!("{}: {}", self.path.display(), std::mem::take(&mut self.report).join("; "));
+        }
+    }
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use super::source::{Content, Source};
 use super::split::is_space;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::config::{Config, DocumentKind};
+use crate::config::{Description, DocumentKind};
 use crate::reading::table;
 
 /// Large enough to hide the cost of a round, small enough to stay in cache.
@@ -57,15 +57,14 @@ impl Drop for Bytes {
 pub fn cut<'a>(
     source: &'a Source,
     own: Range<u64>,
-    config: &Config,
+    description: &Description,
     mut take: impl FnMut(Block<'a>) -> Result<()>,
 ) -> Result<()> {
-    let json = config.run.json_field.is_some();
-    let settings = &config.settings;
+    let (json, tokenising) = (description.json_field().is_some(), &description.tokenising);
     // A tag or a pattern's match may hold spaces.
-    let spans_spaces = settings.strip_markup || settings.token_pattern.is_some();
-    let by_lines = json || spans_spaces || settings.model.has_documents() && settings.documents != DocumentKind::File;
-    let content = source.open(config.run.encoding.as_deref().map(files::encoding).transpose()?)?;
+    let spans_spaces = tokenising.strip_markup || tokenising.token_pattern.is_some();
+    let by_lines = json || spans_spaces || description.document_kind().is_some_and(|kind| kind != DocumentKind::File);
+    let content = source.open(description.files.encoding.as_deref().map(files::encoding).transpose()?)?;
     let decoded = matches!(&content, Content::Stream(input) if input.was_decoded);
     let (mut starts_file, mut first_line) = (true, 1);
     let mut emit = |bytes: Bytes| {

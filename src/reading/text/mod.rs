@@ -20,13 +20,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use crate::basics::error::Result;
+use crate::basics::files;
 use crate::basics::ranks::Ranks;
-use crate::config::Config;
+use crate::basics::stop::Stop;
+use crate::config::Description;
+use crate::config::description::Content;
 use blocks::Block;
 use documents::{Cutter, DocumentText};
 pub use source::Source;
 pub use spelling::{Spelling, push_token};
-pub use tokenizing::{BREAK, marks_breaks};
+pub use tokenizing::BREAK;
 
 /// Text that ends between tokens.
 #[derive(Default)]
@@ -41,33 +44,34 @@ pub struct Piece<'a> {
 /// Calls `take` with consecutive pieces of this rank's share of the sources, one for each thread.
 pub fn read(
     sources: &[Source],
-    config: &Config,
+    description: &Description,
+    stop: &Stop,
     ranks: Ranks,
     mut take: impl FnMut(&[Piece]) -> Result<()>,
 ) -> Result<()> {
-    if config.run.column.is_some() {
+    if let Content::Column(table) = &description.content {
         // A table cannot be entered midway.
-        return if ranks.is_first() { column::read(sources, config, take) } else { Ok(()) };
+        return if ranks.is_first() { column::read(sources, &table.column, description, stop, take) } else { Ok(()) };
     }
-    let (faults, spelling, mut hints) = (Faults::default(), Spelling::of(&config.settings), hints::Hints::default());
+    let (faults, spelling, mut hints) =
+        (Faults::default(), Spelling::new(&description.tokenising), hints::Hints::default());
     let mut round = Vec::new();
     let mut flush = |round: &mut Vec<(Block, Option<Vec<DocumentText>>)>| {
-        config.run.stop.check()?;
+        stop.check()?;
         let pieces: Vec<_> = round
             .par_iter()
-            .map(|(block, parts)| prepare(block, parts.as_deref(), config, &spelling, &faults))
+            .map(|(block, parts)| prepare(block, parts.as_deref(), description, &spelling, &faults))
             .collect();
         take(&pieces.into_iter().collect::<Result<Vec<_>>>()?)?;
         round.clear();
         Ok(())
     };
-    let mut cutter =
-        config.settings.model.has_documents().then(|| Cutter::new(config.settings.documents, sources.len() > 1));
+    let mut cutter = description.document_kind().map(|kind| Cutter::new(kind, sources.len() > 1));
     for (source, own) in sources.iter().zip(shares::own_bytes(sources, ranks)?) {
         let Some(own) = own else { continue };
-        blocks::cut(source, own, config, |block| {
+        blocks::cut(source, own, description, |block| {
             if block.starts_file {
-                hints.look(source.name(), block.bytes(), config);
+                hints.look(source.name(), block.bytes(), description);
             }
             let parts = cutter.as_mut().map(|cutter| cutter.cut(&block)).transpose()?;
             if block.is_own {
@@ -80,10 +84,7 @@ pub fn read(
     let count = ranks.sum(faults.count.into_inner());
     let examples = ranks.gather_text(&faults.example.into_inner().ok().flatten().unwrap_or_default());
     if let Some(example) = examples.iter().find(|example| !example.is_empty()) {
-        let encoding = config.run.encoding.as_deref().unwrap_or("UTF-8");
-        tracing::warn!(
-            "{count} byte sequences are not valid {encoding}, some of them in {example}; if the text has another encoding, name it, as in --encoding windows-1252"
-        );
+        files::warn_of_invalid_bytes(count, description.files.encoding.as_deref(), example);
     }
     Ok(())
 }
@@ -98,30 +99,25 @@ struct Faults {
 fn prepare<'a>(
     block: &'a Block,
     parts: Option<&[DocumentText]>,
-    config: &Config,
+    description: &Description,
     spelling: &Spelling,
     faults: &Faults,
 ) -> Result<Piece<'a>> {
     let bytes = block.bytes();
-    let invalid = match simdutf8::basic::from_utf8(bytes) {
-        // A decoder has put this in place of each fault.
-        Ok(text) if block.decoded => text.matches(char::REPLACEMENT_CHARACTER).count(),
-        Ok(_) => 0,
-        Err(_) => bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count(),
-    };
+    let invalid = files::invalid_sequences(bytes, block.decoded);
     if invalid > 0
         && let Ok(mut example) = faults.example.lock()
     {
-        faults.count.fetch_add(invalid as u64, Ordering::Relaxed);
+        faults.count.fetch_add(invalid, Ordering::Relaxed);
         example.get_or_insert_with(|| block.source.name().display().to_string());
     }
-    let (path, run) = (block.source.name(), &config.run);
+    let path = block.source.name();
     let tokens = |bytes: &'a [u8], line: u64| {
         let mut text = Cow::Borrowed(bytes);
-        if let Some(field) = &run.json_field {
+        if let Some(field) = description.json_field() {
             text = json::extract(&text, field, path, line)?.into();
         }
-        Ok(spelling.splitting.apply(text, marks_breaks(&config.settings)))
+        Ok(spelling.splitting.apply(text, description.marks_breaks()))
     };
     let mut piece = Piece { starts_file: block.starts_file, ..Piece::default() };
     if parts.is_none() {
@@ -129,7 +125,7 @@ fn prepare<'a>(
     }
     for part in parts.unwrap_or_default() {
         let own = &bytes[part.bytes.clone()];
-        let named = run.id_field.as_ref().map(|field| json::id(own, field, path, part.line)).transpose()?;
+        let named = description.id_field().map(|field| json::id(own, field, path, part.line)).transpose()?;
         piece.documents.extend(named.or_else(|| part.id.clone()).map(|id| (piece.text.len(), id)));
         piece.text.to_mut().extend_from_slice(&tokens(own, part.line)?);
     }

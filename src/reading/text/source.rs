@@ -23,12 +23,30 @@ pub enum Content {
 
 impl Source {
     /// The paths in order, with each folder replaced by its files in the order of their names.
-    /// Hidden files are left out. Fails now if a file could not be read later.
+    /// Hidden files are left out, and so is what Spark keeps beside its data. Fails now if a file could not be read later.
     pub fn list(paths: &[PathBuf]) -> Result<Vec<Self>> {
+        Ok(Self::find(paths)?.0)
+    }
+
+    /// As [`list`](Self::list), with a warning of what is left out.
+    pub fn list_to_read(paths: &[PathBuf]) -> Result<Vec<Self>> {
+        let (sources, mut left_out) = Self::find(paths)?;
+        left_out.retain(|source| !source.path.ends_with("_SUCCESS"));
+        if let Some(first) = left_out.first() {
+            let (count, first) = (left_out.len(), first.path.display());
+            tracing::warn!(
+                "names that start with _ are no data among a table's parts, so {count} of the files are left out, such as {first}"
+            );
+        }
+        Ok(sources)
+    }
+
+    /// The sources, and the files that are left out though they are not hidden.
+    fn find(paths: &[PathBuf]) -> Result<(Vec<Self>, Vec<Self>)> {
         if paths.is_empty() {
             return Err(Error::Setting("there is no corpus; name a text file, or set corpus in the config".into()));
         }
-        let mut sources = Vec::new();
+        let (mut sources, mut left_out) = (Vec::new(), Vec::new());
         for path in paths {
             if !path.is_dir() {
                 sources.push(Self::new(path, path.parent().unwrap_or(path)));
@@ -44,6 +62,9 @@ impl Source {
                 let entry = entry.map_err(|error| Error::io("list", path)(error.into()))?;
                 sources.extend(entry.file_type().is_file().then(|| Self::new(entry.path(), path)));
             }
+            if sources[before..].iter().any(Self::is_part) {
+                left_out.extend(sources.extract_if(before.., |source| source.is_bookkeeping()));
+            }
             if sources.len() == before {
                 return Err(Error::format(path, "the folder holds no files"));
             }
@@ -58,7 +79,18 @@ impl Source {
                 files::open(&source.path)?;
             }
         }
-        Ok(sources)
+        Ok((sources, left_out))
+    }
+
+    /// Whether it shows that its folder is one table, as Spark, Hive and pyarrow write them.
+    fn is_part(&self) -> bool {
+        let name = self.label.rsplit('/').next().unwrap_or_default();
+        name == "_SUCCESS" || name.starts_with("part-") || name.ends_with(".parquet")
+    }
+
+    /// Such as `_SUCCESS`, and all in `_temporary`. A folder such as `_day=1` is a column.
+    fn is_bookkeeping(&self) -> bool {
+        self.label.split('/').any(|name| name.starts_with('_') && !name.contains('='))
     }
 
     fn new(path: &Path, folder: &Path) -> Self {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 
 use super::tokenizing::Splitting;
+use crate::config::description::Tokenising;
 use crate::config::{Settings, Tokenizer};
 
 /// White space within a token is written as Unicode's noncharacters from U+FDD0 on, which are meant for such inner uses.
@@ -49,7 +50,11 @@ pub struct Spelling {
 
 impl Spelling {
     pub fn of(settings: &Settings) -> Self {
-        Self { lowercase: settings.lowercase, splitting: Splitting::of(settings) }
+        Self::new(&settings.tokenising())
+    }
+
+    pub fn new(tokenising: &Tokenising) -> Self {
+        Self { lowercase: tokenising.lowercase, splitting: Splitting::new(tokenising) }
     }
 
     /// A token's spelling. This runs once for each different token, not for each occurrence.

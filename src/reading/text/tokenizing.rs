@@ -8,14 +8,11 @@ use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{markup, push_token};
+use crate::config::description::Tokenising;
 use crate::config::{Settings, Tokenizer};
 
 /// The token that dropped punctuation leaves until phrases are joined: another of Unicode's noncharacters.
 pub const BREAK: &str = "\u{fddf}";
-
-pub fn marks_breaks(settings: &Settings) -> bool {
-    settings.phrase_breaks && settings.phrases > 0
-}
 
 /// Of the scripts that put no spaces between words: Thai and Lao, Burmese, Khmer, kana and Han.
 pub fn is_unspaced(character: char) -> bool {
@@ -37,9 +34,9 @@ impl Default for Splitting {
 
 impl Splitting {
     /// The settings have been checked.
-    pub fn of(settings: &Settings) -> Self {
-        let pattern = settings.token_pattern.as_deref().and_then(|pattern| Regex::new(pattern).ok());
-        Self { tokenizer: settings.tokenizer, pattern, strips_markup: settings.strip_markup }
+    pub fn new(tokenising: &Tokenising) -> Self {
+        let pattern = tokenising.token_pattern.as_deref().and_then(|pattern| Regex::new(pattern).ok());
+        Self { tokenizer: tokenising.tokenizer, pattern, strips_markup: tokenising.strip_markup }
     }
 
     pub fn impose(&self, settings: &mut Settings) {

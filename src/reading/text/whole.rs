@@ -15,7 +15,7 @@ pub fn documents(config: &Config) -> Result<(Words, Vec<String>)> {
 
     let (mut places, mut ids, mut texts) = (foldhash::HashMap::default(), Words::default(), Vec::<Vec<u8>>::new());
     let mut current = 0;
-    read(&Source::list(&config.corpus)?, &config, Ranks::ALONE, |pieces| {
+    read(&Source::list_to_read(&config.corpus)?, &config.description()?, &config.run.stop, Ranks::ALONE, |pieces| {
         for piece in pieces {
             let mut taken = 0;
             for (start, id) in &piece.documents {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::run::Additions;
+use super::reduce::Additions;
 use crate::basics::error::Result;
 use crate::basics::random::{Key, Purpose, permute};
 use crate::embeddings::encoders::{Encoder, Passage};

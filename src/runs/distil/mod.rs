@@ -1,12 +1,12 @@
 //! Static vectors from an encoder: encode each word, then reduce the vectors by PCA.
 
-mod checkpoint;
 mod contexts;
 mod join;
 #[cfg(feature = "encoders")]
 mod pieces;
 mod reduce;
 mod run;
+mod sums;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -15,9 +15,10 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::basics::error::{Error, Result};
-use crate::config::{Config, Settings};
+use crate::config::{Config, Description, Settings};
 use crate::embeddings::encoders::Encoder;
-use crate::embeddings::model::Teacher;
+use crate::embeddings::model::{Teacher, Training};
+use crate::runs::checkpoints;
 use run::Run;
 
 /// What is encoded.
@@ -105,7 +106,7 @@ impl Distillation {
         } else if output.exists() && !output.is_dir() {
             return refuse("the mode pieces writes a folder, but the output is a file; choose another name");
         }
-        files.write("checkpoint", checkpoint::path_for(output));
+        files.write("checkpoint", checkpoints::path_for(output));
         files.check()?;
         Ok(output)
     }
@@ -120,16 +121,16 @@ impl Distillation {
         mut listener: impl FnMut(DistilProgress) -> ControlFlow<()>,
     ) -> Result<Distilled> {
         let output = self.check(config)?;
-        let Settings { dim, tokenizer, lowercase, min_count, max_vocab, seed, .. } = config.settings;
-        let Settings { phrases, phrase_score, phrase_threshold, .. } = config.settings;
-        let reading = Settings { tokenizer, lowercase, phrases, phrase_score, phrase_threshold, ..Settings::default() };
-        let settings = Settings { dim, min_count, max_vocab, seed, ..reading };
+        let Settings { dim, seed, .. } = config.settings;
+        let description = Description { documents: None, ..config.description()? };
+        let settings = Settings { dim, seed, ..description.settings()? };
         let mut run = Run {
             encoder,
             config,
             options: self,
             output,
             settings,
+            reading: Training::reading_as(&description)?,
             teacher: self.teacher(encoder),
             listener: &mut listener,
         };
@@ -142,7 +143,7 @@ impl Distillation {
             #[cfg(not(feature = "encoders"))]
             DistilMode::Pieces => return Err(encoder.needs_transformer("the mode pieces")),
         };
-        checkpoint::remove(output);
+        checkpoints::remove(output);
         Ok(Distilled { vocabulary, dim, variance_kept, seconds: clock.elapsed().as_secs_f64() })
     }
 

@@ -1,12 +1,19 @@
 //! Principal component analysis of many rows.
 
+use std::ops::Range;
+use std::path::Path;
+
 use faer::{Mat, MatRef};
 
 use crate::basics::error::{Error, Result};
 use crate::basics::linear;
 use crate::basics::memory::host_memory;
 use crate::basics::simd::add_scaled;
+use crate::basics::words::Words;
+use crate::config::{Settings, Shape, Storage};
+use crate::embeddings::model::{Contents, Training};
 use crate::embeddings::vectors::{inverse_length, mean};
+use crate::reading::corpus::Vocabulary;
 
 /// Components with less than this share of the first one's variance are rounding errors.
 const SMALLEST_VARIANCE: f64 = 1e-7;
@@ -18,7 +25,29 @@ pub struct Rows {
     pub width: usize,
 }
 
+/// Vectors, each with the row that it is added to.
+pub type Additions = Vec<(usize, Vec<f32>)>;
+
 impl Rows {
+    /// As a model of these words.
+    pub fn save(
+        &self,
+        path: &Path,
+        Vocabulary { words, counts }: &Vocabulary,
+        settings: &Settings,
+        training: Training,
+        checkpoint: Option<serde_json::Value>,
+    ) -> Result<()> {
+        let shape = Shape { rows: [self.len(), 0], dim: self.width, precision: Storage::F32 };
+        let read = |_, some: Range<usize>| Ok(self.values[some.start * self.width..some.end * self.width].to_vec());
+        Contents { words, counts, labels: &Words::default(), settings, training, checkpoint }.save(
+            path,
+            &shape,
+            &[],
+            read,
+        )
+    }
+
     pub fn zeros(len: usize, width: usize) -> Result<Self> {
         // Reducing them takes two more copies.
         let needed = bytesize::ByteSize(3 * (len * width * size_of::<f32>()) as u64);

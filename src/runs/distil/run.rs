@@ -3,24 +3,23 @@
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
-use super::checkpoint::Checkpoints;
 use super::contexts::Windows;
 use super::join::Joined;
-use super::reduce::Rows;
+use super::reduce::{Additions, Rows};
+use super::sums::{State, Sums};
 use super::{DistilMode, DistilProgress, Distillation};
 use crate::basics::error::{Error, Result};
 use crate::basics::simd::add_scaled;
 use crate::basics::words::Words;
-use crate::config::{Config, Settings, Shape, Storage};
+use crate::config::{Config, Settings};
 use crate::embeddings::encoders::Encoder;
-use crate::embeddings::model::{Contents, Teacher, Training};
+use crate::embeddings::model::{Teacher, Training};
+use crate::embeddings::vectors::unit;
 use crate::reading::corpus::{Corpus, Vocabulary};
+use crate::runs::checkpoints::{Resumed, Saver, path_for};
 
 /// The texts between two looks at the clock and at the caller. A result does not depend on where a run paused.
 const TEXTS_IN_A_ROUND: usize = 1024;
-
-/// Vectors, each with the row that it is added to.
-pub type Additions = Vec<(usize, Vec<f32>)>;
 
 /// What a run encodes, a round at a time.
 pub struct Job<'a> {
@@ -39,6 +38,8 @@ pub struct Run<'a> {
     pub output: &'a Path,
     /// Only those that say how the corpus is read, and `dim`.
     pub settings: Settings,
+    /// The rest of how it is read.
+    pub reading: Training,
     pub teacher: Teacher,
     pub listener: &'a mut dyn FnMut(DistilProgress) -> ControlFlow<()>,
 }
@@ -79,7 +80,7 @@ impl Run<'_> {
             }
             rows.reduce(dim, whiten)
         })?;
-        save(self.output, &vocabulary, &self.settings, self.training(&corpus), &reduced, None)?;
+        reduced.save(self.output, &vocabulary, &self.settings, self.training(&corpus), None)?;
         Ok((len, variance_kept))
     }
 
@@ -105,51 +106,47 @@ impl Run<'_> {
             corpus_words: corpus.token_count(),
             teacher: Some(self.teacher.clone()),
             inputs: [("corpus".to_owned(), corpus.checksum())].into(),
-            ..Training::reading_as(&self.config.run)
+            ..self.reading.clone()
         }
     }
 
     /// The sum of the vectors for each row, with checkpoints on the way.
     pub fn encode(&mut self, corpus: &Corpus, width: usize, job: Job) -> Result<Rows> {
-        let mut rows = Rows::zeros(job.vocabulary.words.len(), width)?;
-        let settings = Settings { dim: width, ..self.settings.clone() };
-        let mut checkpoints = Checkpoints::new(self, job.vocabulary, settings, self.training(corpus));
-        let mut done = checkpoints.resume(&mut rows)?.min(job.texts);
-        tracing::info!("encoding {} texts for {} vectors", job.texts - done, rows.len());
+        let mut sums = Sums {
+            rows: Rows::zeros(job.vocabulary.words.len(), width)?,
+            state: State { texts_done: 0, probe: unit(self.encoder.probe.clone()) },
+            vocabulary: job.vocabulary,
+            settings: Settings { dim: width, ..self.settings.clone() },
+            training: self.training(corpus),
+        };
+        if let Some(resumed) = Resumed::find(self.output, &self.config.run)? {
+            sums.resume(&resumed)?;
+        }
+        let mut saver = Saver::new(path_for(self.output), &self.config.run);
+        let mut done = sums.state.texts_done.min(job.texts);
+        tracing::info!("encoding {} texts for {} vectors", job.texts - done, sums.rows.len());
         while done < job.texts {
             if (self.listener)(DistilProgress { done: done as u64, total: job.texts as u64 }).is_break() {
-                return Err(checkpoints.stop(&rows, done));
+                return Err(saver.interrupt(|path| sums.save(path)));
             }
             let round = done..job.texts.min(done + TEXTS_IN_A_ROUND);
             let vectors = match (job.encode)(round.clone()) {
                 Ok(vectors) => vectors,
                 Err(cause) if done == 0 => return Err(cause),
                 Err(cause) => {
-                    tracing::warn!("{}", checkpoints.stop(&rows, done));
+                    let outcome = saver.interrupt(|path| sums.save(path));
+                    tracing::warn!("{outcome}");
                     return Err(cause);
                 }
             };
             for (row, vector) in vectors {
-                add_scaled(rows.row_mut(row), 1.0, &vector);
+                add_scaled(sums.rows.row_mut(row), 1.0, &vector);
             }
             done = round.end;
-            checkpoints.save_if_due(&rows, done)?;
+            sums.state.texts_done = done;
+            saver.save_if_due(|path| sums.save(path))?;
         }
         let _ = (self.listener)(DistilProgress { done: done as u64, total: done as u64 });
-        Ok(rows)
+        Ok(sums.rows)
     }
-}
-
-pub fn save(
-    path: &Path,
-    vocabulary: &Vocabulary,
-    settings: &Settings,
-    training: Training,
-    rows: &Rows,
-    checkpoint: Option<serde_json::Value>,
-) -> Result<()> {
-    let Vocabulary { words, counts } = vocabulary;
-    let shape = Shape { rows: [rows.len(), 0], dim: rows.width, precision: Storage::F32 };
-    let read = |_, some: Range<usize>| Ok(rows.values[some.start * rows.width..some.end * rows.width].to_vec());
-    Contents { words, counts, labels: &Words::default(), settings, training, checkpoint }.save(path, &shape, &[], read)
 }

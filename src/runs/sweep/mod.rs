@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 use crate::analysis::eval::Benchmark;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::config::Config;
-use crate::config::Precision;
+use crate::config::{Config, Precision, ReadingPart};
 use crate::embeddings::model::{Model, StoredSettings};
 use crate::reading::corpus;
 pub use ranking::{Coverage, Group, Ranking, Spread};
@@ -64,9 +63,11 @@ impl Sweep {
         if grid.iter().fold(1usize, |runs, (_, values)| runs.saturating_mul(values.len())) > MAX_RUNS {
             return refuse(format!("its grid has more than {MAX_RUNS} runs"));
         }
-        let changes_questions = ["column", "group-by", "order-by", "session-gap", "directed", "graph", "corpus"];
-        let is_fixed =
-            |key: &str| key == "hold-out" || base.settings.hold_out > 0.0 && changes_questions.contains(&key);
+        // Weights change the walks, but not which edges are asked about.
+        let reading = ReadingPart::keys(&[ReadingPart::Files, ReadingPart::Sequences]);
+        let changes_questions =
+            |key: &str| key == "corpus" || key != "weighted" && reading.iter().any(|own| own == key);
+        let is_fixed = |key: &str| key == "hold-out" || base.settings.hold_out > 0.0 && changes_questions(key);
         if let Some((key, _)) = grid.iter().find(|(key, _)| is_fixed(key)) {
             return refuse(format!("{key} cannot be swept, since all runs must be scored on the same held-out part"));
         }
@@ -110,7 +111,7 @@ impl Sweep {
     /// Scores the finished runs, ranks them by their mean over seeds, and saves that as `results.csv` in the folder.
     pub fn rank(&self) -> Result<Ranking> {
         let ranking = ranking::rank(self)?;
-        files::replace(&ranking.csv, |out| ranking.write_csv(out).map_err(Error::io("write", &ranking.csv)))?;
+        ranking.save()?;
         Ok(ranking)
     }
 }

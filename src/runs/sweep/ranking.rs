@@ -1,6 +1,5 @@
 //! A sweep's results, grouped over seeds. All runs are scored on the words that they all have.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use serde::Serialize;
 use super::{Sweep, SweepRun};
 use crate::analysis::eval::{CommonWords, Protocol};
 use crate::basics::error::Result;
-use crate::basics::files::as_text;
+use crate::basics::files::table_writer::{Cell, ColumnKind, Heading, save_table};
 use crate::embeddings::model::Model;
 use crate::embeddings::vectors::Vectors;
 
@@ -194,8 +193,7 @@ fn runs_by_values(sweep: &Sweep) -> Vec<Vec<usize>> {
 }
 
 impl Ranking {
-    pub(super) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut writer = csv::Writer::from_writer(out);
+    pub(super) fn save(&self) -> Result<()> {
         let mut head = vec!["rank".to_owned()];
         head.extend(self.keys.iter().cloned());
         head.extend(["finished".into(), "planned".into()]);
@@ -205,9 +203,9 @@ impl Ranking {
         for Coverage { set, .. } in &self.coverage {
             head.extend(["used", "known", "total"].map(|count| format!("{set} {count}")));
         }
-        writer.write_record(head.into_iter().map(as_text))?;
 
         let decimal = |number: Option<f64>| number.map_or_else(String::new, |number| format!("{number:.6}"));
+        let mut rows = Vec::new();
         for (rank, group) in (1..).zip(&self.groups) {
             let mut row = vec![format!("{rank}")];
             row.extend(group.values.iter().cloned());
@@ -221,8 +219,11 @@ impl Ranking {
                 row.push(group.known.get(set).map_or_else(String::new, usize::to_string));
                 row.push(coverage.total.to_string());
             }
-            writer.write_record(row.into_iter().map(as_text))?;
+            rows.push(row);
         }
-        writer.flush()
+        let columns: Vec<_> = head.iter().map(|name| (name.as_str(), ColumnKind::Text)).collect();
+        save_table(&self.csv, &columns, Heading::Always, |table| {
+            rows.iter().try_for_each(|row| table.add(row.iter().map(|cell| Cell::Text(cell.as_bytes()))))
+        })
     }
 }

@@ -20,7 +20,7 @@ pub(super) fn keep_sparse(job: Job) -> Result<Report> {
     let weighted = weigh(count(job.config)?, job.config)?;
     let seconds = clock.elapsed().as_secs_f64();
     job.config.run.stop.check()?;
-    contents(&weighted, job.config).save_sparse(job.output, &weighted.matrix)?;
+    contents(&weighted, job.config)?.save_sparse(job.output, &weighted.matrix)?;
     report(job, &weighted, seconds)
 }
 
@@ -41,7 +41,7 @@ pub(super) fn factorise(job: Job) -> Result<Report> {
     let seconds = clock.elapsed().as_secs_f64();
 
     let no_labels = Words::default();
-    let mut contents = contents(&weighted, job.config);
+    let mut contents = contents(&weighted, job.config)?;
     contents.training.singular_values = values[kept_dims.clone()].to_vec();
     let words = weighted.words.len();
     // W is U. The rows of V are documents, which follow the words in W, or else contexts, which are C if they are the same words.
@@ -96,22 +96,22 @@ fn weigh(raw: Counts, config: &Config) -> Result<Counts> {
     Ok(Counts { matrix, ..raw })
 }
 
-fn contents<'a>(counts: &'a Counts, config: &'a Config) -> Contents<'a> {
+fn contents<'a>(counts: &'a Counts, config: &'a Config) -> Result<Contents<'a>> {
     let training = Training {
         device: "cpu".into(),
         synchronous: true,
         corpus_words: counts.corpus_words,
         inputs: BTreeMap::from([("corpus".to_owned(), counts.checksum)]),
-        ..Training::reading_as(&config.run)
+        ..Training::reading_as(&config.description()?)?
     };
-    Contents {
+    Ok(Contents {
         words: &counts.words,
         counts: &counts.totals,
         labels: &counts.labels,
         settings: &config.settings,
         training,
         checkpoint: None,
-    }
+    })
 }
 
 /// Scores the saved model, and writes its one line of metrics.

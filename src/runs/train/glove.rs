@@ -15,7 +15,7 @@ use crate::reading::counts::Counts;
 
 pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let settings = &job.config.settings.resolve();
-    let resumed = Checkpoint::find(job.output, job.config)?;
+    let resumed = Checkpoint::for_run(job.output, job.config)?;
     let counts = Counts::of(job.config)?;
     if counts.words.parts() != counts.labels.parts() {
         return Err(Error::Data(

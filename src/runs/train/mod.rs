@@ -30,7 +30,7 @@ use crate::basics::ranks::Ranks;
 use crate::config::Config;
 use crate::config::models::Learning;
 use crate::reading::text::Source;
-pub(crate) use checkpoint::path_for as checkpoint_path;
+use crate::runs::checkpoints;
 pub use monitor::{Progress, has_diverged};
 use pause::Listener;
 pub use pause::{Next, Pause};
@@ -156,7 +156,7 @@ pub fn check(config: &Config) -> Result<&Path> {
     }
 
     let mut files = config.files();
-    let checkpoint = checkpoint::path_for(output);
+    let checkpoint = checkpoints::path_for(output);
     // A model that is continued may be replaced by its successor, but by nothing else.
     let is_succeeded =
         |start: &Path| files::same(start, output) || checkpoint.iter().any(|own| files::same(start, own));

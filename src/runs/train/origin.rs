@@ -3,12 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use serde_json::{Map, Value, json};
+
 use super::run::Subject;
 use super::start::{fill, random_row};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
-use crate::config::{Config, DocumentKind, Resolved, Settings, Shape, Side, WordVectors};
+use crate::config::description::entries;
+use crate::config::{Config, DocumentKind, ReadingPart, Resolved, Settings, Shape, Side, WordVectors};
 use crate::embeddings::formats;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::Vectors;
@@ -35,40 +38,35 @@ impl Config {
     pub fn resolve(apply: impl Fn(Self) -> Result<Self>) -> Result<Self> {
         let config = apply(Self::default())?;
         match inherited_settings(&config)? {
-            Some(settings) => apply(Self { settings, ..Self::default() }),
+            Some(settings) => apply(Self::inheriting(settings)?),
             None => Ok(config),
         }
     }
 }
 
 /// The defaults that the model which `config` starts from lends it.
-fn inherited_settings(config: &Config) -> Result<Option<Settings>> {
+fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
     let Some(path) = &config.start_from else { return Ok(None) };
     if Model::recognises(path)? {
         let earlier = Model::open(path)?.settings().clone();
-        if earlier.model.predicts() {
-            // How the new corpus is laid out is for its own run to say.
-            let (graph, directed, weighted) = (false, false, false);
-            return Ok(Some(Settings {
-                max_vocab: None,
-                session_gap: None,
-                hold_out: 0.0,
-                graph,
-                directed,
-                weighted,
-                ..earlier
-            }));
+        if !earlier.model.predicts() {
+            // Of a model that cannot be continued as it is, only the vectors are wanted.
+            let mut lent = entries(&earlier.tokenising());
+            lent.insert("dim".into(), earlier.dim.into());
+            return Ok(Some(lent));
         }
-        // Of a model that cannot be continued as it is, only the vectors are wanted.
-        let Settings { dim, tokenizer, token_pattern, lowercase, .. } = earlier;
-        return Ok(Some(Settings { dim, tokenizer, token_pattern, lowercase, ..Settings::default() }));
+        // How the new corpus is laid out is for its own run to say.
+        let layout = ReadingPart::keys(&[ReadingPart::Sequences]);
+        let mut lent = entries(&earlier);
+        lent.retain(|key, _| !layout.contains(key) && key != "max-vocab");
+        return Ok(Some(lent));
     }
     let Some((dim, hashing)) = formats::fasttext_shape(path)? else { return Ok(None) };
-    let mut settings = Settings { dim, ..Settings::default() };
+    let mut settings = Settings::default();
     if hashing.has_ngrams() && config.settings.model.takes_subwords() && config.freeze.is_none() {
         settings.set_hashing(hashing)?;
     }
-    Ok(Some(settings))
+    Ok(Some(entries(&json!({ "dim": dim, "subwords": settings.subwords, "buckets": settings.buckets }))))
 }
 
 impl Origin {

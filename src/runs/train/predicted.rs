@@ -23,7 +23,7 @@ const SOFTMAX_WORDS: usize = 100_000;
 
 pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let config = job.config;
-    let resumed = Checkpoint::find(job.output, config)?;
+    let resumed = Checkpoint::for_run(job.output, config)?;
     let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
     let clock = Instant::now();
     let mut corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary), job.ranks)?;

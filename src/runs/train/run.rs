@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::time::Instant;
 
 use super::buckets::UsedBuckets;
-use super::checkpoint::{self, Checkpoint};
+use super::checkpoint::Checkpoint;
 use super::devices::{self, Opened};
 use super::metrics::Metrics;
 use super::monitor::{Monitor, State};
@@ -18,6 +17,7 @@ use crate::config::{Settings, Shape};
 use crate::embeddings::model::{Contents, Training};
 use crate::engine::backend::{Backend, rounds};
 use crate::engine::batch::Work;
+use crate::runs::checkpoints::{self, Saver};
 
 /// What a run is about.
 pub struct Subject<'a> {
@@ -62,7 +62,7 @@ pub(super) fn run(
 ) -> Result<Report> {
     let &Subject { settings, words, counts, labels, corpus_words, ref inputs, round_tokens, buckets, .. } = subject;
     let shape = buckets.map_or(work.shape(), |buckets| buckets.whole);
-    let checkpoint = checkpoint::path_for(job.output).filter(|_| job.ranks.is_first());
+    let checkpoint = checkpoints::path_for(job.output).filter(|_| job.ranks.is_first());
     let checkpoint = checkpoint.as_deref();
     if let Some(resumed) = &resumed {
         resumed.check_inputs(inputs, work)?;
@@ -101,7 +101,7 @@ pub(super) fn run(
         fixed_point,
         shared_negatives: subject.shared_negatives,
         inputs: inputs.clone(),
-        ..Training::reading_as(&job.config.run)
+        ..Training::reading_as(&job.config.description()?)?
     };
     let contents = Contents { words, counts, labels, settings, training, checkpoint: None };
     let mut run =
@@ -112,8 +112,9 @@ pub(super) fn run(
         .and_then(|()| run.score())
         .map_err(|error| run.with_advice(error))?;
     run.monitor.warn_if_poor();
-    // The finished model takes its place. If it cannot be removed, it is only clutter.
-    let _ = checkpoint.map(std::fs::remove_file);
+    if job.ranks.is_first() {
+        checkpoints::remove(job.output);
+    }
 
     let State { losses, seconds, .. } = run.monitor.state;
     let words_per_second = corpus_words as f64 * losses.len() as f64 / seconds;
@@ -134,13 +135,7 @@ impl Run<'_> {
         let (work, options, ranks) = (self.work, &self.job.config.run, self.job.ranks);
         let metrics_path = options.metrics.as_deref().filter(|_| ranks.is_first());
         let mut metrics = metrics_path.map(|path| Metrics::open(path, self.monitor.state.losses.len())).transpose()?;
-        let has_checkpoint = self.checkpoint.is_some();
-        let is_due = |saved: Instant| {
-            has_checkpoint
-                && options.checkpoint_every > 0.0
-                && saved.elapsed().as_secs_f64() >= options.checkpoint_every
-        };
-        let mut saved = Instant::now();
+        let mut saver = Saver::new(self.checkpoint.map(Path::to_owned), options);
         while self.monitor.state.steps < work.steps() {
             let first = self.monitor.state.steps;
             let rests_after_epochs = metrics.is_some() || listener.on_epoch.is_some();
@@ -158,7 +153,7 @@ impl Run<'_> {
                 }
                 // Other pauses need no agreement: the other ranks just wait at the next merge.
                 interrupted = ranks.any(interrupted);
-                if interrupted || is_due(saved) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                if interrupted || saver.is_due() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
             self.monitor.check()?;
             if !options.allows_no_pairs {
@@ -177,28 +172,10 @@ impl Run<'_> {
                 }
             }
             if interrupted {
-                let Some(checkpoint) = self.checkpoint else {
-                    return Err(Error::Interrupted(
-                        "interrupted; an output that is not a file has no checkpoint".into(),
-                    ));
-                };
-                self.save(checkpoint)?;
-                return Err(Error::Interrupted(format!(
-                    "interrupted; the same command with --resume continues from {}",
-                    checkpoint.display()
-                )));
+                return Err(saver.interrupt(|path| self.save(path)));
             }
-            if let Some(checkpoint) = self.checkpoint
-                && is_due(saved)
-                && self.monitor.state.steps < work.steps()
-            {
-                match self.save(checkpoint) {
-                    Err(error @ Error::Io { .. }) => tracing::warn!(
-                        "{error}; training goes on, but make room before it ends, or the model cannot be saved"
-                    ),
-                    other => other?,
-                }
-                saved = Instant::now();
+            if self.monitor.state.steps < work.steps() {
+                saver.save_if_due(|path| self.save(path))?;
             }
         }
         Ok(())

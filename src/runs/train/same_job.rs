@@ -22,20 +22,13 @@ pub fn check_config(ranks: Ranks, config: &Config) -> Result<()> {
     let how_to_run = json!({
         "reproducible": run.reproducible,
         "merge-every": run.merge_every,
-        "encoding": run.encoding,
-        "json-field": run.json_field,
-        "id-field": run.id_field,
-        "column": run.column,
-        "group-by": run.group_by,
-        "order-by": run.order_by,
-        "date-format": run.date_format,
         "resume": run.resume,
         "the use of cache": run.cache.is_some(),
         "the use of vocab": config.vocab.is_some(),
         "the use of start-from": config.start_from.is_some(),
     });
     let mut facts = Facts::new();
-    for values in [json!(config.settings), how_to_run] {
+    for values in [json!(config.settings), json!(config.description()?), how_to_run] {
         let shown = |value: &Value| if value.is_null() { "not set".into() } else { value.to_string() };
         facts.extend(values.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), shown(value))));
     }

@@ -43,6 +43,17 @@ fn a_distilled_model_keeps_its_teachers_geometry_and_is_an_ordinary_one() {
 }
 
 #[test]
+fn a_corpus_is_read_as_training_would_read_it() {
+    let desk = desk_with("bert");
+    desk.write("t.txt", format!("id<>text\n{}", "1<><b>bank of cat</b> 42\n2<>river money\n".repeat(9)));
+    let reading = "t.txt --column text --separator <> --token-pattern [a-z]+ --strip-markup --phrases 1 \
+                   --phrase-threshold 0.1 --connectors english";
+    assert_eq!(desk.json(&format!("distil bert {reading} -o m.firth --dim 1"))["vocabulary"], 2);
+    assert_eq!(desk.vector("m.firth", "bank_of_cat").len(), 1);
+    assert_eq!(desk.json("info m.firth")["settings"]["token-pattern"], "[a-z]+");
+}
+
+#[test]
 fn joined_vectors_bring_what_the_corpus_taught() {
     let desk = Desk::new();
     tiny::write(&desk, "bert");

@@ -8,63 +8,36 @@ use clap::{ArgGroup, Args};
 use firth::encoders::Encoder;
 use firth::vectors::Mean;
 use firth::{
-    Collection, Config, DocumentKind, Embedder, Error, Format, Matrix, Model, Query, Result, Tokenizer, Vectors,
+    Collection, Config, Embedder, Error, Format, Matrix, Model, Query, ReadingPart, Result, Settings, Vectors,
     Weighting,
 };
 use serde_json::json;
 
 use crate::arguments::encoder::{Layer, Shown, refuse_flags};
+use crate::arguments::reading;
 use crate::arguments::source::check_outputs;
 use crate::embeddings::session::neighbours;
 use crate::terminal::console::Console;
 
 #[derive(Args)]
-#[command(next_help_heading = "Reading the documents")]
-#[group(multiple = true, requires = "corpus")]
 struct Reading {
-    /// What a document is
-    #[arg(long, value_enum, ignore_case = true, default_value = "line", value_name = "KIND")]
-    documents: DocumentKind,
-
-    /// How a line is split into tokens; a firth model knows its own
-    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
-    tokenizer: Tokenizer,
-
-    /// Put every token in lower case; a firth model knows whether to
-    #[arg(long)]
-    lowercase: bool,
-
-    /// The text's encoding [default: UTF-8, or what a byte order mark says]
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<String>,
-
-    /// Read JSON Lines, and take the text from this field
-    #[arg(long, value_name = "NAME")]
-    json_field: Option<String>,
-
-    /// Read CSV, TSV or Parquet, and take the text from this column
-    #[arg(long, value_name = "NAME")]
-    column: Option<String>,
-
-    /// Take each document's id from this field or column
-    #[arg(long, value_name = "NAME")]
-    id_field: Option<String>,
-
     /// [default: the cores available]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", requires = "corpus")]
     threads: Option<usize>,
+
+    #[command(flatten)]
+    flags: reading::Reading<reading::Documents>,
 }
 
 impl Reading {
-    fn config(self, corpus: Vec<PathBuf>) -> Config {
-        let mut config = Config::default();
-        let Config { settings, run, .. } = &mut config;
-        (settings.documents, settings.tokenizer, settings.lowercase) = (self.documents, self.tokenizer, self.lowercase);
-        (run.encoding, run.json_field, run.id_field, run.threads) =
-            (self.encoding, self.json_field, self.id_field, self.threads);
-        run.column = self.column;
+    fn config(&self, corpus: Vec<PathBuf>) -> Result<Config> {
+        if let Some(key) = self.flags.keys().first().filter(|_| corpus.is_empty()) {
+            return Err(Error::Setting(format!("--{key} says how a corpus is read, but none is given")));
+        }
+        let mut config = self.flags.over(Config::default())?;
         config.corpus = corpus;
-        config
+        config.run.threads = self.threads;
+        Ok(config)
     }
 }
 
@@ -88,14 +61,12 @@ impl Embedding {
     }
 
     fn encoder(&self, name: &Path, config: &Config, console: &Console) -> Result<Encoder> {
-        let Config { settings, run, .. } = config;
-        let has_tokenizer = settings.tokenizer != Tokenizer::Whitespace;
-        refuse_flags(&[
-            ("mean", self.mean.is_some()),
-            ("tokenizer", has_tokenizer),
-            ("lowercase", settings.lowercase),
-        ])?;
-        self.layer.open(name, run.threads, Shown::DownloadsAndTexts, console)
+        refuse_flags(&[("mean", self.mean.is_some())])?;
+        let (own, plain) = (json!(config.settings), json!(Settings::default()));
+        for key in ReadingPart::keys(&[ReadingPart::Tokens]) {
+            refuse_flags(&[(&key, own[&key] != plain[&key])])?;
+        }
+        self.layer.open(name, config.run.threads, Shown::DownloadsAndTexts, console)
     }
 }
 
@@ -135,7 +106,7 @@ impl Infer {
         if let Some(output) = &self.output {
             check_outputs(console, self.format.files(output), self.corpus.iter().chain([&self.model]))?;
         }
-        let config = self.reading.config(self.corpus);
+        let config = self.reading.config(self.corpus)?;
         let vectors = if Encoder::recognises(&self.model) {
             refuse_flags(&[("epochs", self.epochs.is_some()), ("learning-rate", self.learning_rate.is_some())])?;
             self.embedding.encoder(&self.model, &config, console)?.documents(&config)?
@@ -200,7 +171,7 @@ pub struct Search {
 
 impl Search {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut config = self.reading.config(self.corpus);
+        let mut config = self.reading.config(self.corpus)?;
         config.settings.weighting = self.weighting;
         let text = self.query.unwrap_or_default();
         let mut query =

@@ -7,6 +7,7 @@ use firth::encoders::{SenseOptions, Senses};
 use firth::{Figure, Projection, Result};
 
 use crate::arguments::encoder::{Layer, Shown};
+use crate::arguments::reading::Lines;
 use crate::arguments::source::check_outputs;
 use crate::arguments::text::TextFiles;
 use crate::terminal::console::Console;
@@ -49,12 +50,12 @@ pub struct FindSenses {
     layer: Layer,
 
     #[command(flatten)]
-    text: TextFiles,
+    text: TextFiles<Lines>,
 }
 
 impl FindSenses {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut config = self.text.config();
+        let mut config = self.text.config()?;
         config.settings.seed = self.seed;
         check_outputs(console, &self.output, &config.corpus)?;
         self.output.iter().try_for_each(Figure::check_name)?;

@@ -1,10 +1,11 @@
 //! Settings from flags over a config file, for the commands that read a corpus.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args};
-use firth::{Config, Result};
+use firth::{Config, ReadingPart, Result};
 
 #[derive(Args)]
 pub struct Job {
@@ -17,7 +18,8 @@ pub struct Job {
 }
 
 impl Job {
-    /// Flags, over the file, over a preset, over the settings of a model that is being continued, over the defaults.
+    /// Flags, over the file, over a preset, over the settings of a model that is being continued, over the defaults
+    /// for the kind of data.
     pub fn resolve(&self, matches: &ArgMatches) -> Result<Config> {
         let has_bundle = matches.contains_id("preset") || self.flags.reads_sequences();
         if self.file.is_none() && self.flags.start_from.is_none() && !has_bundle {
@@ -43,18 +45,25 @@ pub fn apply_typed(config: &mut Config, flags: &Config, matches: &ArgMatches) ->
     config.override_with(flags, keys.iter().map(String::as_str))
 }
 
+fn is_for_reading(flag: &Arg) -> bool {
+    static KEYS: LazyLock<Vec<String>> = LazyLock::new(|| ReadingPart::keys(ReadingPart::ALL));
+    KEYS.iter().any(|key| flag.get_long() == Some(key))
+}
+
+fn is_among(flag: &Arg, ids: &str) -> bool {
+    ids.split(' ').any(|id| id == flag.get_id())
+}
+
 /// Hides the flags that have no bearing on a generated corpus and a run that is not saved.
 pub fn only_computing(flag: Arg) -> Arg {
-    let hidden = "tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab epochs reproducible encoding json_field cache checkpoint_every resume metrics eval documents weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory id_field word_vectors merge_every token_pattern strip_markup phrase_breaks connectors";
-    let hidden =
-        hidden.split(' ').any(|id| id == flag.get_id()) || flag.get_help_heading() == Some("Tables and graphs");
+    let others = "epochs reproducible cache checkpoint_every resume metrics eval weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory word_vectors merge_every";
+    let hidden = is_for_reading(&flag) && flag.get_id() != "seed" || is_among(&flag, others);
     flag.hide(hidden)
 }
 
 /// Hides the flags that have no bearing on reading a corpus.
 pub fn only_reading(flag: Arg) -> Arg {
-    let shown = "file corpus output tokenizer lowercase phrases phrase_score phrase_threshold min_count max_vocab threads temp_dir encoding json_field cache top token_pattern strip_markup phrase_breaks connectors column";
-    let hidden = !shown.split(' ').any(|id| id == flag.get_id());
+    let hidden = !is_for_reading(&flag) && !is_among(&flag, "file corpus output threads temp_dir cache top");
     flag.hide(hidden)
 }
 

@@ -3,13 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::{Error, Model, Result, Vectors};
+use firth::{Error, Model, ReadingPart, Result, Vectors};
 use serde_json::{Value, json};
 
 use crate::terminal::console::{Console, table};
-
-/// The settings that bear on a distilled model.
-const DISTILLATION_SETTINGS: [&str; 7] = ["dim", "tokenizer", "lowercase", "phrases", "min-count", "max-vocab", "seed"];
 
 #[derive(Args)]
 pub struct Info {
@@ -59,7 +56,9 @@ pub fn facts(path: &Path) -> Result<Value> {
         "training": model.training(),
     });
     if let Some(all) = facts["settings"].as_object_mut().filter(|_| model.training().teacher.is_some()) {
-        all.retain(|key, _| DISTILLATION_SETTINGS.contains(&key.as_str()));
+        // No others bear on a distilled model.
+        let reading = ReadingPart::keys(ReadingPart::WORDS);
+        all.retain(|key, _| reading.contains(key) || key == "dim" || key == "seed");
     }
     Ok(facts)
 }

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use firth::encoders::{DistilMode, Distillation};
-use firth::{Error, Result, Settings, Tokenizer};
+use firth::{Error, Result};
 
 use crate::arguments::encoder::{Layer, Shown};
+use crate::arguments::reading::Words;
 use crate::arguments::text::TextFiles;
 use crate::terminal::console::Console;
 use crate::terminal::progress::{Counter, Unit};
@@ -58,27 +59,7 @@ pub struct Distil {
     layer: Layer,
 
     #[command(flatten)]
-    text: TextFiles,
-
-    /// How a line is split into words
-    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
-    tokenizer: Tokenizer,
-
-    /// Put every word in lower case
-    #[arg(long)]
-    lowercase: bool,
-
-    /// Leave out words that occur less often
-    #[arg(long, value_name = "N", default_value_t = Settings::default().min_count)]
-    min_count: u64,
-
-    /// Keep only the N most frequent words
-    #[arg(long, value_name = "N")]
-    max_vocab: Option<usize>,
-
-    /// Passes that join collocations such as new_york
-    #[arg(long, value_name = "N", default_value = "0")]
-    phrases: u32,
+    text: TextFiles<Words>,
 
     /// Which contexts are drawn
     #[arg(long, value_name = "N", default_value = "1")]
@@ -87,16 +68,11 @@ pub struct Distil {
 
 impl Distil {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut config = self.text.config();
+        let mut config = self.text.config()?;
         config.output = Some(self.output.clone());
         config.run.checkpoint_every = self.checkpoint_every;
         config.run.resume = self.resume;
         config.settings.dim = self.dim;
-        config.settings.tokenizer = self.tokenizer;
-        config.settings.lowercase = self.lowercase;
-        config.settings.min_count = self.min_count;
-        config.settings.max_vocab = self.max_vocab;
-        config.settings.phrases = self.phrases;
         config.settings.seed = self.seed;
         let mut distillation = Distillation::default();
         distillation.mode = self.mode;
