@@ -18,6 +18,7 @@ import pytest
 import firth
 from firth import _engine
 from firth._training import as_json
+from firth.errors import FormatError
 
 
 def counted(path, **settings):
@@ -47,7 +48,7 @@ def test_what_pandas_writes_is_read_exactly_or_refused_until_flags_say_how():
         expected = Counter(frame["item"])
         try:
             assert counted("t.csv", **columns) == expected, Path("t.csv").read_text()
-        except firth.FormatError as error:
+        except FormatError as error:
             assert "--" in str(error)
             refused += 1
         given = {"separator": separator, "header": header, "comment": "none", "quoting": "double"}
@@ -111,7 +112,7 @@ def test_a_page_that_fails_its_checksum_is_refused(capfd):
     table = pa.table({"user": [1, 2], "item": ["apple", "pear"]})
     pq.write_table(table, "t.parquet", compression="none", write_page_checksum=True)
     Path("t.parquet").write_bytes(Path("t.parquet").read_bytes().replace(b"apple", b"ample", 1))
-    with pytest.raises(firth.FormatError, match="(?i)checksum"):
+    with pytest.raises(FormatError, match="(?i)checksum"):
         counted("t.parquet", column="item", group_by="user")
     assert "panic" not in capfd.readouterr().err
 
@@ -150,11 +151,14 @@ def test_what_networkx_writes_is_its_graph_or_a_refusal(name, writer, delimiter,
     # Nothing in such lists tells a space in a name from one between names.
     if holds_delimiter and (name, writer) == ("names with spaces", "lists"):
         return
-    with caplog.at_level(logging.INFO, "firth"):
-        try:
-            nodes = counted("graph.txt", graph=True, walks=1, walk_length=2, **settings)
-        except firth.FormatError as error:
-            assert holds_delimiter or name == "letters" or (name, writer) == ("numbers", "edges"), error
+    settings = {"graph": True, "walks": 1, "walk_length": 2, **settings}
+    caplog.set_level(logging.INFO, "firth")
+    try:
+        nodes = counted("graph.txt", **settings)
+    except FormatError as error:
+        if holds_delimiter or "networkx's attributes" in str(error):
             return
+        assert "two readings fit" in str(error)
+        nodes = counted("graph.txt", **settings, separator=delimiter, header=False)
     assert set(nodes) == {str(node) for node in graph}
     assert f"{graph.number_of_nodes()} nodes and {graph.number_of_edges()} edges" in caplog.text

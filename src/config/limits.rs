@@ -96,7 +96,10 @@ impl Config {
             || settings.phrases > 0;
         let at_odds = [
             (is_grouped && settings.graph, "a table is either events or edges; leave out group-by or graph"),
-            (run.reading.missing.is_some() && !is_grouped, "missing is for events; give group-by too"),
+            (
+                run.reading.missing.is_some() && !self.reads_sequences(),
+                "missing is for events and edges; give group-by or graph too",
+            ),
             (run.order_by.is_some() && !is_grouped, "order-by orders the items of a group; give group-by too"),
             (
                 (settings.session_gap.is_some() || run.date_format.is_some()) && run.order_by.is_none(),
@@ -116,7 +119,7 @@ impl Config {
             ),
             (
                 run.reading.has_dialect() && !has_column && !settings.graph,
-                "separator, header, comment, quoting and skip-lines are for a table; give column or graph too",
+                "separator, header, comment, quoting, skip-lines and ragged are for a table; give column or graph too",
             ),
             (
                 settings.hold_out > 0.0 && !self.reads_sequences(),

@@ -34,7 +34,11 @@ pub struct ReadingOptions {
     #[arg(long, value_name = "N", help_heading = TABLES)]
     pub skip_lines: Option<u32>,
 
-    /// What stands for a missing value in events, beside an empty cell: a list such as NA,?, or none [default: NA, NaN, NULL and the like]
+    /// Use rows with more or fewer cells than the table has; the cells that they lack are empty
+    #[arg(long, switch = (), help_heading = TABLES)]
+    pub ragged: bool,
+
+    /// What stands for a missing value, beside an empty cell: a list such as NA,?, or none [default: for events NA, NULL and the like]
     #[arg(long, value_name = "LIST", help_heading = SEQUENCES)]
     pub missing: Option<String>,
 
@@ -56,6 +60,7 @@ impl ReadingOptions {
             || self.comment.is_some()
             || self.quoting.is_some()
             || self.skip_lines.is_some()
+            || self.ragged
     }
 }
 
@@ -126,7 +131,7 @@ pub enum Quoting {
     /// As in CSV: a cell in quotes may hold separators and line ends, and "" in it is one quote
     #[value(aliases = ["yes", "true", "csv"])]
     Double,
-    /// The same, but \" is a quote and \\ a backslash, as Spark and MySQL write
+    /// The same, but \" is a quote and \\ a backslash, as Spark writes
     Backslash,
     /// As double, but text may follow the closing quote, as pandas allows
     Loose,

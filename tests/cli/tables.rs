@@ -88,7 +88,13 @@ fn what_a_graph_leaves_out_or_could_misread_is_said() {
     assert!(names("Source,Target,Rating\na,b,5\n", "--graph").1.contains(r#"not used: "Rating""#));
     assert!(names("1 2\n#3 1\n", "--graph").1.contains(r##"line 2: "#3 1""##));
     assert!(names("a;b;1,000\na;c;2,5\nb;c;0\n", "--graph --weighted").1.contains("1 of the edges have the weight 0"));
+    let (nodes, log) = names("source,target\na,b\nb,NA\nc,\n1e+05,100000\n", "--graph");
+    let parts = ["1 row is left out", r#""NA" is taken as a node"#, "two different names"];
+    assert!(nodes.len() == 5 && parts.iter().all(|part| log.contains(part)), "{log}");
+    assert_eq!(names("source,target\na,b\nb,NA\n", "--graph --missing NA").0, ["a", "b"]);
     let desk = Desk::with_lines(0);
+    desk.write("t", "0 1\n1 {}\n1 0\n");
+    desk.fails("vocab t --graph --adjacency", 1, "networkx's attributes");
     for (text, cause) in
         [("a,b,\"1,000\"\na,c,20\n", "may part thousands"), ("a;b;1.000\na;c;2,5\n", "a decimal comma")]
     {
@@ -126,7 +132,7 @@ fn a_spark_folder_is_one_table_with_its_folders_as_columns() {
     let (items, log) = names_on(&desk, "out --column item --group-by user");
     assert_eq!(items, ["a", "b", "c"]);
     assert!(
-        ["_temporary", "1 of the files are empty", "1 rows are left out"].iter().all(|part| log.contains(part)),
+        ["_temporary", "1 of the files are empty", "1 row is left out"].iter().all(|part| log.contains(part)),
         "{log}"
     );
     assert_eq!(names_on(&desk, "out --column user --group-by item").0, ["ann lee", "bob"]);
@@ -144,6 +150,9 @@ fn written_tables_follow_their_names_keep_text_as_text_and_are_read_back() {
     }
     assert_eq!(desk.text("v.csv"), "word,count\n'=1+1,2\n\"\"\"q\",1\n''=x,1\n-5,1\n\"a,b\",1\n");
     assert!(desk.text("v.tsv").starts_with("'=1+1\t2\n") && desk.text("v.txt").starts_with("=1+1\t2\n"));
+    desk.write("items", "user,item\n1,Area 51\n1,pear\n");
+    desk.run("vocab items --column item --group-by user --min-count 1 -o items.txt");
+    assert_eq!(names_on(&desk, "items --column item --group-by user --vocab items.txt").0, ["Area 51", "pear"]);
     // As earlier releases wrote it.
     desk.write("old.tsv", desk.read("v.txt"));
     assert_eq!(names_on(&desk, "t --vocab old.tsv").0, expected);

@@ -49,7 +49,10 @@ fn from_lines(path: &Path, text: &[u8]) -> Result<Vocabulary> {
             table.warn_of_heading(line.number, line.text, "count");
             continue;
         }
-        let is_one_word = |(word, _): &(Vec<u8>, u64)| !word.iter().any(u8::is_ascii_whitespace);
+        // An item may have spaces, and then a tab stands before its count.
+        let has_tab = separator == Some(b' ') && line.count(b'\t') == 1;
+        let is_gap = |byte: &u8| byte.is_ascii_whitespace() && !(has_tab && *byte == b' ');
+        let is_one_word = |(word, _): &(Vec<u8>, u64)| !word.iter().any(is_gap);
         let (word, count) = entry.filter(is_one_word).ok_or_else(|| table.unexpected(line, expected))?;
         list.words.push(&word);
         list.counts.push(count);

@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 
 use super::Names;
+use super::incomplete::Incomplete;
 use super::sorting::{Event, Sorter};
 use super::times::{self, Time};
-use crate::basics::error::{Error, Result, quote};
+use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::words::Words;
 use crate::config::description::Events;
@@ -82,14 +83,11 @@ fn gather(
     let (mut items, mut groups) = (Names::default(), GroupNames::default());
     let (spelling, key, keeps_groups) =
         (Spelling::new(&description.tokenising), Key::new(0, Purpose::Name), description.documents.is_some());
-    let (mut incomplete, mut first_incomplete) = (0u64, None);
+    let mut incomplete = Incomplete::default();
     for source in sources {
         reader.read(source.path(), |row| {
             if let Some(at) = row.first_missing(description.files.options.missing.as_deref()) {
-                incomplete += 1;
-                first_incomplete.get_or_insert_with(|| {
-                    format!("{:?} in {}, which is {}", columns[at], row.place(), quote(&row.cells[at]))
-                });
+                incomplete.add(&row, columns[at], at);
                 return Ok(());
             }
             row.check_names()?;
@@ -106,10 +104,6 @@ fn gather(
         })?;
     }
     reader.finish()?;
-    if let Some(first) = first_incomplete {
-        tracing::warn!(
-            "{incomplete} rows are left out, since they lack a value, such as {first}; --missing says which values are missing"
-        );
-    }
+    incomplete.warn();
     Ok((sorter, items.finish(), groups))
 }

@@ -5,14 +5,15 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Names;
+use super::incomplete::Incomplete;
 use super::weights::Weights;
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::stop::Stop;
 use crate::basics::words::Words;
 use crate::config::Description;
 use crate::config::description::Edges;
-use crate::reading::table::{self, Rows, Wanted};
+use crate::reading::table::{self, NO_ATTRIBUTES, Row, Rows, Wanted};
 use crate::reading::text::{Source, Spelling};
 
 #[derive(Clone, Copy)]
@@ -42,10 +43,18 @@ impl EdgeList {
         let rows = if options.adjacency { Rows::Lists } else { Rows::Edges { weighted: layout.weighted } };
         let mut reader = table::Reader::new(&description.files, Wanted { names: &columns, rows }, stop);
         let (mut names, mut edges, spelling) = (Names::default(), Vec::new(), Spelling::new(&description.tokenising));
+        let mut incomplete = Incomplete::default();
         for source in sources {
             let (first, mut first_place, mut weights) = (edges.len(), None, Weights::default());
             reader.read(source.path(), |row| {
                 row.check_names()?;
+                if let Some(at) = row.cells.iter().position(|cell| Row::is_absent(cell, options.missing.as_deref())) {
+                    if options.adjacency {
+                        return Err(row.error("a node in this list is empty or missing; take it out"));
+                    }
+                    incomplete.add(&row, columns.get(at).unwrap_or(&["source", "target", "weight"][at]), at);
+                    return Ok(());
+                }
                 let (nodes, weight) = match row.cells {
                     [ends @ .., weight] if layout.weighted => (ends, weights.read(&row, weight)?),
                     all => (all, 1.0),
@@ -59,7 +68,9 @@ impl EdgeList {
                 }
                 first_place.get_or_insert_with(|| (row.place(), row.is_first_line_sure));
                 let mut number = |side: &[u8], node: &[u8]| match (spelling.token(node), is_bipartite) {
-                    _ if node.is_empty() => Err(row.error("an edge needs two nodes, but one is empty")),
+                    _ if node == NO_ATTRIBUTES => {
+                        Err(row.error("{} is networkx's attributes and no node; write the graph with write_edgelist"))
+                    }
                     (name, true) => names.number(&[side, &name].concat()),
                     (name, false) => names.number(&name),
                 };
@@ -79,6 +90,10 @@ impl EdgeList {
             }
         }
         reader.finish()?;
+        incomplete.warn();
+        if let Some(name) = names.words.iter().find(|name| options.missing.is_none() && table::is_missing(name)) {
+            tracing::warn!("{} is taken as a node; if it stands for none, give it as --missing", quote(name));
+        }
         let listed = edges.len();
         edges.retain(|edge| edge.weight > 0.0);
         if edges.is_empty() {

@@ -2,6 +2,7 @@
 
 pub mod events;
 pub mod graph;
+mod incomplete;
 mod names;
 mod sorting;
 mod times;

@@ -33,11 +33,21 @@ impl Names {
 
     /// Names are text. But a program that saved one column as floats has given one thing two.
     pub fn finish(self) -> Words {
-        let is_twin = |name: &&[u8]| name.strip_suffix(b".0").is_some_and(|whole| self.words.find(whole).is_some());
-        if let Some(twin) = self.words.iter().find(is_twin) {
-            let [whole, twin] = [&twin[..twin.len() - 2], twin].map(quote);
+        let with_twin =
+            |name| whole_number(name).filter(|whole| self.words.find(whole).is_some()).map(|whole| (whole, name));
+        if let Some((whole, twin)) = self.words.iter().find_map(with_twin) {
+            let [whole, twin] = [&whole[..], twin].map(quote);
             tracing::warn!("{whole} and {twin} are taken as two different names; if they are one, save them alike");
         }
         self.words
     }
+}
+
+/// What `7.0`, or R's `1e+05`, would be as an integer.
+fn whole_number(name: &[u8]) -> Option<Vec<u8>> {
+    if let Some(whole) = name.strip_suffix(b".0") {
+        return Some(whole.into());
+    }
+    let text = std::str::from_utf8(name).ok().filter(|text| text.contains("e+"))?;
+    Some(text.parse::<f64>().ok()?.to_string().into())
 }

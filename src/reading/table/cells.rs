@@ -57,6 +57,11 @@ impl Cells {
         self.filled() == 0 && !self.has_quoted()
     }
 
+    pub fn after_empty(mut self) -> Self {
+        self.ends.insert(0, (0, false));
+        self
+    }
+
     /// Becomes the first row of `text`, which ends where a line does.
     pub fn cut(&mut self, text: &[u8], separator: &Separator, quoting: Quoting) -> Result<Span, Fault> {
         self.bytes.clear();
@@ -66,6 +71,9 @@ impl Cells {
             rest = after_blanks(rest);
         }
         loop {
+            if quoting != Quoting::None && rest.first() == Some(&b' ') && is_quoted_after_spaces(rest, separator) {
+                rest = rest.trim_ascii_start();
+            }
             let is_quoted = quoting != Quoting::None && rest.first() == Some(&b'"');
             if is_quoted {
                 let after = self.take_quoted(&rest[1..], quoting)?;
@@ -110,6 +118,14 @@ impl Cells {
             rest = &rest[at + len..];
         }
     }
+}
+
+/// As people type `a, "b, c"`. Any other quote after a space is text.
+fn is_quoted_after_spaces(text: &[u8], separator: &Separator) -> bool {
+    let [b'"', inner @ ..] = &text[text.iter().take_while(|&&byte| byte == b' ').count()..] else { return false };
+    let end = memchr::memchr3(b'"', b'\r', b'\n', inner).filter(|&end| inner[end] == b'"');
+    let after = end.map(|end| &inner[end + 1..]);
+    !separator.is(" ") && after.is_some_and(|after| after[..cell_end(after, separator)].trim_ascii().is_empty())
 }
 
 /// The first line of a text, without its end.

@@ -20,8 +20,11 @@ pub struct Wanted<'a> {
 /// What the rows are.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rows {
-    /// They are known by their numbers, so an empty one counts.
+    /// Texts that are known by their numbers, so an empty one counts.
     Numbered,
+    /// Texts with ids.
+    Identified,
+    /// Each cell is one value.
     Records,
     Edges {
         weighted: bool,

@@ -21,6 +21,7 @@ pub struct Delimited<'a> {
     path: &'a Path,
     lines: Lines,
     rows: Rows,
+    is_ragged: bool,
     pub proposal: Proposal,
     cells: Cells,
 }
@@ -54,7 +55,14 @@ impl<'a> Delimited<'a> {
             skipped.add(Reason::GuessedHeader, path, *line, &names.join(&b' '));
         }
 
-        let mut table = Self { path, lines, rows: wanted.rows, proposal, cells: Cells::default() };
+        let (text, span) = first_line(lines.rest().text);
+        if proposal.dialect.header.is_some() && is_rule(text) {
+            skipped.add(Reason::Rule, path, lines.rest().first_line, text);
+            lines.advance(span).map_err(fail)?;
+        }
+
+        let mut table =
+            Self { path, lines, is_ragged: given.ragged, rows: wanted.rows, proposal, cells: Cells::default() };
         // So that the log can say what the first quotes mean.
         if table.lines.rest().text.contains(&b'"') {
             table.quoting()?;
@@ -90,7 +98,16 @@ impl<'a> Delimited<'a> {
                 }
             } else if dialect.is_header(&self.cells) {
                 skipped.add(Reason::RepeatedHeader, path, line, text());
-            } else if dialect.width.fits(&self.cells) {
+            } else if dialect.has_names(&self.cells) && self.cells.len() == dialect.width.most {
+                let problem = format!(
+                    "{} has the header's names in another order; give the joined files one by one",
+                    quote(text())
+                );
+                return Err(Error::at_line(path, line, problem));
+            } else if dialect.width.fits(&self.cells) || self.is_ragged {
+                if !dialect.width.fits(&self.cells) {
+                    skipped.add(Reason::Ragged, path, line, text());
+                }
                 blank.drain(..).flatten().for_each(|line| skipped.add(Reason::Blank, path, line, b""));
                 empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default()))?;
                 if after_mark.is_some() {
@@ -150,7 +167,8 @@ impl<'a> Delimited<'a> {
         let text = quote(first_line(rest.text).0);
         let problem = match fault {
             Fault::OpenQuote => format!(
-                "a quote opens in {text}, and is not closed within 256 MiB or the file; --quoting none reads quotes as text"
+                "a quote opens in {text}, and is not closed within 256 MiB or the file; \
+                 --quoting backslash reads \\\" as a quote, and --quoting none reads all quotes as text"
             ),
             Fault::TextAfterQuote => format!(
                 "text follows a closing quote in the row that starts {text}; --quoting none reads quotes as text, \
@@ -163,24 +181,30 @@ impl<'a> Delimited<'a> {
     fn misshapen(&self) -> Error {
         let (dialect, rest) = (&self.proposal.dialect, self.lines.rest());
         let text = first_line(rest.text).0;
-        let mut advice =
-            "quote any cell that holds the separator, or give --separator, --quoting, --comment or --skip-lines";
+        let mut advice = "quote any cell that holds the separator, or give --ragged to use such rows as they are, \
+                          or --separator, --quoting, --comment or --skip-lines to read the file otherwise";
         if self.rows.are_of_graph() {
             if let Err(error) = edges::check_attributes(self.path, rest.first_line, text) {
                 return error;
             }
             advice = "for a node and its neighbours on each line give --adjacency, \
-                      and else --separator, --quoting, --comment or --skip-lines";
+                      to use such rows as they are --ragged, and else --separator, --quoting, --comment or --skip-lines";
         }
         let problem = format!(
-            "the row has {} cells, but the table has {}, with separator {}: {}; {advice}",
+            "the row has {} cell{}, but the table has {}, with separator {}: {}; {advice}",
             self.cells.len(),
+            if self.cells.len() == 1 { "" } else { "s" },
             dialect.width.least,
             shown(&dialect.separator),
             quote(text)
         );
         Error::at_line(self.path, rest.first_line, problem)
     }
+}
+
+/// The line of dashes that Markdown and psql draw under a header.
+fn is_rule(text: &[u8]) -> bool {
+    text.iter().all(|byte| b"-+|: \t".contains(byte)) && memchr::memmem::find(text, b"---").is_some()
 }
 
 fn reason_above(text: &[u8], comments: &Comments) -> Reason {

@@ -70,7 +70,7 @@ impl Dialect {
         let is_spaced = after_mark.iter().find(|&&byte| byte != b'#').is_none_or(|byte| b" \r\n".contains(byte));
         let is_odd = has_text_in(cells, &self.numeric);
         let reads_as_comment = match self.is_of_graph {
-            true => is_spaced || is_odd || self.width == Width::ANY,
+            true => is_spaced || is_odd,
             false => is_spaced && (is_odd || self.separator == Separator::Whitespace),
         };
         self.comments == Comments::Usual && self.width.fits(cells) && !reads_as_comment
@@ -78,11 +78,19 @@ impl Dialect {
 
     /// Files that were joined keep their headers. One of numbers, or of one name, cannot be told from a row.
     pub fn is_header(&self, cells: &Cells) -> bool {
-        self.header.as_ref().is_some_and(|(names, _)| {
-            names.len() > 1
-                && names.iter().enumerate().all(|(at, name)| cells.get(at) == name)
-                && names.iter().any(|name| is_text(name))
-        })
+        self.names().is_some_and(|names| names.iter().enumerate().all(|(at, name)| cells.get(at) == name))
+    }
+
+    /// Whether a row has the header's names in any order. The edge `v u` may follow the header `u v`.
+    pub fn has_names(&self, cells: &Cells) -> bool {
+        let has_all = |names: &[Vec<u8>]| names.iter().all(|name| cells.iter().any(|cell| cell == name));
+        !self.is_of_graph && self.names().is_some_and(has_all)
+    }
+
+    fn names(&self) -> Option<&[Vec<u8>]> {
+        let (names, _) = self.header.as_ref()?;
+        let is_word = |name: &Vec<u8>| name.iter().any(|byte| !byte.is_ascii_digit());
+        (names.len() > 1 && names.iter().any(is_word)).then_some(names)
     }
 }
 

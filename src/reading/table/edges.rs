@@ -10,7 +10,7 @@ use crate::basics::files::fields;
 use crate::config::Separator;
 
 /// What networkx writes after an edge without attributes.
-const NO_ATTRIBUTES: &[u8] = b"{}";
+pub const NO_ATTRIBUTES: &[u8] = b"{}";
 
 /// What the first lines of KONECT's and Matrix Market's files say.
 #[derive(Clone, Copy, Default)]
@@ -45,10 +45,10 @@ pub fn banner<'a>(path: &Path, sample: Sample<'a>) -> Result<(Banner, Sample<'a>
     Ok((Banner { is_bipartite: rows != columns, is_symmetric, entries: Some(entries) }, rest.after_line()))
 }
 
-/// Whether white space gives two nodes, and then nothing but numbers.
-pub fn may_be_edges(spaced: &Reading) -> bool {
+/// Whether it gives two nodes, and then nothing but numbers.
+pub fn may_be_edges(reading: &Reading) -> bool {
     let is_extra = |cell: &[u8]| is_numeric(cell) || cell == NO_ATTRIBUTES;
-    spaced.fits_throughout() && spaced.below_titles().iter().all(|row| row.cells.iter().skip(2).all(is_extra))
+    reading.fits_throughout() && reading.below_titles().iter().all(|row| row.cells.iter().skip(2).all(is_extra))
 }
 
 /// Whether white space gives only numbers, or two nodes and a weight with a decimal comma.
@@ -95,6 +95,19 @@ pub fn check_tuples(path: &Path, rows: &[&Row]) -> Result<()> {
             ),
         )),
         _ => Ok(()),
+    }
+}
+
+/// Refuses `1: 2 3`, in which `1:` would be another node than `1`.
+pub fn check_colons(path: &Path, rows: &[&Row]) -> Result<()> {
+    let has_colon = |row: &&Row| row.cells.get(0).ends_with(b":") || row.cells.get(1) == b":";
+    match rows.first().filter(|_| rows.iter().all(has_colon)) {
+        Some(row) => Err(Error::at_line(
+            path,
+            row.line,
+            format!("the node in {} has a colon after it; take the colons out", quote(row.text)),
+        )),
+        None => Ok(()),
     }
 }
 

@@ -26,7 +26,8 @@ use crate::config::description::Files;
 use columns::Place;
 pub use columns::{Rows, Wanted, listed};
 use delimited::Delimited;
-pub use edges::Banner;
+pub use dialect::is_missing;
+pub use edges::{Banner, NO_ATTRIBUTES};
 pub use likeness::hint;
 use parquet::Parquet;
 use skipped::Skipped;
@@ -56,15 +57,16 @@ impl Row<'_> {
         format!("{}, line {}", self.path.display(), self.number)
     }
 
-    /// The first cell that is empty, or is one of `missing`. Without that list, `NA` and the like count in text files.
+    /// Whether a cell is empty, or one of the values in the list `missing`.
+    pub fn is_absent(cell: &[u8], missing: Option<&str>) -> bool {
+        let mut values = missing.filter(|&list| list != "none").into_iter().flat_map(|list| list.split(','));
+        cell.is_empty() || values.any(|value| value.trim().as_bytes() == cell)
+    }
+
+    /// The first cell that is absent. Without a list, `NA` and the like count too, in text files.
     pub fn first_missing(&self, missing: Option<&str>) -> Option<usize> {
-        let is_missing = |cell: &Vec<u8>| match missing {
-            _ if cell.is_empty() => true,
-            None => !self.is_typed && dialect::is_missing(cell),
-            Some("none") => false,
-            Some(list) => list.split(',').any(|value| value.trim().as_bytes() == cell),
-        };
-        self.cells.iter().position(is_missing)
+        let by_usual_names = missing.is_none() && !self.is_typed;
+        self.cells.iter().position(|cell| Self::is_absent(cell, missing) || by_usual_names && is_missing(cell))
     }
 
     /// A name must be on one line, or a quote that was left open could swallow rows.
@@ -130,6 +132,9 @@ impl<'a> Reader<'a> {
             passage.is_typed = true;
             let in_file = |place: &Place| if let Place::Column(column) = place { Some(*column) } else { None };
             let columns: Vec<usize> = passage.places.iter().filter_map(in_file).collect();
+            if !matches!(self.wanted.rows, Rows::Numbered | Rows::Identified) {
+                table.check_plain(&columns)?;
+            }
             let cell_of = |column: usize| columns.iter().position(|&own| own == column).unwrap_or_default();
             table.read(&columns, |number, cells| passage.pass(number, |column| cells[cell_of(column)], &mut take))
         } else {
@@ -198,7 +203,7 @@ impl<'a> Reader<'a> {
                 "adjacency lists are text, but this is Parquet; save it as a table of edges",
             ));
         }
-        let warning = "Parquet has no dialect, so separator, header, comment, quoting and skip-lines are not used";
+        let warning = "Parquet has no dialect, so the settings for one are not used";
         if options.has_dialect() && self.is_new(warning) {
             tracing::warn!("{}: {warning}", path.display());
         }
@@ -276,6 +281,9 @@ impl Passage<'_> {
     }
 
     fn log(&mut self) {
+        if self.rows == 0 {
+            self.report.truncate(1);
+        }
         if !self.report.is_empty() {
             tracing::info!("{}: {}", self.path.display(), std::mem::take(&mut self.report).join("; "));
         }

@@ -15,7 +15,7 @@ use parquet::record::Field;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::typed;
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote};
 use crate::basics::files;
 
 const ROWS_AT_ONCE: usize = 1024;
@@ -85,6 +85,20 @@ impl<'a> Parquet<'a> {
                     take(number, &row)?;
                 }
                 left -= rows;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if any of these columns holds lists.
+    pub fn check_plain(&self, columns: &[usize]) -> Result<()> {
+        for &column in columns {
+            if self.leaf(column)?.1.max_rep_level() > 0 {
+                let problem = format!(
+                    "{} holds lists, where one value is wanted; with --column alone, each list is a sequence",
+                    quote(&self.header[column])
+                );
+                return Err(Error::format(self.path, problem));
             }
         }
         Ok(())

@@ -31,7 +31,9 @@ pub fn choose<'a, 'b>(path: &Path, readings: &'a [Reading<'b>], wanted: Wanted) 
     let tables: Vec<&Reading> =
         tables.iter().copied().filter(|own| !tables.iter().any(|other| is_explained(own, other))).collect();
     if wanted.rows == Rows::Lists {
+        let has_several = |reading: &Reading| reading.body().iter().any(|row| row.cells.filled() > 2);
         return match tables[..] {
+            [first, ..] if first.separator.is("\t") && has_several(first) => Ok(first),
             [first, second, ..] => Err(two_readings(path, first, second)),
             _ => Ok(tables.first().copied().unwrap_or(by_spaces)),
         };
@@ -48,12 +50,19 @@ pub fn choose<'a, 'b>(path: &Path, readings: &'a [Reading<'b>], wanted: Wanted) 
         (_, []) => marked.iter().copied().rev().max_by_key(|reading| reading.rows_that_fit()),
     };
     let wants_one_column = wanted.names.iter().all(|name| *name == "1") && !wanted.rows.are_of_graph();
+    let skips_titles = |reading: &Reading| reading.below_titles().len() < reading.body().len();
     match (best, spaced.first().copied()) {
+        // The first line may be a title, or the header of one column of prose.
+        (Some(best), _) if wants_one_column && !best.separator.is("\t") && skips_titles(best) => {
+            Err(two_readings(path, best, &readings[0]))
+        }
         (Some(best), Some(spaced)) if wanted.rows.are_of_graph() => {
             let has_spaces = |row: &&Row| row.cells.iter().take(2).any(|node| node.contains(&b' '));
+            // Names have spaces far more often than commas.
+            let is_likelier = edges::may_be_edges(best) && spaced.width.least == 2;
             if edges::must_be_edges(spaced) {
                 Ok(spaced)
-            } else if edges::may_be_edges(spaced) && best.below_titles().iter().any(has_spaces) {
+            } else if edges::may_be_edges(spaced) && !is_likelier && best.below_titles().iter().any(has_spaces) {
                 Err(two_readings(path, best, spaced))
             } else {
                 Ok(best)
@@ -61,8 +70,7 @@ pub fn choose<'a, 'b>(path: &Path, readings: &'a [Reading<'b>], wanted: Wanted) 
         }
         (Some(best), Some(spaced)) => {
             let may_have_decimals = best.separator.is(",") && edges::must_be_edges(spaced);
-            let skips_less =
-                spaced.rows_that_fit() == spaced.body().len() && best.below_titles().len() < best.body().len();
+            let skips_less = spaced.rows_that_fit() == spaced.body().len() && skips_titles(best);
             if may_have_decimals || skips_less { Err(two_readings(path, best, spaced)) } else { Ok(best) }
         }
         (Some(best), None) => Ok(best),

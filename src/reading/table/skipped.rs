@@ -12,6 +12,9 @@ pub enum Reason {
     Comment,
     /// Not skipped, but it might have been meant so.
     MarkedRow,
+    /// Not skipped either.
+    Ragged,
+    Rule,
     Blank,
     EmptyRow,
     RepeatedHeader,
@@ -25,6 +28,8 @@ impl Reason {
             Self::GuessedHeader => ("taken as a header, for the numbers below", "; --header says yes or no"),
             Self::Comment => ("skipped as a comment", "; --comment none reads every line as a row"),
             Self::MarkedRow => ("used as a row, despite a comment's mark", "; --comment MARK skips them"),
+            Self::Ragged => ("used as a row, despite its number of cells", ""),
+            Self::Rule => ("skipped as a line drawn under the header", ""),
             Self::Blank => ("skipped as blank", ""),
             Self::EmptyRow => ("skipped for having only empty cells", ""),
             Self::RepeatedHeader => ("skipped for repeating the header", ""),

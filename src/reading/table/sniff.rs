@@ -1,5 +1,6 @@
 //! Proposing a dialect from the start of a file. What the user gave stands, and where two readings fit, neither is taken.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::cells::{Cells, first_line};
@@ -85,6 +86,9 @@ pub fn propose(path: &Path, mut sample: Sample, given: &ReadingOptions, wanted: 
     if wanted.rows.are_of_graph() {
         edges::check_tuples(path, &rows)?;
     }
+    if wanted.rows == Rows::Lists {
+        edges::check_colons(path, &rows)?;
+    }
     if wanted.rows != Rows::Lists && wanted.names.is_empty() && header.is_none() {
         columns = edges::width(reading);
         sniffer.check_edges(reading, &rows, columns)?;
@@ -97,6 +101,18 @@ pub fn propose(path: &Path, mut sample: Sample, given: &ReadingOptions, wanted: 
     let dialect =
         Dialect { separator, quoting, header, comments, width, numeric, is_of_graph: wanted.rows.are_of_graph() };
     Ok(Some(Proposal { dialect, columns, first_line, used_lines, is_header_guessed, banner }))
+}
+
+/// R's `write.table` starts each row with its name or number, and gives that column no header.
+fn has_row_names(header: &Cells, rows: &[&Row]) -> bool {
+    let names: BTreeSet<&[u8]> = rows.iter().map(|row| row.cells.get(0)).collect();
+    let are_counted = (1..).zip(rows).all(|(number, row)| row.cells.get(0) == format!("{number}").as_bytes());
+    let are_longer = rows.iter().all(|row| row.cells.len() == header.len() + 1)
+        && rows.iter().any(|row| row.cells.filled() > header.len());
+    are_longer
+        && header.len() > 1
+        && names.len() == rows.len()
+        && (header.has_quoted() || are_counted && rows.len() > 1)
 }
 
 fn names_of(cells: &Cells) -> Vec<Vec<u8>> {
@@ -141,10 +157,11 @@ impl Sniffer<'_> {
         for reading in readings {
             for (at, row) in reading.rows.iter().enumerate().take(HEADER_LINES) {
                 let Some(cells) = self.as_header(reading, row).into_iter().find(has_names) else { continue };
-                let start = Start::below(reading, row, cells);
                 let is_unmarked = |row: &&Row| row.after_mark.is_none();
                 let above: Vec<&Row> = reading.rows[..at].iter().filter(is_unmarked).collect();
                 let below = without_marked(&reading.rows[at + 1..]);
+                let cells = if has_row_names(&cells, &below) { cells.after_empty() } else { cells };
+                let start = Start::below(reading, row, cells);
                 let is_borne_out = 2 * below.iter().filter(|row| row.fits(start.width)).count() > below.len();
 
                 // Below several rows of its width, it is a row too.
@@ -199,7 +216,8 @@ impl Sniffer<'_> {
         let below = |row: &'a Row<'b>| Start::below(reading, row, row.cells.clone());
 
         if self.given.header == Some(Header::Yes) || !self.names.is_empty() {
-            let in_comment = above.last().filter(|row| count == 0 && row.after_mark.is_some() && is_odd(row));
+            let may_be_header = |row: &&&Row| count == 0 && row.after_mark.is_some() && self.given.comment.is_none();
+            let in_comment = above.last().filter(may_be_header);
             let in_comment = in_comment.map(|&row| Start::below(reading, row, self.as_header(reading, row).remove(0)));
             let start = in_comment.filter(|start| start.width.least == width.least).unwrap_or_else(|| below(first));
             return Ok(if self.wanted.rows == Rows::Lists { Start { width, ..start } } else { start });
@@ -222,8 +240,11 @@ impl Sniffer<'_> {
                 };
             }
         }
-        // Lines with a mark may be rows, but not if they look like a header.
-        let is_heading = |row: &Row| width.fits(&row.cells) && is_odd(row);
+        // First lines with a mark may be rows, but not if they look like a header. Graphs often start with comments.
+        let is_tag = |cell: &[u8]| matches!(cell, [b'#' | b'%', _, ..]);
+        let has_tags = reading.rows[above.len()..].iter().any(|row| row.cells.iter().any(is_tag));
+        let is_comment = self.wanted.rows == Rows::Lists || self.wanted.rows.are_of_graph() && !has_tags;
+        let is_heading = |row: &Row| is_comment || width.fits(&row.cells) && is_odd(row);
         let marked = above.iter().rev().take_while(|row| row.after_mark.is_some() && !is_heading(row));
         Ok(Start::at(reading, marked.last().map_or(first.line, |row| row.line), width))
     }

@@ -51,6 +51,10 @@ fn a_table_is_the_same_however_it_was_saved() {
         "user,item\n1,a b\n\u{feff}user,item\n2,c\n",
         "Films,\nuser,item\n1,a b\n# seen, or not\n2,c\n",
         "user::item\n1::a b\n2::c\n",
+        "user, item\n1, \"a b\"\n2, c\n",
+        "| user | item |\n|---|---|\n| 1 | a b |\n| 2 | c |\n",
+        "\"user\" \"item\"\n\"4\" 1 \"a b\"\n\"7\" 2 \"c\"\n",
+        "user\titem\n1\t1\ta b\n2\t2\tc\n",
     ] {
         assert_eq!(shown(text, NAMED, json!({})), "a b|1 / c|2", "{text:?}");
     }
@@ -93,6 +97,9 @@ fn data_is_never_taken_for_a_header_a_comment_or_nothing() {
         ("id\ttext\n1\ta,text,b\n2\tc\n", TEXT, "a,text,b / c"),
         ("#a\tone\nb\ttwo\n", SECOND, "one / two"),
         ("ann bob\n#tea ann\n# a\n", EDGES, "ann|bob / #tea|ann"),
+        ("#tea ann\nbob #tea\n", EDGES, "#tea|ann / bob|#tea"),
+        ("#karate club\nann bob\n", EDGES, "ann|bob"),
+        ("Ann Lee,E1\nBob Ray,E2\n", EDGES, "Ann Lee|E1 / Bob Ray|E2"),
         ("source,target\n#tea,ann\n", EDGES, "#tea|ann"),
         ("(0, 0)\t(0, 1)\t{}\n", EDGES, "(0, 0)|(0, 1)"),
         ("New York,Los Angeles\nSan Jose,New York\n", EDGES, "New York|Los Angeles / San Jose|New York"),
@@ -112,6 +119,8 @@ fn each_flag_overrules_what_would_be_proposed() {
         ("a  b\n", Wanted { names: &["3"], ..SECOND }, json!({ "separator": "space" }), "b"),
         ("user,item\n1,2\n", NUMBERED, json!({ "header": "yes" }), "2|1"),
         ("#user,item\n1,2\n", NUMBERED, json!({ "header": true }), "2|1"),
+        ("#user,item\nann,a\n", NUMBERED, json!({ "header": "yes" }), "a|ann"),
+        ("user,item,note\n1,a,x\n2,b\n3,c,y,z\n", NAMED, json!({ "ragged": true }), "a|1 / b|2 / c|3"),
         ("name,2020\nann,5\n", Wanted { names: &["2020"], ..NAMED }, json!({ "header": "yes" }), "5"),
         ("u v\n1 2\n", EDGES, json!({ "header": "no" }), "u|v / 1|2"),
         ("text,n\n#a,1\nb,2\n", TEXT, json!({ "comment": "#" }), "b"),
@@ -134,7 +143,7 @@ fn what_could_be_misread_is_refused_with_its_line_and_a_flag() {
         ("a,b\n1,x\n2,y\n3,z\nuser,item\n4,w\n", NAMED, r#"the columns are "a", "b""#, "--column"),
         ("a,5\nb,6\n", Wanted { names: &["5"], ..NAMED }, "numbered from 1 to 2", "--header yes"),
         ("user,item\n1,a\n\n2,b,c\n", NAMED, "line 4: the row has 3 cells, but the table has 2", "--separator"),
-        ("user,item\r\n1,\"a\r\nb\"\r\nTotal\r\n", NAMED, "line 4: the row has 1 cells", "--comment"),
+        ("user,item\r\n1,\"a\r\nb\"\r\nTotal\r\n", NAMED, "line 4: the row has 1 cell,", "--comment"),
         ("user,item\n1,a\n2,\"b\n3,c\n", NAMED, "line 3: a quote opens", "--quoting none"),
         ("user,item\n1,\"a \\\"b\\\"\"\n", NAMED, "line 2: text follows", "--quoting backslash"),
         ("user,item,item\n1,a,b\n", NAMED, "2 columns are named", "--column"),
@@ -154,6 +163,9 @@ fn what_could_be_misread_is_refused_with_its_line_and_a_flag() {
         ("1 2 3 4 5\n2 1 3\n", EDGES, "line 2: the row has 3 cells", "--adjacency"),
         ("1 2 3 4 5\n2 1 3\n3 1 2\n4 1 2\n", EDGES, "line 2", "--adjacency"),
         ("1\t2,3\n2\t3,4\n", LISTS, "two readings fit", "--separator"),
+        ("1: 2 3\n2: 1\n", LISTS, "a colon", ""),
+        ("user,item\n1,a\nitem,user\nb,2\n", NAMED, "line 3: \"item,user\" has the header's names", ""),
+        ("review\nnice, cheap\nbad, slow\n", Wanted { names: &["1"], ..TEXT }, "two readings fit", "--separator tab"),
         ("", EDGES, "empty", ""),
     ] {
         let error = read(text, wanted, json!({})).expect_err(text).to_string();
@@ -241,8 +253,11 @@ fn parquet_gives_the_text_that_csv_would() {
         ("id", ["00010203-0405-0607-0809-0a0b0c0d0e0f"; 2]),
         ("days", ["1970-01-01 1970-02-01", ""]),
     ] {
-        assert_eq!(read(&bytes, Wanted { names: &[name], ..NAMED }, json!({})).unwrap().0.concat(), expected);
+        assert_eq!(read(&bytes, Wanted { names: &[name], ..TEXT }, json!({})).unwrap().0.concat(), expected);
     }
+    assert!(
+        read(&bytes, Wanted { names: &["days"], ..NAMED }, json!({})).unwrap_err().to_string().contains("holds lists")
+    );
     let error = read(&bytes[..bytes.len() - 9], NAMED, json!({})).unwrap_err();
     assert!(error.to_string().contains("Parquet file cannot be read"));
 }

@@ -48,6 +48,7 @@ pub fn old_timestamp(value: Int96) -> Result<Vec<u8>> {
 fn float(value: f64, shortest: String) -> String {
     match value {
         _ if value.is_nan() => String::new(),
+        0.0 => "0".into(),
         _ if value.fract() == 0.0 => format!("{value:.0}"),
         _ => shortest,
     }

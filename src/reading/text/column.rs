@@ -23,7 +23,7 @@ pub fn read(
     mut take: impl FnMut(&[Piece]) -> Result<()>,
 ) -> Result<()> {
     let columns: Vec<&str> = [column].into_iter().chain(description.id_field()).collect();
-    let rows = if description.id_field().is_some() { table::Rows::Records } else { table::Rows::Numbered };
+    let rows = if description.id_field().is_some() { table::Rows::Identified } else { table::Rows::Numbered };
     let mut reader = table::Reader::new(&description.files, Wanted { names: &columns, rows }, stop);
     let (spelling, mut hints) = (Spelling::new(&description.tokenising), Hints::default());
     let prepare = |rows: &Rows| {
