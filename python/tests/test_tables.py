@@ -9,13 +9,12 @@ from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 
+import firth
 import networkx as nx
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
-import firth
 from firth import _engine
 from firth._training import as_json
 from firth.errors import FormatError

@@ -1,5 +1,6 @@
 //! Sequences that are not text: the items of events, and walks on a graph.
 
+mod edge_rows;
 pub mod events;
 pub mod graph;
 mod incomplete;

@@ -29,6 +29,7 @@ impl Cells {
     }
 
     /// Trimmed. A cell past the last is empty.
+    #[inline]
     pub fn get(&self, at: usize) -> &[u8] {
         let Some(&(end, _)) = self.ends.get(at) else { return &[] };
         let start = if at == 0 { 0 } else { self.ends[at - 1].0 };
@@ -42,6 +43,11 @@ impl Cells {
     /// How many there are up to the last that is not empty.
     pub fn filled(&self) -> usize {
         (0..self.len()).rposition(|at| !self.get(at).is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// Without the empty ones at the end.
+    pub fn names(&self) -> Vec<Vec<u8>> {
+        self.iter().take(self.filled()).map(<[u8]>::to_vec).collect()
     }
 
     pub fn unquoted(&self) -> impl Iterator<Item = &[u8]> {
@@ -147,13 +153,17 @@ fn after_blanks(text: &[u8]) -> &[u8] {
 }
 
 /// The place of the next separator or line end.
+#[inline]
 fn cell_end(text: &[u8], separator: &Separator) -> usize {
-    let found = match separator {
-        Separator::Whitespace => text.iter().position(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')),
-        Separator::Text(own) => {
-            let ends = |&at: &usize| matches!(text[at], b'\r' | b'\n') || text[at..].starts_with(own.as_bytes());
-            memchr::memchr3_iter(own.as_bytes()[0], b'\r', b'\n', text).find(ends)
-        }
+    let Separator::Text(own) = separator else {
+        return text.iter().position(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')).unwrap_or(text.len());
     };
-    found.unwrap_or(text.len())
+    let (own, first) = (own.as_bytes(), own.as_bytes()[0]);
+    // Most cells end sooner than a vector search gets going.
+    let near = text.iter().take(16).take_while(|&&byte| byte != first && byte != b'\r' && byte != b'\n').count();
+    if near < 16 && own.len() == 1 {
+        return near;
+    }
+    let ends = |&at: &usize| matches!(text[at], b'\r' | b'\n') || text[at..].starts_with(own);
+    memchr::memchr3_iter(first, b'\r', b'\n', text).find(ends).unwrap_or(text.len())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::cells::{Cells, Fault, Span, first_line};
 use super::columns::{Rows, Wanted};
-use super::dialect::{Comments, shown};
+use super::dialect::{Comments, Order, shown};
 use super::lines::Lines;
 use super::skipped::{Reason, Skipped};
 use super::sniff::{self, Proposal};
@@ -96,20 +96,20 @@ impl<'a> Delimited<'a> {
                     _ if self.rows == Rows::Numbered => extend(&mut empty, line),
                     _ => skipped.add(Reason::EmptyRow, path, line, text()),
                 }
-            } else if dialect.is_header(&self.cells) {
+            } else if let Some(order) = dialect.repeats_header(&self.cells) {
+                if order == Order::Other {
+                    let problem = "has the header's names in another order; give the joined files one by one";
+                    return Err(Error::at_line(path, line, format!("{} {problem}", quote(text()))));
+                }
                 skipped.add(Reason::RepeatedHeader, path, line, text());
-            } else if dialect.has_names(&self.cells) && self.cells.len() == dialect.width.most {
-                let problem = format!(
-                    "{} has the header's names in another order; give the joined files one by one",
-                    quote(text())
-                );
-                return Err(Error::at_line(path, line, problem));
             } else if dialect.width.fits(&self.cells) || self.is_ragged {
                 if !dialect.width.fits(&self.cells) {
                     skipped.add(Reason::Ragged, path, line, text());
                 }
-                blank.drain(..).flatten().for_each(|line| skipped.add(Reason::Blank, path, line, b""));
-                empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default()))?;
+                if !blank.is_empty() || !empty.is_empty() {
+                    blank.drain(..).flatten().for_each(|line| skipped.add(Reason::Blank, path, line, b""));
+                    empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default()))?;
+                }
                 if after_mark.is_some() {
                     skipped.add(Reason::MarkedRow, path, line, text());
                 }

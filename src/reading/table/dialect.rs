@@ -76,22 +76,28 @@ impl Dialect {
         self.comments == Comments::Usual && self.width.fits(cells) && !reads_as_comment
     }
 
-    /// Files that were joined keep their headers. One of numbers, or of one name, cannot be told from a row.
-    pub fn is_header(&self, cells: &Cells) -> bool {
-        self.names().is_some_and(|names| names.iter().enumerate().all(|(at, name)| cells.get(at) == name))
-    }
-
-    /// Whether a row has the header's names in any order. The edge `v u` may follow the header `u v`.
-    pub fn has_names(&self, cells: &Cells) -> bool {
-        let has_all = |names: &[Vec<u8>]| names.iter().all(|name| cells.iter().any(|cell| cell == name));
-        !self.is_of_graph && self.names().is_some_and(has_all)
-    }
-
-    fn names(&self) -> Option<&[Vec<u8>]> {
+    /// Whether a row repeats the header, as in files that were joined, and if so whether in the same order.
+    /// A header of numbers, or of one name, cannot be told from a row.
+    pub fn repeats_header(&self, cells: &Cells) -> Option<Order> {
         let (names, _) = self.header.as_ref()?;
         let is_word = |name: &Vec<u8>| name.iter().any(|byte| !byte.is_ascii_digit());
-        (names.len() > 1 && names.iter().any(is_word)).then_some(names)
+        let is_repeat = names.iter().any(|name| name == cells.get(0))
+            && names.iter().all(|name| cells.iter().any(|cell| cell == name))
+            && cells.filled() == names.len()
+            && names.len() > 1
+            && names.iter().any(is_word);
+        if is_repeat && names.iter().enumerate().all(|(at, name)| cells.get(at) == name) {
+            return Some(Order::Same);
+        }
+        // The edge `v u` may follow the header `u v`.
+        (is_repeat && !self.is_of_graph).then_some(Order::Other)
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Same,
+    Other,
 }
 
 /// In the words of the flags that overrule it.

@@ -77,6 +77,15 @@ pub fn check_attributes(path: &Path, line: u64, text: &[u8]) -> Result<()> {
     Ok(())
 }
 
+pub fn check_two_nodes(path: &Path, rows: &[&Row], columns: usize) -> Result<()> {
+    if columns >= 2 {
+        return Ok(());
+    }
+    let line = rows.first().map(|row| quote(row.text)).unwrap_or_default();
+    let advice = "--separator or --adjacency reads it otherwise";
+    Err(Error::format(path, format!("this is not an edge list, since {line} is not two nodes; {advice}")))
+}
+
 /// Refuses rows whose first node the separator has cut through.
 pub fn check_tuples(path: &Path, rows: &[&Row]) -> Result<()> {
     let is_cut = |row: &&&Row| match row.cells.get(0) {

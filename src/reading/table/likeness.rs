@@ -29,7 +29,7 @@ fn likely_header(reading: &Reading) -> Option<Vec<Vec<u8>>> {
     let first = rows.first().filter(|_| reading.is_table() && reading.width.least > 1 && reading.rows.len() > 2)?;
     let is_prose = separator != "\t" && memchr::memmem::find(first.text, format!("{separator} ").as_bytes()).is_some();
     let is_name = |cell: &[u8]| cell.len() <= 40 && cell.split(u8::is_ascii_whitespace).count() <= 3;
-    (!is_prose && first.cells.iter().all(is_name)).then(|| first.names())
+    (!is_prose && first.cells.iter().all(is_name)).then(|| first.cells.names())
 }
 
 /// Whether nearly all rows are two tokens, or two and a number.

@@ -7,10 +7,12 @@ mod columns;
 mod delimited;
 mod dialect;
 mod edges;
+mod header;
 mod likeness;
 mod lines;
 mod parquet;
 mod quotes;
+mod row;
 mod sample;
 mod separator;
 mod skipped;
@@ -19,7 +21,7 @@ mod typed;
 
 use std::path::{Path, PathBuf};
 
-use crate::basics::error::{Error, Result, quote};
+use crate::basics::error::{Error, Result};
 use crate::basics::files::{self, Input, foreign};
 use crate::basics::stop::Stop;
 use crate::config::description::Files;
@@ -27,59 +29,12 @@ use columns::Place;
 pub use columns::{Rows, Wanted, listed};
 use delimited::Delimited;
 pub use dialect::is_missing;
-pub use edges::{Banner, NO_ATTRIBUTES};
+pub use edges::NO_ATTRIBUTES;
 pub use likeness::hint;
 use parquet::Parquet;
+use row::Passage;
+pub use row::Row;
 use skipped::Skipped;
-
-/// The values of each column that the log shows.
-const VALUES_SHOWN: usize = 3;
-
-pub struct Row<'a> {
-    path: &'a Path,
-    /// Its line, or in Parquet its row, counted from 1.
-    pub number: u64,
-    /// Trimmed, in the order in which they were wanted.
-    pub cells: &'a [Vec<u8>],
-    /// Whether it is from Parquet, where text is always text.
-    is_typed: bool,
-    /// Whether the first row is surely no header, since there was one, or the file or the user said so.
-    pub is_first_line_sure: bool,
-    pub banner: Banner,
-}
-
-impl Row<'_> {
-    pub fn error(&self, problem: impl Into<String>) -> Error {
-        Error::at_line(self.path, self.number, problem)
-    }
-
-    pub fn place(&self) -> String {
-        format!("{}, line {}", self.path.display(), self.number)
-    }
-
-    /// Whether a cell is empty, or one of the values in the list `missing`.
-    pub fn is_absent(cell: &[u8], missing: Option<&str>) -> bool {
-        let mut values = missing.filter(|&list| list != "none").into_iter().flat_map(|list| list.split(','));
-        cell.is_empty() || values.any(|value| value.trim().as_bytes() == cell)
-    }
-
-    /// The first cell that is absent. Without a list, `NA` and the like count too, in text files.
-    pub fn first_missing(&self, missing: Option<&str>) -> Option<usize> {
-        let by_usual_names = missing.is_none() && !self.is_typed;
-        self.cells.iter().position(|cell| Self::is_absent(cell, missing) || by_usual_names && is_missing(cell))
-    }
-
-    /// A name must be on one line, or a quote that was left open could swallow rows.
-    pub fn check_names(&self) -> Result<()> {
-        match self.cells.iter().find(|cell| !self.is_typed && cell.contains(&b'\n')) {
-            Some(cell) => Err(self.error(format!(
-                "{} runs over several lines; if a quote was left open, --quoting none reads it as text",
-                quote(cell)
-            ))),
-            None => Ok(()),
-        }
-    }
-}
 
 pub fn parquet_columns(path: &Path) -> Result<Vec<Vec<u8>>> {
     Ok(Parquet::open(path)?.header)
@@ -97,21 +52,6 @@ pub struct Reader<'a> {
     has_tables: bool,
     /// Byte sequences that are not valid in their encoding, and a file with some.
     faults: (u64, PathBuf),
-}
-
-/// One file's rows on their way to the caller.
-struct Passage<'a> {
-    path: &'a Path,
-    places: Vec<Place>,
-    /// The dialect, and then each chosen column with its first values. Empty once logged.
-    report: Vec<String>,
-    cells: Vec<Vec<u8>>,
-    is_typed: bool,
-    is_first_line_sure: bool,
-    was_decoded: bool,
-    banner: Banner,
-    rows: u64,
-    faults: u64,
 }
 
 impl<'a> Reader<'a> {
@@ -155,6 +95,7 @@ impl<'a> Reader<'a> {
                 if takes_all {
                     passage.places = (0..cells.filled().max(1)).map(Place::Column).collect();
                 }
+                passage.has_quoted = cells.has_quoted();
                 passage.pass(number, |column| cells.get(column), &mut take)
             })
         };
@@ -222,71 +163,12 @@ impl<'a> Reader<'a> {
         if let Some(warning) = columns::unused(header, width, self.wanted, &places).filter(|own| self.is_new(own)) {
             tracing::warn!("{}: {warning}", path.display());
         }
-        let label = |place: &Place| match (place, header) {
-            (Place::Column(at), Some(names)) if *at < names.len() => {
-                format!("column {} {} starts", at + 1, quote(&names[*at]))
-            }
-            (Place::Column(at), _) => format!("column {} starts", at + 1),
-            (Place::Folder(key, _), _) => format!("the folders' {key:?} starts"),
-        };
-        let mut report: Vec<String> = [dialect].into_iter().chain(places.iter().map(label)).collect();
-        if self.wanted.rows == Rows::Lists {
-            report.push("the lists are those of".into());
+        let mut passage = Passage::new(path, dialect, header, places, self.wanted.rows);
+        passage.is_first_line_sure |= self.files.options.header.is_some();
+        if !self.is_new(&passage.report.concat()) {
+            passage.report.clear();
         }
-        if !self.is_new(&report.concat()) {
-            report.clear();
-        }
-        let (cells, banner) = Default::default();
-        let is_first_line_sure = header.is_some() || self.files.options.header.is_some();
-        Ok(Passage {
-            path,
-            places,
-            report,
-            cells,
-            is_typed: false,
-            is_first_line_sure,
-            was_decoded: false,
-            banner,
-            rows: 0,
-            faults: 0,
-        })
-    }
-}
-
-impl Passage<'_> {
-    fn pass<'c>(
-        &mut self,
-        number: u64,
-        cell: impl Fn(usize) -> &'c [u8],
-        take: impl FnOnce(Row) -> Result<()>,
-    ) -> Result<()> {
-        self.cells.resize(self.places.len(), Vec::new());
-        for (own, place) in self.cells.iter_mut().zip(&self.places) {
-            own.clear();
-            own.extend_from_slice(match place {
-                Place::Column(column) => cell(*column),
-                Place::Folder(_, value) => value,
-            });
-            self.faults += files::invalid_sequences(own, self.was_decoded);
-        }
-        self.rows += 1;
-        for (said, own) in self.report.iter_mut().skip(1).zip(&self.cells) {
-            *said += &format!("{} {}", if self.rows > 1 { "," } else { "" }, quote(own));
-        }
-        if self.rows == VALUES_SHOWN as u64 {
-            self.log();
-        }
-        let Self { path, is_typed, is_first_line_sure, banner, .. } = *self;
-        take(Row { path, number, cells: &self.cells, is_typed, is_first_line_sure, banner })
-    }
-
-    fn log(&mut self) {
-        if self.rows == 0 {
-            self.report.truncate(1);
-        }
-        if !self.report.is_empty() {
-            tracing::info!("{}: {}", self.path.display(), std::mem::take(&mut self.report).join("; "));
-        }
+        Ok(passage)
     }
 }
 

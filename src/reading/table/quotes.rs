@@ -75,7 +75,7 @@ fn lines_fit(mut text: &[u8], dialect: &Dialect, cells: &mut Cells) -> bool {
 }
 
 fn both(quoting: Quoting, quoted: &Cells, plain: &Cells) -> String {
-    let [quoted, plain] = [quoted, plain].map(|cells| listed(&cells.iter().map(<[u8]>::to_vec).collect::<Vec<_>>()));
+    let [quoted, plain] = [quoted, plain].map(|cells| listed(&cells.names()));
     format!(
         "two readings fit, so choose one: with --quoting {quoting}, the row has the cells {quoted}; \
          with --quoting none, each line is a row, and this one has {plain}"

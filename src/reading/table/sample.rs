@@ -55,10 +55,6 @@ impl Row<'_> {
     pub fn fits(&self, width: Width) -> bool {
         !self.is_broken && width.fits(&self.cells)
     }
-
-    pub fn names(&self) -> Vec<Vec<u8>> {
-        self.cells.iter().take(self.cells.filled()).map(<[u8]>::to_vec).collect()
-    }
 }
 
 impl<'a> Reading<'a> {

@@ -88,7 +88,7 @@ pub fn choose<'a, 'b>(path: &Path, readings: &'a [Reading<'b>], wanted: Wanted) 
 fn two_readings(path: &Path, first: &Reading, second: &Reading) -> Error {
     let [first, second] = [first, second].map(|reading| {
         let rows = reading.below_titles();
-        let (line, cells) = rows.first().map(|row| (row.line, row.names())).unwrap_or_default();
+        let (line, cells) = rows.first().map(|row| (row.line, row.cells.names())).unwrap_or_default();
         format!("with --separator {}, line {line} has the cells {}", shown(&reading.separator), listed(&cells))
     });
     Error::format(path, format!("two readings fit, so choose one: {first}; {second}"))
