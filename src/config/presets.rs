@@ -27,7 +27,7 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 pub enum Preset {
-    /// Plain skip-gram's quality, in about half the time
+    /// Plain skip-gram's quality, in about two thirds of the time
     Fast,
     /// Far better vectors, from subwords, in several times as long
     Best,
