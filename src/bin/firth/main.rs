@@ -66,7 +66,7 @@ enum Command {
     /// Print a word's vector, or the mean of a sentence's
     #[command(mut_args = query::without_lists_or_metric, mut_args = source::or_encoder)]
     Vector(query::Query),
-    /// Write every word's nearest words as TSV or Parquet
+    /// Write every word's nearest words as CSV, TSV or Parquet
     #[command(alias = "neighbors")]
     Neighbours(lists::Neighbours),
     /// List a word's top contexts or documents in a sparse model

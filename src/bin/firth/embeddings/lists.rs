@@ -21,7 +21,7 @@ pub struct Neighbours {
     #[command(flatten)]
     source: Source,
 
-    /// The table to write: Parquet if its name ends in .parquet, and else TSV
+    /// The table to write: CSV or Parquet if its name ends in .csv or .parquet, and else TSV
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
