@@ -47,11 +47,17 @@ impl Config {
         Ok(())
     }
 
-    /// With the other meaning that its preset has had, if there is one.
-    pub(crate) fn with_earlier_preset(&self) -> Option<Self> {
-        let Some(Bundle::Fast) = Bundle::of(self) else { return None };
+    /// With the other defaults that a checkpoint of the same command may have begun with, if there are any.
+    pub(crate) fn with_earlier_defaults(&self) -> Option<Self> {
         let mut earlier = self.clone();
-        earlier.take_defaults(Some(Bundle::FastInTwoEpochs)).ok()?;
+        let preset = match Bundle::of(self) {
+            Some(Bundle::Fast) => Some(Bundle::FastInTwoEpochs),
+            // The kind of data may have won over the model that is continued.
+            preset if self.reads_sequences() && !self.provenance.inherited.is_empty() => preset,
+            _ => return None,
+        };
+        earlier.provenance.inherited.clear();
+        earlier.take_defaults(preset).ok()?;
         Some(earlier)
     }
 
@@ -87,6 +93,8 @@ mod tests {
             order.iter().for_each(|&at| config.set(keys[at].0, &keys[at].1).unwrap());
             let own = &config.settings;
             assert_eq!((own.sample, own.window, own.epochs, own.negatives), (Some(0.0), 3, 2, 9), "{order:?}");
+            let earlier = config.with_earlier_defaults().unwrap().settings;
+            assert_eq!((earlier.window, earlier.epochs, earlier.negatives), (20, 2, 9), "{order:?}");
         }
     }
 

@@ -11,9 +11,9 @@ use crate::engine::backend::Backend;
 use crate::engine::batch::Work;
 use crate::runs::checkpoints::{Resumed, path_for};
 
-/// The config of a run that is to be resumed, if it began when its preset stood for other settings.
+/// The config of a run that is to be resumed, if it began with defaults that have changed since.
 pub fn earlier_config(output: &Path, config: &Config) -> Option<Config> {
-    let earlier = config.with_earlier_preset().filter(|_| config.run.resume)?;
+    let earlier = config.with_earlier_defaults().filter(|_| config.run.resume)?;
     // Whatever is wrong with the checkpoint is reported when it is opened for good.
     let checkpoint = Model::open(path_for(output)?).ok()?;
     (*checkpoint.settings() == earlier.settings.with_model_defaults().as_stored()).then_some(earlier)
