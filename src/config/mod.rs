@@ -18,6 +18,7 @@ mod shared_negatives;
 mod values;
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use clap::{ArgAction, Args, FromArgMatches};
 use serde::{Deserialize, Serialize};
@@ -424,7 +425,8 @@ fn without_flags<T: Args + FromArgMatches>() -> T {
 
 impl Default for Settings {
     fn default() -> Self {
-        without_flags()
+        static DEFAULTS: LazyLock<Settings> = LazyLock::new(without_flags);
+        DEFAULTS.clone()
     }
 }
 

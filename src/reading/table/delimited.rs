@@ -183,7 +183,7 @@ impl<'a> Delimited<'a> {
         let text = first_line(rest.text).0;
         let mut advice = "quote any cell that holds the separator, or give --ragged to use such rows as they are, \
                           or --separator, --quoting, --comment or --skip-lines to read the file otherwise";
-        if self.rows.are_of_graph() {
+        if dialect.is_of_graph {
             if let Err(error) = edges::check_attributes(self.path, rest.first_line, text) {
                 return error;
             }

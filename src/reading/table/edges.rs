@@ -7,7 +7,6 @@ use super::dialect::{is_numeric, is_text};
 use super::sample::{Reading, Row, Sample, is_decimal};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::files::fields;
-use crate::config::Separator;
 
 /// What networkx writes after an edge without attributes.
 pub const NO_ATTRIBUTES: &[u8] = b"{}";
@@ -121,12 +120,12 @@ pub fn check_colons(path: &Path, rows: &[&Row]) -> Result<()> {
 }
 
 /// Refuses words between spaces that are more than two nodes, since a node's name may have spaces.
-pub fn check_spaces(path: &Path, reading: &Reading, rows: &[&Row]) -> Result<()> {
+pub fn check_spaces(path: &Path, rows: &[&Row], columns: usize) -> Result<()> {
     let is_doubtful = |row: &&&Row| {
-        let mut extras = row.cells.iter().take(width(reading)).skip(2);
+        let mut extras = row.cells.iter().take(columns).skip(2);
         row.cells.len() > 2 && row.cells.iter().take(2).any(is_text) && extras.any(is_text)
     };
-    match rows.iter().find(is_doubtful).filter(|_| reading.separator == Separator::Whitespace) {
+    match rows.iter().find(is_doubtful) {
         Some(row) => Err(Error::at_line(
             path,
             row.line,

@@ -80,8 +80,8 @@ impl Finder<'_> {
             self.check_names_are_no_nodes(&start)?;
             return Ok(start);
         }
-        if self.wanted.rows.are_of_graph() {
-            readings[0].body().iter().try_for_each(|row| self.check_attributes(row))?;
+        if self.wanted.rows.are_of_graph() && self.wanted.names.is_empty() {
+            readings[0].body().iter().try_for_each(|row| edges::check_attributes(self.path, row.line, row.text))?;
         }
         self.by_shape(separator::choose(self.path, readings, self.wanted)?)
     }
@@ -148,7 +148,7 @@ impl Finder<'_> {
 
     /// Where no names tell, titles have another width, and a header has text above numbers.
     fn by_shape<'a, 'b>(&self, reading: &'a Reading<'b>) -> Result<Start<'a, 'b>> {
-        let (rows, width) = self.below_titles(reading)?;
+        let (rows, width) = self.rows_and_width(reading);
         let (first, count) = (rows[0], headings(&rows));
         let numeric = numeric_columns(&rows[count..]);
         let is_odd = |row: &Row| has_text_in(&row.cells, &numeric);
@@ -190,10 +190,10 @@ impl Finder<'_> {
     }
 
     /// The rows from the first that is no title, of which there is at least one, and their width.
-    fn below_titles<'a, 'b>(&self, reading: &'a Reading<'b>) -> Result<(Vec<&'a Row<'b>>, Width)> {
+    fn rows_and_width<'a, 'b>(&self, reading: &'a Reading<'b>) -> (Vec<&'a Row<'b>>, Width) {
         let body = reading.body();
         if self.wanted.rows == Rows::Lists {
-            return Ok((body, Width::ANY));
+            return (body, Width::ANY);
         }
         // A spreadsheet fills up a title's row with empty cells.
         let needs_two =
@@ -203,7 +203,7 @@ impl Finder<'_> {
         let is_list = |row: &Row| row.cells.len() > 3 && !row.cells.iter().any(is_text);
         let may_be_title = |row: &&Row| !is_list(row) && !row.is_misquoted && row.next_line == row.line + 1;
         match first.filter(|_| reading.is_table() && self.given.skip_lines.is_none()) {
-            Some(first) if body[..first].iter().all(may_be_title) => Ok((body[first..].to_vec(), reading.width)),
+            Some(first) if body[..first].iter().all(may_be_title) => (body[first..].to_vec(), reading.width),
             // Then the first row says what the others must be.
             _ => {
                 let own = &body[0].cells;
@@ -212,7 +212,7 @@ impl Finder<'_> {
                 } else {
                     Width { least: own.len(), most: own.len() }
                 };
-                Ok((body, width))
+                (body, width)
             }
         }
     }
@@ -231,10 +231,6 @@ impl Finder<'_> {
         }
         let has_all = self.numbers.iter().all(|number| names.contains(&number.as_bytes()));
         (has_all || has_index || names.len() > 2).then_some(has_all && self.numbers.contains(&"0"))
-    }
-
-    fn check_attributes(&self, row: &Row) -> Result<()> {
-        if self.wanted.names.is_empty() { edges::check_attributes(self.path, row.line, row.text) } else { Ok(()) }
     }
 
     fn header_or_row(&self, row: &Row) -> Error {

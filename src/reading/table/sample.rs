@@ -27,8 +27,8 @@ pub struct Row<'a> {
     pub cells: Cells,
     /// What follows a comment's mark, if it starts with one.
     pub after_mark: Option<&'a [u8]>,
-    /// Whether its quotes are not CSV's, and whether they also must be.
     pub is_misquoted: bool,
+    /// Misquoted, where quotes cannot be taken as text.
     is_broken: bool,
 }
 
@@ -68,11 +68,12 @@ impl<'a> Reading<'a> {
             if matches!(cut, Err(Fault::OpenQuote)) && !sample.is_whole && unmarked > 1 {
                 break;
             }
+            let (text, line_span) = first_line(rest);
             // The reader will refuse a row whose quotes are at fault, but it must not pass for a title.
-            let escaped = cut
-                .or_else(|_| cells.cut(first_line(rest).0, &separator, Quoting::Backslash).map(|_| first_line(rest).1));
-            let span = escaped.unwrap_or_else(|_| cells.cut_line(rest, &separator));
-            let text = first_line(rest).0;
+            if cut.is_err() && cells.cut(text, &separator, Quoting::Backslash).is_err() {
+                cells.cut_line(text, &separator);
+            }
+            let span = cut.unwrap_or(line_span);
             let after_mark = comments.after_mark(text);
             if !cells.is_void() {
                 let is_broken = is_strict && cut.is_err();

@@ -66,8 +66,8 @@ pub fn propose(path: &Path, mut sample: Sample, given: &ReadingOptions, wanted: 
     if wanted.rows != Rows::Lists && wanted.names.is_empty() && header.is_none() {
         columns = edges::width(reading);
         edges::check_two_nodes(path, &rows, columns)?;
-        if given.separator.is_none() {
-            edges::check_spaces(path, reading, &rows)?;
+        if given.separator.is_none() && reading.separator == Separator::Whitespace {
+            edges::check_spaces(path, &rows, columns)?;
         }
     }
     let is_header_quoted = header.as_ref().is_some_and(|(_, cells)| cells.has_quoted());

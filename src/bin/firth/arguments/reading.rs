@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::marker::PhantomData;
+use std::sync::LazyLock;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
@@ -68,13 +69,13 @@ impl<K: Kind> Reading<K> {
             keys.iter().any(|key| flag.get_long() == Some(key)) && (K::READS_SEQUENCES || !is_of_sequences)
         };
         let placed = |flag: &Arg| flag.clone().help_heading(K::HEADING).allow_negative_numbers(true);
-        all_flags().get_arguments().filter(is_offered).map(placed).collect()
+        ALL_FLAGS.get_arguments().filter(is_offered).map(placed).collect()
     }
 }
 
-fn all_flags() -> Command {
-    Config::augment_args(Command::new("firth").no_binary_name(true))
-}
+/// Built once, since every start of firth sets up all commands.
+static ALL_FLAGS: LazyLock<Command> =
+    LazyLock::new(|| Config::augment_args(Command::new("firth").no_binary_name(true)));
 
 impl<K: Kind> Args for Reading<K> {
     fn augment_args(command: Command) -> Command {
@@ -99,7 +100,7 @@ impl<K: Kind> FromArgMatches for Reading<K> {
                 typed.push(argument);
             }
         }
-        let values = Config::from_arg_matches(&all_flags().try_get_matches_from(typed)?)?;
+        let values = Config::from_arg_matches(&ALL_FLAGS.clone().try_get_matches_from(typed)?)?;
         Ok(Self { keys, values: Box::new(values), kind: PhantomData })
     }
 
