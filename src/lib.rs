@@ -143,6 +143,7 @@ pub use vectors::{Format, Matrix, Metric, Model, Neighbour, Search, Training, Ve
 // For the command line, the Python package and the benchmarks. Not a stable interface.
 #[doc(hidden)]
 pub use {
+    basics::error::quote,
     basics::files::{JobFiles, answer_files, write_file},
     basics::ranks::{Launch, Ranks},
     basics::synthetic,

@@ -39,7 +39,7 @@ pub enum Error {
     #[error("{0}")]
     Data(String),
     /// A query names a word that the model lacks.
-    #[error("{word:?} is not in the vocabulary{}", did_you_mean(near))]
+    #[error("{} is not in the vocabulary{}", quote(word), did_you_mean(near))]
     #[non_exhaustive]
     UnknownWord {
         /// The word asked for.
@@ -67,6 +67,20 @@ impl Error {
         move |source| Self::Io { action, path: path.to_owned(), source }
     }
 
+    /// The same kind of error, with more to say.
+    pub(crate) fn with_advice(mut self, advice: &str) -> Self {
+        match &mut self {
+            Self::Io { source, .. } => *source = io::Error::new(source.kind(), format!("{source}; {advice}")),
+            Self::Format { problem: text, .. }
+            | Self::Setting(text)
+            | Self::Data(text)
+            | Self::Device(text)
+            | Self::TooBig(text) => *text = format!("{text}; {advice}"),
+            Self::UnknownWord { .. } | Self::Diverged(_) | Self::Interrupted(_) => {}
+        }
+        self
+    }
+
     pub(crate) fn format(path: &Path, problem: impl Into<String>) -> Self {
         Self::Format { path: path.to_owned(), line: None, problem: problem.into() }
     }
@@ -80,14 +94,35 @@ fn did_you_mean(near: &[String]) -> String {
     if near.is_empty() {
         return String::new();
     }
-    let quoted: Vec<String> = near.iter().map(|word| format!("{word:?}")).collect();
+    let quoted: Vec<String> = near.iter().map(quote).collect();
     format!("; did you mean {}?", quoted.join(", "))
 }
 
 /// A user's bytes, quoted and cut short, for a message.
-pub(crate) fn quote(text: impl AsRef<[u8]>) -> String {
+#[doc(hidden)]
+pub fn quote(text: impl AsRef<[u8]>) -> String {
     const SHOWN: usize = 60;
     let text = text.as_ref();
-    let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]);
-    format!("{shown:?}{}", if text.len() > SHOWN { "..." } else { "" })
+    let start = String::from_utf8_lossy(&text[..text.len().min(4 * (SHOWN + 1))]);
+    let shown: String = start.chars().take(SHOWN).collect();
+    // `{:?}` would escape the vowels and tone marks of Thai or Hindi too.
+    let escaped = shown.escape_debug().to_string().replace("\\'", "'");
+    format!("\"{escaped}\"{}", if shown.len() < start.len() { "..." } else { "" })
+}
+
+/// Each of some texts, as [`quote`] gives it.
+pub(crate) fn quote_all(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    format!("[{}]", texts.into_iter().map(quote).collect::<Vec<_>>().join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quotation_keeps_marks_and_whole_letters_and_escapes_what_is_invisible() {
+        assert_eq!(quote("น้ำ हिंदी l'e\u{301}"), "\"น้ำ हिंदी l'e\u{301}\"");
+        assert_eq!(quote("a\t\"\\'\u{1b}\u{200b}"), r#""a\t\"\\'\u{1b}\u{200b}""#);
+        assert_eq!(quote("字".repeat(61)), format!("\"{}\"...", "字".repeat(60)));
+    }
 }

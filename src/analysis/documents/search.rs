@@ -1,7 +1,7 @@
 //! Ranking documents by their cosine with a query.
 
 use super::{Embedder, read_documents};
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote};
 use crate::config::{Config, Weighting};
 use crate::embeddings::vectors::{Best, Neighbour, Search, Vectors, best, inverse_root};
 use crate::reading::counts::{self, Counts, Sparse, term_weight};
@@ -75,7 +75,7 @@ impl Collection {
                     let hint = if ids.is_empty() {
                         "there are none".into()
                     } else {
-                        format!("the first is {:?}", ids.text(0))
+                        format!("the first is {}", quote(ids.get(0)))
                     };
                     Error::Data(format!("no document has the id {}; {hint}", crate::basics::error::quote(id)))
                 };

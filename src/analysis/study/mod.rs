@@ -10,7 +10,7 @@ pub use change::{Period, Periods};
 pub use weat::{Association, WeatTest};
 pub use word_lists::{read_pairs, read_words};
 
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote, quote_all};
 use crate::embeddings::vectors::{Vectors, unit};
 
 impl Vectors {
@@ -18,7 +18,8 @@ impl Vectors {
     pub(crate) fn listed(&self, word: &str) -> Option<Vec<f32>> {
         let id = self.listed_position(word);
         let guessed = || {
-            self.lookup(word.as_bytes()).inspect(|_| tracing::warn!("{word:?} is unknown, so its n-grams stand for it"))
+            self.lookup(word.as_bytes())
+                .inspect(|_| tracing::warn!("{} is unknown, so its n-grams stand for it", quote(word)))
         };
         id.map(|id| self.row(id)).or_else(guessed).map(unit)
     }
@@ -49,12 +50,12 @@ impl Vectors {
 }
 
 fn none_known(words: &[String]) -> Error {
-    Error::Data(format!("no word of the list {:?} is in the vocabulary", &words[..words.len().min(5)]))
+    Error::Data(format!("no word of the list {} is in the vocabulary", quote_all(words.iter().take(5))))
 }
 
 /// Names the listed words that a model lacks.
 pub(crate) fn warn_of(missing: &[String]) {
     if !missing.is_empty() {
-        tracing::warn!("left out {} unknown words: {:?}", missing.len(), &missing[..missing.len().min(20)]);
+        tracing::warn!("left out {} unknown words: {}", missing.len(), quote_all(missing.iter().take(20)));
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::basics::error::{Error, Result, quote};
+use crate::basics::error::{Error, Result, quote, quote_all};
 use crate::basics::files;
 use crate::basics::files::table::{Line, Separator, Table, number};
 
@@ -31,7 +31,9 @@ pub fn read_pairs(path: impl AsRef<Path>) -> Result<Vec<[String; 2]>> {
         if let [both] = &words[..] {
             words = both.split_whitespace().map(String::from).collect();
         }
-        words.try_into().map_err(|words| Error::at_line(path, line, format!("expected two words, but found {words:?}")))
+        words
+            .try_into()
+            .map_err(|words| Error::at_line(path, line, format!("expected two words, but found {}", quote_all(words))))
     };
     rows(path)?.into_iter().map(pair).collect()
 }
@@ -81,7 +83,7 @@ fn text_rows(path: &Path, text: &str) -> Vec<Row> {
         usize::from(rows.len() > 1 && names_columns(&rows[0]))
     };
     for row in rows.drain(..headings) {
-        tracing::warn!("{}, line {}: {:?} is taken as a heading", path.display(), row.line, row.words.join(" "));
+        tracing::warn!("{}, line {}: {} is taken as a heading", path.display(), row.line, quote(row.words.join(" ")));
     }
     rows
 }

@@ -13,8 +13,9 @@ impl Incomplete {
     /// `at` is the place of the column among the wanted ones.
     pub fn add(&mut self, row: &Row, column: &str, at: usize) {
         self.count += 1;
-        self.first
-            .get_or_insert_with(|| format!("{}, where column {column:?} is {}", row.place(), quote(&row.cells[at])));
+        self.first.get_or_insert_with(|| {
+            format!("{}, where column {} is {}", row.place(), quote(column), quote(&row.cells[at]))
+        });
     }
 
     pub fn warn(self) {

@@ -102,7 +102,7 @@ fn missing(path: &Path, header: Option<&[Vec<u8>]>, width: usize, name: &str) ->
             "without a header they are numbered from 1 to {width}, and --header yes or --separator reads the file otherwise"
         ),
     };
-    Error::format(path, format!("there is no column {name:?}; {known}"))
+    Error::format(path, format!("there is no column {}; {known}", quote(name)))
 }
 
 /// Letter case counts only where it tells two names apart.

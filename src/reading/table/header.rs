@@ -8,7 +8,7 @@ use super::columns::{self, Rows, Wanted, is_named, listed};
 use super::dialect::{Width, has_text_in, is_text};
 use super::sample::{HEADINGS, Reading, Row, headings, numeric_columns, without_marked};
 use super::{edges, separator};
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote};
 use crate::config::{Header, Quoting, ReadingOptions, Separator};
 
 /// A header is among this many first lines.
@@ -74,7 +74,10 @@ impl Finder<'_> {
     fn start<'a, 'b>(&self, readings: &'a [Reading<'b>]) -> Result<Start<'a, 'b>> {
         if self.given.header == Some(Header::No) && !self.names.is_empty() {
             let name = self.names[0];
-            return Err(Error::Setting(format!("with header no, columns go by numbers from 1, but one is {name:?}")));
+            return Err(Error::Setting(format!(
+                "with header no, columns go by numbers from 1, but one is {}",
+                quote(name)
+            )));
         }
         if let Some(start) = self.by_names(readings) {
             self.check_names_are_no_nodes(&start)?;

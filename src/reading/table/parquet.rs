@@ -122,7 +122,7 @@ impl<'a> Parquet<'a> {
             }
             _ => Err(Error::format(
                 self.path,
-                format!("{:?} is not text, a number, a date or a list of them", field.name()),
+                format!("{} is not text, a number, a date or a list of them", quote(field.name())),
             )),
         }
     }

@@ -83,7 +83,7 @@ impl<'a> Passage<'a> {
                 format!("column {} {} starts", at + 1, quote(&names[*at]))
             }
             (Place::Column(at), _) => format!("column {} starts", at + 1),
-            (Place::Folder(key, _), _) => format!("the folders' {key:?} starts"),
+            (Place::Folder(key, _), _) => format!("the folders' {} starts", quote(key)),
         };
         let mut report: Vec<String> = [dialect].into_iter().chain(places.iter().map(label)).collect();
         if rows == Rows::Lists {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::hints::Hints;
 use super::{Piece, Source, Spelling};
-use crate::basics::error::Result;
+use crate::basics::error::{Result, quote};
 use crate::basics::stop::Stop;
 use crate::config::Description;
 use crate::reading::table::{self, Wanted};
@@ -52,7 +52,7 @@ pub fn read(
             }
             number += 1;
             let id = match row.cells.get(1) {
-                Some(id) if id.is_empty() => return Err(row.error(format!("the id {:?} is empty", columns[1]))),
+                Some(id) if id.is_empty() => return Err(row.error(format!("the id {} is empty", quote(columns[1])))),
                 Some(id) => Some(id.clone()),
                 None if description.documents.is_none() => None,
                 None if sources.len() > 1 => Some(format!("{}:{number}", source.label).into()),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote, quote_all};
 
 /// A line for each record. A string is taken as it is, a list is a list of tokens, and null is empty.
 /// Dots in `field` lead into nested objects.
@@ -30,7 +30,7 @@ pub fn extract(records: &[u8], field: &str, path: &Path, first_line: u64) -> Res
                 return Err(Error::at_line(
                     path,
                     at,
-                    format!("the field {field:?} must be a string, or a list of strings or numbers"),
+                    format!("the field {} must be a string, or a list of strings or numbers", quote(field)),
                 ));
             }
         }
@@ -44,9 +44,11 @@ pub fn id(record: &[u8], field: &str, path: &Path, line: u64) -> Result<Vec<u8>>
     match value(&String::from_utf8_lossy(record), field, path, line)? {
         Value::String(id) if !id.is_empty() => Ok(id.into_bytes()),
         Value::Number(id) => Ok(id.to_string().into_bytes()),
-        other => {
-            Err(Error::at_line(path, line, format!("the id {field:?} is {other}, but must be some text or a number")))
-        }
+        other => Err(Error::at_line(
+            path,
+            line,
+            format!("the id {} is {other}, but must be some text or a number", quote(field)),
+        )),
     }
 }
 
@@ -60,6 +62,10 @@ fn value(record: &str, field: &str, path: &Path, line: u64) -> Result<Value> {
         .or_else(|| field.split('.').try_fold(&mut record, |value, key| value.get_mut(key)).map(Value::take))
         .ok_or_else(|| {
             let fields: Vec<_> = record.as_object().into_iter().flat_map(|object| object.keys().take(20)).collect();
-            Error::at_line(path, line, format!("there is no field {field:?}; this record has {fields:?}"))
+            Error::at_line(
+                path,
+                line,
+                format!("there is no field {}; this record has {}", quote(field), quote_all(fields)),
+            )
         })
 }

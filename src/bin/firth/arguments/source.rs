@@ -69,7 +69,9 @@ pub fn pairs(list: &str) -> Result<Vec<[String; 2]>> {
     }
     let pair = |pair: &str| pair.split_once(':').map(|(a, b)| [a, b].map(|word| word.trim().to_owned()));
     list.split(',')
-        .map(|text| pair(text).ok_or_else(|| Error::Setting(format!("{text:?} is not a pair such as she:he"))))
+        .map(|text| {
+            pair(text).ok_or_else(|| Error::Setting(format!("{} is not a pair such as she:he", firth::quote(text))))
+        })
         .collect()
 }
 

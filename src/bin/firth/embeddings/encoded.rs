@@ -1,7 +1,7 @@
 //! `firth score` and `vector`, on an encoder.
 
 use firth::encoders::{Encoder, Passage};
-use firth::{Error, Metric, Result};
+use firth::{Error, Metric, Result, quote};
 
 use crate::embeddings::session::{Answer, Question};
 
@@ -49,7 +49,7 @@ impl EncoderSession<'_> {
             return Err(Error::Setting("give --in once for each word".into()));
         };
         match rows.iter().position(|row| row.iter().all(|&value| value == 0.0)) {
-            Some(at) => Err(Error::Data(format!("{:?} has no pieces that the encoder reads", texts[at]))),
+            Some(at) => Err(Error::Data(format!("{} has no pieces that the encoder reads", quote(&*texts[at])))),
             None => Ok(rows),
         }
     }
