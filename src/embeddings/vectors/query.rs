@@ -108,13 +108,13 @@ impl Search {
         Self { top, metric: Metric::Cosine, multiply: false, allow_given: false, among: None }
     }
 
-    /// The best of some candidates, given their scores.
-    pub(super) fn best(&self, positions: &[usize], scores: &[f32]) -> Vec<Hit> {
+    /// The `top` best of some candidates, given their scores.
+    pub(super) fn ranked(&self, positions: &[usize], scores: &[f32], top: usize) -> Vec<Hit> {
         let end = match self.metric {
             Metric::Cosine | Metric::Dot => Best::Highest,
             Metric::Euclidean | Metric::Manhattan => Best::Lowest,
         };
-        best(scores, self.top, end).map(|at| Hit { position: positions[at], score: scores[at] }).collect()
+        best(scores, top, end).map(|at| Hit { position: positions[at], score: scores[at] }).collect()
     }
 }
 
@@ -202,7 +202,7 @@ impl Vectors {
         } else {
             self.scores(&probe.sum(search.metric), &ids, search.metric)
         };
-        Ok(search.best(&ids, &scores))
+        Ok(search.ranked(&ids, &scores, search.top))
     }
 
     /// The score or distance of two words.

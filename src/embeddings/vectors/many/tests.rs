@@ -36,15 +36,32 @@ fn assert_answers_are_those_of_single_queries(device: &Device) {
     }
 }
 
+/// In one cloud, and in two that no centre can bring near the origin.
+fn assert_answers_hold_far_from_the_origin(device: &Device) {
+    for (clouds, metric) in [(1, Metric::Euclidean), (2, Metric::Euclidean), (1, Metric::Cosine), (1, Metric::Dot)] {
+        let mut values = vectors(300, 20).to_vec().unwrap();
+        for (id, row) in values.chunks_mut(20).enumerate() {
+            row.iter_mut().for_each(|value| *value += [1e4, -1e4][id % clouds]);
+        }
+        let vectors = Vectors::new((0..300).map(|id| id.to_string()), 20, values).unwrap();
+        let search = Search { metric, ..Search::top(5) };
+        let finder = Finder::new(&vectors, &search, device).unwrap();
+        let alone: Vec<_> = (0..300).flat_map(|id| finder.of_words([id]).unwrap()).collect();
+        assert_eq!(finder.of_words(0..300).unwrap(), alone, "{clouds} clouds, {metric:?}");
+    }
+}
+
 #[test]
 fn the_cpu_gives_the_answers_of_single_queries() {
     assert_answers_are_those_of_single_queries(&Device::Cpu);
+    assert_answers_hold_far_from_the_origin(&Device::Cpu);
 }
 
 #[test]
 fn the_gpu_gives_the_answers_of_single_queries() {
     if testing::adapter().is_some() {
         assert_answers_are_those_of_single_queries(&Device::Gpu);
+        assert_answers_hold_far_from_the_origin(&Device::Gpu);
     }
 }
 
