@@ -31,3 +31,24 @@ fn a_model_that_the_host_cannot_hold_is_refused_with_what_would_fit() {
         desk.fails(&format!("train corpus.txt -o m --device gpu --gpu-memory 1GB {huge}"), 1, "but this machine has");
     }
 }
+
+#[test]
+fn a_budget_is_refused_before_training_or_lasts_to_the_end() {
+    let desk = Desk::with_lines(0);
+    if !desk.has_gpu() {
+        return;
+    }
+    // A step on the few short documents touches far more rows than one on the long ones.
+    let line = |line: usize, len: usize| (0..len).map(|at| format!("w{} ", (line * 31 + at) % 900)).collect::<String>();
+    let lines = (0..8).map(|at| line(at, 2000)).chain((0..12_000).map(|at| line(at, 1)));
+    desk.write("corpus.txt", lines.collect::<Vec<_>>().join("\n"));
+    let run = "train corpus.txt -o m --device gpu --model pv-dbow --dim 256 --epochs 1 --sample 0 --batch-size 256";
+    let mut outcomes = Vec::new();
+    for megabytes in [4, 7, 8] {
+        let output = desk.command(&format!("{run} --gpu-memory {megabytes}MB")).output().unwrap();
+        let log = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success() == log.contains("training on"), "{log}");
+        outcomes.push((output.status.success(), log.contains("paged")));
+    }
+    assert!(outcomes.contains(&(false, false)) && outcomes.contains(&(true, true)), "{outcomes:?}");
+}

@@ -51,6 +51,8 @@ use workspace::{Staging, Workspace};
 const ROUND: Duration = Duration::from_millis(500);
 /// More builders than this only hold more memory: they already outrun any card.
 const MOST_BUILDERS: usize = 32;
+/// The kept tokens of the steps that are measured before a run that has no memory to spare.
+const SURVEYED_TOKENS: u64 = 1 << 25;
 
 /// How to use the device. None of these changes a result.
 #[derive(Clone, Copy, Default)]
@@ -129,12 +131,34 @@ impl Blueprint {
         let pipelines = Arc::new(Pipelines::new(variant, options.bounds_checks));
         Ok(Self { context: Context::open(adapter)?, budget, layout: with_room_for(work, layout)?, pipelines })
     }
+
+    /// Builds the run's steps ahead, or in a long run a sample of them, and makes room for the largest.
+    fn make_room_for_all(&mut self, work: Work) -> Result<()> {
+        let layout = &self.layout;
+        let wanted = (SURVEYED_TOKENS / work.batch_size().max(1) as u64).max(1);
+        let steps: Vec<u64> = (0..work.steps()).step_by(work.steps().div_ceil(wanted).max(1) as usize).collect();
+        let largest = |steps: &[u64]| {
+            let mut uploader = Uploader::default();
+            let mut needs = |&step: &u64| uploader.build(work, step, layout, None).map(|upload| upload.needs);
+            steps.iter().try_fold(Needs::default(), |most, step| needs(step).map(|own| most.max(own)))
+        };
+        let shares = steps.par_chunks(steps.len().div_ceil(builders(layout)).max(1));
+        let most = shares.map(largest).try_reduce(Needs::default, |a, b| Ok(a.max(b)))?;
+        self.layout.room = most.with_slack();
+        Ok(())
+    }
 }
 
 impl Gpu {
     /// Allocates the matrices, and a workspace for the steps of `work`.
     pub fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, options: Options) -> Result<Self> {
-        let gpu = Self::open(Blueprint::new(adapter, shape, work, options)?)?;
+        let mut blueprint = Blueprint::new(adapter, shape, work, options)?;
+        // Under a limit, the workspace might not be allowed to grow later.
+        if options.memory.is_some() {
+            blueprint.budget.check(&blueprint.context, &blueprint.layout)?;
+            blueprint.make_room_for_all(work)?;
+        }
+        let gpu = Self::open(blueprint)?;
         let [w_shards, c_shards] = gpu.matrices.shards.each_ref().map(Vec::len);
         let size = Size::rounded(gpu.layout.bytes());
         tracing::debug!("{size} on the device; shards of W and C: {w_shards} and {c_shards}");

@@ -47,13 +47,12 @@ pub fn divide(plan: &Plan, layout: &Layout, room: u64) -> Option<Division> {
     Some(Division { residences, cold_share: (1.0 - hot_uses / all_uses).max(0.0) })
 }
 
-/// The rows of both matrices together, beside a workspace that has room to grow.
+/// The rows of both matrices together, beside the workspace.
 fn rows_that_fit(layout: &Layout, room: u64) -> usize {
     let room = room - room / 32;
     let fits = |total: usize| {
         // However the rows are divided, neither matrix has more than this, and more rows never need less workspace.
-        let largest =
-            Layout { rows: layout.rows.map(|rows| rows.min(total)), room: layout.room.with_slack(), ..*layout };
+        let largest = Layout { rows: layout.rows.map(|rows| rows.min(total)), ..*layout };
         let workspace = largest.bytes() - largest.bytes_of_rows(largest.rows[0] + largest.rows[1]);
         workspace + largest.bytes_of_rows(total) <= room
     };

@@ -49,7 +49,8 @@ impl Paged {
     pub fn new(adapter: &wgpu::Adapter, plan: &Plan, options: Options) -> Result<Option<Self>> {
         let work = Work::Tiles(plan);
         let host = HostMatrices::new(work.shape())?;
-        let whole = Blueprint::new(adapter, work.shape(), work, options)?;
+        let mut whole = Blueprint::new(adapter, work.shape(), work, options)?;
+        whole.make_room_for_all(work)?;
         let room = whole.budget.room_for_part(&whole.context, &whole.layout);
         let Some(Division { residences, cold_share }) = division::divide(plan, &whole.layout, room) else {
             return Ok(None);
