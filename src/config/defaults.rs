@@ -21,6 +21,8 @@ pub(crate) struct Provenance {
     inherited: Map<String, Value>,
     /// The values that a bundle has replaced, which come back if that bundle no longer applies.
     replaced: Map<String, Value>,
+    /// Whether the run is resumed from a checkpoint that needs [`first_walks`](super::description::Graph::first_walks).
+    pub first_walks: bool,
 }
 
 impl PartialEq for Provenance {
@@ -40,8 +42,9 @@ impl Config {
 
     /// Brings the defaults up to date once `key` has been set.
     pub(super) fn follow(&mut self, key: &str) -> Result<()> {
-        let changes_graph_defaults = self.settings.graph && ["model", "objective", "subwords"].contains(&key);
-        if ["preset", "graph", "group-by"].contains(&key) || changes_graph_defaults {
+        let has_bundle = self.settings.graph || self.preset.is_some();
+        let changes_bundle = has_bundle && ["model", "objective", "subwords"].contains(&key);
+        if ["preset", "graph", "group-by"].contains(&key) || changes_bundle {
             self.take_defaults(Bundle::of(self))?;
         }
         Ok(())
@@ -51,7 +54,8 @@ impl Config {
     pub(crate) fn with_earlier_defaults(&self) -> Option<Self> {
         let mut earlier = self.clone();
         let preset = match Bundle::of(self) {
-            Some(Bundle::Fast) => Some(Bundle::FastInTwoEpochs),
+            Some(Bundle::Fast | Bundle::FastForGraphs) => Some(Bundle::FastInTwoEpochs),
+            Some(Bundle::BestForItems) => Some(Bundle::Best),
             // The kind of data may have won over the model that is continued.
             preset if self.reads_sequences() && !self.provenance.inherited.is_empty() => preset,
             _ => return None,

@@ -19,6 +19,8 @@ impl Config {
         self.check_ranges()?;
         let mut entries = self.entries()?;
         entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
+        // Once it is named, it no longer follows the size of the corpus.
+        entries.retain(|key, _| key != "sample" || !self.has_sample_of_preset());
         let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;
         entries.iter_mut().for_each(|(key, value)| rebase(key, value, &here));
         toml::to_string(&entries)

@@ -15,6 +15,7 @@ mod reading;
 mod resolved;
 mod shape;
 mod shared_negatives;
+mod small_corpus;
 mod values;
 
 use std::path::PathBuf;
@@ -183,11 +184,11 @@ pub struct Settings {
     #[arg(long, value_name = "N")]
     pub max_vocab: Option<usize>,
 
-    /// Thin out words whose share of the corpus is above this; 0 keeps every token [default: 1e-4, or 0 for glove and sparse models]
+    /// Thin out words whose share of the corpus is above this; 0 keeps every token [default: 1e-4, or more on a small corpus; 0 for glove and sparse models]
     #[arg(long, value_name = "SHARE")]
     pub sample: Option<f64>,
 
-    /// The rate at the start; it falls linearly to final-rate [default: 0.05; for sent2vec 0.2, or up to 0.7 in a short run]
+    /// The rate at the start; it falls linearly to final-rate [default: 0.05, or up to 0.15 on a small corpus; for sent2vec 0.2 to 0.7]
     #[arg(long, value_name = "RATE")]
     pub learning_rate: Option<f64>,
 
@@ -372,7 +373,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "FILE")]
     pub cache: Option<PathBuf>,
 
-    /// Save MODEL.checkpoint this often; 0 saves it only on Ctrl-C, SIGTERM or SIGHUP
+    /// Save MODEL.checkpoint this often; 0 saves it only on an error, Ctrl-C or another signal to stop
     #[arg(long, value_name = "SECONDS", default_value = "600")]
     pub checkpoint_every: f64,
 

@@ -3,7 +3,11 @@
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use super::Config;
+use super::models::Input;
+use super::{Config, Method, Objective};
+use crate::basics::error::{Error, Result};
+
+pub(super) const FAST_SAMPLE: f64 = 6e-5;
 
 /// The defaults of graphs and of items. docs/performance.md has their scores.
 pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
@@ -37,26 +41,64 @@ pub enum Preset {
 #[derive(Clone, Copy)]
 pub(super) enum Bundle {
     Fast,
-    /// `fast` for items and graphs, which have no word forms. Checkpoints of text may have begun with it too.
+    /// `fast` for items, which have no word forms. Checkpoints of text and of graphs may have begun with it too.
     FastInTwoEpochs,
+    FastForGraphs,
+    /// Checkpoints of items may have begun with it too.
     Best,
+    BestForItems,
+}
+
+impl Config {
+    /// Refuses a preset where it was measured to be worse than the defaults, or was not measured.
+    pub(crate) fn check_preset(&self) -> Result<()> {
+        use Method::{Cbow, PvDm, Sent2vec, Skipgram};
+        let (model, objective) = (self.settings.model, self.settings.objective);
+        let Some(preset) = self.preset.filter(|_| model.predicts()) else { return Ok(()) };
+        let (data, models): (&str, &[Method]) = match preset {
+            Preset::Fast if self.settings.graph => ("a graph", &[Skipgram, Sent2vec]),
+            Preset::Best if self.settings.graph => ("a graph", &[]),
+            Preset::Fast if self.reads_sequences() => ("items", &[Skipgram, Cbow, PvDm, Sent2vec]),
+            Preset::Best if self.reads_sequences() => ("items", &[Skipgram]),
+            Preset::Fast => ("text", &[Skipgram, Cbow, PvDm]),
+            Preset::Best => ("text", &[Skipgram]),
+        };
+        let takes_tree = preset == Preset::Best && !self.reads_sequences();
+        let unsuited = match objective {
+            _ if !models.contains(&model) => format!("model {model}"),
+            Objective::NegativeSampling => return Ok(()),
+            Objective::HierarchicalSoftmax if takes_tree => return Ok(()),
+            _ => format!("objective {objective}"),
+        };
+        Err(Error::Setting(format!("preset {preset} does not suit {unsuited} on {data}; leave the preset out")))
+    }
 }
 
 impl Bundle {
     pub fn of(config: &Config) -> Option<Self> {
         config.preset.map(|preset| match preset {
+            Preset::Fast if config.settings.graph => Self::FastForGraphs,
             Preset::Fast if config.reads_sequences() => Self::FastInTwoEpochs,
             Preset::Fast => Self::Fast,
+            Preset::Best if config.run.group_by.is_some() => Self::BestForItems,
             Preset::Best => Self::Best,
         })
     }
 
     /// All have the same keys, so that one replaces another whole.
     pub fn entries(self, config: &Config) -> Vec<(&'static str, Value)> {
+        // An input that is a mean learns more slowly.
+        let has_means = config.settings.model.prediction().is_some_and(|prediction| prediction.input == Input::Mean);
+        let fast_rate = if has_means { 0.1 } else { 0.05 };
+        let sequence_epochs = match self {
+            Self::FastForGraphs => 1,
+            Self::BestForItems => 6,
+            _ => 2,
+        };
         let mut table = vec![
-            // The key, and its value in each bundle.
-            ("epochs", json!(3), json!(2), json!(6)),
-            ("learning-rate", json!(0.05), json!(0.055), json!(0.035)),
+            // The key, and its value in `fast`, for items and graphs, and in `best`.
+            ("epochs", json!(3), json!(sequence_epochs), json!(6)),
+            ("learning-rate", json!(fast_rate), json!(0.055), json!(0.035)),
             ("row-rates", json!(0.3), json!(0.3), json!(0.35)),
             ("window-kind", json!("weighted"), json!("weighted"), json!("weighted")),
             ("negatives", json!(5), json!(6), json!(5)),
@@ -69,11 +111,11 @@ impl Bundle {
         // Items and graphs keep their own.
         if !config.reads_sequences() {
             table.push(("window", json!(3), json!(5), json!(5)));
-            table.push(("sample", json!(6e-5), Value::Null, Value::Null));
+            table.push(("sample", json!(FAST_SAMPLE), Value::Null, Value::Null));
         }
-        let own = |(key, fast, two_epochs, best)| match self {
+        let own = |(key, fast, for_sequences, best)| match self {
             Self::Fast => (key, fast),
-            Self::FastInTwoEpochs => (key, two_epochs),
+            Self::FastInTwoEpochs | Self::FastForGraphs | Self::BestForItems => (key, for_sequences),
             Self::Best => (key, best),
         };
         table.into_iter().map(own).collect()

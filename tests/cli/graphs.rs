@@ -69,3 +69,45 @@ fn what_is_passed_over_is_said() {
     desk.fails("vocab third.txt --graph --weighted", 1, "the weight is \"-1\"");
     desk.fails("vocab edges.txt --graph --weighted", 1, "no third column");
 }
+
+#[test]
+fn a_score_on_edges_that_were_trained_on_says_so() {
+    let desk = desk();
+    desk.write("test.txt", edges().lines().step_by(9).map(|line| format!("{line}\n")).collect::<String>());
+    for (share, asked, cause) in [
+        ("0", "edges.txt --hold-out 0.1", Some("model.firth was trained with hold-out 0, not 0.1")),
+        ("0", "edges.txt", Some("it seems to hold what model.firth was trained on")),
+        ("0", "test.txt", None),
+        ("0.2", "edges.txt", None),
+        ("0.2", "edges.txt --hold-out 0.3", Some("with hold-out 0.2, not 0.3")),
+        ("0.2", "edges.txt --directed", Some("with directed false, not true")),
+        ("0.2", "edges.txt --hold-out 0", Some("it seems to hold")),
+    ] {
+        desk.train(&format!("edges.txt --graph --walks 1 --hold-out {share}"));
+        let (printed, log) = desk.run(&format!("eval model.firth {asked} --json"));
+        assert_eq!((printed.contains("\"warning\""), log.contains("too high")), (cause.is_some(), cause.is_some()));
+        assert!(log.contains(cause.unwrap_or_default()), "{log}");
+    }
+    let log = desk.run("train edges.txt -o m --graph --walks 1 --device cpu --eval edges.txt").1;
+    assert!(log.contains("edges.txt is trained on too"), "{log}");
+}
+
+/// Weighing all of the hub's edges at each step would take hours.
+#[test]
+fn an_extreme_bias_walks_a_large_star() {
+    let desk = Desk::with_lines(0);
+    desk.write("star.txt", (0..100_000).map(|leaf| format!("hub {leaf}\n")).collect::<String>());
+    let counts = desk.run("vocab star.txt --graph --walks 1 --walk-length 20 --p 0.001 --q 1000").0;
+    assert!(counts.starts_with("hub") && counts.lines().next().unwrap().ends_with("1000010"), "{}", &counts[..40]);
+}
+
+/// A released version wrote this checkpoint, which drew such walks in another way. It is never regenerated.
+#[test]
+fn a_checkpoint_resumes_on_the_walks_that_it_began_with() {
+    let desk = Desk::with_lines(0);
+    desk.write("ring.txt", "a b\nb a\nb c\nc b\nc d\nd c\nd b\nb d\nd e\ne d\ne f\nf g\ng e\ne c\n");
+    desk.write("m.checkpoint", include_bytes!("../data/v1-walks.checkpoint"));
+    let walks = "--graph --directed --hold-out 0.9 --p 0.05 --q 4 --walks 2 --walk-length 9";
+    let (_, log) = desk.run(&format!("train ring.txt -o m {walks} --dim 4 --epochs 3000 --device cpu --resume"));
+    assert!(log.contains("resuming at step"), "{log}");
+}

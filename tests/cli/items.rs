@@ -95,3 +95,25 @@ fn doubtful_tables_and_settings_are_refused_or_reported() {
     desk.write("gaps.csv", events() + ",a,2024-01-01,\nu1,a,NA,\n");
     assert!(desk.run(&format!("vocab gaps.csv {READING}")).1.contains("2 rows are left out"));
 }
+
+#[test]
+fn a_score_on_events_that_were_trained_on_says_so() {
+    let desk = desk();
+    desk.write("test.csv", events().lines().take(400).map(|line| format!("{line}\n")).collect::<String>());
+    for (share, asked, cause) in [
+        ("0", "events.csv --hold-out 0.5", Some("trained with hold-out 0, not 0.5")),
+        ("0", "events.csv", Some("it seems to hold what model.firth was trained on")),
+        ("0", "test.csv", None),
+        ("0.5", "events.csv", None),
+        ("0.5", "events.csv --hold-out 0.2", None),
+        ("0.5", "events.csv --hold-out 1", Some("with hold-out 0.5, not 1")),
+        ("0.5", "events.csv --session-gap 25h", Some("with session-gap unset")),
+    ] {
+        desk.train(&format!("events.csv {READING} --hold-out {share}"));
+        let log = desk.run(&format!("eval model.firth {asked}")).1;
+        assert!(
+            log.contains("too high") == cause.is_some() && log.contains(cause.unwrap_or_default()),
+            "{asked}: {log}"
+        );
+    }
+}

@@ -32,6 +32,10 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     // A flag wins even at its default.
     assert_eq!(printed(&desk, "--preset fast --epochs 5")["epochs"].as_integer(), Some(5));
 
+    for arguments in ["--preset fast --model cbow", "--model pv-dm --preset fast"] {
+        assert_eq!(printed(&desk, arguments)["learning-rate"].as_float(), Some(0.1));
+    }
+
     let mut config = Config::default();
     config.set("preset", "best").unwrap();
     assert_eq!(config.settings.subwords.to_string(), "3-6");
@@ -97,6 +101,13 @@ fn what_a_model_cannot_honour_is_refused_with_the_preset_named() {
     let desk = Desk::with_lines(50);
     for (arguments, cause) in [
         ("--preset fast --model glove", "model glove cannot use a preset"),
+        ("--preset fast --model sent2vec", "preset fast does not suit model sent2vec on text"),
+        ("--preset fast --model pv-dbow", "preset fast does not suit model pv-dbow on text"),
+        ("--preset fast --objective hs", "does not suit objective hierarchical-softmax on text"),
+        ("--preset best --model cbow", "preset best does not suit model cbow on text"),
+        ("--preset best --graph", "preset best does not suit model skipgram on a graph"),
+        ("--preset fast --graph --model cbow", "model cbow on a graph"),
+        ("--preset best --column a --group-by b --model pv-dm", "model pv-dm on items"),
         ("--preset best --word-vectors sum", "set word-vectors to target (--print-config shows what preset best sets)"),
         ("--word-vectors context --objective hs", "trains no context vectors"),
         ("--word-vectors target --model pv-dbow", "set word-vectors to context"),

@@ -45,6 +45,32 @@ fn an_interrupted_run_ends_in_the_bytes_of_an_unbroken_one() {
 }
 
 #[test]
+fn an_error_at_the_end_of_a_run_leaves_a_checkpoint() {
+    let desk = Desk::with_lines(300);
+    let unbroken = desk.train("corpus.txt");
+    let config = config(&desk, "");
+    let block_output = |_: &firth::Progress| {
+        std::fs::create_dir_all(desk.path("m/in-the-way")).unwrap();
+        ControlFlow::Continue(())
+    };
+    assert!(firth::train(&config, block_output).unwrap_err().to_string().contains("--resume continues from"));
+    std::fs::remove_dir_all(desk.path("m")).unwrap();
+    assert!(advance(&config, 1) && desk.read("m") == unbroken);
+}
+
+/// A released version wrote this checkpoint, with the defaults that a large corpus has. It is never regenerated.
+#[test]
+fn a_checkpoint_keeps_the_sample_and_the_rate_that_it_began_with() {
+    let desk = Desk::with_lines(0);
+    desk.write("corpus.txt", "the cat the café\n".repeat(200));
+    desk.write("m.checkpoint", include_bytes!("../data/v1-defaults.checkpoint"));
+    let (_, log) = desk.run("train corpus.txt -o m --dim 4 --epochs 3000 --device cpu --resume");
+    assert!(log.contains("resuming at step"), "{log}");
+    let settings = &desk.json("info m")["settings"];
+    assert_eq!((&settings["sample"], &settings["learning-rate"]), (&1e-4.into(), &0.05.into()));
+}
+
+#[test]
 fn a_checkpoint_moves_between_back_ends() {
     let desk = Desk::new();
     if desk.has_gpu() {

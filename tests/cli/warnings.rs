@@ -151,3 +151,35 @@ fn n_grams_survive_an_export_and_a_start_from_fasttext() {
         desk.run(&format!("{barely} --subwords none")).1.contains("only subwords 2-4 with buckets 300 can keep them")
     );
 }
+
+#[test]
+fn a_small_corpus_gets_defaults_that_learn_it_and_they_are_logged_and_stored() {
+    let desk = Desk::new();
+    for arguments in ["", "--model svd", "--preset fast --epochs 6"] {
+        let run = format!("train corpus.txt -o m --dim 24 --device cpu --reproducible {arguments}");
+        let log = desk.run(&run).1;
+        assert!(log.contains("since the corpus is small; set sample") && !log.contains("warning"), "{log}");
+        assert!(desk.planted_score("m") > 0.9, "{arguments}");
+        for printing in [format!("{run} --print-config"), "info m --print-config".into()] {
+            desk.write("again.toml", desk.run(&printing).0);
+            desk.run("train corpus.txt -o again --config again.toml");
+            assert!(desk.read("again") == desk.read("m"), "{printing}");
+        }
+    }
+    desk.run("train corpus.txt -o m --dim 24 --device cpu --reproducible --sample 1e-4 --learning-rate 0.05");
+    assert!(desk.planted_score("m") < 0.5);
+}
+
+#[test]
+fn a_run_on_few_of_its_tokens_names_the_cause() {
+    let desk = Desk::with_lines(300);
+    for (arguments, cause) in [
+        ("--sample 1e-5", "sample 0.00001 keeps only"),
+        ("--sample 0 --max-vocab 3", "raise max-vocab from 3"),
+        ("--sample 0 --min-count 110", "lower min-count from 110"),
+        ("--model pv-dbow", "learn little in 5 epochs"),
+    ] {
+        let log = desk.run(&format!("train corpus.txt -o m --dim 4 --device cpu {arguments}")).1;
+        assert!(log.contains(cause), "{log}");
+    }
+}

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use super::overlap::Origin;
 use super::{Benchmark, Evaluation, Item, Items, Kind, Protocol, Subscore, statistics};
 use crate::basics::error::{Error, Result};
+use crate::basics::files;
 use crate::basics::random::{Key, Purpose, below};
 use crate::basics::simd::dot;
 use crate::config::description::{Content, Edges, Events};
@@ -22,6 +24,7 @@ const TRIES: usize = 20;
 pub struct NextItems {
     names: Vec<Vec<u8>>,
     sequences: Vec<Vec<u32>>,
+    origin: Origin,
 }
 
 /// Edges, and as many random pairs that are none.
@@ -30,6 +33,7 @@ pub struct Links {
     names: Vec<Vec<u8>>,
     edges: Vec<[u32; 2]>,
     others: Vec<[u32; 2]>,
+    origin: Origin,
 }
 
 impl Benchmark {
@@ -37,6 +41,10 @@ impl Benchmark {
     pub fn open_for(path: impl AsRef<Path>, config: &Config) -> Result<Self> {
         if !config.reads_sequences() {
             return Self::open(path);
+        }
+        if config.corpus.iter().any(|own| files::same(own, path.as_ref())) {
+            let path = path.as_ref().display();
+            tracing::warn!("{path} is trained on too, so its score will be too high; for a fair one, set hold-out");
         }
         let mut config = config.clone();
         config.corpus = vec![path.as_ref().to_owned()];
@@ -71,8 +79,12 @@ fn popularity(vectors: &Vectors, id: usize) -> f64 {
 impl NextItems {
     fn read(sources: &[Source], layout: &Events, description: &Description, run: &RunOptions) -> Result<Self> {
         let asked = Events { hold_out: if layout.hold_out > 0.0 { layout.hold_out } else { 1.0 }, ..layout.clone() };
-        let mut sequences = Vec::new();
+        let (mut sequences, mut counts) = (Vec::new(), Vec::new());
         let all = events::read(sources, &asked, description, run, |sequence| {
+            for &id in sequence.items.iter().chain(&sequence.answer) {
+                counts.resize(counts.len().max(id as usize + 1), 0);
+                counts[id as usize] += 1;
+            }
             sequences.extend(sequence.answer.map(|answer| [sequence.items, &[answer]].concat()));
             Ok(())
         })?;
@@ -85,7 +97,11 @@ impl NextItems {
         for id in sequences.iter_mut().flatten() {
             *id = names.number(all.get(*id as usize))?;
         }
-        Ok(Self { names: names.words.iter().map(<[u8]>::to_vec).collect(), sequences })
+        Ok(Self {
+            names: names.words.iter().map(<[u8]>::to_vec).collect(),
+            sequences,
+            origin: Origin::of_events(layout, all, counts),
+        })
     }
 
     pub fn items(&self) -> Vec<Item> {
@@ -137,7 +153,12 @@ impl NextItems {
         ];
         let whole = statistics::mean("", &if asked.is_empty() { Vec::new() } else { hits(&own) }, total);
         let scored = set.evaluation(Kind::NextItem, vectors.len(), (whole, hits(&own).into_iter().map(Some).collect()));
-        Evaluation { measure: format!("recall@{top}"), alternatives, ..scored }
+        Evaluation {
+            measure: format!("recall@{top}"),
+            alternatives,
+            warning: self.origin.warning(set, vectors),
+            ..scored
+        }
     }
 }
 
@@ -162,7 +183,12 @@ impl Links {
         for id in edges.iter_mut().chain(&mut others).flatten() {
             *id = names.number(list.names.get(*id as usize))?;
         }
-        Ok(Self { names: names.words.iter().map(<[u8]>::to_vec).collect(), edges, others })
+        Ok(Self {
+            names: names.words.iter().map(<[u8]>::to_vec).collect(),
+            edges,
+            others,
+            origin: Origin::of_edges(layout, list.names),
+        })
     }
 
     pub fn items(&self) -> Vec<Item> {
@@ -190,6 +216,7 @@ impl Links {
         let baseline = auc("popularity", &|a, b| popularity(vectors, a) * popularity(vectors, b)).0;
         let scored =
             set.evaluation(Kind::Links, vectors.len(), auc("", &|a, b| dot(&vectors.unit(a), &vectors.unit(b)).into()));
-        Evaluation { alternatives: vectors.counts().map(|_| baseline).into_iter().collect(), ..scored }
+        let alternatives = vectors.counts().map(|_| baseline).into_iter().collect();
+        Evaluation { alternatives, warning: self.origin.warning(set, vectors), ..scored }
     }
 }

@@ -6,6 +6,7 @@ mod cosines;
 mod encoded;
 mod held_out;
 mod layouts;
+mod overlap;
 mod pairs;
 mod parse;
 mod sentences;
@@ -106,6 +107,9 @@ pub struct Evaluation {
     pub sections: Vec<Subscore>,
     /// The same items scored in other ways: baselines, with or without their contexts, or by another mean.
     pub alternatives: Vec<Subscore>,
+    /// Why the score is probably too high: the model was trained on what it is asked about. This is logged too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// For each of the set's [items](Benchmark::items) that was used: a pair's cosine, or 1 if right and 0 if wrong.
     #[serde(skip)]
     pub outcomes: Vec<Option<f64>>,
@@ -270,6 +274,7 @@ impl Benchmark {
             cut_off,
             sections: Vec::new(),
             alternatives: Vec::new(),
+            warning: None,
             outcomes,
         }
     }

@@ -74,7 +74,8 @@ pub fn in_documents(corpus: &Corpus, config: &Config) -> Result<Sparse> {
 }
 
 fn keeper<'a>(corpus: &'a Corpus, config: &Config) -> impl Fn(usize) -> bool + use<'a> {
-    let subsampler = Subsampler::new(&corpus.counts, config.settings.resolve().sample);
+    let subsampler =
+        Subsampler::new(&corpus.counts, config.settings_for(corpus.token_count(), corpus.words.len()).resolve().sample);
     let (key, tokens) = (Key::new(config.settings.seed, Purpose::Subsample), corpus.tokens());
     move |at| subsampler.keeps(tokens, key, at)
 }

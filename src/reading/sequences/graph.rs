@@ -49,20 +49,31 @@ impl EdgeList {
         Self { names: by_name.iter().map(|&id| self.names.get(id)).collect(), ..self }
     }
 
+    fn place_of(&self, from: u32, to: u32) -> Option<usize> {
+        self.edges.binary_search_by_key(&(from, to), |edge| (edge.from, edge.to)).ok()
+    }
+
     /// In either direction.
     pub fn joins(&self, a: u32, b: u32) -> bool {
-        [(a, b), (b, a)].iter().any(|pair| self.edges.binary_search_by_key(pair, |edge| (edge.from, edge.to)).is_ok())
+        self.place_of(a, b).or_else(|| self.place_of(b, a)).is_some()
     }
 
     /// Whether each edge is held out. That depends only on the graph, and no node loses its last edge.
+    /// Both directions go or stay together, or the one that stays would give the other away.
     pub fn held_out(&self, share: f64) -> Vec<bool> {
+        let alone = self.held_out_alone(share);
+        let is_held =
+            |(edge, &own): (&Edge, &bool)| own && self.place_of(edge.to, edge.from).is_none_or(|at| alone[at]);
+        self.edges.iter().zip(&alone).map(is_held).collect()
+    }
+
+    fn held_out_alone(&self, share: f64) -> Vec<bool> {
         let mut degrees = vec![0u32; self.names.len()];
         for edge in self.edges.iter().filter(|edge| edge.from != edge.to) {
             degrees[edge.from as usize] += 1;
             degrees[edge.to as usize] += 1;
         }
         let is_held = |edge: &Edge| {
-            // Both directions have one key, or the one that stays would give the other away.
             let ends = [edge.from.min(edge.to), edge.from.max(edge.to)].map(|node| node as usize);
             let key = Key::new(0, Purpose::Name).with_name(self.names.get(ends[0])).with_name(self.names.get(ends[1]));
             let is_held = key.fraction() < share && ends[0] != ends[1] && ends.iter().all(|&node| degrees[node] > 1);
@@ -73,9 +84,10 @@ impl EdgeList {
     }
 
     /// Without the edges that are held out.
-    pub fn into_graph(mut self, hold_out: f64) -> (Words, Graph) {
+    pub fn into_graph(mut self, hold_out: f64, first_walks: bool) -> (Words, Graph) {
         if hold_out > 0.0 {
-            let mut held = self.held_out(hold_out).into_iter();
+            let held = if first_walks { self.held_out_alone(hold_out) } else { self.held_out(hold_out) };
+            let mut held = held.into_iter();
             self.edges.retain(|_| held.next() == Some(false));
         }
         if !self.is_directed {
@@ -101,7 +113,7 @@ impl EdgeList {
 
 pub struct Graph {
     /// Where each node's edges start.
-    starts: Vec<usize>,
+    pub(super) starts: Vec<usize>,
     pub targets: Vec<u32>,
     /// The weight of each edge with those of its node before it. Empty if all are equal.
     pub totals: Vec<f64>,
@@ -115,5 +127,22 @@ impl Graph {
     #[inline]
     pub fn edges_of(&self, node: u32) -> Range<usize> {
         self.starts[node as usize]..self.starts[node as usize + 1]
+    }
+
+    /// The edge among a node's `edges` that leads to `target`.
+    #[inline]
+    pub fn edge_to(&self, edges: &Range<usize>, target: u32) -> Option<usize> {
+        self.targets[edges.clone()].binary_search(&target).ok().map(|at| edges.start + at)
+    }
+
+    /// The weight of those of a node's `edges` that come before `end`.
+    #[inline]
+    pub fn weight_before(&self, edges: &Range<usize>, end: usize) -> f64 {
+        if self.totals.is_empty() || end == edges.start { (end - edges.start) as f64 } else { self.totals[end - 1] }
+    }
+
+    #[inline]
+    pub fn weight_of(&self, edges: &Range<usize>, edge: usize) -> f64 {
+        self.weight_before(edges, edge + 1) - self.weight_before(edges, edge)
     }
 }

@@ -118,13 +118,13 @@ fn edges_of(text: &str, config: &Config) -> EdgeList {
 }
 
 fn walks_on(text: &str, config: &Config) -> Vec<Vec<u32>> {
-    let (_, graph) = edges_of(text, config).into_graph(config.settings.hold_out);
+    let (_, graph) = edges_of(text, config).into_graph(config.settings.hold_out, false);
     let mut all = Vec::new();
     let take = |walk: &[u32]| {
         all.push(walk.to_vec());
         Ok(())
     };
-    walks::each(&graph, &config.settings.walks(), take).unwrap();
+    walks::each(&graph, &config.settings.walks(), false, take).unwrap();
     all
 }
 
@@ -132,9 +132,16 @@ fn walks_on(text: &str, config: &Config) -> Vec<Vec<u32>> {
 fn a_step_has_node2vec_s_chances() {
     // After 0 and 1, node 0 is back, node 2 is near, and node 3 is away.
     let text = "0 1 1\n1 2 2\n1 3 3\n0 2 1\n";
-    for (p, q, weighted) in
-        [(1.0, 1.0, false), (1.0, 1.0, true), (0.25, 2.0, false), (4.0, 0.5, true), (9.0, 9.0, true)]
-    {
+    for (p, q, weighted) in [
+        (1.0, 1.0, false),
+        (1.0, 1.0, true),
+        (0.25, 2.0, false),
+        (4.0, 0.5, true),
+        (9.0, 9.0, true),
+        (0.1, 5.0, true),
+        (0.2, 9.0, false),
+        (4.0, 0.1, true),
+    ] {
         let mut config = Config::default();
         (config.settings.p, config.settings.q, config.settings.weighted, config.settings.walks) = (p, q, weighted, 600);
         let walks = walks_on(text, &config);
@@ -179,4 +186,17 @@ fn no_walk_takes_a_held_out_edge_and_no_node_loses_its_last() {
                 && walk.windows(2).all(|step| !held.contains(&[step[0].min(step[1]), step[0].max(step[1])]))
         );
     }
+}
+
+#[test]
+fn both_directions_of_an_edge_are_held_out_or_neither() {
+    // Separate pairs, and a ring whose nodes have edges to spare.
+    let pairs = (0..20).map(|pair| format!("a{pair} b{pair}\nb{pair} a{pair}\n"));
+    let ring = (0..40).flat_map(|node| [1, 3, 37, 39].map(|step| format!("{node} {}\n", (node + step) % 40)));
+    let mut config = Config::default();
+    config.settings.directed = true;
+    let list = edges_of(&pairs.chain(ring).collect::<String>(), &config);
+    let held: Vec<_> =
+        list.edges.iter().zip(list.held_out(0.6)).filter(|pair| pair.1).map(|(edge, _)| [edge.from, edge.to]).collect();
+    assert!(held.len() > 40 && held.iter().all(|&[from, to]| held.contains(&[to, from])));
 }

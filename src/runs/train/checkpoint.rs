@@ -11,12 +11,24 @@ use crate::engine::backend::Backend;
 use crate::engine::batch::Work;
 use crate::runs::checkpoints::{Resumed, path_for};
 
-/// The config of a run that is to be resumed, if it began with defaults that have changed since.
+/// The config of a run that is to be resumed, if it began with defaults or walks that have changed since.
 pub fn earlier_config(output: &Path, config: &Config) -> Option<Config> {
-    let earlier = config.with_earlier_defaults().filter(|_| config.run.resume)?;
     // Whatever is wrong with the checkpoint is reported when it is opened for good.
-    let checkpoint = Model::open(path_for(output)?).ok()?;
-    (*checkpoint.settings() == earlier.settings.with_model_defaults().as_stored()).then_some(earlier)
+    let checkpoint = Model::open(path_for(output).filter(|_| config.run.resume)?).ok()?;
+    let mut candidates = [Some(config.clone()), config.with_earlier_defaults()].into_iter().flatten();
+    let (tokens, words) = (checkpoint.training().corpus_words, checkpoint.words.len());
+    let mut earlier = candidates.find_map(|candidate| {
+        // The first releases did not fit their defaults to a small corpus.
+        let rate = candidate.settings.resolve_for(tokens).rate;
+        let settings = Settings { learning_rate: Some(rate), ..candidate.settings.with_model_defaults() };
+        let mut unfitted = Config { settings, ..candidate.clone() };
+        unfitted.provenance.named.insert("sample".into());
+        [candidate, unfitted]
+            .into_iter()
+            .find(|own| own.settings_for(tokens, words).as_stored() == *checkpoint.settings())
+    })?;
+    earlier.provenance.first_walks = checkpoint.checkpoint::<State>().is_ok_and(|state| !state.second_walks);
+    Some(earlier)
 }
 
 pub type Checkpoint = Resumed<State>;
@@ -25,9 +37,8 @@ impl Checkpoint {
     /// The checkpoint to resume from, whole and made with the same settings, if there is one.
     pub fn for_run(output: &Path, config: &Config) -> Result<Option<Self>> {
         let Some(found) = Self::find(output, &config.run)? else { return Ok(None) };
-        // A rate that depends on the corpus is checked once that is read.
-        let learning_rate = config.settings.learning_rate.or(found.model.settings().learning_rate);
-        found.check_settings(&Settings { learning_rate, ..config.settings.clone() })?;
+        // The corpus may have changed since, so these are checked again once it is read.
+        found.check_settings(&config.settings_for(found.training().corpus_words, found.model.words.len()))?;
         Ok(Some(found))
     }
 

@@ -9,7 +9,7 @@ use super::{Job, Progress, Report, lone_words};
 use crate::analysis::eval::Protocol;
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::{Config, Shape, Side};
+use crate::config::{Config, Settings, Shape, Side};
 use crate::embeddings::model::{Contents, Training};
 use crate::embeddings::vectors::Vectors;
 use crate::reading::counts::svd::{self, Svd};
@@ -20,7 +20,8 @@ pub(super) fn keep_sparse(job: Job) -> Result<Report> {
     let weighted = weigh(count(job.config)?, job.config)?;
     let seconds = clock.elapsed().as_secs_f64();
     job.config.run.stop.check()?;
-    contents(&weighted, job.config)?.save_sparse(job.output, &weighted.matrix)?;
+    let stored = job.config.settings_for(weighted.corpus_words, weighted.words.len());
+    contents(&weighted, job.config, &stored)?.save_sparse(job.output, &weighted.matrix)?;
     report(job, &weighted, seconds)
 }
 
@@ -41,7 +42,8 @@ pub(super) fn factorise(job: Job) -> Result<Report> {
     let seconds = clock.elapsed().as_secs_f64();
 
     let no_labels = Words::default();
-    let mut contents = contents(&weighted, job.config)?;
+    let stored = job.config.settings_for(weighted.corpus_words, weighted.words.len());
+    let mut contents = contents(&weighted, job.config, &stored)?;
     contents.training.singular_values = values[kept_dims.clone()].to_vec();
     let words = weighted.words.len();
     // W is U. The rows of V are documents, which follow the words in W, or else contexts, which are C if they are the same words.
@@ -79,6 +81,7 @@ pub(super) fn factorise(job: Job) -> Result<Report> {
 
 fn count(config: &Config) -> Result<Counts> {
     let counts = Counts::of(config)?;
+    config.log_settings_for(counts.corpus_words, counts.words.len());
     if !config.settings.model.has_documents() {
         lone_words::warn_of_empty_rows(&counts);
     }
@@ -96,7 +99,7 @@ fn weigh(raw: Counts, config: &Config) -> Result<Counts> {
     Ok(Counts { matrix, ..raw })
 }
 
-fn contents<'a>(counts: &'a Counts, config: &'a Config) -> Result<Contents<'a>> {
+fn contents<'a>(counts: &'a Counts, config: &Config, settings: &'a Settings) -> Result<Contents<'a>> {
     let training = Training {
         device: "cpu".into(),
         synchronous: true,
@@ -108,7 +111,7 @@ fn contents<'a>(counts: &'a Counts, config: &'a Config) -> Result<Contents<'a>> 
         words: &counts.words,
         counts: &counts.totals,
         labels: &counts.labels,
-        settings: &config.settings,
+        settings,
         training,
         checkpoint: None,
     })

@@ -28,7 +28,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     drop(matrix);
 
     let subject = Subject {
-        settings: &job.config.settings,
+        settings: &job.config.settings.with_model_defaults(),
         words: &words,
         counts: &totals,
         labels: &Words::default(),

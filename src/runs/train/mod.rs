@@ -91,7 +91,6 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
     let sets = if ranks.is_first() { open_sets(config)? } else { Vec::new() };
     let earlier = checkpoint::earlier_config(output, config);
     let config = earlier.as_ref().unwrap_or(config);
-    let config = &Config { settings: config.settings.with_model_defaults(), ..config.clone() };
     same_job::check_config(ranks, config)?;
     let places = devices::choose(config, ranks)?;
     let job = Job { config, output, sets: &sets, places: &places, ranks };
@@ -146,6 +145,11 @@ fn check_settings(config: &Config) -> Result<&Path> {
 
 /// Checks settings and paths before long work, and returns the output.
 pub fn check(config: &Config) -> Result<&Path> {
+    // A run that has begun may end as it began.
+    let has_begun = config.output.as_deref().and_then(checkpoints::path_for).is_some_and(|path| path.exists());
+    if !(has_begun && config.run.resume) {
+        config.check_preset()?;
+    }
     let output = check_settings(config)?;
     let model = config.settings.model;
     let takes_steps = model.takes_steps();

@@ -51,6 +51,9 @@ pub struct State {
     /// Whether the matrices are still in 16-bit fixed point.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fixed_point: bool,
+    /// See [`first_walks`](crate::config::description::Graph::first_walks).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub second_walks: bool,
     epoch: Outcome,
     recent: Outcome,
     /// The steps of the last tenth of the run.
@@ -128,6 +131,10 @@ impl<'a> Monitor<'a> {
         if let Some(warning) = diagnosis::warning(self.work, &self.state.losses, mean(self.state.ending)) {
             tracing::warn!("{warning}");
         }
+    }
+
+    pub fn has_trained(&self) -> bool {
+        self.state.trained
     }
 
     /// Fails if the run has diverged.

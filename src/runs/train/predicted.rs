@@ -12,7 +12,7 @@ use super::{Job, Listener, Report, fixed_point, lone_words, same_job, start};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::MOST_WORDS;
 use crate::config::models::Input;
-use crate::config::{BatchSize, LONGEST_LINE, Objective, Resolved, Settings, Shape, WindowKind};
+use crate::config::{BatchSize, Config, LONGEST_LINE, Objective, Resolved, Shape, WindowKind};
 use crate::engine::backend::{Backend, replicas};
 use crate::engine::batch::{Plan, Window, Work};
 use crate::reading::corpus::Corpus;
@@ -20,6 +20,10 @@ use crate::reading::sampling::Subsampler;
 
 /// The most words that the full softmax takes.
 const SOFTMAX_WORDS: usize = 100_000;
+
+/// The share of the tokens, and the tokens of a document over all epochs, below which a run gets a warning.
+const FEWEST_KEPT: f64 = 0.25;
+const FEWEST_DOCUMENT_VISITS: f64 = 100.0;
 
 pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let config = job.config;
@@ -35,7 +39,9 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         words.len()
     );
 
-    let mut settings = config.settings.resolve_for(corpus_words);
+    let stored_settings = config.settings_for(corpus_words, words.len());
+    config.log_settings_for(corpus_words, words.len());
+    let mut settings = stored_settings.resolve();
     let round_tokens = choose_round_and_batch(job, &corpus.counts, resumed.as_ref(), &mut settings);
     let raised_shared_negatives = match &resumed {
         Some(resumed) => resumed.shared_negatives(),
@@ -48,13 +54,13 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         );
     }
     let settings = &settings;
-    let stored_settings = Settings { learning_rate: Some(settings.rate), ..config.settings.clone() };
     let documents = settings.model.has_documents().then_some(&corpus.documents);
     let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts).with_rows(words, documents);
     plan.level = config.run.simd.level()?;
     check_size(&plan)?;
     if !config.run.allows_no_pairs {
         check_pairs(&plan, &corpus, origin.as_ref())?;
+        warn_of_few_tokens(config, &plan, &corpus);
     }
     tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
     // Vectors that a user supplies may be in any bucket, and a GPU has its own way with rows that are not in use.
@@ -126,14 +132,31 @@ fn check_pairs(plan: &Plan, corpus: &Corpus, origin: Option<&Origin>) -> Result<
     // A word of the earlier model has a vector already.
     lone.retain(|&id| origin.is_none_or(|origin| origin.vocabulary.words.find(corpus.words.get(id)).is_none()));
     lone_words::warn(&corpus.words, &lone);
-
-    if plan.kept_share() < 0.25 {
-        let (sample, percent) = (plan.settings.sample, 100.0 * plan.kept_share());
-        tracing::warn!(
-            "sample {sample} and min-count keep only {percent:.1}% of the tokens; for a small vocabulary, raise sample or set it to 0"
-        );
-    }
     Ok(())
+}
+
+fn warn_of_few_tokens(config: &Config, plan: &Plan, corpus: &Corpus) {
+    let Resolved { sample, epochs, model, .. } = *plan.settings;
+    let tokens = corpus.token_count() as f64;
+    let known_share = corpus.counts.iter().sum::<u64>() as f64 / tokens;
+    let sampled_share = plan.kept_share() / known_share;
+    if plan.kept_share() < FEWEST_KEPT && sampled_share < known_share {
+        let percent = 100.0 * sampled_share;
+        tracing::warn!("sample {sample} keeps only {percent:.1}% of the tokens; raise it, or set it to 0");
+    } else if plan.kept_share() < FEWEST_KEPT {
+        let advice = match config.settings.max_vocab {
+            Some(most) if most <= corpus.words.len() => format!("raise max-vocab from {most}"),
+            _ if config.vocab.is_some() => "add to the list vocab".into(),
+            _ => format!("lower min-count from {}", config.settings.min_count),
+        };
+        tracing::warn!("the vocabulary covers only {:.1}% of the tokens; {advice}", 100.0 * known_share);
+    }
+
+    let length = tokens / corpus.documents.ids.len() as f64;
+    let has_usual_epochs = !config.provenance.named.contains("epochs") && !config.reads_sequences();
+    if model.has_documents() && has_usual_epochs && length * f64::from(epochs) < FEWEST_DOCUMENT_VISITS {
+        tracing::warn!("documents of about {length:.0} tokens learn little in {epochs} epochs; set epochs to 20");
+    }
 }
 
 /// Checks that rows and places fit the fields that hold them.

@@ -46,6 +46,10 @@ struct Run<'a> {
     shape: Shape,
     /// `None` where the output is a pipe or a device, and on all ranks but the first.
     checkpoint: Option<&'a Path>,
+    /// Whether that file is this run's.
+    has_checkpoint: bool,
+    /// Whether the matrices hold exactly the steps that the monitor has counted.
+    is_at_rest: bool,
     backend: Box<dyn Backend + 'a>,
     monitor: Monitor<'a>,
     contents: Contents<'a>,
@@ -82,6 +86,8 @@ pub(super) fn run(
         backend = buckets.around(backend);
     }
     let mut state = State::at_start(work);
+    state.second_walks = settings.graph;
+    let has_checkpoint = resumed.is_some();
     if let Some(resumed) = resumed {
         tracing::info!("resuming at step {} of {}", resumed.state.steps, work.steps());
         synchronous &= resumed.training().synchronous;
@@ -104,13 +110,13 @@ pub(super) fn run(
         ..Training::reading_as(&job.config.description()?)?
     };
     let contents = Contents { words, counts, labels, settings, training, checkpoint: None };
-    let mut run =
-        Run { job, work, shape, checkpoint, backend, monitor: Monitor::new(work, corpus_words, state), contents };
+    let monitor = Monitor::new(work, corpus_words, state);
+    let mut run = Run { job, work, shape, checkpoint, has_checkpoint, is_at_rest: true, backend, monitor, contents };
     let scores = run
         .take_steps(listener)
         .and_then(|()| if job.ranks.is_first() { run.save(job.output) } else { Ok(()) })
         .and_then(|()| run.score())
-        .map_err(|error| run.with_advice(error))?;
+        .map_err(|error| run.fail(error))?;
     run.monitor.warn_if_poor();
     if job.ranks.is_first() {
         checkpoints::remove(job.output);
@@ -142,6 +148,7 @@ impl Run<'_> {
             let last =
                 if rests_after_epochs { (first + 1).next_multiple_of(work.steps_per_epoch()) } else { work.steps() };
             let (mut latest, mut interrupted) = (None, false);
+            self.is_at_rest = false;
             rounds::run(self.backend.as_mut(), work, first..last, |round| {
                 let seconds_each = round.seconds / round.outcomes.len() as f64;
                 for outcome in round.outcomes {
@@ -155,6 +162,7 @@ impl Run<'_> {
                 interrupted = ranks.any(interrupted);
                 if interrupted || saver.is_due() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
+            self.is_at_rest = true;
             self.monitor.check()?;
             if !options.allows_no_pairs {
                 self.monitor.check_trained()?;
@@ -186,6 +194,7 @@ impl Run<'_> {
         self.monitor.state.fixed_point = self.backend.is_fixed_point();
         self.contents.checkpoint = (Some(path) == self.checkpoint).then(|| serde_json::json!(self.monitor.state));
         self.contents.save(path, &self.shape, &[], |side, rows| self.backend.read(side, rows))?;
+        self.has_checkpoint |= Some(path) == self.checkpoint;
         tracing::debug!("saved {} at step {}", path.display(), self.monitor.state.steps);
         Ok(())
     }
@@ -194,19 +203,31 @@ impl Run<'_> {
         scoring::score(self.job, self.backend.as_mut(), &self.shape, &self.contents)
     }
 
-    /// Adds how to go on after a failure of the disk or the device.
-    fn with_advice(&self, error: Error) -> Error {
-        let advice = if let Some(checkpoint) = self.checkpoint.filter(|path| path.exists()) {
-            format!("once that is mended, the same command with --resume continues from {}", checkpoint.display())
-        } else {
-            "no checkpoint was saved yet, so once that is mended, start again".into()
+    /// Keeps what can be kept, and adds to the error how to go on.
+    fn fail(&mut self, error: Error) -> Error {
+        let is_worth_keeping = match error {
+            Error::Diverged(_) | Error::Interrupted(_) => return error,
+            _ if !self.monitor.has_trained() => return error,
+            // A device that has failed may hold anything.
+            Error::Device(_) => false,
+            // Part of a round would be taken twice, so an exact checkpoint is better, though it is older.
+            _ => self.is_at_rest || !self.has_checkpoint,
+        };
+        if let Some(path) = self.checkpoint.filter(|_| is_worth_keeping) {
+            self.contents.training.synchronous &= self.is_at_rest;
+            if let Err(cause) = self.save(path) {
+                tracing::warn!("no new checkpoint could be saved: {cause}");
+            }
+        }
+        let advice = match self.checkpoint.filter(|_| self.has_checkpoint) {
+            Some(path) => {
+                format!("once that is mended, the same command with --resume continues from {}", path.display())
+            }
+            None => "no checkpoint was saved yet, so once that is mended, start again".into(),
         };
         match error {
             Error::Device(cause) => Error::Device(format!("{cause}; {advice}, on this or any other device")),
-            Error::Io { action, path, source } => {
-                Error::Io { action, path, source: std::io::Error::new(source.kind(), format!("{source}; {advice}")) }
-            }
-            other => other,
+            other => other.with_advice(&advice),
         }
     }
 }

@@ -23,12 +23,14 @@ pub fn check_config(ranks: Ranks, config: &Config) -> Result<()> {
         "reproducible": run.reproducible,
         "merge-every": run.merge_every,
         "resume": run.resume,
+        "the sample for a small corpus": config.settings_for(1, usize::MAX).sample,
+        "the rate for a small corpus": config.settings_for(1, usize::MAX).learning_rate,
         "the use of cache": run.cache.is_some(),
         "the use of vocab": config.vocab.is_some(),
         "the use of start-from": config.start_from.is_some(),
     });
     let mut facts = Facts::new();
-    for values in [json!(config.settings), json!(config.description()?), how_to_run] {
+    for values in [json!(config.settings.with_model_defaults()), json!(config.description()?), how_to_run] {
         let shown = |value: &Value| if value.is_null() { "not set".into() } else { value.to_string() };
         facts.extend(values.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), shown(value))));
     }

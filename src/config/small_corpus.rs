@@ -1,0 +1,112 @@
+//! The defaults of `sample` and `learning-rate` on a small text. docs/performance.md has their scores.
+
+use super::models::DefaultRate;
+use super::presets::{Bundle, FAST_SAMPLE};
+use super::{Config, Objective, Settings, WindowKind};
+
+/// The usual `sample` suits a corpus of this many tokens or more. In a smaller one it would thin out words that occur
+/// only a few dozen times, and leave short lines without pairs.
+const USUAL_TOKENS: f64 = 2e6;
+/// The usual rate suits a run of this many tokens or more, over all its epochs. A shorter one hardly leaves its start.
+const USUAL_RUN: f64 = 1e7;
+const LARGEST_RATE_FACTOR: f64 = 3.0;
+/// With fewer words, or with a wider window or more negatives, each row takes so many gradients that a higher rate may
+/// diverge.
+const FEWEST_WORDS: usize = 300;
+const MOST_WINDOW_OR_NEGATIVES: usize = 10;
+
+impl Config {
+    /// The settings that a run on so many tokens and words trains with and stores.
+    pub(crate) fn settings_for(&self, tokens: u64, words: usize) -> Settings {
+        let mut settings = self.settings.with_model_defaults();
+        let (usual, tokens) = (settings.resolve_for(tokens), tokens.max(1) as f64);
+        settings.learning_rate = Some(usual.rate);
+        if self.leaves_sample_open() && tokens < USUAL_TOKENS {
+            settings.sample = Some(to_one_digit(usual.sample * USUAL_TOKENS / tokens).min(1.0));
+        }
+        if self.leaves_rate_open() && words >= FEWEST_WORDS {
+            let factor = (USUAL_RUN / (tokens * f64::from(usual.epochs))).sqrt().clamp(1.0, LARGEST_RATE_FACTOR);
+            settings.learning_rate = Some((100.0 * factor * usual.rate).round() / 100.0);
+        }
+        settings
+    }
+
+    /// Says what [`settings_for`](Self::settings_for) chose, if that is not the usual.
+    pub(crate) fn log_settings_for(&self, tokens: u64, words: usize) {
+        let (usual, own) = (self.settings.resolve(), self.settings_for(tokens, words).resolve());
+        let choices = [("sample", own.sample, usual.sample), ("learning-rate", own.rate, usual.rate)];
+        for (key, own, usual) in choices.into_iter().filter(|(_, own, usual)| own != usual) {
+            tracing::info!("{key} is {own} and not {usual}, since the corpus is small; set {key} to overrule that");
+        }
+    }
+
+    fn leaves_sample_open(&self) -> bool {
+        (self.settings.sample.is_none() || self.has_sample_of_preset()) && self.counts_a_text()
+    }
+
+    pub(super) fn has_sample_of_preset(&self) -> bool {
+        matches!(Bundle::of(self), Some(Bundle::Fast))
+            && self.settings.sample == Some(FAST_SAMPLE)
+            && !self.provenance.named.contains("sample")
+    }
+
+    /// A higher rate would undo given vectors, and is known to be safe only for the usual kind of step.
+    fn leaves_rate_open(&self) -> bool {
+        let settings = &self.settings;
+        let has_fixed_rate =
+            settings.model.predicts() && matches!(settings.model.description().rate, DefaultRate::Fixed(_));
+        let is_usual_step = matches!(settings.objective, Objective::NegativeSampling | Objective::HierarchicalSoftmax)
+            && settings.window.max(settings.negatives) <= MOST_WINDOW_OR_NEGATIVES
+            && settings.window_kind != WindowKind::Line
+            && settings.shared_negatives.is_none()
+            && settings.damping;
+        let is_open = settings.learning_rate.is_none() && self.leaves_sample_open();
+        is_open && has_fixed_rate && is_usual_step && self.start_from.is_none()
+    }
+
+    fn counts_a_text(&self) -> bool {
+        !self.reads_sequences() && self.count_matrix.is_none()
+    }
+}
+
+fn to_one_digit(value: f64) -> f64 {
+    format!("{value:.0e}").parse().unwrap_or(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::config::description::entries;
+
+    fn chosen(tokens: u64, keys: Value) -> (f64, f64) {
+        let mut config = Config::default();
+        entries(&keys).iter().for_each(|(key, value)| config.set(key, value).unwrap());
+        let resolved = config.settings_for(tokens, 1000).resolve();
+        (resolved.sample, resolved.rate)
+    }
+
+    #[test]
+    fn only_what_is_left_open_follows_the_size_of_a_small_text() {
+        let by_size = [0, 120_000, 670_000, 1_900_000, u64::MAX].map(|tokens| chosen(tokens, json!({})));
+        assert_eq!(by_size, [(1.0, 0.15), (2e-3, 0.15), (3e-4, 0.09), (1e-4, 0.05), (1e-4, 0.05)]);
+        assert_eq!(Config::default().settings_for(120_000, 299).learning_rate, Some(0.05));
+        for (keys, expected) in [
+            (json!({ "epochs": 20 }), (2e-3, 0.1)),
+            (json!({ "sample": 1e-4, "learning-rate": 0.05 }), (1e-4, 0.05)),
+            (json!({ "preset": "fast" }), (1e-3, 0.05)),
+            (json!({ "preset": "fast", "sample": 6e-5 }), (6e-5, 0.05)),
+            (json!({ "start-from": "vectors" }), (2e-3, 0.05)),
+            (json!({ "damping": false }), (2e-3, 0.05)),
+            (json!({ "window": 20 }), (2e-3, 0.05)),
+            (json!({ "sample": 0 }), (0.0, 0.05)),
+            (json!({ "model": "sent2vec" }), (2e-3, 0.7)),
+            (json!({ "model": "svd" }), (2e-3, 0.05)),
+            (json!({ "model": "glove" }), (0.0, 0.05)),
+            (json!({ "graph": true }), (0.0, 0.05)),
+        ] {
+            assert_eq!(chosen(120_000, keys.clone()), expected, "{keys}");
+        }
+    }
+}
