@@ -33,18 +33,28 @@ def call_encode(source: Encodes, texts: list[str]) -> Floats:
 class Encoder:
     """`"hf:OWNER/NAME"`, a local folder, or any object whose `encode(texts)` returns a vector for each text.
 
-    `layer` takes a transformer's vectors from that layer and not its last.
+    `layer` takes a transformer's vectors from that layer and not its last. `prompt` goes before each text, as E5
+    needs "query: ", and `prompt_name` picks one of the model's own. Without either, its default prompt is used.
     """
 
-    def __init__(self, source: StrPath | Encodes, *, layer: int | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        source: StrPath | Encodes,
+        *,
+        layer: int | None = None,
+        threads: int | None = None,
+        prompt: str | None = None,
+        prompt_name: str | None = None,
+    ) -> None:
+        options = {"layer": layer, "threads": threads, "prompt": prompt, "prompt_name": prompt_name}
         is_folder = isinstance(source, str | PathLike) and Path(source).exists()
-        self._arguments = Path(source).resolve() if is_folder else source, layer, threads  # type: ignore[arg-type]
+        self._arguments = Path(source).resolve() if is_folder else source, *options.values()  # type: ignore[arg-type]
         if isinstance(source, str | PathLike):
-            self._engine = _engine.Encoder.open(source, layer, threads)
+            self._engine = _engine.Encoder.open(source, layer, threads, prompt, prompt_name)
         elif not callable(getattr(source, "encode", None)):
             raise TypeError(f"an encoder is a name, a folder or an object with encode(texts), not {source!r}")
-        elif layer is not None or threads is not None:
-            raise SettingError("layer and threads are for the encoders that firth runs itself")
+        elif any(value is not None for value in options.values()):
+            raise SettingError("layer and threads, prompt and prompt_name are for the encoders that firth runs itself")
         else:
             self._engine = _engine.Encoder.calling(type(source).__name__, partial(call_encode, source))
 
@@ -53,7 +63,9 @@ class Encoder:
         return self._arguments
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        Encoder.__init__(self, state[0], layer=state[1], threads=state[2])
+        # Earlier pickles have no prompts.
+        options = dict(zip(("layer", "threads", "prompt", "prompt_name"), state[1:], strict=False))
+        Encoder.__init__(self, state[0], **options)
 
     @property
     def dim(self) -> int:
@@ -62,11 +74,17 @@ class Encoder:
     def __repr__(self) -> str:
         return f"<firth.Encoder: {self._engine.name()}, {self.dim} dims>"
 
-    def encode(self, texts: str | Iterable[str]) -> Floats:
-        """A row for each text, or the vector of one."""
+    def encode(
+        self, texts: str | Iterable[str], *, prompt: str | None = None, prompt_name: str | None = None
+    ) -> Floats:
+        """A row for each text, or the vector of one. A prompt takes the place of the encoder's."""
+        if prompt_name is not None:
+            if prompt is not None:
+                raise SettingError("give a prompt or its name, but not both")
+            prompt = self._engine.prompt_named(prompt_name)
         if isinstance(texts, str):
-            return self._engine.texts([texts])
-        return self._engine.texts(list(texts)).reshape(-1, self.dim)
+            return self._engine.texts([texts], prompt)
+        return self._engine.texts(list(texts), prompt).reshape(-1, self.dim)
 
     def word(self, word: str, sentence: str) -> Floats:
         """A transformer's vector of a word where it first stands in a sentence."""

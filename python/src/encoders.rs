@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use firth::encoders::{Distillation, EncoderOptions, Passage};
+use firth::training::Stop;
 use firth::{Benchmark, Error, Protocol};
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
+use crate::signals::stoppable;
 use crate::training::config;
 use crate::{choice, detached, json, raise};
 
@@ -39,17 +41,40 @@ impl Pending {
 pub struct Encoder {
     inner: firth::encoders::Encoder,
     pending: Pending,
+    /// `None` for a Python object, which runs on the caller's thread and hears Ctrl-C by itself.
+    stop: Option<Stop>,
+}
+
+/// A static model encodes this many bytes in milliseconds, and fewer are not worth a thread that listens for Ctrl-C.
+const BRIEF_BYTES: usize = 1 << 16;
+
+impl Encoder {
+    fn stoppable<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> firth::Result<T> + Send) -> PyResult<T> {
+        let Some(stop) = &self.stop else { return self.pending.detached(py, work) };
+        let outcome = stoppable(py, stop, work);
+        stop.withdraw();
+        outcome
+    }
 }
 
 #[pymethods]
 impl Encoder {
     #[staticmethod]
-    fn open(py: Python<'_>, name: PathBuf, layer: Option<usize>, threads: Option<usize>) -> PyResult<Self> {
+    fn open(
+        py: Python<'_>,
+        name: PathBuf,
+        layer: Option<usize>,
+        threads: Option<usize>,
+        prompt: Option<String>,
+        prompt_name: Option<String>,
+    ) -> PyResult<Self> {
         let mut options = EncoderOptions::default();
         options.layer = layer;
         options.threads = threads;
-        let inner = detached(py, || firth::encoders::Encoder::open(name, &options))?;
-        Ok(Self { inner, pending: Pending::default() })
+        options.prompt = prompt;
+        options.prompt_name = prompt_name;
+        let inner = stoppable(py, &options.stop, || firth::encoders::Encoder::open(name, &options))?;
+        Ok(Self { inner, pending: Pending::default(), stop: Some(options.stop) })
     }
 
     /// `encode` takes a list of strings, and returns a matrix of 32-bit floats.
@@ -65,7 +90,7 @@ impl Encoder {
             rows.map_err(|exception| holder.hold(exception))
         };
         let inner = pending.detached(py, || firth::encoders::Encoder::from_fn(name, call))?;
-        Ok(Self { inner, pending })
+        Ok(Self { inner, pending, stop: None })
     }
 
     fn name(&self) -> &str {
@@ -76,8 +101,15 @@ impl Encoder {
         self.inner.dim()
     }
 
-    fn texts<'py>(&self, py: Python<'py>, texts: Vec<PyBackedStr>) -> PyResult<Floats<'py>> {
-        Ok(PyArray1::from_vec(py, self.pending.detached(py, || self.inner.matrix(&texts))?))
+    fn prompt_named(&self, py: Python<'_>, name: &str) -> PyResult<&str> {
+        self.inner.prompt_named(name).map_err(|error| raise(py, &error))
+    }
+
+    fn texts<'py>(&self, py: Python<'py>, texts: Vec<PyBackedStr>, prompt: Option<&str>) -> PyResult<Floats<'py>> {
+        let encode = || self.inner.matrix_after(prompt.unwrap_or(self.inner.prompt()), &texts);
+        let is_brief = !self.inner.is_contextual() && texts.iter().map(|text| text.len()).sum::<usize>() < BRIEF_BYTES;
+        let values = if is_brief { self.pending.detached(py, encode) } else { self.stoppable(py, encode) };
+        Ok(PyArray1::from_vec(py, values?))
     }
 
     fn word<'py>(&self, py: Python<'py>, word: &str, sentence: &str) -> PyResult<Floats<'py>> {
@@ -87,7 +119,7 @@ impl Encoder {
 
     fn evaluate(&self, py: Python<'_>, path: PathBuf) -> PyResult<String> {
         let scored = || Benchmark::open(path)?.evaluate_encoder(&self.inner, &Protocol::default());
-        Ok(json(&self.pending.detached(py, scored)?))
+        Ok(json(&self.stoppable(py, scored)?))
     }
 
     /// `listener` gets the texts done and the texts in all. An exception from it, or Ctrl-C, stops the run.

@@ -79,6 +79,8 @@ pub enum Tokenizer {
     Words,
     /// The same, with Chinese, Japanese, Thai, Lao, Khmer and Burmese cut into words by dictionaries
     Segmented,
+    /// As words, with Chinese cut by jieba, which knows more of its words than segmented does
+    Chinese,
 }
 
 /// How a pair of neighbouring words is judged as a phrase.

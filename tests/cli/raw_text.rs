@@ -1,4 +1,4 @@
-use crate::support::Desk;
+use crate::support::{Desk, assert_close, numbers};
 
 /// The tokens of a text, with any phrases joined, and the warnings.
 fn tokens(text: &str, flags: &str) -> (String, String) {
@@ -47,6 +47,48 @@ fn unspaced_scripts_are_segmented_and_the_old_tokenizer_warns() {
         tokens(text, "--passes 0 --tokenizer segmented"),
         ("我们 喜欢 北京 日本語 の 勉強 ภาษา ไทย ง่าย can't".into(), String::new())
     );
+}
+
+#[test]
+fn text_is_composed_before_it_is_cut_and_chinese_has_a_tokenizer_of_its_own() {
+    let decomposed = "こ\u{3099}はんを食へ\u{3099}る";
+    assert_eq!(tokens(decomposed, "--passes 0 --tokenizer segmented").0, "ごはん を 食べる");
+    assert_eq!(tokens("cafe\u{301}+", "--passes 0 --tokenizer words --token-pattern café[+]").0, "café+");
+
+    let review = "服务员很热情，性价比高，naïve can't";
+    let (words, warnings) = tokens(review, "--passes 0 --tokenizer chinese");
+    assert_eq!((&*words, &*warnings), ("服务员 很 热情 性价比 高 naïve can't", ""));
+    for flags in ["", "--tokenizer words", "--tokenizer segmented"] {
+        assert!(tokens(review, &format!("--passes 0 {flags}")).1.contains("--tokenizer chinese"), "{flags}");
+    }
+    assert!(tokens("ภาษาไทยง่ายมากสำหรับทุกคน", "--passes 0").1.contains("--tokenizer segmented"));
+    for already_cut in [&*words, "ภาษา ไทย ง่าย มาก สำหรับ ทุกคน", "日本語 の 勉強 を しています"]
+    {
+        assert_eq!(tokens(already_cut, "--passes 0").1, "");
+    }
+}
+
+#[test]
+fn a_model_s_tokenizer_serves_every_command_that_takes_text() {
+    let desk = Desk::with_lines(0);
+    let texts = ["中国经济发展", "世界经济问题", "中国社会问题", "世界社会发展"];
+    desk.write("text", (texts.join("\n") + "\n").repeat(20));
+    for tokenizer in ["segmented", "chinese"] {
+        desk.train(&format!("text --tokenizer {tokenizer} --sample 0"));
+        let inferred = numbers(&desk.json("infer model.firth text")[0]["vector"]);
+        assert_close(&desk.vector("model.firth", texts[0]), &inferred, 1e-6);
+        let rated = |(a, b): (usize, usize)| {
+            let score = &desk.json(&format!("score model.firth {} {}", texts[a], texts[b]))["score"];
+            format!("{}\t{}\t{score}\n", texts[a], texts[b])
+        };
+        desk.write("set.tsv", [(0, 1), (0, 2), (1, 2), (0, 3)].map(rated).concat());
+        desk.run("export model.firth -o vectors.txt --format word2vec-text");
+        for model in ["model.firth", "vectors.txt"] {
+            let scored = &desk.json(&format!("eval {model} set.tsv"))[0];
+            assert_eq!((&scored["score"], &scored["used"]), (&1.0.into(), &4.into()), "{model}");
+        }
+    }
+    desk.fails("vector model.firth น้ำ", 1, "\"น้ำ\" is not in the vocabulary");
 }
 
 #[test]

@@ -110,6 +110,11 @@ impl Embedder {
         self.lines(lines.map(|line| self.words.spelling.tokens(line)).collect())
     }
 
+    /// Whether the model's tokenizer finds more than one token in a text.
+    pub fn splits(&self, text: impl AsRef<[u8]>) -> bool {
+        self.words.spelling.tokens(text.as_ref()).len() > 1
+    }
+
     /// The vector of a sentence that is already in tokens.
     pub fn tokens(&self, tokens: &[impl AsRef<[u8]>]) -> Vec<f32> {
         self.lines(vec![tokens.iter().map(|token| self.words.spelling.token(token.as_ref()).into_owned()).collect()])
@@ -192,9 +197,14 @@ impl Embedder {
 impl Encoder {
     /// A vector for each document of `config.corpus`, under its id. The encoder splits the text in its own way.
     pub fn documents(&self, config: &Config) -> Result<Vectors> {
+        self.documents_after(self.prompt(), config)
+    }
+
+    /// As [`documents`](Self::documents), with another prompt.
+    pub fn documents_after(&self, prompt: &str, config: &Config) -> Result<Vectors> {
         config.check_ranges()?;
         let (ids, texts) = config.run.thread_pool()?.install(|| whole::documents(config))?;
-        Ok(Vectors::from_values(ids, self.dim(), self.matrix(&texts)?))
+        Ok(Vectors::from_values(ids, self.dim(), self.matrix_after(prompt, &texts)?))
     }
 }
 

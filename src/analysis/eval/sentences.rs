@@ -11,7 +11,7 @@ use crate::basics::files::table::{SEPARATORS, Table, number};
 use crate::basics::simd::add_scaled;
 use crate::config::{Settings, Tokenizer};
 use crate::embeddings::vectors::{Mean, Vectors, unit};
-use crate::reading::text::Spelling;
+use crate::reading::text::{Spelling, is_unspaced};
 
 const EXPECTED: &str = "two sentences side by side, and a rating";
 
@@ -116,11 +116,27 @@ fn pairs_of(path: &Path, table: &Table, rows: &[Row]) -> Result<Vec<Pair>> {
     Ok(pairs)
 }
 
+/// The model's own, in lower case. Vectors that name no tokenizer get one for raw prose in any script.
+fn sentence_spelling(vectors: &Vectors) -> Spelling {
+    let mut settings = Settings { lowercase: true, ..Settings::default() };
+    vectors.spelling.impose(&mut settings);
+    if !vectors.spelling.has_tokenizer() {
+        settings.tokenizer = Tokenizer::Segmented;
+    }
+    Spelling::of(&settings)
+}
+
 /// By each kind of mean. A pair is left out if one of its sentences has no known word.
 pub fn score(vectors: &Vectors, rated: &[Pair], protocol: &Protocol, means: [Mean; 2]) -> [Scored; 2] {
-    let spelling = Spelling::of(&Settings { tokenizer: Tokenizer::Words, lowercase: true, ..Settings::default() });
+    let spelling = sentence_spelling(vectors);
     let tokens = |text: &String| -> Vec<String> {
-        spelling.tokens(text.as_bytes()).iter().map(|token| String::from_utf8_lossy(token).into_owned()).collect()
+        // A set may be cut into words already, as the model's corpus was.
+        let is_word = |run: &str| run.chars().all(is_unspaced) && vectors.has_key(run);
+        let own = |run: &str| if is_word(run) { vec![run.into()] } else { spelling.tokens(run.as_bytes()) };
+        let is_cut = !vectors.spelling.has_tokenizer();
+        let all =
+            if is_cut { text.split_whitespace().flat_map(own).collect() } else { spelling.tokens(text.as_bytes()) };
+        all.iter().map(|token| String::from_utf8_lossy(token).into_owned()).collect()
     };
     let sentences: Vec<Vec<String>> = rated.iter().flat_map(|(texts, _)| texts).map(tokens).collect();
     // A model that knows more of a sentence's words is a better model of sentences.

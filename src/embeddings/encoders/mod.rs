@@ -3,12 +3,15 @@
 mod passage;
 #[cfg(feature = "encoders")]
 pub(crate) mod pretrained;
+mod prompts;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::basics::error::{Error, Result};
+use crate::basics::stop::Stop;
 pub use passage::Passage;
+use prompts::Prompts;
 
 /// What names a model on the Hugging Face hub.
 const HUB_PREFIX: &str = "hf:";
@@ -25,6 +28,12 @@ pub struct EncoderOptions {
     pub threads: Option<usize>,
     /// Hears how far long work has come, from any thread.
     pub listener: Option<Listener>,
+    /// Goes before each text, in place of the model's default prompt. An empty one takes that away.
+    pub prompt: Option<String>,
+    /// The same, by its name among the model's own prompts.
+    pub prompt_name: Option<String>,
+    /// Lets another thread end a download or an encoding.
+    pub stop: Stop,
 }
 
 /// See [`EncoderOptions::listener`].
@@ -49,6 +58,8 @@ pub struct Encoder {
     name: String,
     pub(crate) layer: Option<usize>,
     pub(crate) engine: Engine,
+    prompts: Prompts,
+    prompt: String,
     /// The vector of [`PROBE`], which tells one encoder from another.
     pub(crate) probe: Vec<f32>,
 }
@@ -67,15 +78,16 @@ impl Encoder {
         hub_id(name.as_ref()).is_some() || name.as_ref().is_dir()
     }
 
-    /// Opens a local folder, or downloads `hf:OWNER/NAME` into the hub's cache. No code of the model's is run.
+    /// Opens a local folder, or downloads `hf:OWNER/NAME` or `hf:OWNER/NAME@REVISION` into the hub's cache.
+    /// No code of the model's is run.
     pub fn open(name: impl AsRef<Path>, options: &EncoderOptions) -> Result<Self> {
         let name = name.as_ref();
         if !Self::recognises(name) {
             let name = name.display();
             return Err(Error::Setting(format!("{name} is not an encoder; give a folder, or hf:OWNER/NAME")));
         }
-        let engine = open_pretrained(name, options)?;
-        Self::new(name.display().to_string(), options.layer, engine)
+        let (engine, prompts) = open_pretrained(name, options)?;
+        Self::new(name.display().to_string(), engine, prompts, options)
     }
 
     /// An encoder that calls `encode` on the caller's thread. That must return a vector for each text.
@@ -83,13 +95,29 @@ impl Encoder {
         name: impl Into<String>,
         encode: impl Fn(&[&str]) -> Result<Vec<Vec<f32>>> + Send + Sync + 'static,
     ) -> Result<Self> {
-        Self::new(name.into(), None, Engine::Function(Box::new(encode)))
+        Self::new(name.into(), Engine::Function(Box::new(encode)), Prompts::default(), &EncoderOptions::default())
     }
 
-    fn new(name: String, layer: Option<usize>, engine: Engine) -> Result<Self> {
-        let mut encoder = Self { name, layer, engine, probe: Vec::new() };
-        encoder.probe = encoder.texts(&[PROBE])?.remove(0);
+    fn new(name: String, engine: Engine, prompts: Prompts, options: &EncoderOptions) -> Result<Self> {
+        let prompt = prompts.choose(options.prompt.as_deref(), options.prompt_name.as_deref())?;
+        let mut encoder = Self { name, layer: options.layer, engine, prompts, prompt, probe: Vec::new() };
+        encoder.probe = encoder.matrix(&[PROBE])?;
         Ok(encoder)
+    }
+
+    /// What goes before each text. It may be empty.
+    pub fn prompt(&self) -> &str {
+        &self.prompt
+    }
+
+    /// One of the model's own prompts.
+    pub fn prompt_named(&self, name: &str) -> Result<&str> {
+        self.prompts.get(name)
+    }
+
+    /// The model's own prompts for a query and for the documents, if it has either.
+    pub fn search_prompts(&self) -> Option<[&str; 2]> {
+        self.prompts.for_search()
     }
 
     /// As it was opened.
@@ -115,33 +143,34 @@ impl Encoder {
 
     /// A vector for each text. Texts that are too long for the model are cut, with a warning.
     pub fn texts(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f32>>> {
-        let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
-        let rows = match &self.engine {
-            Engine::Function(_) if texts.is_empty() => Vec::new(),
-            Engine::Function(encode) => encode(&texts)?,
-            #[cfg(feature = "encoders")]
-            Engine::Transformer(transformer) => transformer.texts(&texts)?,
-            #[cfg(feature = "encoders")]
-            Engine::Table(table) => table.texts(&texts)?.chunks(table.dim).map(<[f32]>::to_vec).collect(),
-        };
-        self.check(&rows, texts.len())?;
-        Ok(rows)
+        Ok(self.matrix(texts)?.chunks(self.dim()).map(<[f32]>::to_vec).collect())
     }
 
     /// As [`texts`](Self::texts), row after row. This is quicker for a static model.
     pub fn matrix(&self, texts: &[impl AsRef<str>]) -> Result<Vec<f32>> {
-        #[cfg(feature = "encoders")]
-        if let Engine::Table(table) = &self.engine {
-            return table.texts(&texts.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-        }
-        Ok(self.texts(texts)?.concat())
+        self.matrix_after(&self.prompt, texts)
+    }
+
+    /// As [`matrix`](Self::matrix), with another prompt.
+    pub fn matrix_after(&self, prompt: &str, texts: &[impl AsRef<str>]) -> Result<Vec<f32>> {
+        let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+        let rows = match &self.engine {
+            Engine::Function(_) if texts.is_empty() => Vec::new(),
+            Engine::Function(encode) => with_prompt(prompt, &texts, encode)?,
+            #[cfg(feature = "encoders")]
+            Engine::Transformer(transformer) => transformer.texts(&texts, prompt)?,
+            #[cfg(feature = "encoders")]
+            Engine::Table(table) => return with_prompt(prompt, &texts, |texts| table.texts(texts)),
+        };
+        self.check(&rows, texts.len())?;
+        Ok(rows.concat())
     }
 
     /// A vector for each word alone. A transformer's are not normalised, since their lengths tell how much they say.
     pub fn words(&self, words: &[impl AsRef<str>]) -> Result<Vec<Vec<f32>>> {
         #[cfg(feature = "encoders")]
         if let Engine::Transformer(transformer) = &self.engine {
-            let rows = transformer.words(&words.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+            let rows = transformer.words(&words.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &self.prompt)?;
             self.check(&rows, words.len())?;
             return Ok(rows);
         }
@@ -154,7 +183,7 @@ impl Encoder {
     pub fn in_context(&self, passages: &[Passage]) -> Result<Vec<Vec<f32>>> {
         #[cfg(feature = "encoders")]
         if let Engine::Transformer(transformer) = &self.engine {
-            let rows = transformer.in_context(passages)?;
+            let rows = transformer.in_context(passages, &self.prompt)?;
             self.check_finite(&rows)?;
             return Ok(rows);
         }
@@ -187,6 +216,14 @@ impl Encoder {
     }
 }
 
+fn with_prompt<T>(prompt: &str, texts: &[&str], encode: impl Fn(&[&str]) -> T) -> T {
+    if prompt.is_empty() {
+        return encode(texts);
+    }
+    let joined: Vec<String> = texts.iter().map(|text| [prompt, text].concat()).collect();
+    encode(&joined.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
 fn hub_id(name: &Path) -> Option<&str> {
     name.to_str()?.strip_prefix(HUB_PREFIX)
 }
@@ -195,7 +232,7 @@ fn hub_id(name: &Path) -> Option<&str> {
 use pretrained::open as open_pretrained;
 
 #[cfg(not(feature = "encoders"))]
-fn open_pretrained(name: &Path, _: &EncoderOptions) -> Result<Engine> {
+fn open_pretrained(name: &Path, _: &EncoderOptions) -> Result<(Engine, Prompts)> {
     let name = name.display();
     Err(Error::Setting(format!("{name} would be an encoder, but this firth was built without the feature encoders")))
 }

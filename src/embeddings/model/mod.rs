@@ -118,6 +118,9 @@ pub struct Teacher {
     pub encoder: String,
     /// Its layer, if one was chosen.
     pub layer: Option<usize>,
+    /// What went before each text, if anything did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
     /// `words`, `contexts` or `pieces`.
     pub mode: String,
     /// In the mode `contexts`, the fewest uses of a word.

@@ -4,6 +4,9 @@ use super::Vectors;
 
 /// A word that makes up this share of a corpus counts half (Arora, Liang and Ma, 2017).
 const HALVING_SHARE: f64 = 1e-3;
+/// In a distilled model, a word must also be this many times as frequent as the average one. A small vocabulary comes
+/// from a narrow domain, whose frequent words are its subject.
+const HALVING_RATIO: f64 = 50.0;
 
 /// A way of averaging words' vectors.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
@@ -28,8 +31,11 @@ impl WordWeights {
 impl Vectors {
     /// Weighted for a distilled model, and plain for any other.
     pub fn usual_mean(&self) -> Mean {
-        let is_distilled = self.model.as_ref().is_some_and(|model| model.training().teacher.is_some());
-        if is_distilled { Mean::Weighted } else { Mean::Plain }
+        if self.is_distilled() { Mean::Weighted } else { Mean::Plain }
+    }
+
+    fn is_distilled(&self) -> bool {
+        self.model.as_ref().is_some_and(|model| model.training().teacher.is_some())
     }
 
     pub(crate) fn weights(&self, mean: Mean) -> WordWeights {
@@ -38,7 +44,8 @@ impl Vectors {
             (Mean::Weighted, Some(counts)) => shares(counts.iter().map(|&count| count as f64)),
             (Mean::Weighted, None) => zipf_shares(self.len()),
         };
-        WordWeights(shares.into_iter().map(|share| weight(share, HALVING_SHARE)).collect())
+        let least = if self.is_distilled() { HALVING_RATIO / self.len() as f64 } else { 0.0 };
+        WordWeights(shares.into_iter().map(|share| weight(share, HALVING_SHARE.max(least))).collect())
     }
 }
 

@@ -29,7 +29,7 @@ use blocks::Block;
 use documents::{Cutter, DocumentText};
 pub use source::Source;
 pub use spelling::{Spelling, push_token};
-pub use tokenizing::BREAK;
+pub use tokenizing::{BREAK, is_unspaced};
 
 /// Text that ends between tokens.
 #[derive(Default)]

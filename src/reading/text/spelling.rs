@@ -88,6 +88,11 @@ impl Spelling {
         self.tokens(typed).join(&b'_')
     }
 
+    /// Whether tokens are anything but what stands between white space.
+    pub fn has_tokenizer(&self) -> bool {
+        self.splitting.has_tokenizer()
+    }
+
     /// Gives settings this spelling.
     pub fn impose(&self, settings: &mut Settings) {
         settings.lowercase |= self.lowercase;

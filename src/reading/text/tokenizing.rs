@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
+use jieba_rs::Jieba;
 use regex::Regex;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{markup, push_token};
@@ -16,7 +18,12 @@ pub const BREAK: &str = "\u{fddf}";
 
 /// Of the scripts that put no spaces between words: Thai and Lao, Burmese, Khmer, kana and Han.
 pub fn is_unspaced(character: char) -> bool {
-    matches!(u32::from(character), 0xe00..0xf00 | 0x1000..0x10a0 | 0x1780..0x1800 | 0x3040..0x3100 | 0x3400..0xa000 | 0xf900..0xfb00 | 0x20000..0x32400)
+    matches!(u32::from(character), 0xe00..0xf00 | 0x1000..0x10a0 | 0x1780..0x1800 | 0x3040..0x3100 | 0xff66..0xffa0)
+        || is_han(character)
+}
+
+pub fn is_han(character: char) -> bool {
+    matches!(u32::from(character), 0x3400..0xa000 | 0xf900..0xfb00 | 0x20000..0x32400)
 }
 
 #[derive(Clone)]
@@ -39,6 +46,10 @@ impl Splitting {
         Self { tokenizer: tokenising.tokenizer, pattern, strips_markup: tokenising.strip_markup }
     }
 
+    pub fn has_tokenizer(&self) -> bool {
+        self.tokenizer != Tokenizer::Whitespace || self.pattern.is_some()
+    }
+
     pub fn impose(&self, settings: &mut Settings) {
         if self.tokenizer != Tokenizer::Whitespace {
             settings.tokenizer = self.tokenizer;
@@ -54,17 +65,27 @@ impl Splitting {
         if self.strips_markup {
             text = markup::strip(&text).into();
         }
-        if self.tokenizer == Tokenizer::Whitespace && self.pattern.is_none() {
+        if !self.has_tokenizer() {
             return text;
         }
         let mut tokens = Tokens { text: Vec::with_capacity(text.len()), marks_breaks };
         for line in text.split_inclusive(|byte| b"\r\n".contains(byte)) {
             for chunk in line.utf8_chunks() {
-                self.split(chunk.valid(), &mut tokens);
+                self.split(&self.composed(chunk.valid()), &mut tokens);
             }
             tokens.text.extend(line.last().filter(|byte| b"\r\n".contains(byte)));
         }
         tokens.text.into()
+    }
+
+    /// Dictionaries and patterns know only composed letters. Any other token is composed after it is cut.
+    fn composed<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let looks_up = match self.tokenizer {
+            Tokenizer::Whitespace => false,
+            Tokenizer::Words => self.pattern.is_some(),
+            Tokenizer::Segmented | Tokenizer::Chinese => true,
+        };
+        if looks_up && !text.is_ascii() && !is_nfc(text) { text.nfc().collect() } else { text.into() }
     }
 
     fn split(&self, text: &str, tokens: &mut Tokens) {
@@ -82,6 +103,7 @@ impl Splitting {
     fn split_words(&self, text: &str, tokens: &mut Tokens) {
         static DICTIONARIES: LazyLock<WordSegmenterBorrowed> =
             LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
+        static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
         let mut taken = 0;
         let mut add = |start: usize, word: &str| {
             tokens.pass_over(&text[taken..start]);
@@ -98,7 +120,21 @@ impl Splitting {
                     .filter(|(_, word)| word.contains(char::is_alphanumeric))
                     .for_each(|(start, word)| add(start, word));
             }
-            Tokenizer::Words | Tokenizer::Segmented => {
+            Tokenizer::Chinese if text.contains(is_han) => {
+                // Jieba would cut the words of other scripts, such as naïve, into letters.
+                let mut start = 0;
+                while let Some(first) = text[start..].chars().next() {
+                    let rest = &text[start..];
+                    let run = &rest[..rest.find(|own| is_han(own) != is_han(first)).unwrap_or(rest.len())];
+                    if is_han(first) {
+                        JIEBA.cut(run, true).iter().for_each(|token| add(start + token.byte_start, token.word));
+                    } else {
+                        run.unicode_word_indices().for_each(|(at, word)| add(start + at, word));
+                    }
+                    start += run.len();
+                }
+            }
+            Tokenizer::Words | Tokenizer::Segmented | Tokenizer::Chinese => {
                 text.unicode_word_indices().for_each(|(start, word)| add(start, word))
             }
         }

@@ -157,6 +157,7 @@ impl Distillation {
         Teacher {
             encoder: last_name(encoder.name()),
             layer: encoder.layer,
+            prompt: Some(encoder.prompt().to_owned()).filter(|own| !own.is_empty() && self.mode != DistilMode::Pieces),
             mode: mode.unwrap_or_default(),
             contexts: (self.mode == DistilMode::Contexts).then_some(self.contexts),
             whiten: self.whitening(),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::run::{Job, Run};
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote};
 use crate::basics::files;
 use crate::embeddings::encoders::Engine;
 use crate::embeddings::encoders::pretrained::{PieceTable, Transformer};
@@ -23,6 +23,9 @@ pub fn distil(run: &mut Run) -> Result<(usize, f64)> {
     let (width, output, splitter) = (run.encoder.dim(), run.output, &transformer.splitter);
     run.check_dim(width)?;
     check_folder(run)?;
+    if !run.encoder.prompt().is_empty() {
+        tracing::warn!("the prompt {} is not used, since each piece is encoded alone", quote(run.encoder.prompt()));
+    }
     let corpus = run.read_every_word()?;
     let vocabulary = count(transformer, &corpus)?;
     let len = vocabulary.words.len();
@@ -31,20 +34,21 @@ pub fn distil(run: &mut Run) -> Result<(usize, f64)> {
     let is_text = |id: usize| Some(id as u32) != splitter.unknown && !is_placeholder(vocabulary.words.get(id));
     let encode =
         |ids: Range<usize>| Ok(ids.clone().zip(transformer.pieces(ids)?).filter(|&(id, _)| is_text(id)).collect());
-    let rows = run.encode(&corpus, width, Job { vocabulary: &vocabulary, texts: len, encode: &encode })?;
+    let sums = run.encode(&corpus, width, &vocabulary, Job { texts: len, encode: &encode })?;
     let (dim, whiten) = (run.settings.dim, run.options.whitening());
-    let (mut rows, variance_kept) = run.config.run.thread_pool()?.install(|| rows.reduce(dim, whiten))?;
-
-    // A corpus may lack what most text has, such as punctuation. Tokenizers number such pieces early.
-    let ids: Vec<usize> = (0..len).filter(|&id| is_text(id)).collect();
-    let counted = shares(ids.iter().map(|&id| vocabulary.counts[id] as f64));
-    for ((&id, counted), expected) in ids.iter().zip(counted).zip(zipf_shares(ids.len())) {
-        let weight = weight(counted.midpoint(expected), HALVING_SHARE);
-        rows.row_mut(id).iter_mut().for_each(|value| *value *= weight);
-    }
-    std::fs::create_dir_all(output).map_err(Error::io("create", output))?;
-    PieceTable::save(output, splitter, dim, &rows.values, json!(run.teacher))?;
-    Ok((len, variance_kept))
+    run.finish(&sums, |rows| {
+        let (mut rows, variance_kept) = run.config.run.thread_pool()?.install(|| rows.reduce(dim, whiten))?;
+        // A corpus may lack what most text has, such as punctuation. Tokenizers number such pieces early.
+        let ids: Vec<usize> = (0..len).filter(|&id| is_text(id)).collect();
+        let counted = shares(ids.iter().map(|&id| vocabulary.counts[id] as f64));
+        for ((&id, counted), expected) in ids.iter().zip(counted).zip(zipf_shares(ids.len())) {
+            let weight = weight(counted.midpoint(expected), HALVING_SHARE);
+            rows.row_mut(id).iter_mut().for_each(|value| *value *= weight);
+        }
+        std::fs::create_dir_all(output).map_err(Error::io("create", output))?;
+        PieceTable::save(output, splitter, dim, &rows.values, json!(run.teacher))?;
+        Ok((len, variance_kept))
+    })
 }
 
 /// Such as `[unused7]` and `<pad>`, which stand for no text.

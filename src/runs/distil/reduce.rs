@@ -49,8 +49,8 @@ impl Rows {
     }
 
     pub fn zeros(len: usize, width: usize) -> Result<Self> {
-        // Reducing them takes two more copies.
-        let needed = bytesize::ByteSize(3 * (len * width * size_of::<f32>()) as u64);
+        // Reducing them takes three more copies.
+        let needed = bytesize::ByteSize(4 * (len * width * size_of::<f32>()) as u64);
         if needed.0 > host_memory() {
             let problem = format!("{len} vectors of {width} values need {needed}, which is more than this machine has");
             return Err(Error::TooBig(format!("{problem}; set max-vocab, or raise min-count")));

@@ -23,8 +23,6 @@ const TEXTS_IN_A_ROUND: usize = 1024;
 
 /// What a run encodes, a round at a time.
 pub struct Job<'a> {
-    /// The rows that it fills.
-    pub vocabulary: &'a Vocabulary,
     pub texts: usize,
     /// Given the numbers of some texts.
     pub encode: &'a dyn Fn(Range<usize>) -> Result<Additions>,
@@ -62,26 +60,47 @@ impl Run<'_> {
         let has_phrases = self.settings.phrases > 0;
         let spelt =
             |id: usize| if has_phrases { corpus.words.text(id).replace('_', " ") } else { corpus.words.text(id) };
-        let mut rows = if self.options.mode == DistilMode::Contexts {
+        let has_contexts = self.options.mode == DistilMode::Contexts;
+        let sums = if has_contexts {
             let windows = Windows::choose(&corpus, len, self.options.contexts, self.settings.seed);
             let encode = |some: Range<usize>| windows.encode(encoder, some, &spelt);
-            self.encode(&corpus, width, Job { vocabulary: &vocabulary, texts: windows.len(), encode: &encode })?
-                .into_units()
+            self.encode(&corpus, width, &vocabulary, Job { texts: windows.len(), encode: &encode })?
         } else {
             let encode =
                 |ids: Range<usize>| Ok(ids.clone().zip(encoder.words(&ids.map(spelt).collect::<Vec<_>>())?).collect());
-            self.encode(&corpus, width, Job { vocabulary: &vocabulary, texts: len, encode: &encode })?
+            self.encode(&corpus, width, &vocabulary, Job { texts: len, encode: &encode })?
         };
 
-        let (dim, whiten) = (self.settings.dim, self.options.whitening());
-        let (reduced, variance_kept) = self.config.run.thread_pool()?.install(|| {
-            if let Some(joined) = &joined {
-                rows = joined.beside(&rows, &vocabulary.words, self.options.join_share as f32)?;
-            }
-            rows.reduce(dim, whiten)
-        })?;
-        reduced.save(self.output, &vocabulary, &self.settings, self.training(&corpus), None)?;
-        Ok((len, variance_kept))
+        let (dim, whiten, share) = (self.settings.dim, self.options.whitening(), self.options.join_share as f32);
+        self.finish(&sums, |rows| {
+            let (reduced, variance_kept) = self.config.run.thread_pool()?.install(|| {
+                let mut rows = if has_contexts { rows.into_units() } else { rows };
+                if let Some(joined) = &joined {
+                    rows = joined.beside(&rows, &vocabulary.words, share)?;
+                }
+                rows.reduce(dim, whiten)
+            })?;
+            reduced.save(self.output, &vocabulary, &self.settings, self.training(&corpus), None)?;
+            Ok((len, variance_kept))
+        })
+    }
+
+    /// Lets `save` reduce and save the rows. If that fails, the encoding is not lost.
+    pub fn finish<T>(&self, sums: &Sums, save: impl FnOnce(Rows) -> Result<T>) -> Result<T> {
+        save(sums.rows.clone()).map_err(|cause| self.keep(sums, cause))
+    }
+
+    /// Saves a checkpoint after an error, and says so in it.
+    fn keep(&self, sums: &Sums, cause: Error) -> Error {
+        let Some(path) = path_for(self.output).filter(|_| sums.state.texts_done > 0) else { return cause };
+        if let Err(other) = sums.save(&path) {
+            tracing::warn!("no checkpoint could be saved: {other}");
+            return cause;
+        }
+        cause.with_advice(&format!(
+            "once that is mended, the same command with --resume continues from {}",
+            path.display()
+        ))
     }
 
     pub fn check_dim(&self, width: usize) -> Result<()> {
@@ -111,11 +130,17 @@ impl Run<'_> {
     }
 
     /// The sum of the vectors for each row, with checkpoints on the way.
-    pub fn encode(&mut self, corpus: &Corpus, width: usize, job: Job) -> Result<Rows> {
+    pub fn encode<'a>(
+        &mut self,
+        corpus: &Corpus,
+        width: usize,
+        vocabulary: &'a Vocabulary,
+        job: Job,
+    ) -> Result<Sums<'a>> {
         let mut sums = Sums {
-            rows: Rows::zeros(job.vocabulary.words.len(), width)?,
+            rows: Rows::zeros(vocabulary.words.len(), width)?,
             state: State { texts_done: 0, probe: unit(self.encoder.probe.clone()) },
-            vocabulary: job.vocabulary,
+            vocabulary,
             settings: Settings { dim: width, ..self.settings.clone() },
             training: self.training(corpus),
         };
@@ -130,15 +155,7 @@ impl Run<'_> {
                 return Err(saver.interrupt(|path| sums.save(path)));
             }
             let round = done..job.texts.min(done + TEXTS_IN_A_ROUND);
-            let vectors = match (job.encode)(round.clone()) {
-                Ok(vectors) => vectors,
-                Err(cause) if done == 0 => return Err(cause),
-                Err(cause) => {
-                    let outcome = saver.interrupt(|path| sums.save(path));
-                    tracing::warn!("{outcome}");
-                    return Err(cause);
-                }
-            };
+            let vectors = (job.encode)(round.clone()).map_err(|cause| self.keep(&sums, cause))?;
             for (row, vector) in vectors {
                 add_scaled(sums.rows.row_mut(row), 1.0, &vector);
             }
@@ -147,6 +164,6 @@ impl Run<'_> {
             saver.save_if_due(|path| sums.save(path))?;
         }
         let _ = (self.listener)(DistilProgress { done: done as u64, total: done as u64 });
-        Ok(sums.rows)
+        Ok(sums)
     }
 }

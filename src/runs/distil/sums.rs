@@ -35,10 +35,11 @@ pub struct Sums<'a> {
 impl Sums<'_> {
     /// Fails if anything differs that the sums depend on. How they are reduced may change.
     pub fn resume(&mut self, resumed: &Resumed<State>) -> Result<()> {
-        let encoding = |teacher: &Teacher| (teacher.mode.clone(), teacher.contexts, teacher.layer);
+        let encoding =
+            |teacher: &Teacher| (teacher.mode.clone(), teacher.contexts, teacher.layer, teacher.prompt.clone());
         let (then, now, probe) = (resumed.model.training(), &self.training, &self.state.probe);
         if then.teacher.as_ref().map(encoding) != now.teacher.as_ref().map(encoding) {
-            return Err(resumed.refusal("the mode, the contexts or the layer changed"));
+            return Err(resumed.refusal("the mode, the contexts, the layer or the prompt changed"));
         }
         let is_same_encoder = resumed.state.probe.len() == probe.len()
             && dot(&resumed.state.probe, probe) >= SAME_ENCODER_COSINE * dot(probe, probe);

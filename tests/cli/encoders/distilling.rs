@@ -152,3 +152,24 @@ fn a_model2vec_folder_may_share_rows_and_weigh_them() {
     // They are pieces 13 and 14.
     assert_eq!(infer(&desk, "bert", "cat dog"), [[7.0, -6.5]]);
 }
+
+#[test]
+fn an_error_after_the_encoding_leaves_a_checkpoint_even_without_a_log() {
+    let desk = desk_with("bert");
+    desk.write("other.txt", "unrelated 1 2\nwords 3 4\n");
+    let mut command = desk.command("distil bert corpus.txt -o m --dim 4 --join other.txt");
+    let output = command.env("RUST_LOG", "error").output().unwrap();
+    crate::support::assert_failure(&output, 1, "--resume continues from m.checkpoint");
+    assert!(desk.run("distil bert corpus.txt -o m --dim 4 --resume").1.contains("encoding 0 texts"));
+}
+
+#[test]
+fn a_narrow_vocabulary_s_frequent_words_keep_more_weight() {
+    let desk = desk_with("bert");
+    let rare: String = (0..199).map(|word| format!("w{word} ")).collect();
+    desk.write("narrow.txt", format!("{rare}{}", "cat ".repeat(199)));
+    desk.run("distil bert narrow.txt -o m --dim 4 --min-count 1");
+    // Of 200 words, one counts half at a share of 50 / 200. This one has twice that.
+    let expected: Vec<f64> = desk.vector("m", "cat").iter().map(|value| value / 3.0).collect();
+    assert_close(&infer(&desk, "m", "cat")[0], &expected, 1e-5);
+}

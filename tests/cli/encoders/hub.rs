@@ -1,67 +1,232 @@
-//! Downloads, from a hub of the test's own.
+//! Downloads, from a hub of the test's own that follows the protocol of Hugging Face's.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::process::Output;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::{Command, Output};
+use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 
 use super::desk_with;
 use crate::support::{Desk, assert_failure};
 
-const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
+const WEIGHTS: &str = "model.safetensors";
+const FILES: [&str; 5] = ["config.json", "tokenizer.json", WEIGHTS, "modules.json", "1_Pooling/config.json"];
+/// The branch main, and the tag v1, which has no pooling of its own yet.
+const COMMITS: [(&str, &str, usize); 2] = [("main", "abc123", 5), ("v1", "def456", 3)];
+const CACHE: &str = "home/hub/models--own--bert";
 
-/// Serves the desk's BERT as own/bert to those with the token. Returns its address.
-fn serve(desk: &Desk, cuts_weights: Arc<AtomicBool>) -> String {
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    Busy,
+    /// After 1,000 bytes of the answer.
+    HangsUp,
+    Refuses,
+    Damages,
+}
+
+#[derive(Default)]
+struct State {
+    /// For the next downloads of the weights, last first.
+    faults: Vec<Fault>,
+    /// Where each of those was asked to start.
+    starts: Vec<usize>,
+}
+
+struct Hub {
+    desk: Desk,
+    address: String,
+    state: Arc<Mutex<State>>,
+}
+
+fn listen(serve: impl Fn(TcpStream) + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = format!("http://{}", listener.local_addr().unwrap());
-    let listing = json!({ "sha": "abc123", "siblings": FILES.map(|file| json!({ "rfilename": file })) });
-    let mut pages =
-        FILES.map(|file| (format!("/own/bert/resolve/abc123/{file}"), desk.read(&format!("bert/{file}")))).to_vec();
-    pages.push(("/api/models/own/bert/revision/main".into(), listing.to_string().into_bytes()));
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-            let has_token = request.iter().any(|line| line.ends_with("Bearer secret"));
-            let page = pages.iter().find(|(path, _)| has_token && request[0].split(' ').nth(1) == Some(path));
-            let (status, body) = page.map_or((404, &[][..]), |(_, body)| (200, body));
-            let is_cut = request[0].contains("safetensors") && cuts_weights.load(Ordering::SeqCst);
-            let head = format!("HTTP/1.1 {status} \r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-            let _ = stream.write_all(&[head.as_bytes(), if is_cut { &body[..1000] } else { body }].concat());
-        }
-    });
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || listener.incoming().flatten().for_each(serve));
     address
 }
 
-#[test]
-fn a_model_is_downloaded_whole_or_not_at_all_and_then_needs_no_network() {
-    let desk = desk_with("bert");
-    let cuts_weights = Arc::new(AtomicBool::new(true));
-    let hub = serve(&desk, Arc::clone(&cuts_weights));
-    // It accepts, and hangs up.
-    let broken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let no_hub = format!("http://{}", broken.local_addr().unwrap());
-    std::thread::spawn(move || broken.incoming().for_each(drop));
-    let run = |name: &str, endpoint: &str, offline: &str| -> Output {
-        let mut command = desk.command(&format!("vector hf:{name} cat"));
-        command.env("HF_HUB_CACHE", desk.path("cache")).env("HF_TOKEN", "secret").env("NO_PROXY", "*");
-        command.env("HF_ENDPOINT", endpoint).env("HF_HUB_OFFLINE", offline).output().unwrap()
-    };
+fn digest(bytes: &[u8]) -> String {
+    ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
 
-    assert_failure(&run("own/bert", &no_hub, "0"), 1, "check the network");
-    assert_failure(&run("own/other", &hub, "0"), 1, "check the name");
-    assert_failure(&run("../bert", &hub, "0"), 2, "is not a name such as");
-    assert_failure(&run("own/bert", &hub, "0"), 1, "run the command again");
-    assert!(!desk.path("cache/models--own--bert/snapshots/abc123/model.safetensors").exists());
-    assert_failure(&run("own/bert", &hub, "1"), 1, "HF_HUB_OFFLINE is set");
-
-    cuts_weights.store(false, Ordering::SeqCst);
-    let expected = desk.run("vector bert cat").0;
-    for (endpoint, offline) in [(&hub, "0"), (&no_hub, "0"), (&no_hub, "1")] {
-        assert_eq!(String::from_utf8(run("own/bert", endpoint, offline).stdout).unwrap(), expected);
+/// The status, further headers, and the body. Like the hub, it sends a file's requests on to another address.
+fn answer(path: &str, files: &[Vec<u8>]) -> (u16, String, Vec<u8>) {
+    for (revision, commit, len) in COMMITS {
+        if [revision, commit].iter().any(|own| path == format!("/api/models/own/bert/revision/{own}")) {
+            let siblings: Vec<_> = FILES[..len].iter().map(|file| json!({ "rfilename": file })).collect();
+            return (200, String::new(), json!({ "sha": commit, "siblings": siblings }).to_string().into());
+        }
+        for (file, bytes) in FILES[..len].iter().zip(files) {
+            if path == format!("/own/bert/resolve/{commit}/{file}") {
+                return (
+                    302,
+                    format!("Location: /store/{file}\r\nX-Linked-ETag: \"{}\"\r\n", digest(bytes)),
+                    Vec::new(),
+                );
+            } else if path == format!("/store/{file}") {
+                return (200, "ETag: \"0123\"\r\n".into(), bytes.clone());
+            }
+        }
     }
-    assert_eq!(desk.text("cache/models--own--bert/refs/main"), "abc123");
+    (404, String::new(), Vec::new())
+}
+
+impl Hub {
+    /// Serves the desk's BERT as own/bert to those with the token.
+    fn new() -> Self {
+        let desk = desk_with("bert");
+        let module =
+            |path: &str, class: &str| json!({ "path": path, "type": format!("sentence_transformers.{class}") });
+        desk.write("bert/modules.json", json!([module("", "Transformer"), module("1_Pooling", "Pooling")]).to_string());
+        desk.write("bert/1_Pooling/config.json", r#"{"pooling_mode": "cls"}"#);
+        desk.write("home/token", "secret\n");
+        let files = FILES.map(|file| desk.read(&format!("bert/{file}")));
+        let state = Arc::<Mutex<State>>::default();
+        let shared = Arc::clone(&state);
+        let address = listen(move |mut stream| {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok).map(|line| line.to_lowercase());
+            let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            let path = request[0].split(' ').nth(1).unwrap().replace("1_pooling", "1_Pooling");
+            let has_token = request.iter().any(|line| line == "authorization: bearer secret");
+            let (mut status, headers, mut body) = answer(if has_token { &path } else { "" }, &files);
+            let mut fault = None;
+            if path == format!("/store/{WEIGHTS}") {
+                let range = request.iter().find_map(|line| line.strip_prefix("range: bytes="));
+                let start = range.map_or(0, |range| range.trim_end_matches('-').parse().unwrap());
+                body.drain(..start);
+                status = if start > 0 { 206 } else { 200 };
+                let mut state = shared.lock().unwrap();
+                state.starts.push(start);
+                fault = state.faults.pop();
+            }
+            let len = body.len();
+            match fault {
+                Some(Fault::Busy) => status = 503,
+                Some(Fault::Refuses) => status = 400,
+                Some(Fault::HangsUp) => body.truncate(1000),
+                Some(Fault::Damages) => body[len - 1] ^= 1,
+                None => {}
+            }
+            let head = format!("HTTP/1.1 {status} \r\n{headers}Content-Length: {len}\r\nConnection: close\r\n\r\n");
+            let _ = stream.write_all(&[head.into_bytes(), body].concat());
+        });
+        Self { desk, address, state }
+    }
+
+    fn command(&self, name: &str) -> Command {
+        let mut command = self.desk.command(&format!("vector hf:{name} cat"));
+        let is_foreign = |name: &String| name.starts_with("HF_") || name.to_lowercase().ends_with("_proxy");
+        for name in std::env::vars().map(|(name, _)| name).filter(is_foreign) {
+            command.env_remove(name);
+        }
+        command.env("HF_HOME", self.desk.path("home")).env("HF_ENDPOINT", format!("http://{}", self.address));
+        command
+    }
+
+    fn run(&self, name: &str, variables: &[(&str, &str)]) -> Output {
+        self.command(name).envs(variables.iter().copied()).output().unwrap()
+    }
+
+    /// Returns the log.
+    #[track_caller]
+    fn assert_gives_the_folder_s_vector(&self, name: &str, variables: &[(&str, &str)]) -> String {
+        let Output { stdout, stderr, .. } = self.run(name, variables);
+        let log = String::from_utf8(stderr).unwrap();
+        assert_eq!(String::from_utf8(stdout).unwrap(), self.desk.run("vector bert cat").0, "{log}");
+        log
+    }
+}
+
+const OFFLINE: (&str, &str) = ("HF_HUB_OFFLINE", "1");
+
+#[test]
+fn a_download_is_tried_again_from_where_it_broke_off_and_is_checked() {
+    let hub = Hub::new();
+    let weights = hub.desk.path(&format!("{CACHE}/snapshots/abc123/{WEIGHTS}"));
+    hub.state.lock().unwrap().faults = vec![Fault::Damages];
+    assert_failure(&hub.run("own/bert", &[]), 1, "it came damaged");
+    hub.state.lock().unwrap().faults = vec![Fault::Refuses, Fault::HangsUp, Fault::Busy, Fault::HangsUp];
+    assert_failure(&hub.run("own/bert", &[]), 1, "run the command again");
+    assert!(!weights.exists());
+    assert_failure(&hub.run("own/bert", &[OFFLINE]), 1, "HF_HUB_OFFLINE is set");
+
+    hub.assert_gives_the_folder_s_vector("own/bert", &[]);
+    assert_eq!(hub.state.lock().unwrap().starts, [0, 0, 1000, 1000, 2000, 2000]);
+    assert_eq!(hub.desk.text(&format!("{CACHE}/refs/main")), "abc123");
+    #[cfg(unix)]
+    assert_eq!(
+        weights.read_link().unwrap().to_str().unwrap(),
+        format!("../../blobs/{}", digest(&hub.desk.read(&format!("bert/{WEIGHTS}"))))
+    );
+}
+
+#[test]
+fn a_revision_is_pinned_and_shares_the_blobs_of_another() {
+    let hub = Hub::new();
+    hub.assert_gives_the_folder_s_vector("own/bert", &[]);
+    std::fs::remove_file(hub.desk.path("bert/modules.json")).unwrap();
+    for variables in [&[][..], &[OFFLINE]] {
+        for name in ["own/bert@v1", "own/bert@def456"] {
+            assert_eq!(hub.assert_gives_the_folder_s_vector(name, variables), "");
+        }
+    }
+    assert_eq!(hub.state.lock().unwrap().starts, [0]);
+    for name in ["own/other", "own/bert@v2"] {
+        assert_failure(&hub.run(name, &[]), 1, "check the name");
+    }
+    for name in ["../bert", "own/bert@../main"] {
+        assert_failure(&hub.run(name, &[]), 2, "is not a name such as");
+    }
+}
+
+#[test]
+fn the_token_is_found_where_the_other_clients_look() {
+    let hub = Hub::new();
+    let elsewhere = hub.desk.path("elsewhere");
+    hub.assert_gives_the_folder_s_vector("own/bert", &[("HF_HUB_CACHE", elsewhere.to_str().unwrap())]);
+    std::fs::rename(hub.desk.path("home/token"), hub.desk.path("moved")).unwrap();
+    assert_failure(&hub.run("own/bert", &[]), 1, "set HF_TOKEN");
+    for variable in [("HF_TOKEN_PATH", "moved"), ("HF_TOKEN", "secret")] {
+        assert_eq!(hub.assert_gives_the_folder_s_vector("own/bert", &[variable]), "");
+    }
+}
+
+#[test]
+fn without_a_network_the_cache_serves_and_what_it_lacks_is_said() {
+    let hub = Hub::new();
+    let no_hub = format!("http://{}", listen(drop));
+    let down = ("HF_ENDPOINT", &*no_hub);
+    assert_failure(&hub.run("own/bert", &[down]), 1, "check the network");
+    hub.assert_gives_the_folder_s_vector("own/bert", &[]);
+    assert_eq!(hub.assert_gives_the_folder_s_vector("own/bert", &[OFFLINE]), "");
+    assert!(hub.assert_gives_the_folder_s_vector("own/bert", &[down]).contains("the copy in the cache is used"));
+
+    let remove = |file: &str| std::fs::remove_file(hub.desk.path(&format!("{CACHE}/snapshots/abc123/{file}"))).unwrap();
+    remove("modules.json");
+    assert_failure(&hub.run("own/bert", &[OFFLINE]), 1, "lacks modules.json, which sets the pooling");
+    remove("1_Pooling/config.json");
+    let log = String::from_utf8(hub.run("own/bert", &[OFFLINE]).stderr).unwrap();
+    assert!(log.contains("warning: the cache lacks modules.json"), "{log}");
+}
+
+#[test]
+fn a_socks_proxy_carries_the_requests() {
+    let hub = Hub::new();
+    let (target, requests) = (hub.address.clone(), Arc::new(Mutex::new(0)));
+    let counted = Arc::clone(&requests);
+    let proxy = listen(move |mut client| {
+        // A greeting that offers no password, and then an IPv4 address, which can only be the hub's.
+        client.read_exact(&mut [0; 3]).unwrap();
+        client.write_all(&[5, 0]).unwrap();
+        client.read_exact(&mut [0; 10]).unwrap();
+        client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
+        *counted.lock().unwrap() += 1;
+        let mut server = TcpStream::connect(&target).unwrap();
+        let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+        std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+        let _ = std::io::copy(&mut server, &mut client);
+    });
+    hub.assert_gives_the_folder_s_vector("own/bert", &[("all_proxy", &format!("socks5://{proxy}"))]);
+    assert!(*requests.lock().unwrap() > FILES.len());
 }

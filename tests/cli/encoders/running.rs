@@ -79,6 +79,29 @@ fn a_sentence_transformers_folder_sets_the_pooling_the_norm_and_the_length() {
 }
 
 #[test]
+fn a_prompt_goes_before_each_text_and_search_gives_queries_their_own() {
+    let desk = desk_with("bert");
+    let plain = infer(&desk, "bert", "cat\nriver,cat\nmoney,cat");
+    assert_eq!(infer(&desk, "bert --prompt river,", "cat")[0], plain[1]);
+    let in_context = desk.json("vector bert cat --in river,cat");
+    assert_eq!(desk.json("vector bert cat --in cat --prompt river,"), in_context);
+    let best =
+        |flags: &str| desk.json(&format!("search texts.txt --model bert --query cat {flags}"))[0]["score"].clone();
+    let across = cosine(&plain[1], &plain[2]);
+    assert_close(&numbers(&json!([best("--prompt money, --query-prompt river,")])), &[across], 1e-5);
+
+    set_modules(&desk, &[("", "Transformer")]);
+    let config = json!({ "prompts": { "query": "river,", "passage": "money," }, "default_prompt_name": "passage" });
+    desk.write("bert/config_sentence_transformers.json", config.to_string());
+    assert_eq!(infer(&desk, "bert", "cat")[0], plain[2]);
+    assert_eq!(infer(&desk, "bert --prompt-name query", "cat")[0], plain[1]);
+    assert_eq!(infer(&desk, "bert --prompt=", "cat")[0], plain[0]);
+    assert_close(&numbers(&json!([best("")])), &[across], 1e-5);
+    desk.fails("vector bert cat --prompt-name title", 2, r#"it names ["passage", "query"]"#);
+    desk.fails("search texts.txt --query cat --prompt a", 2, "--prompt is for an encoder");
+}
+
+#[test]
 fn documents_keep_their_ids_and_are_searched_and_compared() {
     let desk = desk_with("bert");
     let rows = infer(&desk, "bert", "the cat\n\nriver, bank.\nmoney");
@@ -207,6 +230,20 @@ fn a_folder_that_cannot_be_run_says_what_to_do() {
 
     desk.write("bert/modules.json", r#"[{"path": "", "type": "custom_st.Transformer"}]"#);
     desk.fails("vector bert cat", 1, "does not run its module custom_st.Transformer");
+    set_modules(&desk, &[("", "Transformer"), ("norm", "Normalize"), ("pool", "Pooling")]);
+    desk.fails("vector bert cat", 1, "Normalize in that place");
+    set_modules(&desk, &[("", "Transformer")]);
+    for (file, config, cause) in [
+        ("sentence_bert_config.json", r#"{"transformer_task": "fill-mask"}"#, "has transformer_task"),
+        ("sentence_bert_config.json", r#"{"tokenizer_args": {"do_lower_case": false}}"#, "has tokenizer_args"),
+        ("config_sentence_transformers.json", r#"{"model_type": "CrossEncoder"}"#, "it is a CrossEncoder"),
+        ("config_sentence_transformers.json", r#"{"truncate_dim": 0}"#, "cannot be read"),
+        ("adapter_config.json", "{}", "the adapter"),
+    ] {
+        desk.write(&format!("bert/{file}"), config);
+        desk.fails("vector bert cat", 1, cause);
+        std::fs::remove_file(desk.path(&format!("bert/{file}"))).unwrap();
+    }
     set_modules(&desk, &[("../bert", "Transformer")]);
     desk.fails("vector bert cat", 1, "it has no ../bert/config.json");
     set_modules(&desk, &[]);

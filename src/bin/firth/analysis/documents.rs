@@ -9,11 +9,11 @@ use firth::encoders::Encoder;
 use firth::vectors::Mean;
 use firth::{
     Collection, Config, Embedder, Error, Format, Matrix, Model, Query, ReadingPart, Result, Settings, Vectors,
-    Weighting,
+    Weighting, quote,
 };
 use serde_json::json;
 
-use crate::arguments::encoder::{Layer, Shown, refuse_flags};
+use crate::arguments::encoder::{EncoderFlags, Shown, refuse_flags};
 use crate::arguments::reading;
 use crate::arguments::source::check_outputs;
 use crate::embeddings::session::neighbours;
@@ -49,7 +49,7 @@ struct Embedding {
     mean: Option<Mean>,
 
     #[command(flatten)]
-    layer: Layer,
+    encoder_flags: EncoderFlags,
 }
 
 impl Embedding {
@@ -66,7 +66,7 @@ impl Embedding {
         for key in ReadingPart::keys(&[ReadingPart::Tokens]) {
             refuse_flags(&[(&key, own[&key] != plain[&key])])?;
         }
-        self.layer.open(name, config.run.threads, Shown::DownloadsAndTexts, console)
+        self.encoder_flags.open(name, config.run.threads, Shown::DownloadsAndTexts, console)
     }
 }
 
@@ -111,7 +111,7 @@ impl Infer {
             refuse_flags(&[("epochs", self.epochs.is_some()), ("learning-rate", self.learning_rate.is_some())])?;
             self.embedding.encoder(&self.model, &config, console)?.documents(&config)?
         } else {
-            self.embedding.layer.check_unused()?;
+            self.embedding.encoder_flags.check_unused()?;
             let mut embedder = self.embedding.embedder(&self.model)?;
             embedder.set_inference(self.epochs, self.learning_rate)?;
             embedder.documents(&config)?
@@ -141,6 +141,10 @@ pub struct Search {
     /// Rank against this text
     #[arg(long, value_name = "TEXT", group = "asked")]
     query: Option<OsString>,
+
+    /// For an encoder, put this before the query, and --prompt only before the documents [default: --prompt, or its own for queries]
+    #[arg(long, value_name = "TEXT", conflicts_with = "like")]
+    query_prompt: Option<String>,
 
     /// Rank against the document with this id
     #[arg(long, value_name = "ID", group = "asked")]
@@ -177,7 +181,10 @@ impl Search {
         let mut query =
             self.like.as_ref().map_or(Query::Text(text.as_encoded_bytes()), |id| Query::Like(id.as_encoded_bytes()));
         if !self.model.as_ref().is_some_and(Encoder::recognises) {
-            self.embedding.layer.check_unused()?;
+            self.embedding.encoder_flags.check_unused()?;
+            if self.query_prompt.is_some() {
+                return Err(Error::Setting("--query-prompt is for an encoder, and none is given".into()));
+            }
         }
         let encoded_query;
         let collection = match &self.model {
@@ -187,11 +194,18 @@ impl Search {
                     return Err(Error::Setting("an encoder has no documents of its own; give the collection".into()));
                 }
                 let encoder = self.embedding.encoder(name, &config, console)?;
+                let own_prompts = encoder.search_prompts().filter(|_| !self.embedding.encoder_flags.has_prompt());
+                let [for_query, for_documents] = own_prompts.unwrap_or([encoder.prompt(); 2]);
+                let for_query = self.query_prompt.as_deref().unwrap_or(for_query);
+                if own_prompts.is_some() {
+                    let prompts = [for_query, for_documents].map(quote);
+                    tracing::info!("the prompts are {} for the query and {} for documents", prompts[0], prompts[1]);
+                }
                 if self.like.is_none() {
-                    encoded_query = encoder.texts(&[text.to_string_lossy()])?.remove(0);
+                    encoded_query = encoder.matrix_after(for_query, &[text.to_string_lossy()])?;
                     query = Query::Vector(&encoded_query);
                 }
-                Collection::of_vectors(encoder.documents(&config)?)
+                Collection::of_vectors(encoder.documents_after(for_documents, &config)?)
             }
             None => Collection::by_terms(&config)?,
             Some(path) if config.corpus.is_empty() => {

@@ -10,7 +10,7 @@ use firth::eval::CommonWords;
 use firth::{Benchmark, Error, Evaluation, Kind, Protocol, Result, Vectors};
 use serde::Serialize;
 
-use crate::arguments::encoder::{Layer, Shown};
+use crate::arguments::encoder::{EncoderFlags, Shown};
 use crate::arguments::sequences::Sequences;
 use crate::arguments::source::{self, Source};
 use crate::terminal::console::{Console, table};
@@ -54,7 +54,7 @@ pub struct Eval {
     top: NonZeroUsize,
 
     #[command(flatten)]
-    layer: Layer,
+    encoder_flags: EncoderFlags,
 
     #[command(flatten)]
     sequences: Sequences,
@@ -97,7 +97,7 @@ impl Eval {
         // An encoder is opened in its turn, since it may be large.
         let models: Vec<Option<Vectors>> = paths.iter().map(open).collect::<Result<_>>()?;
         if models.iter().all(Option::is_some) {
-            self.layer.check_unused()?;
+            self.encoder_flags.check_unused()?;
         }
         if models.iter().all(Option::is_none) {
             self.source.selection.check_unused()?;
@@ -116,7 +116,7 @@ impl Eval {
             let evaluations: Vec<Evaluation> = match vectors {
                 Some(vectors) => sets.iter().map(|set| set.evaluate(vectors, &protocol)).collect(),
                 None => {
-                    let encoder = self.layer.open(path, None, Shown::DownloadsAndTexts, console)?;
+                    let encoder = self.encoder_flags.open(path, None, Shown::DownloadsAndTexts, console)?;
                     sets.iter().map(|set| set.evaluate_encoder(&encoder, &protocol)).collect::<Result<_>>()?
                 }
             };

@@ -6,7 +6,7 @@ use clap::Args;
 use firth::encoders::{SenseOptions, Senses};
 use firth::{Figure, Projection, Result};
 
-use crate::arguments::encoder::{Layer, Shown};
+use crate::arguments::encoder::{EncoderFlags, Shown};
 use crate::arguments::reading::Lines;
 use crate::arguments::source::check_outputs;
 use crate::arguments::text::TextFiles;
@@ -47,7 +47,7 @@ pub struct FindSenses {
     seed: u64,
 
     #[command(flatten)]
-    layer: Layer,
+    encoder_flags: EncoderFlags,
 
     #[command(flatten)]
     text: TextFiles<Lines>,
@@ -63,7 +63,7 @@ impl FindSenses {
         options.uses = self.uses;
         options.senses = self.senses;
 
-        let encoder = self.layer.open(&self.encoder, config.run.threads, Shown::DownloadsAndTexts, console)?;
+        let encoder = self.encoder_flags.open(&self.encoder, config.run.threads, Shown::DownloadsAndTexts, console)?;
         let found = Senses::find(&encoder, &self.word, &config, &options)?;
         if let Some(output) = &self.output {
             Figure::senses(&found, self.by)?.save(output)?;

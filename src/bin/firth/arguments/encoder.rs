@@ -5,16 +5,24 @@ use std::sync::Arc;
 
 use clap::Args;
 use firth::encoders::{Activity, Encoder, EncoderOptions};
-use firth::{Error, Result};
+use firth::{Error, Result, quote};
 
 use crate::terminal::console::Console;
 use crate::terminal::progress::{Counter, Unit};
 
 #[derive(Args)]
-pub struct Layer {
+pub struct EncoderFlags {
     /// Take a transformer's vectors from this layer; 0 is its embeddings [default: its last]
     #[arg(long, value_name = "N")]
     layer: Option<usize>,
+
+    /// Put this before each text for an encoder, as E5 needs 'query: ' [default: the encoder's own default, if it has one]
+    #[arg(long, value_name = "TEXT")]
+    prompt: Option<String>,
+
+    /// The same, by its name among the encoder's own prompts
+    #[arg(long, value_name = "NAME", conflicts_with = "prompt")]
+    prompt_name: Option<String>,
 }
 
 /// What an encoder's own progress is shown for.
@@ -24,23 +32,41 @@ pub enum Shown {
     DownloadsAndTexts,
 }
 
-impl Layer {
+impl EncoderFlags {
     pub fn open(&self, name: &Path, threads: Option<usize>, shown: Shown, console: &Console) -> Result<Encoder> {
         let counter = Counter::new(console);
         let mut options = EncoderOptions::default();
         options.layer = self.layer;
+        options.prompt.clone_from(&self.prompt);
+        options.prompt_name.clone_from(&self.prompt_name);
         options.threads = threads;
         options.listener = Some(Arc::new(move |now: Activity| match now.file {
             Some(file) => counter.show(&format!("downloading {file}"), Unit::Bytes, now.done, now.total),
             None if shown == Shown::DownloadsAndTexts => counter.show("encoding", Unit::Texts, now.done, now.total),
             None => {}
         }));
-        Encoder::open(name, &options)
+        let encoder = Encoder::open(name, &options)?;
+        if !self.has_prompt() && !encoder.prompt().is_empty() {
+            tracing::info!("the encoder's default prompt is {}; --prompt sets another", quote(encoder.prompt()));
+        }
+        Ok(encoder)
+    }
+
+    pub fn has_prompt(&self) -> bool {
+        self.prompt.is_some() || self.prompt_name.is_some()
     }
 
     /// For a command that turned out to have no encoder.
     pub fn check_unused(&self) -> Result<()> {
-        self.layer.map_or(Ok(()), |_| Err(Error::Setting("--layer is for an encoder, and none is given".into())))
+        let flags = [
+            ("layer", self.layer.is_some()),
+            ("prompt", self.prompt.is_some()),
+            ("prompt-name", self.prompt_name.is_some()),
+        ];
+        match flags.iter().find(|(_, is_given)| *is_given) {
+            Some((flag, _)) => Err(Error::Setting(format!("--{flag} is for an encoder, and none is given"))),
+            None => Ok(()),
+        }
     }
 }
 

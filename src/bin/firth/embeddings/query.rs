@@ -9,7 +9,7 @@ use firth::encoders::Encoder;
 use firth::vectors::Finder;
 use firth::{Device, Embedder, Error, Metric, Result, Search};
 
-use crate::arguments::encoder::{Layer, Shown};
+use crate::arguments::encoder::{EncoderFlags, Shown};
 use crate::arguments::source::{self, Source};
 use crate::embeddings::batch::{self, Splitter, split_at_tabs};
 use crate::embeddings::encoded::EncoderSession;
@@ -46,7 +46,7 @@ pub struct Query {
     sentences: Vec<String>,
 
     #[command(flatten)]
-    layer: Layer,
+    encoder_flags: EncoderFlags,
 }
 
 #[derive(Args)]
@@ -77,7 +77,8 @@ pub struct Options {
 
 /// Hides the flags of the queries that take an encoder.
 pub fn without_encoders(flag: Arg) -> Arg {
-    let hidden = flag.is_hide_set() || ["sentences", "layer"].contains(&flag.get_id().as_str());
+    let hidden =
+        flag.is_hide_set() || ["sentences", "layer", "prompt", "prompt_name"].contains(&flag.get_id().as_str());
     flag.hide(hidden)
 }
 
@@ -166,12 +167,12 @@ impl Query {
         if Encoder::recognises(&source.model) {
             EncoderSession::check(question)?;
             source.selection.check_unused()?;
-            let encoder = self.layer.open(&source.model, None, Shown::Downloads, console)?;
+            let encoder = self.encoder_flags.open(&source.model, None, Shown::Downloads, console)?;
             let session = EncoderSession { encoder, metric: *metric, sentences: &self.sentences };
             let answer = |texts: &[&[u8]]| session.answer(question, texts);
             return self.ask(&answer, split_at_tabs, &FileWatch::new(&source.model), console);
         }
-        self.layer.check_unused()?;
+        self.encoder_flags.check_unused()?;
         if !self.sentences.is_empty() {
             return Err(Error::Setting(
                 "--in is for a transformer; a static vector is the same in every sentence".into(),

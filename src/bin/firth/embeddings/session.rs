@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use firth::vectors::{Finder, Probe};
-use firth::{Embedder, Error, Neighbour, Result, Search, Vectors};
+use firth::{Embedder, Error, Neighbour, Result, Search, Vectors, quote};
 use serde::Serialize;
 
 use crate::terminal::console::table;
@@ -136,15 +136,12 @@ impl Session {
 
     /// The vector of a word or a phrase, or else the mean of a text's words.
     fn vector(&self, text: &[u8]) -> Result<Vec<f32>> {
-        if split(text).len() <= 1 || self.vectors.position(text).is_some() {
+        if !self.embedder.splits(text) || self.vectors.position(text).is_some() {
             return self.vectors.vector(text);
         }
         let centroid = self.embedder.text(text);
         if centroid.iter().all(|&value| value == 0.0) {
-            return Err(Error::Data(format!(
-                "no word of the text is in the vocabulary: {:?}",
-                String::from_utf8_lossy(text)
-            )));
+            return Err(Error::Data(format!("no word of the text is in the vocabulary: {}", quote(text))));
         }
         Ok(centroid)
     }

@@ -7,7 +7,7 @@ use clap::Args;
 use firth::encoders::{DistilMode, Distillation};
 use firth::{Error, Result};
 
-use crate::arguments::encoder::{Layer, Shown};
+use crate::arguments::encoder::{EncoderFlags, Shown};
 use crate::arguments::reading::Words;
 use crate::arguments::text::TextFiles;
 use crate::terminal::console::Console;
@@ -47,7 +47,7 @@ pub struct Distil {
     #[arg(long, value_name = "SHARE", default_value_t = Distillation::default().join_share, requires = "join")]
     join_share: f64,
 
-    /// Save MODEL.checkpoint this often; 0 saves it only on Ctrl-C, SIGTERM or SIGHUP
+    /// Save MODEL.checkpoint this often; 0 saves it only on an error, Ctrl-C or another signal to stop
     #[arg(long, value_name = "SECONDS", default_value = "600")]
     checkpoint_every: f64,
 
@@ -56,7 +56,7 @@ pub struct Distil {
     resume: bool,
 
     #[command(flatten)]
-    layer: Layer,
+    encoder_flags: EncoderFlags,
 
     #[command(flatten)]
     text: TextFiles<Words>,
@@ -82,7 +82,7 @@ impl Distil {
         distillation.join_share = self.join_share;
         console.expect_output(distillation.check(&config)?);
 
-        let encoder = self.layer.open(&self.encoder, config.run.threads, Shown::Downloads, console)?;
+        let encoder = self.encoder_flags.open(&self.encoder, config.run.threads, Shown::Downloads, console)?;
         let signals = StopSignals::catch().map_err(|error| Error::Data(format!("cannot catch signals: {error}")))?;
         let counter = Counter::new(console);
         let mut has_begun = false;

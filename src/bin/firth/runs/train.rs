@@ -49,7 +49,7 @@ impl Train {
     }
 }
 
-/// Trains with progress shown. Once steps have begun, a first Ctrl-C, SIGTERM or SIGHUP saves a checkpoint and ends the run.
+/// Trains with progress shown. Once steps have begun, a first stop signal saves a checkpoint and ends the run.
 pub fn train(config: &Config, console: &Console) -> Result<Report> {
     static SIGNALS: LazyLock<io::Result<StopSignals>> = LazyLock::new(StopSignals::catch);
     let signals = SIGNALS.as_ref().map_err(|error| Error::Data(format!("cannot catch signals: {error}")))?;

@@ -67,9 +67,10 @@ impl Architecture {
             "t5" | "mt5" => Family::T5,
             _ => return Err(unsupported(format!("the model_type {}", all["model_type"]))),
         };
-        let usual_values: [(&str, serde_json::Value); 4] = [
+        let usual_values: [(&str, serde_json::Value); 5] = [
             ("position_embedding_type", "absolute".into()),
             ("is_decoder", false.into()),
+            ("is_causal", (family == Family::Gpt2).into()),
             ("scale_attn_weights", true.into()),
             ("scale_attn_by_inverse_layer_idx", false.into()),
         ];
@@ -94,9 +95,11 @@ impl Architecture {
         self.config.num_hidden_layers
     }
 
-    /// The most pieces that it can place.
-    pub fn longest(&self) -> usize {
-        self.config.max_position_embeddings.unwrap_or(512).saturating_sub(self.first_place())
+    /// The most pieces in a text, given the number that its other configs state.
+    pub fn longest(&self, stated: Option<usize>) -> usize {
+        let places = self.config.max_position_embeddings.unwrap_or(512).saturating_sub(self.first_place());
+        // T5 knows only the distances between pieces, and so takes any number.
+        stated.map_or(places, |stated| if self.family == Family::T5 { stated } else { stated.min(places) })
     }
 
     /// The row of the first piece's place. Some models keep earlier rows for padding.

@@ -1,14 +1,14 @@
 //! A model's files, in a local folder or on the hub. Each is fetched only when it is asked for.
 
+use std::cell::RefCell;
 use std::path::{Component, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::hub::Repository;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::embeddings::encoders::{Listener, hub_id};
+use crate::embeddings::encoders::{EncoderOptions, hub_id};
 
 /// Large tokenizers take about 30.
 const MAX_JSON_MEBIBYTES: u64 = 256;
@@ -19,36 +19,51 @@ pub struct Folder {
     root: PathBuf,
     /// Where missing files come from.
     remote: Option<Repository>,
+    /// Files that would change the vectors, and that only the hub could say the model lacks.
+    unsure: RefCell<Vec<String>>,
 }
 
 impl Folder {
-    pub fn open(name: &Path, listener: Option<Listener>) -> Result<Self> {
-        let (root, remote) = match hub_id(name) {
-            Some(id) => Repository::find(id, listener)?,
-            None => (name.to_owned(), None),
-        };
-        Ok(Self { name: name.to_owned(), root, remote })
+    pub fn open(name: &Path, options: &EncoderOptions) -> Result<Self> {
+        let remote = hub_id(name).map(|id| Repository::find(id, options)).transpose()?;
+        let root = remote.as_ref().map_or(name.to_owned(), Repository::folder);
+        Ok(Self { name: name.to_owned(), root, remote, unsure: RefCell::default() })
     }
 
     /// Call this once the model has loaded.
     pub fn finish(&self) -> Result<()> {
+        let unsure = self.unsure.borrow();
+        if !unsure.is_empty() {
+            tracing::warn!(
+                "the cache lacks {} of {}; if the model has such a file, these vectors are not its own, so run once \
+                 with a network",
+                unsure.join(" and "),
+                self.name.display()
+            );
+        }
         self.remote.iter().try_for_each(Repository::mark_whole)
     }
 
     pub fn has(&self, file: &str) -> bool {
         // Names come from the model's own files, and must not lead out of its folder.
         let is_inside = Path::new(file).components().all(|part| matches!(part, Component::Normal(_)));
-        is_inside && (self.root.join(file).is_file() || self.remote.as_ref().is_some_and(|remote| remote.has(file)))
+        let is_on_hub = || self.remote.as_ref().and_then(|remote| remote.has(file)) == Some(true);
+        is_inside && (self.root.join(file).is_file() || is_on_hub())
+    }
+
+    /// Whether a file that the folder lacks may just not have been downloaded.
+    pub fn is_unsure_of(&self, file: &str) -> bool {
+        self.remote.as_ref().is_some_and(|remote| !remote.is_online() && remote.has(file).is_none())
     }
 
     /// Where a file that the model needs is.
     pub fn path(&self, file: &str) -> Result<PathBuf> {
         if !self.has(file) {
-            return Err(self.refusal(format!("it has no {file}, which an encoder needs")));
+            return Err(self.lack(file, "which an encoder needs"));
         }
         let path = self.root.join(file);
         if let Some(remote) = self.remote.as_ref().filter(|_| !path.is_file()) {
-            remote.download(file, &path)?;
+            remote.download(file)?;
         }
         Ok(path)
     }
@@ -61,9 +76,26 @@ impl Folder {
         serde_json::from_str(&self.text(file)?).map_err(|error| self.damaged(file, error))
     }
 
-    /// Null if there is no such file.
-    pub fn optional_json(&self, file: &str) -> Result<Value> {
-        if self.has(file) { self.json(file) } else { Ok(Value::Null) }
+    /// The default if there is no such file.
+    pub fn optional_json<T: Default + DeserializeOwned>(&self, file: &str) -> Result<T> {
+        if self.has(file) {
+            return self.json(file);
+        }
+        if self.is_unsure_of(file) {
+            self.unsure.borrow_mut().push(file.into());
+        }
+        Ok(T::default())
+    }
+
+    pub fn lack(&self, file: &str, advice: &str) -> Error {
+        if self.is_unsure_of(file) {
+            return self.refusal(format!("its copy in the cache lacks {file}; run once with a network"));
+        }
+        self.refusal(format!("it has no {file}, {advice}"))
+    }
+
+    pub fn cannot_run(&self, what: impl std::fmt::Display) -> Error {
+        self.refusal(format!("firth does not run {what}; in Python, pass the loaded model, which has encode(texts)"))
     }
 
     pub fn refusal(&self, problem: impl Into<String>) -> Error {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use tokenizers::{Encoding, PostProcessor, PreTokenizerWrapper, Tokenizer};
+use serde_json::Value;
+use tokenizers::{Encoding, NormalizerWrapper, PostProcessor, PreTokenizerWrapper, Tokenizer, TruncationDirection};
 
 use super::folder::{Folder, within};
 use crate::basics::error::{Error, Result};
@@ -30,17 +31,21 @@ pub struct Splitter {
     pub tokenizer: Tokenizer,
     /// The piece that stands for what the others cannot spell.
     pub unknown: Option<u32>,
+    /// The pieces that the tokenizer's own file cuts a text to.
+    pub own_limit: Option<usize>,
+    /// Whether a text that is too long loses its start.
+    pub keeps_end: bool,
 }
 
 impl Splitter {
     pub fn open(folder: &Folder, subfolder: &str) -> Result<Self> {
         let file = within(subfolder, FILE);
         if !folder.has(&file) {
-            return Err(folder.refusal(format!(
-                "it has no {file}; load its tokenizer in transformers and write one with save_pretrained"
-            )));
+            return Err(folder.lack(&file, "so load its tokenizer in transformers and write one with save_pretrained"));
         }
         let mut tokenizer = Tokenizer::from_bytes(folder.text(&file)?).map_err(|why| folder.damaged(&file, why))?;
+        let own_limit = tokenizer.get_truncation().map(|own| own.max_length);
+        let keeps_end = tokenizer.get_truncation().is_some_and(|own| own.direction == TruncationDirection::Left);
         tokenizer.with_padding(None).with_truncation(None).map_err(failed)?;
         let unknown = match tokenizer.get_model() {
             tokenizers::ModelWrapper::WordPiece(model) => tokenizer.token_to_id(&model.unk_token),
@@ -50,7 +55,31 @@ impl Splitter {
                 ["<unk>", "[UNK]"].iter().find_map(|own| tokenizer.token_to_id(own))
             }
         };
-        Ok(Self { tokenizer, unknown })
+        Ok(Self { tokenizer, unknown, own_limit, keeps_end })
+    }
+
+    /// Takes on the keys of tokenizer_config.json, which transformers lets win over the tokenizer's own file.
+    pub fn follow(&mut self, folder: &Folder, config: &Value) -> Result<()> {
+        self.keeps_end = config["truncation_side"].as_str().map_or(self.keeps_end, |side| side == "left");
+        self.tokenizer.set_encode_special_tokens(config["split_special_tokens"] == true);
+        let class = config["tokenizer_class"].as_str().unwrap_or_default();
+        if ["PreTrainedTokenizerFast", "TokenizersBackend"].contains(&class) {
+            return Ok(());
+        }
+        if let Some(NormalizerWrapper::BertNormalizer(mut own)) = self.tokenizer.get_normalizer().cloned() {
+            own.lowercase = config["do_lower_case"].as_bool().unwrap_or(own.lowercase);
+            own.strip_accents = config["strip_accents"].as_bool().or(own.strip_accents);
+            own.handle_chinese_chars = config["tokenize_chinese_chars"].as_bool().unwrap_or(own.handle_chinese_chars);
+            self.tokenizer.with_normalizer(Some(own)).map_err(failed)?;
+        }
+        if let Some(PreTokenizerWrapper::ByteLevel(mut own)) = self.tokenizer.get_pre_tokenizer().cloned() {
+            own.add_prefix_space = config["add_prefix_space"].as_bool().unwrap_or(own.add_prefix_space);
+            self.tokenizer.with_pre_tokenizer(Some(own));
+        }
+        match ["add_bos_token", "add_eos_token"].into_iter().find(|&key| config[key] == true) {
+            Some(key) if self.special_pieces() == 0 => Err(folder.cannot_run(format!("a tokenizer with {key}"))),
+            _ => Ok(()),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -75,18 +104,34 @@ impl Splitter {
 
     /// At most `longest` pieces, the special ones included.
     pub fn split(&self, text: &str, longest: usize) -> Result<Pieces> {
-        let start = start_of(text, longest);
-        let encoding = self.tokenizer.encode(start, true).map_err(failed)?;
+        let most_bytes = longest.saturating_mul(MOST_BYTES_PER_PIECE);
+        let read = match self.keeps_end {
+            true => text.ceil_char_boundary(text.len().saturating_sub(most_bytes))..text.len(),
+            false => 0..text.floor_char_boundary(most_bytes),
+        };
+        let encoding = self.tokenizer.encode(&text[read.clone()], true).map_err(failed)?;
         let mut pieces = Pieces::of(&encoding);
-        pieces.is_cut = encoding.len() > longest || start.len() < text.len();
+        pieces.bytes.iter_mut().for_each(|bytes| *bytes = bytes.start + read.start..bytes.end + read.start);
+        pieces.is_cut = encoding.len() > longest || read.len() < text.len();
         if encoding.len() > longest {
-            let closing = encoding.get_special_tokens_mask().iter().rev().take_while(|&&is_special| is_special == 1);
-            let closing = closing.count().min(self.special_pieces());
-            let lost = longest - closing..encoding.len() - closing;
+            let closing = self.closing_pieces(&encoding);
+            let first_lost = if self.keeps_end { self.special_pieces() - closing } else { longest - closing };
+            let lost = first_lost..first_lost + encoding.len() - longest;
             pieces.ids.drain(lost.clone());
             pieces.bytes.drain(lost);
         }
         Ok(pieces)
+    }
+
+    fn closing_pieces(&self, encoding: &Encoding) -> usize {
+        let closing = encoding.get_special_tokens_mask().iter().rev().take_while(|&&is_special| is_special == 1);
+        closing.count().min(self.special_pieces())
+    }
+
+    /// The pieces that a prompt takes at the start of a text, with the special ones before it.
+    pub fn prompt_len(&self, prompt: &str) -> Result<usize> {
+        let encoding = self.tokenizer.encode(prompt, true).map_err(failed)?;
+        Ok(encoding.len() - self.closing_pieces(&encoding).min(1))
     }
 
     /// One piece as a text of its own.
@@ -94,11 +139,6 @@ impl Splitter {
         let piece = Encoding::from_tokens(vec![tokenizers::Token::new(id, String::new(), (0, 0))], 0);
         Ok(Pieces::of(&self.tokenizer.post_process(piece, None, true).map_err(failed)?))
     }
-}
-
-/// As much of a text as could matter to its first `pieces` pieces.
-pub fn start_of(text: &str, pieces: usize) -> &str {
-    &text[..text.floor_char_boundary(pieces.saturating_mul(MOST_BYTES_PER_PIECE))]
 }
 
 pub fn warn_of_cuts(cut: usize, texts: usize, longest: usize) {

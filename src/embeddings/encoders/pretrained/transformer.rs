@@ -9,13 +9,15 @@ use rayon::prelude::*;
 
 use super::architectures::Architecture;
 use super::folder::{Folder, within};
+use super::modules::Modules;
 use super::network::Network;
 use super::pieces::{Pieces, Splitter, warn_of_cuts};
-use super::pooling::{Modules, Pooling};
+use super::pooling::Pooling;
 use super::tensors::first_line;
 use super::weights::Weights;
 use crate::basics::error::{Error, Result};
 use crate::basics::ranges::split;
+use crate::basics::stop::Stop;
 use crate::embeddings::encoders::{Activity, EncoderOptions, Listener, Passage};
 use crate::embeddings::vectors::{mean, unit};
 
@@ -34,11 +36,14 @@ pub struct Transformer {
     network: Network,
     pooling: Pooling,
     normalises: bool,
+    /// The values that are kept of a text's vector.
+    most_dims: usize,
     lowers_case: bool,
     /// The most pieces in a text.
     longest: usize,
     pool: rayon::ThreadPool,
     listener: Option<Listener>,
+    stop: Stop,
 }
 
 impl Transformer {
@@ -49,12 +54,13 @@ impl Transformer {
         if layers > last {
             return Err(Error::Setting(format!("layer is {layers}, but must be from 0 to this encoder's {last}")));
         }
-        let splitter = Splitter::open(folder, subfolder)?;
+        let config = modules.transformer_config(folder)?;
+        let mut splitter = Splitter::open(folder, subfolder)?;
+        let tokenizer_config: serde_json::Value = folder.optional_json(&within(subfolder, "tokenizer_config.json"))?;
+        splitter.follow(folder, &tokenizer_config)?;
         let pooling = Pooling::open(folder, modules)?;
-        let sentence_config = folder.optional_json(&within(subfolder, "sentence_bert_config.json"))?;
-        let tokenizer_config = folder.optional_json(&within(subfolder, "tokenizer_config.json"))?;
-        let stated = sentence_config["max_seq_length"].as_u64().or(tokenizer_config["model_max_length"].as_u64());
-        let longest = stated.map_or(MOST_PIECES, |stated| stated as usize).min(architecture.longest()).min(MOST_PIECES);
+        let stated = config.max_seq_length.or(tokenizer_config["model_max_length"].as_u64().map(|most| most as usize));
+        let longest = architecture.longest(stated).min(MOST_PIECES);
         if longest <= splitter.special_pieces() {
             return Err(folder.refusal(format!("its length of {longest} pieces leaves no room for text")));
         }
@@ -65,61 +71,80 @@ impl Transformer {
         if known > rows {
             return Err(weights.refusal(format!("they have vectors for {rows} of its tokenizer's {known} pieces")));
         }
-        let trial = pool.install(|| pooling.apply(&network.run(&[&[0]])?.to_vec2()?));
+        let trial = pool.install(|| pooling.apply(&network.run(&[&[0]])?.to_vec2()?, 0));
         trial.map_err(|cause| weights.refusal(first_line(&cause)))?;
         Ok(Self {
             splitter,
             network,
             pooling,
             normalises: modules.normalises,
-            lowers_case: sentence_config["do_lower_case"] == true,
+            most_dims: modules.config.truncate_dim.map_or(usize::MAX, usize::from),
+            lowers_case: config.do_lower_case == Some(true),
             longest,
             pool,
             listener: options.listener.clone(),
+            stop: options.stop.clone(),
         })
     }
 
-    pub fn texts(&self, texts: &[&str]) -> Result<Rows> {
-        let rows = self.pooled(texts.len(), |at| self.split(texts[at].trim()))?;
-        Ok(if self.normalises { rows.into_iter().map(unit).collect() } else { rows })
+    pub fn texts(&self, texts: &[&str], prompt: &str) -> Result<Rows> {
+        let rows = self.pooled(texts.len(), prompt, |at| self.split(&format!("{prompt}{}", texts[at])))?;
+        Ok(self.truncated(if self.normalises { rows.into_iter().map(unit).collect() } else { rows }))
     }
 
-    pub fn words(&self, words: &[&str]) -> Result<Rows> {
-        self.pooled(words.len(), |at| self.split(&self.splitter.as_within_text(words[at])))
+    pub fn words(&self, words: &[&str], prompt: &str) -> Result<Rows> {
+        let text =
+            |word: &str| if prompt.is_empty() { self.splitter.as_within_text(word) } else { [prompt, word].concat() };
+        Ok(self.truncated(self.pooled(words.len(), prompt, |at| self.split(&text(words[at])))?))
     }
 
     /// Each of some pieces of its vocabulary, as a text of its own.
     pub fn pieces(&self, ids: Range<usize>) -> Result<Rows> {
-        self.pooled(ids.len(), |at| self.splitter.alone((ids.start + at) as u32))
+        Ok(self.truncated(self.pooled(ids.len(), "", |at| self.splitter.alone((ids.start + at) as u32))?))
     }
 
-    pub fn in_context(&self, passages: &[Passage]) -> Result<Rows> {
+    pub fn in_context(&self, passages: &[Passage], prompt: &str) -> Result<Rows> {
         let marked_words = |at: usize, pieces: &Pieces, states: &[Vec<f32>]| {
             let word = |mark: &Range<usize>| {
-                let covers = |bytes: &Range<usize>| bytes.start.max(mark.start) < bytes.end.min(mark.end);
+                let (start, end) = (prompt.len() + mark.start, prompt.len() + mark.end);
+                let covers = |bytes: &Range<usize>| bytes.start.max(start) < bytes.end.min(end);
                 let own = pieces.bytes.iter().zip(states).filter(|(bytes, _)| covers(bytes));
                 mean(states[0].len(), own.map(|(_, state)| state))
             };
             Ok(passages[at].marks.iter().map(word).collect::<Rows>())
         };
-        Ok(self.run(passages.len(), |at| self.split(passages[at].text()), marked_words)?.concat())
+        let split = |at: usize| {
+            let text = self.cased_in_place(format!("{prompt}{}", passages[at].text()));
+            self.splitter.split(&text, self.longest)
+        };
+        Ok(self.run(passages.len(), split, marked_words)?.concat())
+    }
+
+    fn cased<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if self.lowers_case { text.chars().flat_map(char::to_lowercase).collect() } else { text.into() }
+    }
+
+    /// Letters whose lower case has another length are left, so that marks stay in place.
+    fn cased_in_place(&self, text: String) -> String {
+        let lower = |letter: char| letter.to_lowercase().next().filter(|own| own.len_utf8() == letter.len_utf8());
+        if self.lowers_case { text.chars().map(|letter| lower(letter).unwrap_or(letter)).collect() } else { text }
     }
 
     fn split(&self, text: &str) -> Result<Pieces> {
-        // Letters whose lower case has another length are left, so that marks stay in place.
-        let lower = |letter: char| letter.to_lowercase().next().filter(|own| own.len_utf8() == letter.len_utf8());
-        let text: Cow<str> = if self.lowers_case {
-            text.chars().map(|letter| lower(letter).unwrap_or(letter)).collect()
-        } else {
-            text.into()
-        };
-        self.splitter.split(&text, self.longest)
+        self.splitter.split(&self.cased(text), self.longest)
     }
 
-    fn pooled(&self, count: usize, split: impl Fn(usize) -> Result<Pieces> + Sync) -> Result<Rows> {
+    fn truncated(&self, mut rows: Rows) -> Rows {
+        rows.iter_mut().for_each(|row| row.truncate(self.most_dims));
+        rows
+    }
+
+    fn pooled(&self, count: usize, prompt: &str, split: impl Fn(usize) -> Result<Pieces> + Sync) -> Result<Rows> {
+        let is_pooled = prompt.is_empty() || self.pooling.includes_prompt;
+        let first = if is_pooled { 0 } else { self.splitter.prompt_len(&self.cased(prompt))? };
         let pool = |_, pieces: &Pieces, states: &[Vec<f32>]| {
-            let mut vector = self.pooling.apply(states)?;
-            if pieces.ids.is_empty() {
+            let mut vector = self.pooling.apply(states, first.min(states.len() - 1))?;
+            if pieces.ids.len() <= first {
                 vector.fill(0.0);
             }
             Ok(vector)
@@ -136,6 +161,9 @@ impl Transformer {
     ) -> Result<Vec<T>> {
         let done = AtomicU64::new(0);
         let run_batch = |batch: &[Text]| {
+            if self.stop.is_requested() {
+                return Ok(Vec::new());
+            }
             let ids: Vec<&[u32]> = batch.iter().map(Text::ids).collect();
             let states = self.network.run(&ids)?.to_vec2()?;
             let (mut kept, mut first) = (Vec::new(), 0);
@@ -162,6 +190,7 @@ impl Transformer {
             } else {
                 batches(&texts, GPU_BATCH).into_iter().map(run_batch).collect()
             };
+            self.stop.check()?;
             let kept = kept.map_err(|cause| Error::Device(format!("the encoder failed: {}", first_line(&cause))))?;
             let mut kept: Vec<(usize, T)> = kept.into_iter().flatten().collect();
             kept.sort_by_key(|&(number, _)| number);

@@ -47,7 +47,7 @@ impl<'a> Weights<'a> {
                  load the model in transformers and write it as safetensors with save_pretrained",
             ));
         } else {
-            return Err(folder.refusal(format!("it has no {}, which holds the weights", within(subfolder, FILE))));
+            return Err(folder.lack(&within(subfolder, FILE), "which holds the weights"));
         };
         let shard = |name: String| {
             let name = within(subfolder, &name);

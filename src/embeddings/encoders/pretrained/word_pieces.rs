@@ -109,7 +109,7 @@ mod tests {
                     "max_input_chars_per_word": 6, "vocab": vocabulary,
                 },
             });
-            let splitter = Splitter { tokenizer: file.to_string().parse().unwrap(), unknown: Some(0) };
+            let splitter = Splitter { tokenizer: file.to_string().parse().unwrap(), unknown: Some(0), own_limit: None, keeps_end: false };
             let mut ids = Vec::new();
             WordPieces::of(&splitter).unwrap().split(&splitter, &text, &mut ids, &mut Vec::new()).unwrap();
             prop_assert_eq!(ids, splitter.ids(&text).unwrap());

@@ -1,196 +1,202 @@
 //! Downloads from the Hugging Face hub into the cache that its other clients use.
 //!
-//! hf-hub knows the cache. Its own downloads are not used: before 1.0 they trust no system certificates and fail on
-//! mirrors that name the commit only for HEAD, and 1.0 needs some 145 more crates.
+//! The hub's own crate is not used: before 1.0 it trusts no system certificates and fails on mirrors that name the
+//! commit only for HEAD, and 1.0 needs some 145 more crates.
 
-use std::io::Read;
+mod cache;
+mod client;
+mod environment;
+
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
-
-use hf_hub::{Cache, Repo};
-use serde::Deserialize;
-use ureq::config::RedirectAuthHeaders;
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
 
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::embeddings::encoders::{Activity, Listener};
+use crate::embeddings::encoders::{Activity, EncoderOptions};
+use cache::{Cache, is_hexadecimal};
+use client::{Client, Listing, PAUSES};
+use environment::is_switched_on;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-/// For each read, unless `HF_HUB_DOWNLOAD_TIMEOUT` is set.
-const READ_TIMEOUT_SECONDS: u32 = 30;
-
-/// The main branch of a model on the hub.
+/// One commit of a model on the hub.
 pub struct Repository {
-    client: Client,
     id: String,
+    revision: String,
+    commit: String,
     cache: Cache,
-    listing: Listing,
-    listener: Option<Listener>,
+    /// `None` without a network.
+    remote: Option<(Client, Listing)>,
+    options: EncoderOptions,
 }
 
-#[derive(Deserialize)]
-struct Listing {
-    sha: String,
-    siblings: Vec<Sibling>,
+/// Why a download broke off.
+enum Break {
+    Network(ureq::Error),
+    Other(Error),
 }
 
-#[derive(Deserialize)]
-struct Sibling {
-    rfilename: String,
+impl From<Error> for Break {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
 }
 
 impl Repository {
-    /// The model's folder in the cache, and the repository that fills it if the hub can be reached.
-    pub fn find(id: &str, listener: Option<Listener>) -> Result<(PathBuf, Option<Self>)> {
-        check_id(id)?;
-        let cache = cache()?;
-        let client = Client::new(&cache);
-        let is_offline = |value: String| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str());
-        if variable("HF_HUB_OFFLINE").is_some_and(is_offline) {
-            let problem = format!("hf:{id} is not in {}, and HF_HUB_OFFLINE is set; unset it", cache.path().display());
-            return Ok((cached(&cache, id).ok_or(Error::Data(problem))?, None));
-        }
-        let listing = match (client.list(id), cached(&cache, id)) {
-            (Ok(listing), _) => listing,
-            (Err(cause), Some(folder)) => {
-                tracing::warn!("{} did not list {id} ({cause}), so the copy in the cache is used", client.endpoint);
-                return Ok((folder, None));
-            }
-            (Err(ureq::Error::StatusCode(401 | 403 | 404)), None) => {
-                return Err(Error::Data(format!(
-                    "{} has no model {id}, or does not show it to you; check the name, and set HF_TOKEN if it is private",
-                    client.endpoint
-                )));
-            }
-            (Err(cause), None) => {
-                return Err(Error::Data(format!(
-                    "cannot reach {} for {id} ({cause}); check the network and HF_ENDPOINT, or give a local folder",
-                    client.endpoint
-                )));
-            }
-        };
-        let repository = Repo::model(id.to_owned()).folder_name();
-        let folder = cache.path().join(repository).join("snapshots").join(&listing.sha);
-        Ok((folder, Some(Self { client, id: id.to_owned(), cache, listing, listener })))
-    }
-
-    pub fn has(&self, file: &str) -> bool {
-        self.listing.siblings.iter().any(|sibling| sibling.rfilename == file)
-    }
-
-    /// Leaves nothing behind unless the whole file came.
-    pub fn download(&self, file: &str, path: &Path) -> Result<()> {
-        let id = &self.id;
-        let cut = |cause: &dyn std::fmt::Display| {
-            Error::Data(format!("the download of {file} from {id} failed ({cause}); run the command again"))
-        };
-        let mut body = match self.client.get(&format!("{id}/resolve/{}/{file}", self.listing.sha)) {
-            Ok(body) => body,
-            Err(ureq::Error::StatusCode(401 | 403)) => {
-                return Err(Error::Data(format!("{id} is gated; accept its terms on the hub, and set HF_TOKEN")));
-            }
-            Err(cause) => return Err(cut(&cause)),
-        };
-        let total = body.content_length().unwrap_or(0);
-        let folder = path.parent().unwrap_or(path);
-        std::fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
-        files::replace(path, |out| {
-            let (mut reader, mut buffer, mut done) = (body.as_reader(), vec![0; 1 << 18], 0);
-            loop {
-                let len = reader.read(&mut buffer).map_err(|cause| cut(&cause))?;
-                if len == 0 {
-                    return Ok(());
+    /// `name` is `OWNER/NAME`, perhaps with `@REVISION`.
+    pub fn find(name: &str, options: &EncoderOptions) -> Result<Self> {
+        let (id, revision) = split_name(name)?;
+        let (cache, client) = (Cache::of(id)?, Client::new());
+        let cached = cache.commit_of(revision);
+        let (commit, remote) = if is_switched_on("HF_HUB_OFFLINE") {
+            let problem = format!("hf:{name} is not in {}, and HF_HUB_OFFLINE is set; unset it", cache.root.display());
+            (cached.ok_or(Error::Data(problem))?, None)
+        } else {
+            // With a copy at hand, nobody need wait for a network that is down.
+            let list = || client.list(id, revision);
+            let listed = if cached.is_some() { list() } else { client::with_retries(list) };
+            match (listed, cached) {
+                (Ok(listing), _) => (listing.sha.clone(), Some((client, listing))),
+                (Err(cause), Some(commit)) => {
+                    let endpoint = &client.endpoint;
+                    tracing::warn!("{endpoint} did not list {name} ({cause}), so the copy in the cache is used");
+                    (commit, None)
                 }
-                out.write_all(&buffer[..len]).map_err(Error::io("write", path))?;
-                done += len as u64;
-                self.listener.iter().for_each(|listener| listener(Activity { file: Some(file), done, total }));
+                (Err(cause), None) => return Err(not_listed(&client.endpoint, name, &cause)),
             }
+        };
+        Ok(Self { id: id.into(), revision: revision.into(), commit, cache, remote, options: options.clone() })
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.cache.snapshot(&self.commit)
+    }
+
+    pub fn is_online(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    /// Whether the model has a file that is not in its folder yet. `None` if only the hub could say.
+    pub fn has(&self, file: &str) -> Option<bool> {
+        let Some((_, listing)) = &self.remote else {
+            return self.cache.is_marked_absent(&self.commit, file).then_some(false);
+        };
+        let is_listed = listing.siblings.iter().any(|sibling| sibling.rfilename == file);
+        if !is_listed {
+            self.cache.mark_absent(&self.commit, file);
+        }
+        Some(is_listed)
+    }
+
+    /// Puts a file into the folder, once it is whole. What came of it before is not fetched again.
+    pub fn download(&self, file: &str) -> Result<()> {
+        let Some((client, _)) = &self.remote else { return Ok(()) };
+        let address = format!("{}/resolve/{}/{file}", self.id, self.commit);
+        let given_tag = client::with_retries(|| client.tag(&address)).map_err(|cause| self.failure(file, &cause))?;
+        let tag = given_tag.unwrap_or_else(|| format!("{}-{:08x}", self.commit, crc32fast::hash(file.as_bytes())));
+        let (blob, _lock) = (self.cache.blob(&tag), self.cache.lock(&tag)?);
+        if !blob.is_file() {
+            let part = blob.with_added_extension("incomplete");
+            cache::make_folder_for(&part)?;
+            self.fetch(client, &address, file, &part)?;
+            if !has_digest(&part, &tag)? {
+                std::fs::remove_file(&part).map_err(Error::io("delete", &part))?;
+                return Err(self.failure(file, &std::io::Error::other("it came damaged").into()));
+            }
+            std::fs::rename(&part, &blob).map_err(Error::io("write", &blob))?;
+        }
+        self.cache.link(&tag, &self.commit, file)
+    }
+
+    /// Gives up after some tries in a row that bring nothing new.
+    fn fetch(&self, client: &Client, address: &str, file: &str, part: &Path) -> Result<()> {
+        let length = || part.metadata().map_or(0, |found| found.len());
+        let (mut most, mut pauses) = (length(), PAUSES.iter());
+        loop {
+            let cause = match self.fetch_rest(client, address, file, part) {
+                Ok(()) => return Ok(()),
+                Err(Break::Other(error)) => return Err(error),
+                Err(Break::Network(cause)) => cause,
+            };
+            if length() > most {
+                (most, pauses) = (length(), PAUSES.iter());
+            }
+            let Some(&pause) = pauses.next().filter(|_| client::is_passing(&cause)) else {
+                return Err(self.failure(file, &cause));
+            };
+            tracing::info!("the download of {file} broke off ({cause}); trying again");
+            std::thread::sleep(pause);
+        }
+    }
+
+    fn fetch_rest(&self, client: &Client, address: &str, file: &str, part: &Path) -> std::result::Result<(), Break> {
+        let fail = Error::io("write", part);
+        let mut out = File::options().create(true).append(true).open(part).map_err(fail)?;
+        let (mut done, mut body) = client.get(address, out.metadata().map_err(fail)?.len()).map_err(Break::Network)?;
+        if done == 0 {
+            out = File::create(part).map_err(fail)?;
+        }
+        let total = body.content_length().map_or(0, |rest| done + rest);
+        let (mut reader, mut buffer) = (body.as_reader(), vec![0; 1 << 18]);
+        loop {
+            self.options.stop.check()?;
+            let len = reader.read(&mut buffer).map_err(|cause| Break::Network(cause.into()))?;
+            if len == 0 {
+                return Ok(out.sync_all().map_err(fail)?);
+            }
+            out.write_all(&buffer[..len]).map_err(fail)?;
+            done += len as u64;
+            self.options.listener.iter().for_each(|listener| listener(Activity { file: Some(file), done, total }));
+        }
+    }
+
+    fn failure(&self, file: &str, cause: &ureq::Error) -> Error {
+        let id = &self.id;
+        Error::Data(match cause {
+            ureq::Error::StatusCode(401 | 403) => {
+                format!("{id} is gated; accept its terms on the hub, and set HF_TOKEN or run hf auth login")
+            }
+            _ => format!("the download of {file} from {id} failed ({cause}); run the command again to continue it"),
         })
     }
 
     /// Makes this commit the one that is used without a network.
     pub fn mark_whole(&self) -> Result<()> {
-        if cached(&self.cache, &self.id).is_some_and(|folder| folder.ends_with(&self.listing.sha)) {
-            return Ok(());
-        }
-        self.cache.model(self.id.clone()).create_ref(&self.listing.sha).map_err(Error::io("write", self.cache.path()))
+        self.cache.set_commit(&self.revision, &self.commit)
     }
 }
 
-struct Client {
-    agent: Agent,
-    endpoint: String,
-    token: Option<String>,
+fn not_listed(endpoint: &str, name: &str, cause: &ureq::Error) -> Error {
+    Error::Data(match cause {
+        ureq::Error::StatusCode(401 | 403 | 404) => format!(
+            "{endpoint} has no model {name}, or does not show it to you; check the name, and set HF_TOKEN if it is private"
+        ),
+        _ => format!(
+            "cannot reach {endpoint} for {name} ({cause}); check the network and HF_ENDPOINT, or give a local folder"
+        ),
+    })
 }
 
-impl Client {
-    fn new(cache: &Cache) -> Self {
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but AWS-LC takes minutes to build")]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
-        let read_seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(Duration::from_secs(read_seconds.unwrap_or(READ_TIMEOUT_SECONDS).into())))
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .user_agent(concat!("firth/", env!("CARGO_PKG_VERSION")));
-        let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
-        Self {
-            agent: config.build().into(),
-            endpoint: endpoint.trim_end_matches('/').to_owned(),
-            token: variable("HF_TOKEN").or_else(|| cache.token()),
-        }
+/// The tag of a large file is its SHA-256. Other tags are not checked.
+fn has_digest(path: &Path, tag: &str) -> Result<bool> {
+    if tag.len() != 64 || !is_hexadecimal(tag) {
+        return Ok(true);
     }
-
-    fn get(&self, path: &str) -> std::result::Result<Body, ureq::Error> {
-        let mut request = self.agent.get(format!("{}/{path}", self.endpoint));
-        if let Some(token) = &self.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        Ok(request.call()?.into_body())
-    }
-
-    fn list(&self, id: &str) -> std::result::Result<Listing, ureq::Error> {
-        let answer = self.get(&format!("api/models/{id}/revision/main"))?.read_to_vec()?;
-        let listing = serde_json::from_slice::<Listing>(&answer).ok();
-        // The commit becomes the name of a folder.
-        let is_commit = |sha: &str| !sha.is_empty() && sha.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let listing = listing.filter(|listing| is_commit(&listing.sha));
-        listing.ok_or_else(|| std::io::Error::other("its answer is not a list of files").into())
-    }
+    let digest = ring::digest::digest(&ring::digest::SHA256, &files::map(path)?);
+    let text: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(text.eq_ignore_ascii_case(tag))
 }
 
-fn check_id(id: &str) -> Result<()> {
+/// The id and the revision. Both become paths.
+fn split_name(name: &str) -> Result<(&str, &str)> {
     let is_name = |name: &str| {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         !name.is_empty() && !name.starts_with('.') && name.bytes().all(is_allowed)
     };
-    if id.split('/').count() <= 2 && id.split('/').all(is_name) {
-        return Ok(());
+    let (id, revision) = name.split_once('@').unwrap_or((name, "main"));
+    if id.split('/').count() <= 2 && id.split('/').chain(revision.split('/')).all(is_name) {
+        return Ok((id, revision));
     }
-    Err(Error::Setting(format!("hf:{id} is not a name such as hf:sentence-transformers/all-MiniLM-L6-v2")))
-}
-
-fn cache() -> Result<Cache> {
-    let in_home = || Some(std::env::home_dir()?.join(".cache"));
-    let base = || Some(variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(in_home)?.join("huggingface"));
-    let hub = || Some(variable("HF_HOME").map(PathBuf::from).or_else(base)?.join("hub"));
-    let folder = variable("HF_HUB_CACHE").map(PathBuf::from).or_else(hub);
-    folder.map(Cache::new).ok_or_else(|| Error::Setting("there is no home folder for downloads; set HF_HOME".into()))
-}
-
-/// The folder of the commit that was last used.
-fn cached(cache: &Cache, id: &str) -> Option<PathBuf> {
-    let model = cache.model(id.to_owned());
-    Some(model.get("config.json").or_else(|| model.get("modules.json"))?.parent()?.to_owned())
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+    Err(Error::Setting(format!(
+        "hf:{name} is not a name such as hf:sentence-transformers/all-MiniLM-L6-v2, or hf:OWNER/NAME@REVISION"
+    )))
 }
