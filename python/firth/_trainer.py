@@ -3,6 +3,7 @@
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,7 @@ class Trainer:
     `counts` has an entry for each word's row. So may `keep`, the chance that its tokens are kept; `subwords`, its
     rows of `extra`; and for hierarchical softmax `paths`, its context rows with a code of 1 for each that is to
     score low. The settings are those of `firth.train`, and `epochs` is the length of the whole schedule.
+    `both_objectives` adds hierarchical softmax, on the array `nodes`, to negative sampling.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class Trainer:
         keep: ArrayLike | None = None,
         subwords: Sequence[Sequence[int]] | None = None,
         paths: Sequence[tuple[Sequence[int], Sequence[int]]] | None = None,
+        both_objectives: bool = False,
         **settings: Any,
     ) -> None:
         numbers = np.asarray(counts)
@@ -72,6 +75,7 @@ class Trainer:
             None if keep is None else np.asarray(keep, float).tolist(),
             None if subwords is None else joined(subwords),
             None if paths is None else (joined([rows for rows, _ in paths]), joined([codes for _, codes in paths])[0]),
+            both_objectives,
         )
 
     def read(self, sentences: Iterable[Any], rows: Mapping[Hashable, int]) -> Sentences:
@@ -93,18 +97,22 @@ class Trainer:
         word_factors: ArrayLike | None = None,
         extra_factors: ArrayLike | None = None,
         words_too: bool = False,
+        nodes: Floats | None = None,
+        falling_share: float = 1.0,
     ) -> Trained:
         """Takes one pass, with the rate going evenly between `rates`, and changes the arrays in place.
 
-        A row's factor multiplies its rate, and 0 freezes it. `words_too` adds skip-gram to pv-dbow. After an error
-        or Ctrl-C, the arrays are as they were.
+        The rate gets there after `falling_share` of the pass. A row's factor multiplies its rate, and 0 freezes it.
+        `words_too` adds skip-gram to pv-dbow. After an error or Ctrl-C, the arrays are as they were.
         """
-        arrays = [words, contexts, np.zeros((0, self._dim), np.float32) if extra is None else extra]
-        for name, array in zip(("words", "contexts", "extra"), arrays, strict=True):
+        arrays = [words, contexts]
+        arrays += [np.zeros((0, self._dim), np.float32) if own is None else own for own in (extra, nodes)]
+        for name, array in zip(("words", "contexts", "extra", "nodes"), arrays, strict=True):
             is_usable = isinstance(array, np.ndarray) and array.dtype == np.float32 and array.shape[1:] == (self._dim,)
             if not (is_usable and array.flags.c_contiguous and array.flags.writeable and array.flags.aligned):
                 raise DataError(f"{name} must be a writable, contiguous float32 array with {self._dim} columns")
-        if any(np.may_share_memory(arrays[at], arrays[at - 1]) for at in range(3)):
-            raise DataError("words, contexts and extra must not share memory")
+        if any(np.may_share_memory(*pair) for pair in combinations(arrays, 2)):
+            raise DataError("words, contexts, extra and nodes must not share memory")
         factors = [None if own is None else np.array(own, np.float32).ravel() for own in (word_factors, extra_factors)]
-        return Trained(**json.loads(self._engine.train(sentences._engine, arrays, factors, (epoch, *rates), words_too)))
+        schedule = (epoch, *rates, falling_share)
+        return Trained(**json.loads(self._engine.train(sentences._engine, arrays, factors, schedule, words_too)))

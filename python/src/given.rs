@@ -43,9 +43,11 @@ impl Trainer {
         keep: Option<Vec<f64>>,
         subwords: Option<Lists<'_>>,
         paths: Option<(Lists<'_>, PyReadonlyArray1<'_, u32>)>,
+        has_both_objectives: bool,
     ) -> PyResult<Self> {
         let mut vocabulary = Vocabulary::new(counts);
         vocabulary.keep = keep;
+        vocabulary.has_both_objectives = has_both_objectives;
         if let Some((rows, lengths)) = subwords {
             vocabulary.subwords = Some(cut(rows.as_slice()?, &lengths));
         }
@@ -88,22 +90,25 @@ impl Trainer {
         Ok(Sentences { inner: writer.finish().map_err(fail)?, totals: (all_sentences, all_tokens, all_tags) })
     }
 
-    /// The arrays are the words, the contexts and the extra rows. The factors are those of the first and the last.
+    /// The arrays are the words, the contexts, the extra rows and the nodes. The factors are those of the words and
+    /// the extra rows. The schedule is the epoch, the two rates, and the share of the pass between them.
     fn train(
         &mut self,
         py: Python<'_>,
         sentences: &Sentences,
-        mut arrays: [PyReadwriteArray2<'_, f32>; 3],
+        mut arrays: [PyReadwriteArray2<'_, f32>; 4],
         factors: [Option<PyReadonlyArray1<'_, f32>>; 2],
-        schedule: (u32, f64, f64),
+        schedule: (u32, f64, f64, f64),
         words_too: bool,
     ) -> PyResult<String> {
-        let [words, contexts, extra] = &mut arrays;
+        let [words, contexts, extra, nodes] = &mut arrays;
         let mut matrices = Matrices::new(words.as_slice_mut()?, contexts.as_slice_mut()?);
         matrices.extra = extra.as_slice_mut()?;
+        matrices.nodes = nodes.as_slice_mut()?;
         matrices.word_factors = factors[0].as_ref().map(|all| all.as_slice()).transpose()?;
         matrices.extra_factors = factors[1].as_ref().map(|all| all.as_slice()).transpose()?;
         let mut pass = Pass::new(schedule.0, schedule.1, schedule.2);
+        pass.falling_share = schedule.3;
         pass.words_too = words_too;
         let stop = self.stop.clone();
         let trainer = self.trainer();

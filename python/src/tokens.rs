@@ -1,4 +1,4 @@
-//! Going through Python's lists of tokens. A dict costs several cache misses for each, so strings go by their hashes.
+//! Going through Python's lists of tokens.
 
 use foldhash::HashMap;
 use pyo3::prelude::*;
@@ -17,24 +17,26 @@ pub fn for_each<'py>(
     }
 }
 
-/// Remembers a number for each string. Two of ten million words share a 64-bit hash in one run of 300,000.
+/// Remembers a number for each string, with fewer cache misses than a dict.
 #[derive(Default)]
-pub struct Memo(HashMap<isize, Option<u32>>);
+pub struct Memo<'py>(HashMap<isize, (Bound<'py, PyAny>, Option<u32>)>);
 
-impl Memo {
+impl<'py> Memo<'py> {
     pub fn get(
         &mut self,
-        token: &Bound<'_, PyAny>,
+        token: &Bound<'py, PyAny>,
         look_up: impl FnOnce() -> PyResult<Option<u32>>,
     ) -> PyResult<Option<u32>> {
-        if isize::BITS < 64 || !token.is_exact_instance_of::<PyString>() {
+        if !token.is_exact_instance_of::<PyString>() {
             return look_up();
         }
         let hash = token.hash()?;
-        if let Some(&known) = self.0.get(&hash) {
-            return Ok(known);
+        match self.0.get(&hash) {
+            Some((known, number)) if known.is(token) || known.eq(token)? => Ok(*number),
+            // Python hashes a string's bytes, which "of" and "景" share.
+            Some(_) => look_up(),
+            None => look_up().inspect(|&found| _ = self.0.insert(hash, (token.clone(), found))),
         }
-        look_up().inspect(|&found| _ = self.0.insert(hash, found))
     }
 }
 
@@ -62,7 +64,8 @@ pub fn tally<'py>(sentences: &Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyList>
     Ok((places.keys(), counts))
 }
 
-/// A digest of some lists' tokens. `None` unless all are plain lists or tuples.
+/// A digest of some lists' tokens, by their addresses too, since two words may share a hash.
+/// `None` unless all are plain lists or tuples.
 #[pyfunction]
 pub fn fingerprint(lists: &Bound<'_, PyAny>) -> PyResult<Option<u64>> {
     let mut digest = 0u64;
@@ -72,7 +75,7 @@ pub fn fingerprint(lists: &Bound<'_, PyAny>) -> PyResult<Option<u64>> {
         if !list.is_exact_instance_of::<PyList>() && !list.is_exact_instance_of::<PyTuple>() {
             return Ok(None);
         }
-        for_each(&list, |token| token.hash().map(|hash| add(hash as u64)))?;
+        for_each(&list, |token| token.hash().map(|hash| add(hash as u64 ^ token.as_ptr() as u64)))?;
         add(list.len()? as u64);
     }
     Ok(Some(digest))

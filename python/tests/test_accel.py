@@ -42,6 +42,7 @@ def documents(sentences):
         lambda corpus: Word2Vec(corpus, sg=1, **SMALL),
         lambda corpus: Word2Vec(corpus, epochs=20, **SMALL),
         lambda corpus: Word2Vec(corpus, sg=1, hs=1, negative=0, **SMALL),
+        lambda corpus: Word2Vec(corpus, sg=1, hs=1, **SMALL),
         lambda corpus: Word2Vec(corpus, sg=1, sorted_vocab=0, shrink_windows=False, **SMALL),
         lambda corpus: Word2Vec(corpus_file="corpus.txt", sg=1, **SMALL),
         lambda corpus: FastText(corpus, sg=1, bucket=5000, **SMALL),
@@ -54,7 +55,9 @@ def test_each_model_learns_the_planted_analogy(train, sentences):
     assert model.wv.most_similar(["tokyo", "poland"], ["japan"])[0][0] == "warsaw"
 
 
-@pytest.mark.parametrize("options", [{"dm": 0}, {"dm": 1}, {"dm": 0, "hs": 1, "negative": 0}])
+@pytest.mark.parametrize(
+    "options", [{"dm": 0, "window": 0}, {"dm": 1}, {"dm": 0, "hs": 1}, {"dm": 0, "hs": 1, "negative": 0}]
+)
 def test_gensim_s_inference_finds_the_tags_that_firth_trained(options, sentences):
     model = Doc2Vec(documents(sentences), **options, **SMALL)
     inferred = model.infer_vector([f"row2_{at}" for at in range(15)] * 3, epochs=30)
@@ -85,6 +88,42 @@ def test_counts_loss_and_rates_are_gensim_s(kind, sentences):
     (their_raw, their_kept), their_loss, _ = run()
     assert raw == their_raw and kept == pytest.approx(their_kept, rel=0.01)
     assert loss == pytest.approx(their_loss, rel=0.05) and rates == pytest.approx([0.024, 0.018, 0.012])
+
+
+def test_both_objectives_train_their_matrices_as_far_as_gensim_s(sentences):
+    def run():
+        model = Word2Vec(sentences, sg=1, hs=1, epochs=1, compute_loss=True, **SMALL)
+        likelihood = model.score(sentences[:300], total_sentences=300).mean()
+        return [likelihood, model.get_latest_training_loss(), *map(np.linalg.norm, (model.syn1, model.syn1neg))]
+
+    ours = run()
+    accel.uninstall()
+    assert ours == pytest.approx(run(), rel=0.15)
+
+
+@pytest.mark.parametrize("totals", [{"total_examples": 24000}, {"total_words": 72000}, {"total_examples": 1500}])
+def test_the_rate_follows_the_totals_that_the_caller_gives(totals, sentences):
+    def moved():
+        # At so low a rate, C moves in proportion to the sum of the rates.
+        model = Word2Vec(sg=1, alpha=1e-4, min_alpha=1e-7, batch_words=100, **SMALL)
+        model.build_vocab(sentences)
+        model.train(sentences, epochs=1, **totals)
+        return np.linalg.norm(model.syn1neg)
+
+    ours = moved()
+    accel.uninstall()
+    assert ours == pytest.approx(moved(), rel=0.06)
+
+
+def test_words_with_one_hash_stay_two():
+    assert hash("of") == hash("景")
+    corpus = [["of", "a"], ["景", "b"]] * 50
+    model = Word2Vec(min_count=1, **SMALL)
+    model.build_vocab(corpus)
+    assert [model.wv.get_vecattr(word, "count") for word in ("of", "景")] == [50, 50]
+    before = model.wv["景"].copy()
+    model.train(corpus, total_examples=100, epochs=2)
+    assert np.abs(model.wv["景"] - before).max() > 0
 
 
 def test_keys_may_be_anything_and_locked_rows_stay(sentences):
@@ -137,7 +176,6 @@ class Custom(Word2Vec):
     ("train", "reason"),
     [
         (lambda corpus: Word2Vec(corpus, cbow_mean=0, **SMALL), "cbow_mean=0"),
-        (lambda corpus: Word2Vec(corpus, hs=1, **SMALL), "two output matrices"),
         (lambda corpus: Word2Vec(corpus, window=60, **SMALL), "window is 60"),
         (lambda corpus: Doc2Vec(documents(corpus), dm_concat=1, dm_tag_count=2, **SMALL), "dm_concat"),
         (lambda corpus: Custom(corpus, **SMALL), "its own _get_next_alpha"),
@@ -180,3 +218,22 @@ def test_a_script_and_a_module_run_unchanged_and_save_nothing_of_firth_s():
         assert "1 of 1 training calls ran on firth" in done.stderr, done.stderr
         assert b"firth." not in Path("--strict").read_bytes()
     assert type(pickle.loads(Path("--strict").read_bytes())) is Word2Vec
+
+
+@pytest.mark.parametrize("command", [["show.py"], ["./job/../show.py"], ["job"], ["-m", "show"]])
+def test_a_script_sees_what_python_would_show_it(command):
+    script = (
+        "import atexit, sys\n"
+        "print(sorted(globals()), __file__, __package__, __spec__ and __spec__.name, type(__loader__))\n"
+        "print(sys.argv, sys.path[:2])\n"
+        "atexit.register(lambda: print(sys.modules['__main__'].__file__))\n"
+        "sys.exit(3)\n"
+    )
+    Path("job").mkdir()
+    Path("job/__main__.py").write_text(script)
+    Path("show.py").write_text(script)
+    plain, ours = (
+        subprocess.run([sys.executable, *start, *command, "-x"], capture_output=True, text=True)
+        for start in ([], ["-m", "firth.accel"])
+    )
+    assert (ours.returncode, ours.stdout) == (3, plain.stdout), ours.stderr

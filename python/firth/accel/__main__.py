@@ -1,12 +1,13 @@
 """python -m firth.accel [options] SCRIPT | -m MODULE [its arguments]"""
 
 import argparse
+import atexit
 import os
-import runpy
 import sys
 
 from ..errors import FirthError
 from . import SMALLEST_CORPUS, install, report
+from ._script import run_module, run_script
 
 
 def main() -> None:
@@ -48,15 +49,13 @@ def main() -> None:
         parser.error(str(error))
 
     sys.argv[:] = command
-    try:
-        if given.module:
-            runpy.run_module(command[0], run_name="__main__", alter_sys=True)
-        else:
-            sys.path[0] = os.path.dirname(os.path.realpath(command[0]))
-            runpy.run_path(command[0], run_name="__main__")
-    finally:
-        if given.report:
-            print(report(), file=sys.stderr)
+    if given.report:
+        # The script's threads and exit handlers may still train.
+        atexit.register(lambda: print(report(), file=sys.stderr))
+    if given.module:
+        run_module(command[0])
+    else:
+        run_script(command[0])
 
 
 if __name__ == "__main__":

@@ -33,8 +33,6 @@ def obstacle(model: Any) -> str | None:
         return "dm_concat=1 joins the contexts, and firth only averages them"
     if not model.sg and not model.cbow_mean:
         return "cbow_mean=0 and dm_mean=0 sum the contexts, and firth only averages them"
-    if model.hs and model.negative:
-        return "hs=1 with negative above 0 needs two output matrices; set negative=0 or hs=0"
     if not model.hs and not model.negative:
         return "hs and negative are both 0"
     return None
@@ -46,11 +44,12 @@ def has_subwords(model: Any) -> bool:
 
 def trainer_for(model: Any, run_options: dict[str, Any]) -> Trainer:
     wv, words = model.wv, len(model.wv)
+    has_windows = not (isinstance(model, Doc2Vec) and model.sg and not model.dbow_words)
     method = ("pv-dbow", "pv-dm") if isinstance(model, Doc2Vec) else ("skipgram", "cbow")
     settings = {
         "model": method[not model.sg],
         "dim": wv.vector_size,
-        "window": model.window,
+        "window": model.window if has_windows else 1,
         "window_kind": "dynamic" if model.shrink_windows else "fixed",
         "sample": min(model.sample or 0, 1),
         "epochs": model.epochs,
@@ -58,15 +57,16 @@ def trainer_for(model: Any, run_options: dict[str, Any]) -> Trainer:
         "seed": int(model.random.randint(2**31)),
         "threads": max(1, min(model.workers, os.cpu_count() or 1)),
     }
-    if model.hs:
-        settings["objective"] = "hierarchical-softmax"
-    else:
+    if model.negative:
         settings |= {"negatives": model.negative, "noise_exponent": model.ns_exponent}
+    else:
+        settings["objective"] = "hierarchical-softmax"
     return Trainer(
         wv.expandos["count"][:words],
         keep=wv.expandos["sample_int"][:words] / (2**32 - 1) if model.sample else None,
         subwords=wv.buckets_word if has_subwords(model) else None,
         paths=list(zip(wv.expandos["point"], wv.expandos["code"], strict=True))[:words] if model.hs else None,
+        both_objectives=bool(model.hs and model.negative),
         **(settings | run_options),
     )
 
@@ -76,8 +76,11 @@ def factors(locks: Sequence[float], rows: int) -> Any:
     return None if np.all(np.equal(locks, 1)) else np.resize(locks, rows)
 
 
-def train_epoch(model: Any, trainer: Trainer, sentences: Sentences, epoch: int) -> Trained:
-    """The arrays are looked up each time, since a callback may have replaced them."""
+def train_epoch(model: Any, trainer: Trainer, sentences: Sentences, epoch: int, share: float) -> Trained:
+    """`share` is the part of a whole epoch that the sentences are, by the totals that the caller gave.
+
+    The arrays are looked up each time, since a callback may have replaced them.
+    """
     wv, extra, extra_locks = model.wv, None, [1]
     if isinstance(model, FastText):
         words, word_locks = wv.vectors_vocab, wv.vectors_vocab_lockf
@@ -87,13 +90,16 @@ def train_epoch(model: Any, trainer: Trainer, sentences: Sentences, epoch: int) 
         extra, extra_locks = wv.vectors_ngrams, wv.vectors_ngrams_lockf
     if isinstance(model, Doc2Vec):
         extra, extra_locks = model.dv.vectors, model.dv.vectors_lockf
-    first, last = (float(model._get_next_alpha(progress, epoch)) for progress in (0.0, 1.0))
+    first, last = (float(model._get_next_alpha(progress, epoch)) for progress in (0.0, share))
     return trainer.train(
         sentences,
         words,
-        model.syn1 if model.hs else model.syn1neg,
+        model.syn1neg if model.negative else model.syn1,
         extra,
+        nodes=model.syn1 if model.hs and model.negative else None,
         rates=(first, last),
+        # With more sentences than were announced, the rate reaches its floor early.
+        falling_share=min(1.0, (model.epochs - epoch) / share) if share else 1.0,
         epoch=epoch,
         word_factors=factors(word_locks, len(words)),
         extra_factors=None if extra is None else factors(extra_locks, len(extra)),

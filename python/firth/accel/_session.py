@@ -77,7 +77,9 @@ class Session:
             self.sentences = self.trainer.read(_corpora.items(model, corpus), model.wv.key_to_index)
             self.stamp = stamp
         sentences = self.sentences
-        trained = _models.train_epoch(model, self.trainer, sentences, number)
+        examples, words = totals
+        share = sentences.count / examples if examples else sentences.tokens / words if words else 1.0
+        trained = _models.train_epoch(model, self.trainer, sentences, number, share)
         call.firth_epochs += 1
         call.device = trained.device or call.device
 

@@ -66,7 +66,7 @@ pub struct Plan<'a> {
 pub struct RateLine {
     pub steps: Range<u64>,
     pub first: f64,
-    /// What it would be at the step after them.
+    /// What it is from the step after them on.
     pub last: f64,
 }
 
@@ -295,7 +295,7 @@ impl<'a> Plan<'a> {
     pub fn rate(&self, step: u64) -> f32 {
         let RateLine { steps, first, last } = &self.rates;
         let done = step.saturating_sub(steps.start) as f64 / (steps.end - steps.start) as f64;
-        (last + (first - last) * (1.0 - done)) as f32
+        (last + (first - last) * (1.0 - done.min(1.0))) as f32
     }
 
     /// The tokens that subsampling keeps in one epoch.

@@ -1,10 +1,10 @@
 //! Training a caller's own matrices, on its own vocabulary, an epoch at a time.
 
+mod learner;
 mod order;
 mod sentences;
 mod vocabulary;
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -13,12 +13,13 @@ use serde::Serialize;
 use crate::basics::error::{Error, Result};
 use crate::basics::ranks::Ranks;
 use crate::basics::subwords::Hashing;
-use crate::config::{Config, Method, Precision, Resolved, Settings, Side, WindowKind};
-use crate::engine::backend::{Backend, Outcome, rounds};
+use crate::config::{Config, Method, Objective, Precision, Resolved, Settings, Side, WindowKind};
+use crate::engine::backend::Backend;
 use crate::engine::batch::{ByRow, GivenRows, Plan, RateLine, Work};
 use crate::reading::sampling::Subsampler;
+use crate::runs::train::check_size;
 use crate::runs::train::devices::{self, Opened, Place};
-use crate::runs::train::{check_size, has_diverged};
+use learner::Learner;
 use order::Order;
 pub use sentences::{SentenceWriter, Sentences};
 use vocabulary::Ordered;
@@ -48,8 +49,9 @@ pub struct Trainer {
     vocabulary: Arc<Ordered>,
     pool: Arc<rayon::ThreadPool>,
     place: Place,
-    opened: Option<Opened<Box<dyn Backend>>>,
-    /// The rows that it was opened for.
+    /// One for each objective.
+    opened: Vec<Opened<Box<dyn Backend>>>,
+    /// The rows that they were opened for.
     rows: [usize; 2],
 }
 
@@ -62,6 +64,8 @@ pub struct Matrices<'a> {
     pub contexts: &'a mut [f32],
     /// The rows of subwords or of tags.
     pub extra: &'a mut [f32],
+    /// With [both objectives](Vocabulary::has_both_objectives), the rows of hierarchical softmax: one for each word.
+    pub nodes: &'a mut [f32],
     /// What the rate is multiplied by for each row of `words`. 0 freezes it.
     pub word_factors: Option<&'a [f32]>,
     /// The same for `extra`.
@@ -71,7 +75,7 @@ pub struct Matrices<'a> {
 impl<'a> Matrices<'a> {
     /// Without extra rows or factors.
     pub fn new(words: &'a mut [f32], contexts: &'a mut [f32]) -> Self {
-        Self { words, contexts, extra: &mut [], word_factors: None, extra_factors: None }
+        Self { words, contexts, extra: &mut [], nodes: &mut [], word_factors: None, extra_factors: None }
     }
 }
 
@@ -85,6 +89,8 @@ pub struct Pass {
     pub first_rate: f64,
     /// The rate at its end.
     pub last_rate: f64,
+    /// The share of the pass that the rate takes to get there, above 0 and up to 1.
+    pub falling_share: f64,
     /// With `pv-dbow`, train the words' rows by skip-gram too.
     pub words_too: bool,
 }
@@ -92,7 +98,7 @@ pub struct Pass {
 impl Pass {
     /// The rate changes evenly between the two.
     pub fn new(epoch: u32, first_rate: f64, last_rate: f64) -> Self {
-        Self { epoch, first_rate, last_rate, words_too: false }
+        Self { epoch, first_rate, last_rate, falling_share: 1.0, words_too: false }
     }
 }
 
@@ -130,7 +136,7 @@ impl Trainer {
             pool: run.thread_pool()?.into(),
             place: devices::choose(config, Ranks::ALONE)?.remove(0),
             config: config.clone(),
-            opened: None,
+            opened: Vec::new(),
             rows: [0; 2],
         })
     }
@@ -147,20 +153,31 @@ impl Trainer {
             return Err(Error::Setting("these sentences were written for another trainer".into()));
         }
         Arc::clone(&self.pool).install(|| {
-            let settings = self.settings(pass, sentences)?;
-            check_matrices(&matrices, sentences, settings.dim)?;
+            let mut objectives = vec![self.config.settings.objective];
+            objectives.extend(self.vocabulary.has_both_objectives.then_some(Objective::HierarchicalSoftmax));
+            let settings = objectives.into_iter().map(|objective| self.settings(objective, pass, sentences));
+            let settings = settings.collect::<Result<Vec<_>>>()?;
+            check_matrices(&matrices, sentences, self.config.settings.dim)?;
             if sentences.tokens().is_empty() {
                 return Ok(Trained::default());
             }
-            let mut plan = plan(&settings, sentences, &matrices, pass);
-            plan.level = self.config.run.simd.level()?;
-            check_size(&plan)?;
-            self.take_steps(&plan, sentences, matrices, pass)
+            let mut plans: Vec<Plan> = settings.iter().map(|own| plan(own, sentences, &matrices, pass)).collect();
+            for plan in &mut plans {
+                plan.level = self.config.run.simd.level()?;
+                check_size(plan)?;
+            }
+            self.take_steps(&plans, sentences, matrices, pass)
         })
     }
 
-    fn settings(&self, pass: &Pass, sentences: &Sentences) -> Result<Resolved> {
+    fn settings(&self, objective: Objective, pass: &Pass, sentences: &Sentences) -> Result<Resolved> {
+        if !(pass.falling_share > 0.0 && pass.falling_share <= 1.0) {
+            return Err(Error::Setting(
+                "the share of a pass in which the rate falls must be above 0, and up to 1".into(),
+            ));
+        }
         let mut settings = Settings {
+            objective,
             epochs: self.config.settings.epochs.max(pass.epoch.saturating_add(1)),
             learning_rate: Some(pass.first_rate),
             final_rate: pass.last_rate,
@@ -184,47 +201,49 @@ impl Trainer {
         Ok(settings.resolve())
     }
 
-    fn take_steps(&mut self, plan: &Plan, sentences: &Sentences, matrices: Matrices, pass: &Pass) -> Result<Trained> {
-        let (work, dim, stop) = (Work::Tiles(plan), plan.settings.dim, &self.config.run.stop);
-        let opened = match self.opened.take().filter(|_| self.rows == plan.rows()) {
-            Some(opened) => opened,
-            None => devices::open_one(&self.config.run, &self.place, work, false)?,
-        };
-        self.rows = plan.rows();
-        let Opened { backend, device, .. } = self.opened.insert(opened);
-        let parts = [
-            (&self.vocabulary.words, matrices.words, Side::Input),
-            (extra_order(sentences), matrices.extra, Side::Input),
-            (&self.vocabulary.contexts, matrices.contexts, Side::Output),
-        ];
-        for (order, matrix, side) in &parts {
-            order.copy_in(matrix, dim, backend.as_mut(), *side)?;
+    fn take_steps(
+        &mut self,
+        plans: &[Plan],
+        sentences: &Sentences,
+        matrices: Matrices,
+        pass: &Pass,
+    ) -> Result<Trained> {
+        let (run, dim, rows) = (&self.config.run, self.config.settings.dim, plans[0].rows());
+        if self.rows != rows || self.opened.is_empty() {
+            self.opened.clear();
+            let open = |plan| devices::open_one(run, &self.place, Work::Tiles(plan), false);
+            self.opened = plans.iter().map(open).collect::<Result<_>>()?;
+            self.rows = rows;
+        }
+        let device = self.opened[0].device.clone();
+        let vocabulary = &*self.vocabulary;
+        let inputs = [(&vocabulary.words, matrices.words), (extra_order(sentences), matrices.extra)];
+        let order_of = |plan: &Plan| if has_tree(plan.settings) { &vocabulary.nodes } else { &vocabulary.words };
+        let outputs: Vec<_> = plans.iter().map(order_of).zip([matrices.contexts, matrices.nodes]).collect();
+        let mut learners: Vec<Learner> = Vec::new();
+        for (plan, opened) in plans.iter().zip(&mut self.opened) {
+            learners.push(Learner::new(plan, opened.backend.as_mut()));
         }
 
-        let mut total = Outcome::default();
-        rounds::run(backend.as_mut(), work, plan.rates.steps.clone(), |round| {
-            round.outcomes.into_iter().for_each(|outcome| total += outcome);
-            if stop.is_requested() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })?;
-        stop.check()?;
-        let loss = total.loss / total.pairs.max(1) as f64;
-        if has_diverged(work, loss) {
-            let rate = pass.first_rate;
-            return Err(Error::Diverged(format!(
-                "training diverged (the loss reached {loss:.3e}); lower the rate from {rate}"
-            )));
+        for (order, matrix) in &inputs {
+            order.copy_in(matrix, dim, learners[0].backend, Side::Input)?;
         }
-
-        for (order, matrix, side) in parts {
-            order.copy_out(matrix, dim, backend.as_mut(), side)?;
+        for ((order, matrix), learner) in outputs.iter().zip(&mut learners) {
+            order.copy_in(matrix, dim, learner.backend, Side::Output)?;
         }
-        Ok(Trained {
-            device: device.clone(),
-            kept: plan.kept_in(pass.epoch.into()),
-            pairs: total.pairs,
-            loss: total.loss,
-        })
+        let total = learner::take_pass(&mut learners, pass.epoch, &run.stop)?;
+        for (order, matrix) in inputs {
+            order.copy_out(matrix, dim, learners[0].backend, Side::Input)?;
+        }
+        for ((order, matrix), learner) in outputs.into_iter().zip(&mut learners) {
+            order.copy_out(matrix, dim, learner.backend, Side::Output)?;
+        }
+        Ok(Trained { device, kept: plans[0].kept_in(pass.epoch.into()), pairs: total.pairs, loss: total.loss })
     }
+}
+
+fn has_tree(settings: &Resolved) -> bool {
+    settings.objective == Objective::HierarchicalSoftmax
 }
 
 /// No model has both tags and subwords.
@@ -234,7 +253,9 @@ fn extra_order(sentences: &Sentences) -> &Order {
 
 fn check_matrices(matrices: &Matrices, sentences: &Sentences, dim: usize) -> Result<()> {
     let (words, extra) = (sentences.counts.len(), extra_order(sentences).rows_needed());
+    let nodes = if sentences.vocabulary.has_both_objectives { words } else { 0 };
     let parts = [
+        ("nodes", &*matrices.nodes, None, nodes..=nodes),
         ("words", &*matrices.words, matrices.word_factors, words..=words),
         ("contexts", &*matrices.contexts, None, words..=words),
         ("extra", &*matrices.extra, matrices.extra_factors, extra..=usize::MAX),
@@ -261,13 +282,13 @@ fn plan<'a>(settings: &'a Resolved, sentences: &'a Sentences, matrices: &Matrice
     let mut plan =
         Plan::thinned_by(subsampler, settings, sentences.tokens(), &vocabulary.counts).with_given_rows(GivenRows {
             spellings: vocabulary.spellings.clone(),
-            paths: vocabulary.paths.clone(),
+            paths: vocabulary.paths.clone().filter(|_| has_tree(settings)),
             documents: sentences.documents.as_ref().map(|(documents, rows)| (documents, rows.clone())),
             extra_rows: extra.len(),
         });
     plan.also = Method::PvDbow.prediction().filter(|_| pass.words_too);
     let first_step = u64::from(pass.epoch) * plan.steps_per_epoch;
-    let steps = first_step..first_step + plan.steps_per_epoch;
+    let steps = first_step..first_step + (plan.steps_per_epoch as f64 * pass.falling_share).ceil() as u64;
     plan.rates = RateLine { steps, first: pass.first_rate, last: pass.last_rate };
 
     if matrices.word_factors.is_some() || matrices.extra_factors.is_some() {

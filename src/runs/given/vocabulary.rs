@@ -19,6 +19,8 @@ pub struct Vocabulary {
     pub subwords: Option<Vec<Vec<u32>>>,
     /// For hierarchical softmax, each one's context rows, and whether each is to score low. By default, Huffman's tree.
     pub paths: Option<Vec<Vec<(u32, bool)>>>,
+    /// With negative sampling, train by hierarchical softmax too, on [`Matrices::nodes`](super::Matrices::nodes).
+    pub has_both_objectives: bool,
 }
 
 impl Vocabulary {
@@ -46,8 +48,14 @@ impl Vocabulary {
                 "the rows of subwords must be below 500,000,000",
             ),
             (
-                self.paths.is_some() && settings.objective != Objective::HierarchicalSoftmax,
+                self.paths.is_some()
+                    && settings.objective != Objective::HierarchicalSoftmax
+                    && !self.has_both_objectives,
                 "paths are for hierarchical softmax",
+            ),
+            (
+                self.has_both_objectives && settings.objective != Objective::NegativeSampling,
+                "hierarchical softmax joins only negative sampling",
             ),
             (
                 self.paths
@@ -75,7 +83,9 @@ pub struct Ordered {
     pub paths: Option<Lists>,
     pub words: Order,
     pub subwords: Order,
-    pub contexts: Order,
+    /// Of the rows of hierarchical softmax. Any other objective's contexts are in the order of the words.
+    pub nodes: Order,
+    pub has_both_objectives: bool,
 }
 
 impl Ordered {
@@ -99,7 +109,7 @@ impl Ordered {
             })
         });
 
-        let contexts = match &given.paths {
+        let nodes = match &given.paths {
             Some(paths) => {
                 let counted = paths.iter().zip(&given.counts);
                 let mut uses = tally(counted.flat_map(|(path, &count)| path.iter().map(move |turn| (turn.0, count))));
@@ -108,7 +118,7 @@ impl Ordered {
             }
             None => Order::by_uses(&given.counts),
         };
-        let turn = |&(row, scores_low): &(u32, bool)| contexts.ours(row) | if scores_low { NEGATIVE } else { 0 };
+        let turn = |&(row, scores_low): &(u32, bool)| nodes.ours(row) | if scores_low { NEGATIVE } else { 0 };
         let paths = given
             .paths
             .as_ref()
@@ -120,7 +130,8 @@ impl Ordered {
             paths,
             words,
             subwords,
-            contexts,
+            nodes,
+            has_both_objectives: given.has_both_objectives,
         })
     }
 }
