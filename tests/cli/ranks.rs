@@ -107,6 +107,7 @@ fn a_signalled_or_killed_rank_loses_nothing() {
     let run = "corpus.txt --epochs 40 --resume";
     let unbroken = desk.train(&format!("{run} --device cpu,cpu,cpu"));
     assert_eq!(signal_a_rank(&desk, run, "-TERM").wait().unwrap().code(), Some(130));
+    assert_eq!(signal_a_rank(&desk, run, "-USR1").wait().unwrap().code(), Some(130));
     assert_eq!(signal_a_rank(&desk, run, "-KILL").wait().unwrap().code(), Some(137));
     let checkpoint = desk.read("ranks.firth.checkpoint");
     assert!(train(&desk, 3, run).1.contains("resuming at step"));
@@ -117,4 +118,32 @@ fn a_signalled_or_killed_rank_loses_nothing() {
     assert!(train(&desk, 2, run).1.contains("resuming at step"));
     assert!(desk.read("ranks.firth") == desk.train(&format!("{run} --device cpu,cpu")));
     assert!(desk.planted_score("ranks.firth") > 0.9);
+}
+
+#[test]
+fn a_rank_that_is_bound_to_one_core_says_so() {
+    let desk = Desk::with_lines(300);
+    let log = |start: &str| {
+        let output = desk.shell(&format!("OMPI_COMM_WORLD_SIZE=1 {start} firth {}", training("corpus.txt")));
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let has_several_cores = std::thread::available_parallelism().unwrap().get() > 1;
+    assert_eq!(log("taskset 1").contains("mpirun --bind-to none"), has_several_cores);
+    assert!(!log("").contains("--bind-to") && log("").contains("kill -USR1"));
+}
+
+#[test]
+fn a_shell_that_slurm_opened_is_not_one_of_several_ranks() {
+    let desk = Desk::with_lines(300);
+    for (variables, is_alone) in [
+        ("SLURM_STEP_ID=4294967290", true),
+        ("SLURM_STEP_ID=0 SLURM_PTY_PORT=4000", true),
+        ("SLURM_STEP_ID=0", false),
+        // A task that such a shell started, by way of a script.
+        ("SLURM_STEP_ID=1 SLURM_PTY_PORT=4000 SLURM_TASK_PID=$$", false),
+    ] {
+        let start = format!("SLURM_STEP_NUM_TASKS=4 {variables} firth");
+        let output = desk.shell(&format!("{start} word2vec -train corpus.txt -output v -size 4; exit $?"));
+        assert_eq!(output.status.success(), is_alone, "{}", String::from_utf8_lossy(&output.stderr));
+    }
 }

@@ -163,6 +163,9 @@ fn main() -> ExitCode {
     };
     let ranks = launch.iter().flatten().next().map_or(Ranks::ALONE, |launch| launch.ranks);
     let console = Console::start(cli.console, ranks);
+    if matches!(cli.command, Command::Train(_)) && launch.is_ok() && ranks.is_first() {
+        Launch::advise(ranks);
+    }
     let matches = matches.subcommand().map_or(&matches, |(_, matches)| matches);
     let status = match launch {
         Ok(Some(launch)) => end_together(launch, run(cli.command, matches, &console), &console),

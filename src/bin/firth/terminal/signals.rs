@@ -9,7 +9,7 @@ use signal_hook::flag;
 
 const INTERRUPTED: i32 = 130;
 
-/// Ctrl-C, SIGTERM and SIGHUP. They end the process at once, unless a run is taking steps.
+/// Ctrl-C, SIGTERM, SIGHUP and SIGUSR1. They end the process at once, unless a run is taking steps.
 pub struct StopSignals {
     received: Arc<AtomicBool>,
     /// While these are set, an interrupt or a hangup ends the process.
@@ -27,10 +27,11 @@ impl StopSignals {
             flag::register(signal, Arc::clone(&received))?;
         }
         // A closing terminal often hangs up twice, so a second hangup does wait. Under nohup, none is heard.
+        // SIGUSR1 is the one that launchers pass on without killing their ranks a moment later.
         #[cfg(unix)]
-        if !is_ignored(libc::SIGHUP) {
-            flag::register_conditional_shutdown(libc::SIGHUP, INTERRUPTED, Arc::clone(&hangup_exits))?;
-            flag::register(libc::SIGHUP, Arc::clone(&received))?;
+        for signal in [libc::SIGHUP, libc::SIGUSR1].into_iter().filter(|&signal| !is_ignored(signal)) {
+            flag::register_conditional_shutdown(signal, INTERRUPTED, Arc::clone(&hangup_exits))?;
+            flag::register(signal, Arc::clone(&received))?;
         }
         Ok(Self { received, interrupt_exits, hangup_exits })
     }
