@@ -73,23 +73,37 @@ fn what_is_passed_over_is_said() {
 #[test]
 fn a_score_on_edges_that_were_trained_on_says_so() {
     let desk = desk();
-    desk.write("test.txt", edges().lines().step_by(9).map(|line| format!("{line}\n")).collect::<String>());
-    for (share, asked, cause) in [
-        ("0", "edges.txt --hold-out 0.1", Some("model.firth was trained with hold-out 0, not 0.1")),
-        ("0", "edges.txt", Some("it seems to hold what model.firth was trained on")),
-        ("0", "test.txt", None),
-        ("0.2", "edges.txt", None),
-        ("0.2", "edges.txt --hold-out 0.3", Some("with hold-out 0.2, not 0.3")),
-        ("0.2", "edges.txt --directed", Some("with directed false, not true")),
-        ("0.2", "edges.txt --hold-out 0", Some("it seems to hold")),
+    let part = |rest: usize| edges().lines().skip(rest).step_by(2).map(|line| format!("{line}\n")).collect::<String>();
+    desk.write("even.txt", part(0));
+    desk.write("odd.txt", part(1));
+    desk.write("whole.firth", desk.train("edges.txt --graph --walks 1"));
+    for (trained, asked, cause) in [
+        ("edges.txt", "edges.txt --hold-out 0.1", Some("(with hold-out 0, not 0.1)")),
+        ("edges.txt", "edges.txt", Some("model.firth was trained on")),
+        ("edges.txt", "odd.txt", Some("what is asked from odd.txt")),
+        ("even.txt", "odd.txt", None),
+        ("edges.txt --hold-out 0.2", "edges.txt", None),
+        ("edges.txt --hold-out 0.2", "edges.txt --column 2,1", None),
+        ("edges.txt --hold-out 0.2", "edges.txt --hold-out 0.4", Some("with hold-out 0.2, not 0.4")),
+        ("edges.txt --hold-out 0.2", "edges.txt --hold-out 0", Some("was trained on")),
+        ("edges.txt --hold-out 0.2 --start-from whole.firth", "edges.txt", Some("was trained on")),
     ] {
-        desk.train(&format!("edges.txt --graph --walks 1 --hold-out {share}"));
+        desk.train(&format!("{trained} --graph --walks 1"));
         let (printed, log) = desk.run(&format!("eval model.firth {asked} --json"));
-        assert_eq!((printed.contains("\"warning\""), log.contains("too high")), (cause.is_some(), cause.is_some()));
-        assert!(log.contains(cause.unwrap_or_default()), "{log}");
+        let warns = (printed.contains("\"warning\""), log.contains("too high"));
+        assert!(
+            warns == (cause.is_some(), cause.is_some()) && log.contains(cause.unwrap_or_default()),
+            "{asked}: {log}"
+        );
     }
-    let log = desk.run("train edges.txt -o m --graph --walks 1 --device cpu --eval edges.txt").1;
-    assert!(log.contains("edges.txt is trained on too"), "{log}");
+    for flags in ["--eval odd.txt", "--eval edges.txt --model glove"] {
+        let log = desk.run(&format!("train edges.txt -o m --graph --walks 1 --device cpu {flags}")).1;
+        assert!(log.contains("too high"), "{log}");
+    }
+    // GloVe stores no sample.
+    for asked in ["", "--hold-out 0.1"] {
+        assert!(desk.run(&format!("eval m edges.txt {asked}")).1.contains("too high"));
+    }
 }
 
 /// Weighing all of the hub's edges at each step would take hours.

@@ -99,15 +99,14 @@ fn doubtful_tables_and_settings_are_refused_or_reported() {
 #[test]
 fn a_score_on_events_that_were_trained_on_says_so() {
     let desk = desk();
-    desk.write("test.csv", events().lines().take(400).map(|line| format!("{line}\n")).collect::<String>());
+    desk.write("test.csv", events().replace("2024-01-1", "2023-01-1"));
     for (share, asked, cause) in [
-        ("0", "events.csv --hold-out 0.5", Some("trained with hold-out 0, not 0.5")),
-        ("0", "events.csv", Some("it seems to hold what model.firth was trained on")),
+        ("0", "events.csv --hold-out 0.5", Some("with hold-out 0, not 0.5")),
+        ("0", "events.csv", Some("model.firth was trained on")),
         ("0", "test.csv", None),
         ("0.5", "events.csv", None),
         ("0.5", "events.csv --hold-out 0.2", None),
         ("0.5", "events.csv --hold-out 1", Some("with hold-out 0.5, not 1")),
-        ("0.5", "events.csv --session-gap 25h", Some("with session-gap unset")),
     ] {
         desk.train(&format!("events.csv {READING} --hold-out {share}"));
         let log = desk.run(&format!("eval model.firth {asked}")).1;

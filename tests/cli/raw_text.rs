@@ -1,4 +1,4 @@
-use crate::support::{Desk, assert_close, numbers};
+use crate::support::{Desk, QUICK, assert_close, numbers};
 
 /// The tokens of a text, with any phrases joined, and the warnings.
 fn tokens(text: &str, flags: &str) -> (String, String) {
@@ -82,12 +82,17 @@ fn a_model_s_tokenizer_serves_every_command_that_takes_text() {
             format!("{}\t{}\t{score}\n", texts[a], texts[b])
         };
         desk.write("set.tsv", [(0, 1), (0, 2), (1, 2), (0, 3)].map(rated).concat());
+        let report = desk
+            .json(&format!("train text -o m {QUICK} --reproducible --tokenizer {tokenizer} --sample 0 --eval set.tsv"));
+        assert_eq!(report["scores"][0]["score"], 1.0);
         desk.run("export model.firth -o vectors.txt --format word2vec-text");
         for model in ["model.firth", "vectors.txt"] {
             let scored = &desk.json(&format!("eval {model} set.tsv"))[0];
             assert_eq!((&scored["score"], &scored["used"]), (&1.0.into(), &4.into()), "{model}");
         }
     }
+    let by_letter = format!("train text -o m {QUICK} --sample 0 --token-pattern . --eval set.tsv");
+    assert_eq!(desk.json(&by_letter)["scores"][0]["used"], 4);
     desk.fails("vector model.firth น้ำ", 1, "\"น้ำ\" is not in the vocabulary");
 }
 

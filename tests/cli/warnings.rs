@@ -166,6 +166,8 @@ fn a_small_corpus_gets_defaults_that_learn_it_and_they_are_logged_and_stored() {
             assert!(desk.read("again") == desk.read("m"), "{printing}");
         }
     }
+    desk.run("train corpus.txt -o m --dim 4 --device cpu");
+    assert!(desk.json("train corpus.txt --start-from m --print-config")["sample"].is_null());
     desk.run("train corpus.txt -o m --dim 24 --device cpu --reproducible --sample 1e-4 --learning-rate 0.05");
     assert!(desk.planted_score("m") < 0.5);
 }

@@ -11,6 +11,7 @@ use crate::basics::simd::dot;
 use crate::config::description::{Content, Edges, Events};
 use crate::config::{Config, Description, Device, RunOptions};
 use crate::embeddings::vectors::{Finder, Probe, Search, Vectors};
+use crate::reading::corpus::seen;
 use crate::reading::sequences::graph::EdgeList;
 use crate::reading::sequences::{Names, events};
 use crate::reading::text::Source;
@@ -153,12 +154,15 @@ impl NextItems {
         ];
         let whole = statistics::mean("", &if asked.is_empty() { Vec::new() } else { hits(&own) }, total);
         let scored = set.evaluation(Kind::NextItem, vectors.len(), (whole, hits(&own).into_iter().map(Some).collect()));
-        Evaluation {
-            measure: format!("recall@{top}"),
-            alternatives,
-            warning: self.origin.warning(set, vectors),
-            ..scored
-        }
+        let digest = |sequence: &Vec<u32>| {
+            let is_known = |id: &&u32| positions[**id as usize].is_some();
+            sequence.last().filter(is_known)?;
+            seen::sequence_digest(
+                sequence.iter().filter(is_known).map(|&id| seen::name_digest(&self.names[id as usize])),
+            )
+        };
+        let warning = self.origin.warning(set, vectors, self.sequences.iter().filter_map(digest));
+        Evaluation { measure: format!("recall@{top}"), alternatives, warning, ..scored }
     }
 }
 
@@ -217,6 +221,8 @@ impl Links {
         let scored =
             set.evaluation(Kind::Links, vectors.len(), auc("", &|a, b| dot(&vectors.unit(a), &vectors.unit(b)).into()));
         let alternatives = vectors.counts().map(|_| baseline).into_iter().collect();
-        Evaluation { alternatives, warning: self.origin.warning(set, vectors), ..scored }
+        let name = |id: u32| seen::name_digest(&self.names[id as usize]);
+        let asked = self.edges.iter().map(|&[a, b]| seen::edge_digest(name(a), name(b)));
+        Evaluation { alternatives, warning: self.origin.warning(set, vectors, asked), ..scored }
     }
 }

@@ -11,6 +11,11 @@ use crate::embeddings::vectors::Vectors;
 /// The keys that decide what is held out of a file.
 const CHOOSING_KEYS: [&str; 6] = ["hold-out", "directed", "group-by", "order-by", "session-gap", "column"];
 
+/// The questions that a model's sample must speak for, and the share of them that may have been seen. Two honest files
+/// have a few edges or sequences in common.
+const FEWEST_SAMPLED: usize = 4;
+const MOST_SEEN_SHARE: f64 = 0.15;
+
 /// What the questions of a set were taken from.
 #[derive(Clone, Debug)]
 pub struct Origin {
@@ -39,30 +44,40 @@ impl Origin {
         Self { layout: entries(layout), hold_out: layout.hold_out, names, counts: None }
     }
 
-    /// Logs and returns it. Another tool's vectors do not say what they were trained on, and get none.
-    pub fn warning(&self, set: &Benchmark, vectors: &Vectors) -> Option<String> {
-        let model = vectors.model.as_ref().filter(|model| model.config().reads_sequences())?;
-        let (own, file, share) = (model.path().display(), set.path.display(), model.settings().hold_out);
-        let cause = if self.hold_out > 0.0 {
-            let (key, then, now) = self.difference(model)?;
-            format!("{own} was trained with {key} {then}, not {now}")
-        } else if self.has_all_of(vectors) {
-            format!("all of {file} is asked about, and it seems to hold what {own} was trained on")
+    /// Logs and returns it. `asked` has the digests of the questions. Another tool's vectors do not say what they were
+    /// trained on, and get none.
+    pub fn warning(&self, set: &Benchmark, vectors: &Vectors, asked: impl Iterator<Item = u64>) -> Option<String> {
+        let (seen, sampled) = vectors.seen.count(asked);
+        let cause = if vectors.seen.is_empty() || sampled < FEWEST_SAMPLED {
+            self.suspicion(set, vectors)?
+        } else if seen as f64 >= MOST_SEEN_SHARE * sampled as f64 {
+            let name = vectors.model.as_ref().map_or("the model".into(), |model| model.path().display().to_string());
+            let sample = format!("{seen} of a sample of {sampled} of what is asked from {}", set.path.display());
+            let reason =
+                vectors.model.as_ref().filter(|_| self.hold_out > 0.0).and_then(|model| self.difference(model));
+            format!("{name} was trained on {sample}{}", reason.map_or(String::new(), |own| format!(" (with {own})")))
         } else {
             return None;
         };
-        let advice = if share > 0.0 {
-            format!("leave out the flags, and eval asks about the {share} that training held out")
-        } else {
-            "train again with --hold-out, or give a separate file".into()
-        };
-        let warning = format!("{cause}, so the score counts what it has seen, and is too high; {advice}");
+        let warning = format!(
+            "{cause}, so the score is too high; score on what training held out with --hold-out, or on a separate file"
+        );
         tracing::warn!("{warning}");
         Some(warning)
     }
 
+    /// Where the model has no sample that could tell.
+    fn suspicion(&self, set: &Benchmark, vectors: &Vectors) -> Option<String> {
+        let model = vectors.model.as_ref().filter(|model| model.config().reads_sequences())?;
+        let (name, file) = (model.path().display(), set.path.display());
+        if self.hold_out > 0.0 {
+            return self.difference(model).map(|difference| format!("{name} was trained with {difference}"));
+        }
+        self.has_all_of(vectors).then(|| format!("{file} seems to hold what {name} was trained on"))
+    }
+
     /// The first key by which the model held out something else, with its value there and here.
-    fn difference(&self, model: &Model) -> Option<(&'static str, String, String)> {
+    fn difference(&self, model: &Model) -> Option<String> {
         let trained = entries(&model.config());
         // A smaller share of the sequences is a part of the larger one.
         let is_within = self.counts.is_some() && self.hold_out < model.settings().hold_out;
@@ -74,7 +89,7 @@ impl Origin {
         let mut keys = CHOOSING_KEYS.into_iter().filter(|&key| key != "hold-out" || !is_within);
         keys.find_map(|key| {
             let (then, now) = (trained.get(key)?, self.layout.get(key)?);
-            (then != now).then(|| (key, shown(then), shown(now)))
+            (then != now).then(|| format!("{key} {}, not {}", shown(then), shown(now)))
         })
     }
 

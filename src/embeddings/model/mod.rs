@@ -20,6 +20,7 @@ use crate::config::description::entries;
 use crate::config::{
     Config, Description, Device, MOST_DEVICES, Precision, ReadingPart, RunOptions, Settings, Side, Storage, WordVectors,
 };
+use crate::reading::corpus::seen::Seen;
 use crate::reading::counts::Sparse;
 use quantised::Quantised;
 pub use save::Contents;
@@ -105,6 +106,9 @@ pub struct Training {
     pub teacher: Option<Teacher>,
     /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
     pub(crate) inputs: BTreeMap<String, u32>,
+    /// A sample of the edges or the sequences that it was trained on, with those of a model that it continues.
+    #[serde(default, skip_serializing_if = "Seen::is_empty")]
+    pub(crate) seen: Seen,
     /// The options for reading that have no field above.
     #[serde(flatten)]
     pub(crate) reading: serde_json::Map<String, serde_json::Value>,

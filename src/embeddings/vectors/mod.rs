@@ -20,6 +20,7 @@ use crate::basics::subwords::Hashing;
 use crate::basics::words::Words;
 use crate::config::{Device, Side, WordVectors};
 use crate::embeddings::model::{Matrix, Model};
+use crate::reading::corpus::seen::Seen;
 use crate::reading::text::Spelling;
 pub use many::Finder;
 pub(crate) use query::{Best, best};
@@ -42,6 +43,8 @@ pub struct Vectors {
     counts: Option<Arc<[u64]>>,
     /// The model whose words these are.
     pub(crate) model: Option<Model>,
+    /// A sample of the edges or the sequences that they were trained on.
+    pub(crate) seen: Arc<Seen>,
 }
 
 impl Vectors {
@@ -71,6 +74,7 @@ impl Vectors {
             ngrams: None,
             counts: None,
             model: None,
+            seen: Arc::default(),
         };
         let vectors = match matrix {
             Matrix::Documents if !settings.model.has_documents() || settings.model.is_sparse() => {
@@ -104,7 +108,8 @@ impl Vectors {
             }
         };
         let counts = Some(model.counts()?).filter(|counts| counts.iter().any(|&count| count > 0)).map(Arc::from);
-        Ok(Self { counts, spelling: Spelling::of(settings), model: Some(model.clone()), ..vectors })
+        let seen = model.training().seen.clone().into();
+        Ok(Self { counts, spelling: Spelling::of(settings), model: Some(model.clone()), seen, ..vectors })
     }
 
     /// Vectors from memory: `values` has a row of `dim` for each word.
@@ -131,6 +136,7 @@ impl Vectors {
             ngrams: None,
             counts: None,
             model: None,
+            seen: Arc::default(),
         }
     }
 

@@ -7,6 +7,7 @@ mod documents;
 mod encoder;
 mod lexicon;
 mod phrases;
+pub mod seen;
 mod sequences;
 mod together;
 mod totals;

@@ -37,6 +37,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         round_tokens: None,
         fixed_point: false,
         shared_negatives: None,
+        seen: Default::default(),
         buckets: None,
     };
     // Both matrices start at random, and the state after each vector at zero.

@@ -17,6 +17,7 @@ use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::Vectors;
 use crate::engine::backend::Backend;
 use crate::engine::batch::{ByRow, Frozen};
+use crate::reading::corpus::seen::Seen;
 use crate::reading::corpus::{Vocabulary, word_list};
 use crate::reading::text::Spelling;
 
@@ -48,7 +49,8 @@ impl Config {
 fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
     let Some(path) = &config.start_from else { return Ok(None) };
     if Model::recognises(path)? {
-        let earlier = Model::open(path)?.settings().clone();
+        let model = Model::open(path)?;
+        let earlier = model.settings().clone();
         if !earlier.model.predicts() {
             // Of a model that cannot be continued as it is, only the vectors are wanted.
             let mut lent = entries(&earlier.tokenising());
@@ -59,6 +61,9 @@ fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
         let layout = ReadingPart::keys(&[ReadingPart::Sequences]);
         let mut lent = entries(&earlier);
         lent.retain(|key, _| !layout.contains(key) && key != "max-vocab");
+        if was_fitted(&model) {
+            lent.retain(|key, _| key != "sample" && key != "learning-rate");
+        }
         return Ok(Some(lent));
     }
     let Some((dim, hashing)) = formats::fasttext_shape(path)? else { return Ok(None) };
@@ -67,6 +72,15 @@ fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
         settings.set_hashing(hashing)?;
     }
     Ok(Some(entries(&json!({ "dim": dim, "subwords": settings.subwords, "buckets": settings.buckets }))))
+}
+
+/// Whether a model's sample and rate are those that its small corpus brought, which need not suit another.
+fn was_fitted(model: &Model) -> bool {
+    let own = model.settings();
+    let open = Config { settings: Settings { sample: None, learning_rate: None, ..own.clone() }, ..model.config() };
+    let fitted = open.settings_for(model.training().corpus_words, model.words.len());
+    let is_usual = own.resolve().sample == open.settings.resolve().sample;
+    !is_usual && (fitted.sample, fitted.learning_rate) == (own.sample, own.learning_rate)
 }
 
 impl Origin {
@@ -182,6 +196,10 @@ impl Origin {
         let is_frozen = |row: usize| row < words.len() && self.frozen.find(words.get(row)).is_some();
         let rows: Option<Arc<[bool]>> = (!self.frozen.is_empty()).then(|| (0..inputs).map(is_frozen).collect());
         ByRow([rows.clone(), rows.filter(|_| self.context.is_some())])
+    }
+
+    pub fn seen(&self) -> &Seen {
+        &self.target.seen
     }
 
     pub fn checksum(&self) -> u32 {

@@ -16,6 +16,7 @@ use crate::config::{BatchSize, Config, LONGEST_LINE, Objective, Resolved, Shape,
 use crate::engine::backend::{Backend, replicas};
 use crate::engine::batch::{Plan, Window, Work};
 use crate::reading::corpus::Corpus;
+use crate::reading::corpus::seen::Seen;
 use crate::reading::sampling::Subsampler;
 
 /// The most words that the full softmax takes.
@@ -80,6 +81,10 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         ]);
     }
     same_job::check_start(job.ranks, &inputs, resumed.as_ref())?;
+    let mut seen = if config.reads_sequences() { Seen::of(&corpus, config.settings.graph) } else { Seen::default() };
+    if let Some(origin) = &origin {
+        seen = seen.joined(origin.seen());
+    }
     let subject = Subject {
         settings: &stored_settings,
         words,
@@ -90,6 +95,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         round_tokens,
         fixed_point: fixed_point::is_chosen(job, &plan, corpus_words, resumed.as_ref())?,
         shared_negatives: raised_shared_negatives,
+        seen,
         buckets: buckets.as_ref(),
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match (origin, &buckets) {

@@ -17,6 +17,7 @@ use crate::config::{Settings, Shape};
 use crate::embeddings::model::{Contents, Training};
 use crate::engine::backend::{Backend, rounds};
 use crate::engine::batch::Work;
+use crate::reading::corpus::seen::Seen;
 use crate::runs::checkpoints::{self, Saver};
 
 /// What a run is about.
@@ -35,6 +36,8 @@ pub struct Subject<'a> {
     pub fixed_point: bool,
     /// See [`Training::shared_negatives`].
     pub shared_negatives: Option<usize>,
+    /// See [`Training::seen`].
+    pub seen: Seen,
     /// If the steps know only the buckets that are in use.
     pub buckets: Option<&'a UsedBuckets<'a>>,
 }
@@ -107,6 +110,7 @@ pub(super) fn run(
         fixed_point,
         shared_negatives: subject.shared_negatives,
         inputs: inputs.clone(),
+        seen: subject.seen.clone(),
         ..Training::reading_as(&job.config.description()?)?
     };
     let contents = Contents { words, counts, labels, settings, training, checkpoint: None };

@@ -14,6 +14,7 @@ use crate::config::{Shape, Side};
 use crate::embeddings::model::{self, Contents, Matrix};
 use crate::embeddings::vectors::{Values, Vectors};
 use crate::engine::backend::Backend;
+use crate::reading::text::Spelling;
 
 /// Scores during a run use at most this many words, so that a huge W is not copied to the host.
 const SCORED_WORDS: usize = 1_000_000;
@@ -54,6 +55,8 @@ pub(super) fn score(
         Vectors::from_values(words, dim, values)
     };
     let counts = &contents.counts[..vectors.len()];
-    let vectors = vectors.with_counts(counts)?;
+    let mut vectors = vectors.with_counts(counts)?;
+    vectors.spelling = Spelling::of(settings);
+    vectors.seen = contents.training.seen.clone().into();
     Ok(job.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect())
 }

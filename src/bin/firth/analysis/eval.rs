@@ -77,6 +77,10 @@ struct Scored {
 impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
         let mut config = self.sequences.config(&self.source.model)?;
+        if config.reads_sequences() && config.settings.hold_out > 0.0 {
+            let share = config.settings.hold_out;
+            tracing::info!("asking about the share {share} of each file; for a separate test file, give --hold-out 0");
+        }
         let open_set = |path: &PathBuf| {
             config.corpus = vec![path.clone()];
             if config.reads_sequences() || self.sequences.are_given() {
