@@ -18,6 +18,7 @@ import numpy as np
 
 MODELS = ["skipgram", "skipgram --objective hs", "cbow", "pv-dbow", "pv-dm", "sent2vec"]
 PRESETS = ["", "--preset fast", "--preset best --buckets 200000"]
+TEXT_COLUMN = ["--column", "1", "--header", "yes"]
 
 
 def same_label(firth: str, model: Path, tables: list[Path]) -> float:
@@ -25,7 +26,7 @@ def same_label(firth: str, model: Path, tables: list[Path]) -> float:
     units, labels = [], []
     for table in tables:
         saved = model.with_suffix(".npy")
-        line = [firth, "-q", "infer", str(model), str(table), "--column", "1", "-o", str(saved), "--format", "npy"]
+        line = [firth, "-q", "infer", str(model), str(table), *TEXT_COLUMN, "-o", str(saved), "--format", "npy"]
         subprocess.run(line, check=True, capture_output=True)
         rows = np.load(saved)
         units.append(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9))
@@ -69,7 +70,7 @@ def main() -> None:
 
     kinds = {
         "prose": [given.prose, *(f"--eval={path}" for path in given.eval)],
-        "short texts": [str(given.labelled[0]), "--column", "1", "--tokenizer", "words", "--lowercase"],
+        "short texts": [str(given.labelled[0]), *TEXT_COLUMN, "--tokenizer", "words", "--lowercase"],
         "items": [given.events, "--column", "item", "--group-by", "user", "--hold-out", "0.5"],
         "graph": [given.edges, "--graph", "--hold-out", "0.2"],
     }

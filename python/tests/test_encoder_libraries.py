@@ -88,6 +88,22 @@ def test_spaces_and_letter_case_count_as_they_do_for_byte_level_pieces():
     assert np.array_equal(assert_agrees(), seen[-1])
 
 
+def test_lower_case_leaves_special_pieces_whole():
+    save_transformer()
+    change(TRANSFORMER_CONFIG, {"do_lower_case": True})
+    assert_agrees()
+
+
+def test_a_model_that_was_not_made_for_cosines_is_warned_of(caplog):
+    save_transformer(modules.Pooling(8))
+    firth.Encoder("m")
+    assert not caplog.text
+    change(MODEL_CONFIG, {"similarity_fn_name": "dot"})
+    change("config.json", {"architectures": ["BertForSequenceClassification"]})
+    firth.Encoder("m")
+    assert "similarity_fn_name is dot" in caplog.text and "a classifier or a reranker" in caplog.text
+
+
 @pytest.mark.parametrize("includes_prompt", [True, False])
 def test_prompts_every_pooling_and_residual_layers(includes_prompt):
     modes = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]

@@ -159,7 +159,11 @@ fn with_contents(vectors: &Vectors, precision: Storage, save: impl FnOnce(&Conte
         counts: vectors.counts().unwrap_or(&no_counts),
         labels: &Words::default(),
         settings: &settings,
-        training: Training { device: "none: exported vectors".into(), ..Training::default() },
+        training: Training {
+            device: "none: exported vectors".into(),
+            seen: (*vectors.seen).clone(),
+            ..Training::default()
+        },
         checkpoint: None,
     })
 }

@@ -95,6 +95,9 @@ pub struct Training {
     /// Their `merge-every`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge_every: Option<u64>,
+    /// What their rate was multiplied by, if firth chose when they merged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate_factor: Option<f64>,
     /// Whether it began in 16-bit fixed point. Its settings give the precision of the file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fixed_point: bool,
@@ -246,7 +249,7 @@ impl Model {
             Some(replicas @ 2..=MOST_DEVICES) => Device::Several(vec![device; replicas]),
             _ => device,
         };
-        config.run.merge_every = self.training.merge_every;
+        config.run.merge_every = self.training.merge_every.filter(|_| self.training.rate_factor.is_none());
         // The run may have had another default than it would have now.
         let shared = self.training.shared_negatives;
         if config.raised_shared_negatives(self.training.corpus_words, self.words.len()) != shared {

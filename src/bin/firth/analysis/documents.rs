@@ -197,7 +197,7 @@ impl Search {
                 let own_prompts = encoder.search_prompts().filter(|_| !self.embedding.encoder_flags.has_prompt());
                 let [for_query, for_documents] = own_prompts.unwrap_or([encoder.prompt(); 2]);
                 let for_query = self.query_prompt.as_deref().unwrap_or(for_query);
-                if own_prompts.is_some() {
+                if !for_query.is_empty() || !for_documents.is_empty() {
                     let prompts = [for_query, for_documents].map(quote);
                     tracing::info!("the prompts are {} for the query and {} for documents", prompts[0], prompts[1]);
                 }

@@ -78,6 +78,13 @@ impl Architecture {
             return Err(unsupported(format!("a model whose {key} is {}", all[key])));
         }
 
+        if all["architectures"][0].as_str().is_some_and(|class| class.ends_with("ForSequenceClassification")) {
+            tracing::warn!(
+                "the encoder is a classifier or a reranker; firth takes its hidden states and not its scores, \
+                 and their similarities may mean little"
+            );
+        }
+
         let config = Config::deserialize(&all).map_err(|why| folder.damaged(&file, why))?;
         if !(1..=MOST_HEADS).contains(&config.num_attention_heads) {
             return Err(unsupported(format!("{} heads", config.num_attention_heads)));

@@ -36,6 +36,7 @@ pub struct Modules {
 #[serde(default)]
 pub struct ModelConfig {
     model_type: Option<String>,
+    similarity_fn_name: Option<String>,
     pub prompts: Option<BTreeMap<String, Option<String>>>,
     pub default_prompt_name: Option<String>,
     /// The values that are kept of a vector, after it is normalised.
@@ -70,6 +71,11 @@ impl Modules {
         }
         if !is_static || folder.has(MODEL_CONFIG) {
             modules.config = folder.optional_json(MODEL_CONFIG)?;
+        }
+        // Between vectors of one length, the dot product and the distance rank as the cosine does.
+        let is_cosine = |name: &str| name == "cosine" || (modules.normalises && name != "manhattan");
+        if let Some(own) = modules.config.similarity_fn_name.as_deref().filter(|name| !is_cosine(name)) {
+            tracing::warn!("the encoder's similarity_fn_name is {own}, but firth compares its vectors by cosine");
         }
         match modules.config.model_type.as_deref() {
             None | Some("SentenceTransformer") => Ok(modules),

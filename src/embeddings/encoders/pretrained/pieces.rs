@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde_json::Value;
+use tokenizers::normalizers::{Lowercase, Sequence};
 use tokenizers::{Encoding, NormalizerWrapper, PostProcessor, PreTokenizerWrapper, Tokenizer, TruncationDirection};
 
 use super::folder::{Folder, within};
@@ -80,6 +81,13 @@ impl Splitter {
             Some(key) if self.special_pieces() == 0 => Err(folder.cannot_run(format!("a tokenizer with {key}"))),
             _ => Ok(()),
         }
+    }
+
+    /// As part of the normaliser, so that pieces such as `[SEP]` are still found in a text.
+    pub fn lower_case(&mut self) -> Result<()> {
+        let steps = [Some(Lowercase.into()), self.tokenizer.get_normalizer().cloned()];
+        self.tokenizer.with_normalizer(Some(Sequence::new(steps.into_iter().flatten().collect()))).map_err(failed)?;
+        Ok(())
     }
 
     pub fn len(&self) -> usize {

@@ -1,6 +1,5 @@
 //! Running a transformer on texts: pieces, batches by length, and what is kept of the hidden states.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -38,7 +37,6 @@ pub struct Transformer {
     normalises: bool,
     /// The values that are kept of a text's vector.
     most_dims: usize,
-    lowers_case: bool,
     /// The most pieces in a text.
     longest: usize,
     pool: rayon::ThreadPool,
@@ -58,6 +56,9 @@ impl Transformer {
         let mut splitter = Splitter::open(folder, subfolder)?;
         let tokenizer_config: serde_json::Value = folder.optional_json(&within(subfolder, "tokenizer_config.json"))?;
         splitter.follow(folder, &tokenizer_config)?;
+        if config.do_lower_case == Some(true) {
+            splitter.lower_case()?;
+        }
         let pooling = Pooling::open(folder, modules)?;
         let stated = config.max_seq_length.or(tokenizer_config["model_max_length"].as_u64().map(|most| most as usize));
         let longest = architecture.longest(stated).min(MOST_PIECES);
@@ -79,7 +80,6 @@ impl Transformer {
             pooling,
             normalises: modules.normalises,
             most_dims: modules.config.truncate_dim.map_or(usize::MAX, usize::from),
-            lowers_case: config.do_lower_case == Some(true),
             longest,
             pool,
             listener: options.listener.clone(),
@@ -113,25 +113,12 @@ impl Transformer {
             };
             Ok(passages[at].marks.iter().map(word).collect::<Rows>())
         };
-        let split = |at: usize| {
-            let text = self.cased_in_place(format!("{prompt}{}", passages[at].text()));
-            self.splitter.split(&text, self.longest)
-        };
+        let split = |at: usize| self.split(&format!("{prompt}{}", passages[at].text()));
         Ok(self.run(passages.len(), split, marked_words)?.concat())
     }
 
-    fn cased<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.lowers_case { text.chars().flat_map(char::to_lowercase).collect() } else { text.into() }
-    }
-
-    /// Letters whose lower case has another length are left, so that marks stay in place.
-    fn cased_in_place(&self, text: String) -> String {
-        let lower = |letter: char| letter.to_lowercase().next().filter(|own| own.len_utf8() == letter.len_utf8());
-        if self.lowers_case { text.chars().map(|letter| lower(letter).unwrap_or(letter)).collect() } else { text }
-    }
-
     fn split(&self, text: &str) -> Result<Pieces> {
-        self.splitter.split(&self.cased(text), self.longest)
+        self.splitter.split(text, self.longest)
     }
 
     fn truncated(&self, mut rows: Rows) -> Rows {
@@ -141,7 +128,7 @@ impl Transformer {
 
     fn pooled(&self, count: usize, prompt: &str, split: impl Fn(usize) -> Result<Pieces> + Sync) -> Result<Rows> {
         let is_pooled = prompt.is_empty() || self.pooling.includes_prompt;
-        let first = if is_pooled { 0 } else { self.splitter.prompt_len(&self.cased(prompt))? };
+        let first = if is_pooled { 0 } else { self.splitter.prompt_len(prompt)? };
         let pool = |_, pieces: &Pieces, states: &[Vec<f32>]| {
             let mut vector = self.pooling.apply(states, first.min(states.len() - 1))?;
             if pieces.ids.len() <= first {

@@ -168,7 +168,7 @@ impl Repository {
 fn not_listed(endpoint: &str, name: &str, cause: &ureq::Error) -> Error {
     Error::Data(match cause {
         ureq::Error::StatusCode(401 | 403 | 404) => format!(
-            "{endpoint} has no model {name}, or does not show it to you; check the name, and set HF_TOKEN if it is private"
+            "{endpoint} has no model {name}, or does not show it to you; check the name and any revision, and set HF_TOKEN if it is private"
         ),
         _ => format!(
             "cannot reach {endpoint} for {name} ({cause}); check the network and HF_ENDPOINT, or give a local folder"
