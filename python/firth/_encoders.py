@@ -1,6 +1,7 @@
 """Encoders of text: running, scoring and distilling them."""
 
 import json
+import os
 from collections.abc import Callable, Iterable
 from functools import partial
 from os import PathLike
@@ -49,14 +50,22 @@ class Encoder:
         options = {"layer": layer, "threads": threads, "prompt": prompt, "prompt_name": prompt_name}
         is_folder = isinstance(source, str | PathLike) and Path(source).exists()
         self._arguments = Path(source).resolve() if is_folder else source, *options.values()  # type: ignore[arg-type]
+        self._process = os.getpid()
         if isinstance(source, str | PathLike):
-            self._engine = _engine.Encoder.open(source, layer, threads, prompt, prompt_name)
+            self._opened = _engine.Encoder.open(source, layer, threads, prompt, prompt_name)
         elif not callable(getattr(source, "encode", None)):
             raise TypeError(f"an encoder is a name, a folder or an object with encode(texts), not {source!r}")
         elif any(value is not None for value in options.values()):
             raise SettingError("layer and threads, prompt and prompt_name are for the encoders that firth runs itself")
         else:
-            self._engine = _engine.Encoder.calling(type(source).__name__, partial(call_encode, source))
+            self._opened = _engine.Encoder.calling(type(source).__name__, partial(call_encode, source))
+
+    @property
+    def _engine(self) -> "_engine.Encoder":
+        # A fork copies the encoder without its threads.
+        if self._process != os.getpid():
+            self.__setstate__(self._arguments)
+        return self._opened
 
     def __getstate__(self) -> tuple[Any, ...]:
         """A pickle names the encoder, and does not hold its weights."""

@@ -11,6 +11,7 @@ use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
+use crate::forks::with_threads;
 use crate::signals::stoppable;
 use crate::training::config;
 use crate::{choice, detached, json, raise};
@@ -29,7 +30,7 @@ impl Pending {
 
     /// Runs work without the GIL.
     fn detached<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> firth::Result<T> + Send) -> PyResult<T> {
-        let result = py.detach(work);
+        let result = py.detach(|| with_threads(work));
         match self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
             Some(exception) => Err(exception),
             None => result.map_err(|error| raise(py, &error)),

@@ -1,6 +1,7 @@
 //! The engine as the module `firth._engine`. Words cross as bytes, and records as JSON.
 
 mod encoders;
+mod forks;
 mod given;
 mod running;
 mod signals;
@@ -33,6 +34,7 @@ mod _engine {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         use tracing_subscriber::prelude::*;
+        forks::note_import();
         let layer = tracing_subscriber::fmt::layer()
             .without_time()
             .with_level(false)
@@ -55,7 +57,7 @@ mod _engine {
 
 /// Runs work without the GIL.
 fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> firth::Result<T> + Send) -> PyResult<T> {
-    py.detach(work).map_err(|error| raise(py, &error))
+    py.detach(|| forks::with_threads(work)).map_err(|error| raise(py, &error))
 }
 
 /// The exception of `firth.errors` for an error, with its message.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use firth::training::Stop;
 use pyo3::prelude::*;
 
+use crate::forks::with_threads;
 use crate::raise;
 
 /// How often signals are looked at.
@@ -18,7 +19,7 @@ pub fn stoppable<T: Send>(py: Python<'_>, stop: &Stop, work: impl FnOnce() -> fi
             let (running, ended) = mpsc::channel::<()>();
             let working = scope.spawn(move || {
                 let _running = running;
-                work()
+                with_threads(work)
             });
             let mut signalled = Ok(());
             while signalled.is_ok() && ended.recv_timeout(INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {

@@ -47,8 +47,9 @@ impl Vectors {
         detached(py, || self.0.clone().with_counts(&counts).map(Self))
     }
 
-    fn subword_rows<'py>(&self, py: Python<'py>) -> Option<((u32, u32), Floats<'py>)> {
-        py.detach(|| self.0.subword_rows()).map(|rows| (rows.lengths, PyArray1::from_vec(py, rows.values)))
+    fn subword_rows<'py>(&self, py: Python<'py>) -> PyResult<Option<((u32, u32), Floats<'py>)>> {
+        let rows = detached(py, || Ok(self.0.subword_rows()))?;
+        Ok(rows.map(|rows| (rows.lengths, PyArray1::from_vec(py, rows.values))))
     }
 
     fn embedder(&self) -> Embedder {
@@ -292,11 +293,11 @@ impl Embedder {
     }
 
     /// Row after row.
-    fn each<'py>(&self, py: Python<'py>, texts: Vec<Text>) -> Floats<'py> {
+    fn each<'py>(&self, py: Python<'py>, texts: Vec<Text>) -> PyResult<Floats<'py>> {
         let embed = |embedder: &firth::Embedder, text: &Text| match text {
             Text::Raw(text) => embedder.text(text),
             Text::Tokens(tokens) => embedder.tokens(tokens),
         };
-        PyArray1::from_vec(py, py.detach(|| self.0.each(&texts, embed)))
+        Ok(PyArray1::from_vec(py, detached(py, || Ok(self.0.each(&texts, embed)))?))
     }
 }

@@ -1,3 +1,4 @@
+import multiprocessing
 import random
 
 import pytest
@@ -29,3 +30,20 @@ def folder(tmp_path, monkeypatch, sentences):
     (tmp_path / "corpus.txt").write_text("".join(" ".join(words) + "\n" for words in sentences))
     yield tmp_path
     accel.uninstall()
+
+
+@pytest.fixture
+def in_fork():
+    """Calls a function in a forked process, and returns its result."""
+
+    def call(function):
+        context = multiprocessing.get_context("fork")
+        results = context.Queue()
+        child = context.Process(target=lambda: results.put(function()))
+        child.start()
+        try:
+            return results.get(timeout=60)
+        finally:
+            child.kill()
+
+    return call

@@ -152,3 +152,10 @@ def test_ctrl_c_ends_an_encoding_and_the_next_one_runs():
     with pytest.raises(KeyboardInterrupt):
         encoder.encode([TEXTS[3] * 2] * 5_000_000)
     assert encoder.encode("cat").shape == (8,)
+
+
+def test_an_encoder_works_after_a_fork(in_fork):
+    save_transformer()
+    encoder = firth.Encoder("m")
+    rows = encoder.encode(TEXTS)
+    np.testing.assert_allclose(in_fork(lambda: encoder.encode(TEXTS)), rows, atol=1e-6, equal_nan=False)

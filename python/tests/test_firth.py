@@ -118,3 +118,13 @@ def test_the_graphics_stack_says_nothing_without_a_desktop():
     headless = {key: value for key, value in os.environ.items() if key not in ("XDG_RUNTIME_DIR", "NODEVICE_SELECT")}
     done = subprocess.run([sys.executable, "-c", "import firth; firth.devices()"], env=headless, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_model_works_after_a_fork(in_fork, sentences):
+    model = firth.train("corpus.txt", **QUICK)
+
+    def ask():
+        return model.infer_many(sentences), model.neighbours(device="cpu")[0]
+
+    for here, there in zip(ask(), in_fork(ask), strict=True):
+        assert np.array_equal(here, there)

@@ -50,7 +50,7 @@ pub(super) enum Bundle {
 }
 
 impl Config {
-    /// Refuses a preset where it was measured to be worse than the defaults, or was not measured.
+    /// Refuses a preset where it was measured to be worse than the defaults, or was not tuned.
     pub(crate) fn check_preset(&self) -> Result<()> {
         use Method::{Cbow, PvDm, Sent2vec, Skipgram};
         let (model, objective) = (self.settings.model, self.settings.objective);

@@ -6,7 +6,7 @@ use super::{Config, Method, Objective, SHARED_NEGATIVES, WindowKind};
 const AFFORDABLE_WORDS: u64 = 120_000_000;
 const LARGEST_FACTOR: u64 = 4;
 /// Fewer epochs are a wish for speed, and buy nothing.
-const USUAL_EPOCHS: u32 = 5;
+pub(super) const USUAL_EPOCHS: u32 = 5;
 /// With fewer, every word is drawn as noise all the time already.
 const FEWEST_WORDS: usize = 1000;
 

@@ -2,6 +2,7 @@
 
 use super::models::DefaultRate;
 use super::presets::{Bundle, FAST_SAMPLE};
+use super::shared_negatives::USUAL_EPOCHS;
 use super::{Config, Objective, Settings, WindowKind};
 
 /// The usual `sample` suits a corpus of this many tokens or more. In a smaller one it would thin out words that occur
@@ -14,6 +15,8 @@ const LARGEST_RATE_FACTOR: f64 = 3.0;
 /// diverge.
 const FEWEST_WORDS: usize = 300;
 const MOST_WINDOW_OR_NEGATIVES: usize = 10;
+/// In a smaller corpus, `fast` loses by its fewer epochs.
+const FEWEST_TOKENS_FOR_FAST: u64 = 300_000;
 
 impl Config {
     /// The settings that a run on so many tokens and words trains with and stores.
@@ -37,6 +40,14 @@ impl Config {
         let choices = [("sample", own.sample, usual.sample), ("learning-rate", own.rate, usual.rate)];
         for (key, own, usual) in choices.into_iter().filter(|(_, own, usual)| own != usual) {
             tracing::info!("{key} is {own} and not {usual}, since the corpus is small; set {key} to overrule that");
+        }
+        if matches!(Bundle::of(self), Some(Bundle::Fast))
+            && tokens < FEWEST_TOKENS_FOR_FAST
+            && own.epochs < USUAL_EPOCHS
+        {
+            tracing::warn!(
+                "preset fast may score below the defaults on only {tokens} tokens; set epochs to 9, or leave the preset out"
+            );
         }
     }
 
