@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
 """Check and time firth on this machine's GPU and CPU, and write the results as JSON and as a table.
 
-It needs only Python and the firth program. Each job has a time limit, and all end within --seconds.
+It needs only Python and the firth program. Each job has a time limit, and all end within --seconds. The exit status is 0
+only if every job ended and passed its check.
 """
 
 import argparse
+import filecmp
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -33,6 +36,14 @@ MODELS = {
 DIMS = [128, 300]
 # A shorter run would mostly time its own start.
 SHORTEST_TRAINING = 1.0
+SHORTEST_HEADLINE = 5.0
+BATCH_SIZES = [32_768, 65_536, 131_072, 262_144]
+# Where Kubernetes hosts mount NVIDIA's driver. The Vulkan loader does not look there by itself.
+MOUNTED_DRIVER = Path("/usr/local/nvidia")
+
+
+class CheckFailed(Exception):
+    pass
 
 
 @dataclass
@@ -66,13 +77,35 @@ class Bench:
     def train(self, deadline: float, corpora: list[Path], flags: str, output: Path = Path(os.devnull)) -> Any:
         return self.firth(deadline, "train", *corpora, "-o", output, "--device", self.arguments.device, *flags.split())
 
-    def stages(self, dim: int, deadline: float) -> tuple[float, str, Any]:
+    def bench(self, deadline: float, flags: str) -> Any:
         """`firth bench` fails unless both of the GPU's paths agree with the CPU."""
-        timings = self.firth(deadline, "bench", "--device", self.arguments.device, "--dim", dim, "--stage-time", 700)
+        return self.firth(deadline, "bench", "--device", self.arguments.device, "--stage-time", 700, *flags.split())
+
+    def stages(self, dim: int, deadline: float) -> tuple[float, str, Any]:
+        timings = self.bench(deadline, f"--dim {dim}")
         fused, general = timings["gpu"], timings["gpu_general"]
-        difference = max(fused["difference"], general["difference"])
-        remark = f"differs from the CPU by {difference:.1e}; general path {general['words_per_second'] / 1e6:.1f}M"
+        remark = f"differs from the CPU by {fused['difference']:.1e}"
+        if general:
+            outcome = "the same bytes" if timings["paths_give_same_bytes"] else "other roundings"
+            remark += f"; the general path gives {outcome} at {general['words_per_second'] / 1e6:.1f}M"
         return fused["words_per_second"], remark, timings
+
+    def repeat(self, deadline: float) -> tuple[float, str, Any]:
+        """The threads that build the batches must not matter either."""
+        saved = []
+        for flags in ["", "--threads 1"]:
+            model = self.folder / "repeated.firth"
+            report = self.train(deadline, [self.arguments.corpus], f"--epochs 1 {flags}", model)
+            saved.append(self.folder / f"{len(saved)}.bin")
+            self.firth(deadline, "export", model, "-o", saved[-1])
+        if not filecmp.cmp(saved[0], saved[1], shallow=False):
+            raise CheckFailed("two runs gave different vectors")
+        return report["words_per_second"], "the same bytes; the speed is with one host thread", report
+
+    def constants(self, deadline: float) -> tuple[float, str, Any]:
+        timings = self.bench(deadline, "--dim 128 --tune")
+        remark = "; ".join(f"{name} {speed / 1e6:.1f}M" for name, speed in timings["tuning"])
+        return max(speed for _, speed in timings["tuning"]), remark, timings
 
     def reference(self, deadline: float) -> tuple[float, str, Any]:
         model = self.folder / "reference.firth"
@@ -82,12 +115,12 @@ class Bench:
         means = [f"{kind} {statistics.mean(s['score'] for s in scores if s['kind'] == kind):.3f}" for kind in kinds]
         return report["words_per_second"], ", ".join(means), report | {"scores": scores}
 
-    def model(self, flags: str, deadline: float) -> tuple[float, str, Any]:
+    def model(self, flags: str, shortest: float, deadline: float) -> tuple[float, str, Any]:
         """Every run on a GPU starts with a step that must agree with the CPU's."""
         epochs = 1
         report = self.train(deadline, [self.arguments.corpus], f"{flags} --epochs {epochs}")
-        if report["train_seconds"] < SHORTEST_TRAINING:
-            epochs = round(2 * SHORTEST_TRAINING / report["train_seconds"])
+        while report["train_seconds"] < shortest:
+            epochs = math.ceil(epochs * 1.5 * shortest / max(report["train_seconds"], 0.01))
             report = self.train(deadline, [self.arguments.corpus], f"{flags} --epochs {epochs}")
         return report["words_per_second"], f"epochs: {epochs}", report
 
@@ -110,27 +143,53 @@ class Bench:
         for dim in DIMS:
             yield Job(f"agreement and stages, dim {dim}", 40, partial(self.stages, dim))
         yield Job("the reference run", 30, self.reference)
+        yield Job("a run repeated", 30, self.repeat)
+        for dim in DIMS:
+            flags = f"--dim {dim} --learning-rate 0.025"
+            yield Job(f"a long run, dim {dim}", 40, partial(self.model, flags, SHORTEST_HEADLINE))
+        yield Job("other constants, dim 128", 40, self.constants)
+        for size in BATCH_SIZES:
+            flags = f"--dim 128 --batch-size {size}"
+            yield Job(f"batches of {size:,}, dim 128", 20, partial(self.model, flags, SHORTEST_TRAINING))
         cores = os.cpu_count() or 1
         for threads in [2**power for power in range((cores - 1).bit_length())] + [cores]:
             yield Job(f"CPU in place, threads: {threads}", 15, partial(self.cpu, threads))
         yield Job(f"{self.arguments.large_words:,} more words, dim 300", 70, self.large)
         for dim in DIMS:
             for name, flags in MODELS.items():
-                yield Job(f"{name}, dim {dim}", 20, partial(self.model, f"{flags} --dim {dim}"))
+                yield Job(f"{name}, dim {dim}", 20, partial(self.model, f"{flags} --dim {dim}", SHORTEST_TRAINING))
 
 
 def attempt(job: Job, end: float) -> Result:
     seconds = min(job.seconds, end - time.monotonic())
     if seconds < 1:
-        return Result(job.name, remark="no time was left")
+        return Result(job.name, remark="no time was left", failed=True)
     try:
         speed, remark, details = job.run(time.monotonic() + seconds)
     except subprocess.TimeoutExpired:
-        return Result(job.name, remark=f"did not end in {seconds:.0f} s")
+        return Result(job.name, remark=f"did not end in {seconds:.0f} s", failed=True)
+    except CheckFailed as error:
+        return Result(job.name, remark=str(error), failed=True)
     except subprocess.CalledProcessError as error:
         last_line = error.stderr.strip().rpartition("\n")[2]
         return Result(job.name, remark=last_line or f"exit status {error.returncode}", failed=True)
     return Result(job.name, speed, remark, details=details)
+
+
+def timeline(timings: dict[str, Any]) -> list[str]:
+    """Where one step's time goes, from a report of `firth bench`."""
+    gpu, words = timings["gpu"], timings["words_per_step"]
+    parts = [
+        ("building, on one host thread", words / timings["build_words_per_second_per_core"]),
+        (f"building, shared by {timings['threads']} threads", words / timings["build_words_per_second"]),
+        *gpu["stages"],
+        ("the whole step, without timestamps", words / gpu["words_per_second"]),
+    ]
+    lines = ["", f"| a step at dim {timings['dim']} | µs |", "| --- | --- |"]
+    lines += [f"| {name} | {seconds * 1e6:.1f} |" for name, seconds in parts]
+    if gpu["idle_share"] is not None:
+        lines.append(f"| the device is idle | {gpu['idle_share']:.0%} of the time |")
+    return lines
 
 
 def table(devices: list[dict[str, Any]], results: list[Result]) -> str:
@@ -141,7 +200,20 @@ def table(devices: list[dict[str, Any]], results: list[Result]) -> str:
     for result in results:
         speed = "" if result.words_per_second is None else f"{result.words_per_second / 1e6:.1f}"
         lines.append(f"| {result.job} | {speed} | {result.remark} |")
+    for result in results:
+        if result.job.startswith("agreement") and not result.failed:
+            lines += timeline(result.details)
     return "\n".join(lines) + "\n"
+
+
+def show_mounted_driver(root: Path) -> None:
+    icd = root / "share/vulkan/icd.d/nvidia_icd.json"
+    if not icd.exists() or "VK_ICD_FILENAMES" in os.environ or "VK_DRIVER_FILES" in os.environ:
+        return
+    print(f"using the driver of {icd}; VK_ICD_FILENAMES names another", file=sys.stderr)
+    os.environ["VK_ICD_FILENAMES"] = str(icd)
+    folders = [str(root / "lib64"), os.environ.get("LD_LIBRARY_PATH")]
+    os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -152,7 +224,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--out", type=Path, default=Path("card"), help="writes OUT.json and OUT.md")
     add("--firth", default=str(Path(__file__).parents[1] / "target/release/firth"))
     add("--device", default="gpu", help="an index or a name from firth devices")
-    add("--seconds", type=float, default=285, help="for all jobs together")
+    add("--seconds", type=float, default=540, help="for all jobs together")
     add("--large-words", type=int, default=10_000_000, metavar="N", help="words that the large model adds")
     arguments = parser.parse_args()
     for path in [arguments.corpus, *arguments.eval, arguments.out.parent]:
@@ -165,6 +237,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
+    show_mounted_driver(MOUNTED_DRIVER)
     end = time.monotonic() + arguments.seconds
     results: list[Result] = []
     with tempfile.TemporaryDirectory() as folder:
@@ -173,6 +246,8 @@ def main() -> None:
             devices = bench.firth(end, "devices")["adapters"]
         except FileNotFoundError:
             sys.exit(f"there is no {arguments.firth}; run cargo build --release, or give --firth")
+        except subprocess.CalledProcessError as error:
+            sys.exit(error.stderr)
         for job in bench.jobs():
             results.append(attempt(job, end))
             print(f"{job.name}: {results[-1].remark}", file=sys.stderr)

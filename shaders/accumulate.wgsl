@@ -13,17 +13,18 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     if block >= tile.columns {
         return;
     }
-    var values: ThreadScores;
-    for (var group = 0u; group < COLUMN_GROUPS; group++) {
-        let column = block + column_in_block(thread, group);
-        let gradient = gradients[gradient_at(tile, min(column, tile.columns - 1u), thread)];
-        values[group] = select(vec4f(), gradient, column < tile.columns);
-    }
     list_sources(tile, block, thread);
+    list_needed(tile, block, thread);
     list_destinations(tile, block, thread);
-    for (var group = 0u; group < COLUMN_GROUPS; group++) {
-        staged[4u * column_in_block(thread, group) + thread % 4u] = values[group];
+    workgroupBarrier();
+
+    var values: ThreadScores;
+    for (var group = 0u; group < COLUMN_GROUPS; group++) { // unrolled
+        let column = min(block + column_in_block(thread, group), tile.columns - 1u);
+        values[group] = gradients[gradient_at(tile, column, thread)];
     }
+    list_quads(thread);
+    stage_gradients(values, thread);
     workgroupBarrier();
     accumulate_block(min(BLOCK, tile.columns - block), thread);
 }

@@ -24,13 +24,13 @@ fn is_in_row(part: u32, lane: u32) -> bool {
 fn load_row(side: u32, at: u32, lane: u32) -> array<Stored, ROW_PARTS> {
     var values: array<Stored, ROW_PARTS>;
     if side == INPUT {
-        for (var part = 0u; part < ROW_PARTS; part++) {
+        for (var part = 0u; part < ROW_PARTS; part++) { // unrolled
             if is_in_row(part, lane) {
                 values[part] = w[at + part * ROW_LANES];
             }
         }
     } else {
-        for (var part = 0u; part < ROW_PARTS; part++) {
+        for (var part = 0u; part < ROW_PARTS; part++) { // unrolled
             if is_in_row(part, lane) {
                 values[part] = c[at + part * ROW_LANES];
             }
@@ -42,13 +42,13 @@ fn load_row(side: u32, at: u32, lane: u32) -> array<Stored, ROW_PARTS> {
 fn load_sum(side: u32, at: u32, lane: u32) -> array<vec4i, ROW_PARTS> {
     var sum: array<vec4i, ROW_PARTS>;
     if side == INPUT {
-        for (var part = 0u; part < ROW_PARTS; part++) {
+        for (var part = 0u; part < ROW_PARTS; part++) { // unrolled
             if is_in_row(part, lane) {
                 sum[part] = w_sums[at + part * ROW_LANES];
             }
         }
     } else {
-        for (var part = 0u; part < ROW_PARTS; part++) {
+        for (var part = 0u; part < ROW_PARTS; part++) { // unrolled
             if is_in_row(part, lane) {
                 sum[part] = c_sums[at + part * ROW_LANES];
             }
@@ -57,10 +57,18 @@ fn load_sum(side: u32, at: u32, lane: u32) -> array<vec4i, ROW_PARTS> {
     return sum;
 }
 
-fn add_changes(own: Changes, lane: u32) -> array<vec4i, ROW_PARTS> {
-    var sum: array<vec4i, ROW_PARTS>;
-    for (var change = own.first; change < own.first + own.count; change++) {
-        for (var part = 0u; part < ROW_PARTS; part++) {
+// The uses that `fused` has counted.
+fn load_uses(side: u32, at: u32) -> u32 {
+    if side == INPUT {
+        return u32(w_sums[at].x);
+    }
+    return u32(c_sums[at].x);
+}
+
+fn add_changes(earlier: array<vec4i, ROW_PARTS>, first: u32, count: u32, lane: u32) -> array<vec4i, ROW_PARTS> {
+    var sum = earlier;
+    for (var change = first; change < first + count; change++) {
+        for (var part = 0u; part < ROW_PARTS; part++) { // unrolled
             if is_in_row(part, lane) {
                 sum[part] += changes[change * VECTORS + part * ROW_LANES + lane];
             }
@@ -102,7 +110,10 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let slot = job.first_slot[side] + min(index, job.slots[side] - 1u);
     let row = row_of(side, slot);
     let model_row = batch.words[batch.sides[side].model_rows_at + slot];
-    let own_changes = changes_of(side, slot);
+    let counter = counter_at(job.page_slots[side], slot - job.page_start[side]);
+    let uses = load_uses(side, counter);
+    let own_changes = batch.sides[side].own_changes;
+    let has_sum = own_changes == 0u || uses > own_changes;
     let weight = bitcast<f32>(batch.words[batch.sides[side].weights_at + slot]);
     let rate = rate_of(side, slot);
     let is_frozen = batch.sides[side].has_frozen != 0u && batch.words[batch.sides[side].frozen_at + slot] != 0u;
@@ -110,7 +121,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let sum_at = (slot - job.page_start[side]) * VECTORS + lane;
 
     var mean: array<vec4f, ROW_PARTS>;
-    for (var part = 0u; part < ROW_PARTS; part++) {
+    for (var part = 0u; part < ROW_PARTS; part++) { // unrolled
         if is_in_row(part, lane) {
             mean[part] = summary.means[(1u - side) * VECTORS + part * ROW_LANES + lane];
         }
@@ -119,17 +130,16 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     var sum: array<vec4i, ROW_PARTS>;
     if has_row {
         old = load_row(side, row_at, lane);
-        if own_changes.count == 0u {
+        if has_sum {
             sum = load_sum(side, sum_at, lane);
-        } else {
-            sum = add_changes(own_changes, lane);
         }
+        sum = add_changes(sum, first_change_of(side, slot), min(uses, own_changes), lane);
     }
 
     let unit = rate / fixed_scale(weight_of(side, slot), summary.peaks[1u - side]);
     var change: array<vec4f, ROW_PARTS>;
     var own_products = vec3f();
-    for (var part = 0u; part < ROW_PARTS; part++) {
+    for (var part = 0u; part < ROW_PARTS; part++) { // unrolled
         change[part] = vec4f(sum[part]) * unit;
         own_products += vec3f(dot(change[part], change[part]), dot(change[part], mean[part]), dot(mean[part], mean[part]));
     }
@@ -142,9 +152,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     let factors = damping(rate * weight, totals);
     let moves = has_row && !is_frozen;
-    let clears = has_row && own_changes.count == 0u;
+    let clears = has_row && has_sum;
     var peak = vec4f();
-    for (var part = 0u; part < ROW_PARTS; part++) {
+    for (var part = 0u; part < ROW_PARTS; part++) { // unrolled
         if is_in_row(part, lane) {
             let offset = part * ROW_LANES;
             let moved = widen(old[part]) + (factors.across * change[part] + factors.along * mean[part]);
@@ -162,6 +172,11 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     lane_peaks[thread] = max(max(peak.x, peak.y), max(peak.z, peak.w));
     workgroupBarrier();
+    // Every lane has read the counter by now.
+    storageBarrier();
+    if has_row && lane == 0u {
+        if side == INPUT { w_sums[counter] = vec4i(); } else { c_sums[counter] = vec4i(); }
+    }
     if moves && lane == 0u {
         var row_peak = 0.0;
         for (var peer = 0u; peer < ROW_LANES; peer++) {

@@ -4,13 +4,11 @@
 @group(0) @binding(2) var<storage, read_write> means: array<vec4f>;
 @group(0) @binding(3) var<storage, read_write> mean_sums: array<vec4i>;
 
-// Rows whose loads are in flight at once.
-const AHEAD = 4u;
-
 fn row_at(place: u32, vector: u32) -> vec4f {
     return widen(rows[source_row(INPUT, slot_at(INPUT, place)) * job.vectors + vector]);
 }
 
+// The loads of AHEAD rows are in flight at once.
 fn sum_of_rows(start: u32, end: u32, vector: u32) -> vec4f {
     var sum = vec4f();
     for (var first = start; first < end; first += AHEAD) {

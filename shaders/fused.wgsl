@@ -1,4 +1,4 @@
-// All the work of a tile, with G kept in workgroup memory. It gives the bytes of `score` and then `accumulate`.
+// All the work of a tile, with G kept in workgroup memory. It does the arithmetic of `score` and `accumulate`.
 
 @group(0) @binding(7) var<storage, read_write> results: Results;
 
@@ -8,15 +8,15 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     var loss = 0.0;
     for (var block = 0u; block < tile.columns; block += BLOCK) {
         list_sources(tile, block, thread);
+        list_needed(tile, block, thread);
         list_destinations(tile, block, thread);
         workgroupBarrier();
 
-        var activated = activate_block(tile, block, score_block(ThreadScores(), thread), thread);
+        list_quads(thread);
+        let activated = activate_block(tile, block, score_block(ThreadScores(), thread), thread);
         loss += activated.loss;
         // The staged rows are done with, so G takes their place.
-        for (var group = 0u; group < COLUMN_GROUPS; group++) {
-            staged[4u * column_in_block(thread, group) + thread % 4u] = activated.gradients[group];
-        }
+        stage_gradients(activated.gradients, thread);
         workgroupBarrier();
 
         accumulate_block(min(BLOCK, tile.columns - block), thread);

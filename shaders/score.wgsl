@@ -10,27 +10,29 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     var loss = 0.0;
     for (var block = workgroup.y * BLOCK; block < tile.columns; block += job.block_step) {
         list_sources(tile, block, thread);
-        var values = ThreadScores();
-        for (var group = 0u; group < COLUMN_GROUPS; group++) {
-            let column = block + column_in_block(thread, group);
-            if job.first_vector > 0u && column < tile.columns {
-                values[group] = gradients[gradient_at(tile, column, thread)];
-            }
-        }
+        list_needed(tile, block, thread);
         workgroupBarrier();
 
+        var values = ThreadScores();
+        for (var group = 0u; group < COLUMN_GROUPS; group++) { // unrolled
+            let column = column_in_block(thread, group);
+            if job.first_vector > 0u && column < BLOCK {
+                values[group] = gradients[gradient_at(tile, block + column, thread)];
+            }
+        }
         values = score_block(values, thread);
         if activates {
             let activated = activate_block(tile, block, values, thread);
             values = activated.gradients;
             loss += activated.loss;
         }
-        for (var group = 0u; group < COLUMN_GROUPS; group++) {
-            let column = block + column_in_block(thread, group);
-            if column < tile.columns {
-                gradients[gradient_at(tile, column, thread)] = values[group];
+        for (var group = 0u; group < COLUMN_GROUPS; group++) { // unrolled
+            let column = column_in_block(thread, group);
+            if column < BLOCK {
+                gradients[gradient_at(tile, block + column, thread)] = values[group];
             }
         }
+        workgroupBarrier();
     }
     let total = tile_loss(loss, thread);
     if thread == 0u && activates {

@@ -29,7 +29,7 @@ fn combine(thread: u32, own: vec4f, how: u32) -> vec4f {
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = load_tile(job.first_tile + workgroup.x);
-    let windows = load_windows(TILE * tile.index + 4u * (thread % 4u));
+    let windows = load_windows(tile, thread % 4u);
     let base = 4u * workgroup.x * job.pitch + thread % 4u;
 
     var top = vec4f(-3e38);

@@ -2,8 +2,9 @@
 
 // The rows of one matrix that the step touches.
 struct Touched {
-    // For each place: its slot. An output may have the bit NEGATIVE as well.
+    // For each place: its slot. An output may have the bit NEGATIVE as well. Short ones have 16 bits, with that on top.
     uses_at: u32,
+    has_short_uses: u32,
     // For each slot: its row, its total weight, whether it is frozen, and its factor for the rate.
     rows_at: u32,
     weights_at: u32,
@@ -13,9 +14,9 @@ struct Touched {
     has_rates: u32,
     // For each slot: its row's number in the whole model, which differs where the device holds only a part.
     model_rows_at: u32,
-    // For each slot, and one more: where its rows of `changes` start. A slot with none has a row of sums.
-    changes_at: u32,
-    has_changes: u32,
+    // The first uses of each slot have rows of `changes`: this many, from this row on for slot 0. Later ones go to its sums.
+    own_changes: u32,
+    first_change: u32,
     // Weight that any row may get beyond its own.
     extra_weight: f32,
     // Whether tiles read a working set, by slot, or else the matrix itself, by row.
@@ -26,11 +27,10 @@ struct Batch {
     stamp: u32,
     sides: array<Touched, 2>,
     tiles_at: u32,
+    // See `load_window`.
     windows_at: u32,
+    has_short_windows: u32,
     bags_at: u32,
-    // A byte for each row of each tile, which says how many uses of that row came before. And where each tile's start.
-    ordinals_at: u32,
-    first_ordinals_at: u32,
     // For each slot of C, what is added to its scores.
     offsets_at: u32,
     has_offsets: u32,
@@ -57,8 +57,16 @@ struct Summary {
     means: array<vec4f>,
 }
 
+// A place's slot, with its bit NEGATIVE.
+fn use_at(side: u32, place: u32) -> u32 {
+    let is_short = batch.sides[side].has_short_uses;
+    let word = batch.words[batch.sides[side].uses_at + (place >> is_short)];
+    let short = word >> (place % 2u * 16u);
+    return select(word, (short & 0x7fffu) | ((short & 0x8000u) << 16u), is_short != 0u);
+}
+
 fn slot_at(side: u32, place: u32) -> u32 {
-    return batch.words[batch.sides[side].uses_at + place] & ~NEGATIVE;
+    return use_at(side, place) & ~NEGATIVE;
 }
 
 fn row_of(side: u32, slot: u32) -> u32 {
@@ -81,18 +89,14 @@ fn offset_of(slot: u32) -> f32 {
     return select(0.0, offset, batch.has_offsets != 0u);
 }
 
-// A slot's rows of `changes`.
-struct Changes {
-    first: u32,
-    count: u32,
+// The first of a slot's rows of `changes`.
+fn first_change_of(side: u32, slot: u32) -> u32 {
+    return batch.sides[side].first_change + slot * batch.sides[side].own_changes;
 }
 
-fn changes_of(side: u32, slot: u32) -> Changes {
-    if batch.sides[side].has_changes == 0u {
-        return Changes(0u, 0u);
-    }
-    let at = batch.sides[side].changes_at + slot;
-    return Changes(batch.words[at], batch.words[at + 1u] - batch.words[at]);
+// A page of sums has a row for each of its slots, and after those a vec4 for each, whose first word counts its uses.
+fn counter_at(page_slots: u32, slot_in_page: u32) -> u32 {
+    return page_slots * VECTORS + slot_in_page;
 }
 
 // Units of fixed point per unit of a row's sum. The sum is at most the row's weight times the

@@ -2,19 +2,15 @@
 struct RowPass {
     first_slot: vec2u,
     slots: vec2u,
-    // The first row of the bound shard, and the first slot of the bound page of sums.
+    // The first row of the bound shard, and the slots of the bound page of sums.
     shard_start: vec2u,
     page_start: vec2u,
+    page_slots: vec2u,
     // Where the shard's rows start in `row_peaks`.
     peaks_start: vec2u,
     // The frequent rows that `prepare` sums, if any.
     first_mean_row: vec2u,
     mean_rows: vec2u,
-    // The matrix, and the vec4s of its rows, that `gather` copies.
-    side: u32,
-    first_vector: u32,
-    vectors: u32,
-    padding: u32,
 }
 
 var<immediate> job: RowPass;

@@ -1,11 +1,9 @@
 // S = X·Yᵀ for a block, its loss, and G = weight ⊙ (label − σ(S)).
 
-// vec4s of each row that are staged at once. The odd pitch spreads rows over the memory banks.
-const DEPTH = 8u;
+// DEPTH vec4s of each row are staged at once. The odd pitch spreads rows over the memory banks.
 const PITCH = DEPTH + 1u;
-// Eight neighbouring threads read 128 consecutive bytes of a row, so a load stages this many rows.
+// Eight neighbouring threads read 128 consecutive bytes of a row, so each of the LOADS stages this many rows.
 const ROWS_PER_LOAD = THREADS / DEPTH;
-const LOADS = BLOCK_ROWS / ROWS_PER_LOAD;
 const STAGED = BLOCK_ROWS * PITCH;
 
 var<workgroup> staged: array<vec4f, STAGED>;
@@ -15,11 +13,13 @@ var<workgroup> thread_losses: array<f32, THREADS>;
 fn load_share(first: u32, thread: u32) -> array<vec4f, LOADS> {
     let vector = min(first + thread % DEPTH, bound_vectors() - 1u);
     var share: array<vec4f, LOADS>;
-    for (var load = 0u; load < TILE / ROWS_PER_LOAD; load++) {
-        share[load] = input_vector(sources[load * ROWS_PER_LOAD + thread / DEPTH] + vector);
-    }
-    for (var load = TILE / ROWS_PER_LOAD; load < LOADS; load++) {
-        share[load] = widen(outputs[sources[load * ROWS_PER_LOAD + thread / DEPTH] + vector]);
+    for (var load = 0u; load < LOADS; load++) { // unrolled
+        let at = sources[load * ROWS_PER_LOAD + thread / DEPTH] + vector;
+        if load * ROWS_PER_LOAD < TILE {
+            share[load] = input_vector(at);
+        } else {
+            share[load] = widen(outputs[at]);
+        }
     }
     return share;
 }
@@ -33,12 +33,32 @@ fn add_products(x: mat4x4f, y: vec4f, sums: vec4f) -> vec4f {
     return fma(x[3], y.wwww, fma(x[2], y.zzzz, fma(x[1], y.yyyy, fma(x[0], y.xxxx, sums))));
 }
 
+// Adds the products of some staged vec4s to a thread's scores in the first `groups`. `rows` has where their columns start.
+fn add_staged(earlier: ThreadScores, rows: array<u32, COLUMN_GROUPS>, groups: u32, vectors: u32, thread: u32) -> ThreadScores {
+    var scores = earlier;
+    for (var vector = 0u; vector < vectors; vector++) {
+        let at = thread % 4u * PITCH + vector;
+        let x = transpose(mat4x4f(staged[at], staged[at + 4u * PITCH], staged[at + 8u * PITCH], staged[at + 12u * PITCH]));
+        for (var group = 0u; group < COLUMN_GROUPS; group++) { // unrolled
+            if group < groups {
+                scores[group] = add_products(x, staged[rows[group] + vector], scores[group]);
+            }
+        }
+    }
+    return scores;
+}
+
 // Adds the products of the bound dims to a thread's scores, one dim after another.
 fn score_block(earlier: ThreadScores, thread: u32) -> ThreadScores {
     var scores = earlier;
     var share = load_share(0u, thread);
+    var rows: array<u32, COLUMN_GROUPS>;
+    for (var group = 0u; group < COLUMN_GROUPS; group++) { // unrolled
+        rows[group] = (TILE + min(column_in_block(thread, group), BLOCK - 1u)) * PITCH;
+    }
+    let most_needed = max(max(count_needed(0u), count_needed(1u)), max(count_needed(2u), count_needed(3u)));
     for (var first = 0u; first < bound_vectors(); first += DEPTH) {
-        for (var load = 0u; load < LOADS; load++) {
+        for (var load = 0u; load < LOADS; load++) { // unrolled
             staged[staged_row(load * ROWS_PER_LOAD + thread / DEPTH) * PITCH + thread % DEPTH] = share[load];
         }
         workgroupBarrier();
@@ -46,13 +66,12 @@ fn score_block(earlier: ThreadScores, thread: u32) -> ThreadScores {
         if first + DEPTH < bound_vectors() {
             share = load_share(first + DEPTH, thread);
         }
-        for (var vector = 0u; vector < min(DEPTH, bound_vectors() - first); vector++) {
-            let at = thread % 4u * PITCH + vector;
-            let x = transpose(mat4x4f(staged[at], staged[at + 4u * PITCH], staged[at + 8u * PITCH], staged[at + 12u * PITCH]));
-            for (var group = 0u; group < COLUMN_GROUPS; group++) {
-                let y = staged[(TILE + column_in_block(thread, group)) * PITCH + vector];
-                scores[group] = add_products(x, y, scores[group]);
-            }
+        // Two calls with constants, so that neither loop has a branch.
+        let vectors = min(DEPTH, bound_vectors() - first);
+        if most_needed + 16u <= BLOCK {
+            scores = add_staged(scores, rows, COLUMN_GROUPS - 1u, vectors, thread);
+        } else {
+            scores = add_staged(scores, rows, COLUMN_GROUPS, vectors, thread);
         }
         workgroupBarrier();
     }
@@ -64,25 +83,25 @@ struct Activated {
     loss: f32,
 }
 
-// Columns past the tile's end have no weight.
-fn activate_block(tile: Tile, block: u32, all_scores: ThreadScores, thread: u32) -> Activated {
-    let windows = load_windows(TILE * tile.index + 4u * (thread % 4u));
-    var scores = all_scores;
+fn activate_block(tile: Tile, block: u32, scores: ThreadScores, thread: u32) -> Activated {
+    let windows = load_windows(tile, thread % 4u);
     var activated: Activated;
-    for (var group = 0u; group < COLUMN_GROUPS; group++) {
+    for (var group = 0u; group < COLUMN_GROUPS; group++) { // unrolled
         let column = block + column_in_block(thread, group);
-        let place = column_place(tile, column);
-        let output = output_at(place);
-        let is_noise = column < batch.noise_len;
-        let as_noise = batch.noise_weight * pairs_of(windows) * vec4f(windows.own != vec4u(output));
-        let weight = select(covers(windows, place), as_noise, is_noise) * f32(column < tile.columns);
+        if column < block + BLOCK {
+            let place = column_place(tile, column);
+            let output = use_at(OUTPUT, place);
+            let is_noise = column < batch.noise_len;
+            let as_noise = batch.noise_weight * pairs_of(windows) * vec4f(windows.own != vec4u(output));
+            let weight = select(covers(windows, place), as_noise, is_noise);
 
-        // The margin is positive where the score agrees with the label, and e^−|margin| cannot overflow.
-        let direction = select(1.0, -1.0, is_noise || output >= NEGATIVE);
-        let margin = direction * (scores[group] + offset_of(output & ~NEGATIVE));
-        let small = exp(-abs(margin));
-        activated.gradients[group] = direction * weight * select(small, vec4f(1.0), margin < vec4f()) / (1.0 + small);
-        activated.loss += dot(weight, max(-margin, vec4f()) + log(1.0 + small));
+            // The margin is positive where the score agrees with the label, and e^−|margin| cannot overflow.
+            let direction = select(1.0, -1.0, is_noise || output >= NEGATIVE);
+            let margin = direction * (scores[group] + offset_of(output & ~NEGATIVE));
+            let small = exp(-abs(margin));
+            activated.gradients[group] = direction * weight * select(small, vec4f(1.0), margin < vec4f()) / (1.0 + small);
+            activated.loss += dot(weight, max(-margin, vec4f()) + log(1.0 + small));
+        }
     }
     return activated;
 }

@@ -35,11 +35,6 @@ fn column_place(tile: Tile, wanted: u32) -> u32 {
     return select(tile.band + column - batch.noise_len, tile.noise + column, column < batch.noise_len);
 }
 
-// An output's slot, with its bit NEGATIVE.
-fn output_at(place: u32) -> u32 {
-    return batch.words[batch.sides[OUTPUT].uses_at + place];
-}
-
 // A slot's row in the buffer that tiles read.
 fn source_row(side: u32, slot: u32) -> u32 {
     return select(row_of(side, slot), slot, batch.sides[side].is_gathered != 0u);
@@ -49,10 +44,22 @@ fn is_on_page(side: u32, slot: u32) -> bool {
     return slot - job.page_start[side] < job.page_slots[side];
 }
 
+// An input's window: its centre, its gap, and the outputs before and after. A short one has a byte for each, and counts
+// its centre from the start of the band. A long one has the host's two words.
+fn load_window(input: u32, band: u32) -> vec4u {
+    let is_short = batch.has_short_windows;
+    let at = batch.windows_at + (input << (1u - is_short));
+    let place = batch.words[at];
+    let reach = batch.words[at + 1u - is_short];
+    let short = ((vec4u(place) >> vec4u(0u, 8u, 16u, 24u)) & vec4u(0xffu)) + vec4u(band, 0u, 0u, 0u);
+    let long = vec4u(place & ((1u << CENTRE_BITS) - 1u), place >> CENTRE_BITS, reach & 0xffffu, reach >> 16u);
+    return select(long, short, is_short != 0u);
+}
+
 // The outputs that an input predicts.
 fn pairs_of_input(input: u32) -> u32 {
-    let reach = batch.words[batch.windows_at + 2u * input + 1u];
-    return (reach & 0xffffu) + (reach >> 16u);
+    let window = load_window(input, 0u);
+    return window.z + window.w;
 }
 
 // The windows of four inputs, as places in the outputs.
@@ -65,15 +72,18 @@ struct Windows {
     own: vec4u,
 }
 
-fn load_windows(first_input: u32) -> Windows {
-    let at = batch.windows_at + 2u * first_input;
-    let place = vec4u(batch.words[at], batch.words[at + 2u], batch.words[at + 4u], batch.words[at + 6u]);
-    let reach = vec4u(batch.words[at + 1u], batch.words[at + 3u], batch.words[at + 5u], batch.words[at + 7u]);
-    let centre = place & vec4u((1u << CENTRE_BITS) - 1u);
-    let resume = centre + (place >> vec4u(CENTRE_BITS));
-    let at_centre = vec4u(output_at(centre.x), output_at(centre.y), output_at(centre.z), output_at(centre.w));
-    let start = centre - (reach & vec4u(0xffffu));
-    let end = resume + (reach >> vec4u(16u));
+// A quad is four of a tile's inputs.
+fn load_windows(tile: Tile, quad: u32) -> Windows {
+    let first = TILE * tile.index + 4u * quad;
+    let a = load_window(first, tile.band);
+    let b = load_window(first + 1u, tile.band);
+    let c = load_window(first + 2u, tile.band);
+    let d = load_window(first + 3u, tile.band);
+    let centre = vec4u(a.x, b.x, c.x, d.x);
+    let resume = centre + vec4u(a.y, b.y, c.y, d.y);
+    let at_centre = vec4u(use_at(OUTPUT, a.x), use_at(OUTPUT, b.x), use_at(OUTPUT, c.x), use_at(OUTPUT, d.x));
+    let start = centre - vec4u(a.z, b.z, c.z, d.z);
+    let end = resume + vec4u(a.w, b.w, c.w, d.w);
     return Windows(start, centre, resume, end, select(vec4u(~0u), at_centre, resume == centre));
 }
 

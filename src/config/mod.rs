@@ -308,7 +308,7 @@ pub struct RunOptions {
     #[arg(long, default_value = "auto")]
     pub device: Device,
 
-    /// Kept tokens that each replica trains between merges [default: by the length of the run]
+    /// Kept tokens that each replica trains between merges [default: by the model and the length of the run]
     #[arg(long, value_name = "TOKENS")]
     pub merge_every: Option<u64>,
 

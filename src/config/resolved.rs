@@ -165,6 +165,12 @@ impl Resolved {
         let is_mean = |prediction: Prediction| prediction.input == Input::Mean;
         self.hashing.is_some() || self.model.prediction().is_some_and(is_mean)
     }
+
+    /// Whether a word's own row predicts other words' rows, against shared noise.
+    #[inline(always)]
+    pub(crate) fn is_plain_skipgram(&self) -> bool {
+        self.model == Method::Skipgram && self.objective == Objective::NegativeSampling && self.hashing.is_none()
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Sharing more noise words on a small corpus, where that lifts analogies and the run is short anyway.
 
-use super::{Config, Method, Objective, SHARED_NEGATIVES, WindowKind};
+use super::{Config, SHARED_NEGATIVES, WindowKind};
 
 /// The corpus words of a run, times the factor, stay below this. So a smaller run never takes much longer.
 const AFFORDABLE_WORDS: u64 = 120_000_000;
@@ -14,10 +14,7 @@ impl Config {
     /// More than the usual default, if the choice is left open and this is plain skip-gram on a small text.
     pub(crate) fn raised_shared_negatives(&self, corpus_words: u64, words: usize) -> Option<usize> {
         let settings = self.settings.resolve();
-        let is_plain_skipgram = settings.model == Method::Skipgram
-            && settings.objective == Objective::NegativeSampling
-            && settings.window_kind == WindowKind::Dynamic
-            && settings.hashing.is_none();
+        let is_plain_skipgram = settings.is_plain_skipgram() && settings.window_kind == WindowKind::Dynamic;
         let is_open = self.settings.shared_negatives.is_none();
         if !is_open || !is_plain_skipgram || self.reads_sequences() || words < FEWEST_WORDS {
             return None;

@@ -148,8 +148,15 @@ fn advice_on_nvidia(all: &[Adapter]) -> Option<String> {
     nvidia::advice(Path::new("/"), |name| std::env::var(name).ok())
 }
 
-pub fn uses_host_memory(adapter: &Adapter) -> bool {
-    matches!(adapter.get_info().device_type, DeviceType::IntegratedGpu | DeviceType::Cpu)
+/// The bytes that an adapter may take of a host with this much memory, if it allocates there. Such a driver promises any
+/// amount, and the run is killed later.
+pub fn share_of_host(info: &wgpu::AdapterInfo, host_memory: u64) -> Option<u64> {
+    match (info.backend, info.device_type) {
+        // Metal backs even a discrete card's buffers with the host's memory, and keeps about this much resident.
+        (Backend::Metal, _) => Some(host_memory / 3 * 2),
+        (_, DeviceType::IntegratedGpu | DeviceType::Cpu) => Some(host_memory / 10 * 9),
+        _ => None,
+    }
 }
 
 pub fn is_software(adapter: &Adapter) -> bool {
@@ -202,6 +209,17 @@ mod tests {
             assert_eq!(taken(device), [0, 1, 0].map(Some));
         }
         assert_eq!([taken("2"), taken("small"), taken("4")], [[Some(2); 3], [Some(3); 3], [None; 3]]);
+    }
+
+    #[test]
+    fn only_a_discrete_card_outside_metal_leaves_the_host_s_memory_alone() {
+        let share = |kind, api| share_of_host(&wgpu::AdapterInfo::new(kind, api), 300);
+        assert_eq!(share(DeviceType::DiscreteGpu, Backend::Vulkan), None);
+        assert_eq!(share(DeviceType::IntegratedGpu, Backend::Vulkan), Some(270));
+        assert_eq!(
+            [DeviceType::IntegratedGpu, DeviceType::DiscreteGpu].map(|kind| share(kind, Backend::Metal)),
+            [Some(200); 2]
+        );
     }
 
     #[test]

@@ -16,6 +16,9 @@ pub struct Context {
     /// For each coming call of `try_allocate`, last first: whether it is to fail.
     #[cfg(test)]
     pub failing_allocations: Arc<std::sync::Mutex<Vec<bool>>>,
+    /// Whether stamped submissions are to be lost.
+    #[cfg(test)]
+    pub drops_transfers: Arc<std::sync::atomic::AtomicBool>,
 }
 
 /// A request to map a buffer, which completes while the device is polled.
@@ -43,6 +46,8 @@ impl Context {
             failure,
             #[cfg(test)]
             failing_allocations: Arc::default(),
+            #[cfg(test)]
+            drops_transfers: Arc::default(),
         })
     }
 

@@ -4,10 +4,12 @@ mod adapter;
 mod context;
 mod nvidia;
 mod pipeline;
+mod receipt;
 
 pub use adapter::{
     AdapterInfo, binding_limit, choose, choose_nth, devices, headless_variable, is_software, missing_driver,
-    uses_host_memory,
+    share_of_host,
 };
 pub use context::{Context, Mapping};
 pub use pipeline::{BoundsChecks, Pipeline};
+pub use receipt::Receipt;

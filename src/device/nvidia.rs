@@ -8,6 +8,11 @@ pub const VENDOR: u32 = 0x10de;
 const LIBRARY_FOLDERS: [&str; 5] =
     ["usr/lib/x86_64-linux-gnu", "usr/lib/aarch64-linux-gnu", "usr/lib64", "usr/lib", "usr/local/lib"];
 const ICD_FOLDERS: [&str; 3] = ["etc/vulkan/icd.d", "usr/share/vulkan/icd.d", "usr/local/share/vulkan/icd.d"];
+/// Where Kubernetes hosts mount the driver. The loader does not look there by itself.
+const MOUNTED_ICD: &str = "usr/local/nvidia/share/vulkan/icd.d/nvidia_icd.json";
+const MOUNTED_ADVICE: &str = "show the loader the driver that is mounted here, with export \
+    VK_ICD_FILENAMES=/usr/local/nvidia/share/vulkan/icd.d/nvidia_icd.json \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64:$LD_LIBRARY_PATH";
 
 /// `None` unless the file system at `root` has such a card. `variable` reads the environment.
 pub fn advice(root: &Path, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
@@ -28,7 +33,12 @@ pub fn advice(root: &Path, variable: impl Fn(&str) -> Option<String>) -> Option<
     }
 
     let mut icds = ICD_FOLDERS.iter().filter_map(|folder| root.join(folder).read_dir().ok()).flatten().flatten();
-    if !icds.any(|file| file.file_name().to_string_lossy().contains("nvidia")) {
+    let is_named = |name| variable(name).is_some_and(|files| files.contains("nvidia"));
+    let is_known = icds.any(|file| file.file_name().to_string_lossy().contains("nvidia"))
+        || ["VK_ICD_FILENAMES", "VK_DRIVER_FILES", "VK_ADD_DRIVER_FILES"].into_iter().any(is_named);
+    if !is_known && root.join(MOUNTED_ICD).exists() {
+        missing.push(MOUNTED_ADVICE);
+    } else if !is_known {
         missing.push(
             "install the driver's Vulkan part, whose ICD is /usr/share/vulkan/icd.d/nvidia_icd.json \
              (a container gets it with NVIDIA_DRIVER_CAPABILITIES=graphics)",
@@ -64,6 +74,10 @@ mod tests {
         add("usr/lib64/libvulkan.so.1");
         add("usr/share/vulkan/icd.d/lvp_icd.x86_64.json");
         assert_eq!(named("all"), Some([false, false, true, false]));
+        add(MOUNTED_ICD);
+        assert!(advice(root.path(), |_| None).unwrap().contains(&format!("export VK_ICD_FILENAMES=/{MOUNTED_ICD} LD")));
+        let exported = |name: &str| (name == "VK_ICD_FILENAMES").then(|| MOUNTED_ICD.to_owned());
+        assert!(advice(root.path(), exported).unwrap().contains("libegl1"));
         add("etc/vulkan/icd.d/nvidia_icd.json");
         assert_eq!(named("all"), Some([false, false, false, true]));
     }

@@ -66,6 +66,28 @@ fn ranks_give_the_bytes_of_replicas_in_one_process() {
 }
 
 #[test]
+fn so_do_they_on_tables_and_graphs() {
+    let desk = Desk::with_lines(300);
+    desk.write("edges.txt", crate::graphs::edges());
+    let corpus = desk.text("corpus.txt");
+    let texts = corpus.lines().enumerate().map(|(id, line)| format!("d{id},\"{line}\nend\"\n"));
+    desk.write("texts.csv", format!("id,text\n{}", texts.collect::<String>()));
+    // Each user's events are spread over the whole file.
+    let events = corpus.split_whitespace().enumerate().map(|(at, item)| format!("u{},{item}\n", at % 97));
+    desk.write("events.csv", format!("user,item\n{}", events.collect::<String>()));
+    for arguments in [
+        "texts.csv --column text --model pv-dbow",
+        "events.csv --column item --group-by user --hold-out 0.3",
+        "edges.txt --graph --q 2 --hold-out 0.2",
+    ] {
+        let (printed, _) = train(&desk, 3, &format!("{arguments} --json"));
+        assert!(desk.read("ranks.firth") == desk.train(&format!("{arguments} --device cpu,cpu,cpu")), "{arguments}");
+        let scores = &serde_json::from_str::<serde_json::Value>(&printed).unwrap()["scores"];
+        assert_eq!(scores[0]["score"].is_number(), arguments.contains("hold-out"));
+    }
+}
+
+#[test]
 fn a_difference_or_an_error_on_any_rank_ends_all() {
     let desk = Desk::with_lines(300);
     desk.write("other/corpus.txt", desk.text("corpus.txt").replacen('a', "b", 1));

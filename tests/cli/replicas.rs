@@ -1,5 +1,5 @@
 use crate::resuming::assert_resumes;
-use crate::support::{Desk, QUICK, assert_failure};
+use crate::support::{Desk, QUICK, assert_close, assert_failure, numbers};
 
 #[test]
 fn replicas_learn_the_planted_relations() {
@@ -24,6 +24,30 @@ fn replicas_repeat_on_any_threads_with_any_pauses_and_from_their_model() {
     assert_resumes(&desk, "--device cpu,cpu --batch-size 300 --precision f16");
     if desk.has_gpu() {
         assert_resumes(&Desk::with_lines(200), "--device 0,0 --batch-size 300");
+    }
+}
+
+/// A released version wrote this checkpoint, and chose `merge-every` 3000 for it. It is never regenerated.
+#[test]
+fn a_checkpoint_keeps_the_rounds_and_the_rate_that_it_began_with() {
+    let desk = Desk::with_lines(0);
+    desk.write("corpus.txt", "the cat the café\n".repeat(200));
+    desk.write("m.checkpoint", include_bytes!("../data/v1-replicas.checkpoint"));
+    let run = "train corpus.txt --dim 4 --window 2 --sample 0 --epochs 300 --batch-size 80 --learning-rate 0.05 \
+               --device cpu,cpu --reproducible";
+    let (_, log) = desk.run(&format!("{run} -o m --resume"));
+    assert!(log.contains("resuming at step 6 ") && log.contains("they merge 324 times"), "{log}");
+    let unbroken = desk.json(&format!("{run} -o whole --merge-every 3000"));
+    assert_close(&numbers(&desk.json("info m")["training"]["losses"])[..50], &numbers(&unbroken["losses"])[..50], 1e-3);
+}
+
+#[test]
+fn replicas_that_will_lose_to_one_device_are_warned_of() {
+    let desk = Desk::with_lines(300);
+    let log = |devices: &str| desk.run(&format!("train corpus.txt -o m {QUICK} --device {devices}")).1;
+    assert!(log("cpu,cpu").contains("slower than one device, since they share the cores"));
+    if desk.has_gpu() {
+        assert!(log("0,0 --merge-every 100").contains("slower than one device, since merging may take"));
     }
 }
 

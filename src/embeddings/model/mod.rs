@@ -95,7 +95,7 @@ pub struct Training {
     /// Their `merge-every`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge_every: Option<u64>,
-    /// What their rate was multiplied by, if firth chose when they merged.
+    /// What their rate was multiplied by, if their merges were seldom.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate_factor: Option<f64>,
     /// Whether it began in 16-bit fixed point. Its settings give the precision of the file.

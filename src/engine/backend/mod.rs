@@ -90,4 +90,9 @@ pub trait ListedRows: Backend {
 
     /// The rows must ascend.
     fn write_listed(&mut self, side: Side, rows: &[u32], values: &[f32]) -> Result<()>;
+
+    /// The bytes of rows that are best moved at once. On the host they should stay in cache.
+    fn piece_bytes(&self) -> usize {
+        1 << 20
+    }
 }

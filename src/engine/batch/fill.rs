@@ -5,12 +5,17 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::examples::Scratch;
+use super::plan::Chunk;
 use super::windows::{Keys, draw_windows, pad};
 use super::{Batch, Plan, TILE, Tile, Window};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
-use crate::config::{Method, Objective, WindowKind};
+use crate::basics::simd::{LINE, prefetch};
+use crate::config::{Objective, WindowKind};
 use crate::reading::corpus::LINE_START;
+
+/// The cache lines of the next chunk that are asked for early.
+const LINES_AHEAD: usize = 32;
 
 /// One thread's scratch space for building batches.
 #[derive(Default)]
@@ -40,6 +45,9 @@ impl Filler {
             batch.outputs.extend(0..batch.noise_len as u32);
         }
         batch.has_long_bags = plan.spellings.is_some() || settings.window_kind == WindowKind::Line;
+        let has_plain_windows =
+            settings.is_plain_skipgram() && plan.also.is_none() && settings.window_kind != WindowKind::Line;
+        batch.plain_reach = has_plain_windows.then_some(settings.reach);
         batch.gradient = plan.prediction.gradient;
         batch.damped = settings.damping;
         batch.mean_starts = plan.mean_starts();
@@ -53,8 +61,15 @@ impl Filler {
         batch.pairs = 0;
         batch.words = 0;
         dispatch!(plan.level, simd => {
-            for visit in visits {
-                self.add_chunk(simd, plan, visit, batch)?;
+            let mut chunks = visits.map(|visit| (visit, plan.chunk(visit))).peekable();
+            while let Some((visit, chunk)) = chunks.next() {
+                // Chunks lie all over the corpus, so each would start by waiting for memory.
+                if let Some((_, next)) = chunks.peek() {
+                    for line in plan.tokens[next.tokens.clone()].chunks(LINE).take(LINES_AHEAD) {
+                        prefetch(line.as_ptr().cast());
+                    }
+                }
+                self.add_chunk(simd, plan, visit, &chunk, batch)?;
             }
             if is_weighted {
                 let in_tile = |tile: usize| f64::from(batch.pairs_in_tile(tile));
@@ -65,22 +80,17 @@ impl Filler {
     }
 
     #[inline(always)]
-    fn add_chunk<S: Simd>(&mut self, simd: S, plan: &Plan, visit: u64, batch: &mut Batch) -> Result<()> {
-        let chunk = plan.chunk(visit);
+    fn add_chunk<S: Simd>(&mut self, simd: S, plan: &Plan, visit: u64, chunk: &Chunk, batch: &mut Batch) -> Result<()> {
         batch.words += chunk.tokens.len() as u64;
         let chunk_key = plan.key(Purpose::Chunk).with(visit);
         let keys = Keys { subsampling: plan.key(Purpose::Subsample).with(chunk.epoch), radii: chunk_key.with(0) };
-        let settings = plan.settings;
-        let is_plain_skipgram = settings.model == Method::Skipgram
-            && settings.objective == Objective::NegativeSampling
-            && settings.hashing.is_none();
         for (turn, prediction) in (0..).zip([plan.prediction].into_iter().chain(plan.also)) {
-            if is_plain_skipgram && turn == 0 {
+            if plan.settings.is_plain_skipgram() && turn == 0 {
                 self.add_skipgram(simd, plan, chunk.tokens.clone(), keys, batch);
             } else {
                 self.scratch.add(simd, plan, prediction, chunk.tokens.clone(), keys, batch);
             }
-            close_tiles(plan, chunk_key.with(1 + turn), batch)?;
+            close_tiles(simd, plan, chunk_key.with(1 + turn), batch)?;
         }
         Ok(())
     }
@@ -106,14 +116,14 @@ impl Filler {
 
 /// Makes whole tiles of the newest inputs, and gives each its noise.
 #[inline(always)]
-fn close_tiles(plan: &Plan, key: Key, batch: &mut Batch) -> Result<()> {
+fn close_tiles<S: Simd>(simd: S, plan: &Plan, key: Key, batch: &mut Batch) -> Result<()> {
     check_places(batch.inputs.len(), batch.outputs.len())?;
     pad(batch);
     let first_noise = batch.outputs.len();
     // With the softmax, all tiles share the list of every word that the outputs start with.
     let (mut noise, spacing) = if batch.softmax { (0, 0) } else { (first_noise, batch.noise_len) };
     for windows in batch.windows[batch.tiles.len() * TILE..].as_chunks::<TILE>().0 {
-        let band = Window::span(windows);
+        let band = Window::tile_span(simd, windows);
         batch.tiles.push(Tile { noise: noise as u32, band: band.start, band_len: band.end - band.start });
         noise += spacing;
     }

@@ -19,6 +19,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::{prelude::*, u32x16};
 
 pub use fill::Filler;
 pub use marks::RowMarks;
@@ -93,6 +94,16 @@ impl Window {
         }
         start..end
     }
+
+    /// The same for a whole tile, in vectors.
+    #[inline(always)]
+    fn tile_span<S: Simd>(simd: S, windows: &[Self; TILE]) -> Range<u32> {
+        let (mut starts, mut ends) = ([0; TILE], [0; TILE]);
+        for (at, window) in windows.iter().enumerate() {
+            (starts[at], ends[at]) = (window.before().start, window.after().end);
+        }
+        u32x16::from_slice(simd, &starts).reduce_min()..u32x16::from_slice(simd, &ends).reduce_max()
+    }
 }
 
 /// An input that is the mean of several rows, as places in [`Batch::inputs`]: `start..hole`,
@@ -152,6 +163,8 @@ pub struct Batch {
     pub inputs: Vec<u32>,
     /// One for each input, [`TILE`] for each tile. A tile is filled up with empty ones.
     pub windows: Vec<Window>,
+    /// The most outputs on each side of a window, if every window has a centre of its own and leaves out only that.
+    pub plain_reach: Option<usize>,
     /// One for each input, or none at all.
     pub bags: Vec<Bag>,
     /// Whether a bag has many rows, as with subwords or whole lines.

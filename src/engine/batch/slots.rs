@@ -1,11 +1,15 @@
 //! Numbering the rows that a batch touches, so that a synchronous step needs memory in
 //! proportion to the batch and not to the vocabulary.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*, u8x64};
 
 use super::{Batch, Filler, NEGATIVE, Plan, Weigher};
 use crate::basics::error::Result;
 use crate::config::Side;
+
+/// Up to this many rows, and this many for each use, a byte for each row is quicker to set and scan than a bit.
+const MOST_FLAGS: usize = 1 << 22;
+const MOST_FLAGS_PER_USE: usize = 32;
 
 /// The rows of one matrix that a batch touches. A row's place in this list is its slot.
 #[derive(Default)]
@@ -50,7 +54,8 @@ pub struct Builder {
 impl Builder {
     /// The part of a builder's memory that grows with the matrices.
     pub fn bytes_for_rows(rows: [usize; 2]) -> usize {
-        rows[0].max(rows[1]).div_ceil(64) * (size_of::<u64>() + size_of::<u32>())
+        let most = rows[0].max(rows[1]);
+        most.div_ceil(64) * (size_of::<u64>() + size_of::<u32>()) + most.min(MOST_FLAGS)
     }
 
     /// Replaces `batch` and `slots` with those of a step.
@@ -64,18 +69,19 @@ impl Builder {
         renumber(&mut self.batch);
         let Self { batch, slots: Slots([inputs, outputs]), weigher, touched, .. } = self;
         let all_tiles = 0..batch.tiles.len();
-        touched.make_room(plan.rows().into_iter().max().unwrap_or(0));
-        dispatch!(plan.level, _ => {
+        let [w_rows, c_rows] = plan.rows();
+        touched.make_room(w_rows.max(c_rows));
+        dispatch!(plan.level, simd => {
             let weights = weigher.inputs(batch, all_tiles.clone(), 0..batch.inputs.len());
-            touched.number(&batch.inputs, weights, inputs);
+            touched.number(simd, w_rows, &batch.inputs, weights, inputs);
 
-            let weights = weigher.outputs(batch, all_tiles.clone(), 0..batch.outputs.len());
+            let weights = weigher.all_outputs(batch);
             // The softmax's noise rows have no weight, and there are very many.
             for tile in all_tiles.filter(|_| !batch.softmax) {
                 let [noise, _] = batch.columns(tile);
                 weights[noise].fill(batch.noise_row_weight(tile));
             }
-            touched.number(&batch.outputs, weights, outputs);
+            touched.number(simd, c_rows, &batch.outputs, weights, outputs);
         });
         Ok(())
     }
@@ -90,6 +96,8 @@ struct RowSet {
     first_slots: Vec<u32>,
     /// The groups that have any, so that a huge vocabulary is never scanned.
     used_groups: Vec<u32>,
+    /// A byte for each row of a small matrix.
+    flags: Vec<u8>,
 }
 
 impl RowSet {
@@ -103,8 +111,12 @@ impl RowSet {
 
     /// Fills `touched` from the rows that are used, and the weight of each use.
     #[inline(always)]
-    fn number(&mut self, uses: &[u32], weights: &[f32], touched: &mut Touched) {
-        self.insert(uses);
+    fn number<S: Simd>(&mut self, simd: S, rows: usize, uses: &[u32], weights: &[f32], touched: &mut Touched) {
+        if rows <= MOST_FLAGS.min(MOST_FLAGS_PER_USE * uses.len()) {
+            self.insert_by_flags(simd, rows, uses);
+        } else {
+            self.insert(uses);
+        }
         self.list_rows(&mut touched.rows);
         touched.weights.clear();
         touched.weights.resize(touched.rows.len(), 0.0);
@@ -119,6 +131,26 @@ impl RowSet {
         }
         for &group in &self.used_groups {
             groups[group as usize] = 0;
+        }
+    }
+
+    /// No store here waits for another, as those to a frequent word's bits do.
+    #[inline(always)]
+    fn insert_by_flags<S: Simd>(&mut self, simd: S, rows: usize, uses: &[u32]) {
+        let padded = rows.next_multiple_of(64);
+        self.flags.resize(self.flags.len().max(padded), 0);
+        let flags = &mut self.flags[..padded];
+        for row_use in uses {
+            flags[(row_use & !NEGATIVE) as usize] = 1;
+        }
+        self.used_groups.clear();
+        for (group, flags) in flags.as_chunks_mut::<64>().0.iter_mut().enumerate() {
+            let bits = u8x64::from_slice(simd, flags).simd_eq(1).to_bitmask();
+            if bits != 0 {
+                *flags = [0; 64];
+                self.groups[group] = bits;
+                self.used_groups.push(group as u32);
+            }
         }
     }
 

@@ -11,6 +11,8 @@ pub struct Weigher {
     weights: Vec<f32>,
     window_edges: Vec<i32>,
     bag_edges: Vec<f64>,
+    /// For each place, the outputs before and after it in the window that it is the centre of.
+    reaches: [Vec<u8>; 2],
 }
 
 impl Weigher {
@@ -74,5 +76,46 @@ impl Weigher {
             windows as f32 * per_window
         }));
         &mut self.weights
+    }
+
+    /// As [`outputs`](Self::outputs), for the whole batch.
+    #[inline(always)]
+    pub fn all_outputs(&mut self, batch: &Batch) -> &mut [f32] {
+        const GROUP: usize = 64;
+        let places = batch.outputs.len();
+        let Some(reach) = batch.plain_reach else { return self.outputs(batch, 0..batch.tiles.len(), 0..places) };
+        // Each place asks its neighbours whether they reach it, which runs in vectors where a running sum does not.
+        let padded = places.next_multiple_of(GROUP);
+        for reaches in &mut self.reaches {
+            reaches.clear();
+            reaches.resize(padded + 2 * reach + TILE, 0);
+        }
+        let [before, after] = self.reaches.each_mut().map(Vec::as_mut_slice);
+        for windows in batch.windows.as_chunks::<TILE>().0 {
+            // A tile's centres follow each other, and the windows that pad it are empty. The next tile starts later.
+            let (mut befores, mut afters) = ([0; TILE], [0; TILE]);
+            for (at, window) in windows.iter().enumerate() {
+                let (own_before, own_after) = window.reach();
+                (befores[at], afters[at]) = (own_before as u8, own_after as u8);
+            }
+            let first = reach + windows[0].centre() as usize;
+            before[first..][..TILE].copy_from_slice(&befores);
+            after[first..][..TILE].copy_from_slice(&afters);
+        }
+        self.weights.resize(padded, 0.0);
+        for (group, weights) in self.weights.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
+            let first = reach + group * GROUP;
+            let mut windows = [0u8; GROUP];
+            for distance in 1..=reach {
+                let (earlier, later) = (&after[first - distance..][..GROUP], &before[first + distance..][..GROUP]);
+                for at in 0..GROUP {
+                    windows[at] += u8::from(earlier[at] >= distance as u8) + u8::from(later[at] >= distance as u8);
+                }
+            }
+            for (weight, windows) in weights.iter_mut().zip(windows) {
+                *weight = f32::from(windows);
+            }
+        }
+        &mut self.weights[..places]
     }
 }

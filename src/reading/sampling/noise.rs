@@ -50,12 +50,13 @@ impl Noise {
     #[inline(always)]
     pub fn draw(&self, key: Key, words: &mut [u32]) {
         const GROUP: usize = 32;
+        let buckets = &self.buckets[..];
         for (group, words) in words.chunks_mut(GROUP).enumerate() {
             let bits: [u32; 2 * GROUP] = key.draws((2 * GROUP * group) as u32);
             for (word, &[choice, within]) in words.iter_mut().zip(bits.as_chunks().0) {
                 // What is left of the bits after choosing a bucket is still uniform, and is the coin.
-                let scaled = u64::from(choice) * self.buckets.len() as u64;
-                let bucket = &self.buckets[(scaled >> 32) as usize];
+                let scaled = u64::from(choice) * buckets.len() as u64;
+                let bucket = &buckets[(scaled >> 32) as usize];
                 let run = bucket.runs[usize::from(scaled as u32 >= bucket.threshold)];
                 *word = run.first + below(within, run.len);
             }

@@ -5,13 +5,14 @@ mod workload;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::simd;
-use crate::config::{Config, Precision};
+use crate::config::{Config, Precision, Side};
 use crate::engine::backend::cpu::StepKind;
-use crate::engine::backend::gpu::{Gpu, Options, Path, Timeline};
+use crate::engine::backend::gpu::{Census, Feeder, Gpu, Options, Path, Timeline};
 use crate::engine::backend::{Backend, agreement, rounds};
 use crate::engine::batch::{Plan, Work};
 pub use workload::Workload;
@@ -30,6 +31,11 @@ pub struct Timings {
     pub kept_share: f64,
     pub tokenise_bytes_per_second_per_core: f64,
     pub build_words_per_second_per_core: f64,
+    /// On all threads at once.
+    pub build_words_per_second: f64,
+    pub words_per_step: f64,
+    /// What a corpus word costs a GPU.
+    pub counted: Census,
     pub kernel_words_per_second_per_core: f64,
     pub in_place_words_per_second: f64,
     pub reproducible_words_per_second: f64,
@@ -37,6 +43,10 @@ pub struct Timings {
     pub gpu: Option<GpuTimings>,
     /// On the general path, where training takes the fused one.
     pub gpu_general: Option<GpuTimings>,
+    /// Whether a step on each of the two gave the same bytes. No graphics API promises that.
+    pub paths_give_same_bytes: Option<bool>,
+    /// With `tune`, the speed with each of some constants changed.
+    pub tuning: Vec<(String, f64)>,
 }
 
 #[derive(Debug, Serialize)]
@@ -50,6 +60,8 @@ pub struct GpuTimings {
     pub passes: usize,
     /// The largest relative difference from the CPU in one step's loss and changes.
     pub difference: f64,
+    /// A CRC-32 of both matrices after that step.
+    pub digest: u32,
     pub words_per_second: f64,
     /// Each stage's name and seconds in a step, where the device has timestamps.
     pub stages: Vec<(String, f64)>,
@@ -58,6 +70,11 @@ pub struct GpuTimings {
 
 /// Gives each stage about `seconds`, on `tokens` Zipf words over `vocabulary`.
 pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Result<Timings> {
+    run_with(config, vocabulary, tokens, seconds, false)
+}
+
+/// With `tune`, a GPU is also timed with other values of the constants that only a card can settle.
+pub fn run_with(config: &Config, vocabulary: u64, tokens: u64, seconds: f64, tune: bool) -> Result<Timings> {
     config.check_ranges()?;
     config.check_combination()?;
     if !config.settings.model.predicts() || config.settings.model.has_documents() {
@@ -75,6 +92,9 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
         let gpu = time_path(Path::Fused)?;
         let has_choice = gpu.as_ref().is_some_and(|gpu| gpu.path == Path::Fused.name());
         let gpu_general = if has_choice { time_path(Path::General)? } else { None };
+        let tuned = adapter.as_ref().filter(|_| tune).map(|adapter| time_constants(adapter, &workload, seconds));
+        let builders = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
+        let build_words_per_second = builders.map(|_| per_second(seconds, workload.builder())).sum::<Result<_>>()?;
         let system = sysinfo::System::new_with_specifics(
             sysinfo::RefreshKind::nothing().with_cpu(sysinfo::CpuRefreshKind::nothing()),
         );
@@ -94,11 +114,16 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
             kept_share: plan.kept_share(),
             tokenise_bytes_per_second_per_core: per_second(seconds, workload.tokeniser()?)?,
             build_words_per_second_per_core: per_second(seconds, workload.builder())?,
+            build_words_per_second,
+            words_per_step: tokens as f64 / plan.steps_per_epoch as f64,
+            counted: Feeder::new(Work::Tiles(&plan))?.census(Work::Tiles(&plan), 0)?,
             kernel_words_per_second_per_core: per_second(seconds, workload.kernel()?)?,
             in_place_words_per_second: speed(&mut workload.cpu(StepKind::InPlace)?, &plan, seconds)?,
             reproducible_words_per_second: speed(&mut workload.cpu(StepKind::Synchronous)?, &plan, seconds)?,
+            paths_give_same_bytes: gpu.as_ref().zip(gpu_general.as_ref()).map(|(a, b)| a.digest == b.digest),
             gpu,
             gpu_general,
+            tuning: tuned.transpose()?.unwrap_or_default(),
         })
     })
 }
@@ -134,6 +159,12 @@ fn time_gpu(adapter: &wgpu::Adapter, path: Path, workload: &Workload, seconds: f
     rounds::run_all(&mut cpu, work, 0..4)?;
     let difference = agreement::check_step(&mut gpu, &name, &mut cpu, work, 4)?;
     drop(cpu);
+    let mut digest = crc32fast::Hasher::new();
+    for side in Side::BOTH {
+        for rows in workload.shape.pieces(side) {
+            digest.update(bytemuck::cast_slice(&gpu.read(side, rows)?));
+        }
+    }
 
     // Timestamps need a pass for each dispatch, so the speed is measured without them.
     let words_per_second = speed(&mut gpu, plan, seconds)?;
@@ -148,8 +179,29 @@ fn time_gpu(adapter: &wgpu::Adapter, path: Path, workload: &Workload, seconds: f
         dispatches,
         passes,
         difference,
+        digest: digest.finalize(),
         words_per_second,
         stages: timeline.stages(),
         idle_share: timeline.idle(),
     })
+}
+
+fn time_constants(adapter: &wgpu::Adapter, workload: &Workload, seconds: f64) -> Result<Vec<(String, f64)>> {
+    let usual = Options { memory: workload.config.run.gpu_memory, ..Options::default() };
+    let mut trials = vec![("as it is".to_owned(), usual)];
+    trials.push(("uploads in turn".into(), Options { uploads_in_turn: true, ..usual }));
+    for own in [0, 2, 8] {
+        trials.push((format!("{own} rows of changes"), Options { own_changes: Some(own), ..usual }));
+    }
+    for billions in [2, 40] {
+        let work_per_submission = Some(billions * 1_000_000_000);
+        trials.push((format!("{billions} GFLOP in a submission"), Options { work_per_submission, ..usual }));
+    }
+    let plan = workload.plan();
+    let time = |(name, options)| {
+        let mut gpu = Gpu::new(adapter, workload.shape, Work::Tiles(&plan), options)?;
+        workload.start(&mut gpu)?;
+        Ok((name, speed(&mut gpu, &plan, seconds)?))
+    };
+    trials.into_iter().map(time).collect()
 }

@@ -5,8 +5,10 @@ use fearless_simd::Level;
 use crate::basics::error::{Error, Result};
 use crate::basics::synthetic;
 use crate::config::{Config, Precision, Resolved, RunOptions, Shape};
+use crate::engine::backend::Backend;
 use crate::engine::backend::cpu::{Cpu, StepKind};
-use crate::engine::batch::{Batch, Builder, Filler, Plan, Work};
+use crate::engine::backend::gpu::Feeder;
+use crate::engine::batch::{Batch, Filler, Plan, Work};
 use crate::reading::corpus::{Draft, Encoder};
 use crate::reading::text::{Piece, Spelling};
 use crate::runs::train::{fixed_point, randomise};
@@ -58,8 +60,12 @@ impl Workload {
     }
 
     fn started(&self, mut cpu: Cpu) -> Result<Cpu> {
-        randomise(&mut cpu, &self.shape, &self.settings)?;
+        self.start(&mut cpu)?;
         Ok(cpu)
+    }
+
+    pub(super) fn start(&self, backend: &mut dyn Backend) -> Result<()> {
+        randomise(backend, &self.shape, &self.settings)
     }
 
     /// Counts and tokenises the text on one thread, and returns its bytes.
@@ -68,13 +74,14 @@ impl Workload {
         Ok(move || pool.install(|| tokenise(&self.config, &self.text)).map(|_| self.text.len() as u64))
     }
 
-    /// Builds the next batch for the GPU, and returns its corpus words.
+    /// Builds the bytes of the next step for a GPU, and returns its corpus words.
     pub fn builder(&self) -> impl FnMut() -> Result<u64> {
-        let (plan, mut builder, mut step) = (self.plan(), Builder::default(), 0);
+        let (plan, mut feeder, mut step) = (self.plan(), None, 0);
         move || {
+            let work = Work::Tiles(&plan);
             step = (step + 1) % plan.steps();
-            builder.build(&plan, step)?;
-            Ok(builder.batch.words)
+            let own = feeder.take().map_or_else(|| Feeder::new(work), Ok)?;
+            feeder.insert(own).build(work, step)
         }
     }
 

@@ -11,7 +11,7 @@ use crate::engine::backend::Backend;
 use crate::engine::batch::Work;
 use crate::runs::checkpoints::{Resumed, path_for};
 
-/// The config of a run that is to be resumed, if it began with defaults or walks that have changed since.
+/// The config of a run that is to be resumed, if it began with defaults, walks or rounds that have changed since.
 pub fn earlier_config(output: &Path, config: &Config) -> Option<Config> {
     // Whatever is wrong with the checkpoint is reported when it is opened for good.
     let checkpoint = Model::open(path_for(output).filter(|_| config.run.resume)?).ok()?;
@@ -28,6 +28,8 @@ pub fn earlier_config(output: &Path, config: &Config) -> Option<Config> {
             .find(|own| own.settings_for(tokens, words).as_stored() == *checkpoint.settings())
     })?;
     earlier.provenance.first_walks = checkpoint.checkpoint::<State>().is_ok_and(|state| !state.second_walks);
+    // The first releases chose rounds as a user would, and left the rate alone.
+    earlier.run.merge_every = earlier.run.merge_every.or(checkpoint.config().run.merge_every);
     Some(earlier)
 }
 

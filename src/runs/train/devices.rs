@@ -6,7 +6,7 @@ use crate::basics::simd;
 use crate::config::{Config, Device, Precision, RunOptions, Size, thread_pool};
 use crate::engine::backend::cpu::{Cpu, HostMatrices, StepKind};
 use crate::engine::backend::gpu::{Gpu, Options, Paged};
-use crate::engine::backend::replicas::{Replica, Replicas};
+use crate::engine::backend::replicas::{Merging, Replica, Replicas};
 use crate::engine::backend::{Backend, ListedRows, agreement};
 use crate::engine::batch::{Plan, Work};
 
@@ -83,13 +83,12 @@ pub fn open_one<'a>(
     Ok(Opened { backend, device, synchronous })
 }
 
-/// Each is to train `round_tokens` kept tokens between merges.
 pub fn open_replicas<'a>(
     run: &RunOptions,
     places: &[Place],
     ranks: Ranks,
     plan: &'a Plan<'a>,
-    round_tokens: u64,
+    merging: Merging,
 ) -> Result<Opened<Box<dyn Backend + 'a>>> {
     let work = Work::Tiles(plan);
     let (mut replicas, mut devices, mut descriptions) = (Vec::new(), Vec::new(), Vec::new());
@@ -112,11 +111,40 @@ pub fn open_replicas<'a>(
     HostMatrices::check_room(&work.shape(), copies_on_host * ranks.count_on_host as f64)?;
 
     let count = devices.len();
-    let backend = Replicas::new(plan, ranks, replicas, round_tokens)?;
+    let backend = Replicas::new(plan, ranks, replicas, merging)?;
     let on_ranks = if ranks.count > 1 { ", one for each rank," } else { "" };
     tracing::info!("training {count} replicas{on_ranks} on {}", distinct(descriptions).join(" and "));
-    tracing::info!("they merge {} times, after up to about {round_tokens} kept tokens each", backend.pacing.rounds());
+    let (merges, round_tokens) = (backend.pacing.rounds(), merging.round_tokens);
+    let bound = if merging.rate_factor.is_some() { "at least" } else { "up to" };
+    tracing::info!("they merge {merges} times, after {bound} about {round_tokens} kept tokens each");
+    if let Some(factor) = merging.rate_factor.filter(|&factor| factor != 1.0) {
+        tracing::info!("to make up for so few merges, they take {factor} times the rate; with merge-every they do not");
+    }
+    let is_on_gpus = places.iter().all(|place| !place.is_cpu());
+    if let Some(why) = why_one_is_faster(plan, ranks, count, merges, is_on_gpus) {
+        tracing::warn!("these {count} replicas will probably be slower than one device, since {why}");
+    }
     Ok(Opened { backend: Box::new(backend), device: distinct(devices).join(" and "), synchronous: all_synchronous })
+}
+
+/// By a rough estimate of the seconds that they save, and of those that they spend on merges.
+fn why_one_is_faster(plan: &Plan, ranks: Ranks, replicas: usize, merges: usize, is_on_gpus: bool) -> Option<String> {
+    /// Kept tokens times their dims in a second, on a fast card and on a core.
+    const GPU_SPEED: f64 = 2e10;
+    const CORE_SPEED: f64 = 2e8;
+    /// Bytes in a second, through a host and over a network.
+    const HOST_LINK: f64 = 4e9;
+    const NETWORK_LINK: f64 = 1e9;
+    if !is_on_gpus && ranks.count == 1 {
+        return Some("they share the cores that it would have alone".into());
+    }
+    let (dim, tokens) = (plan.settings.dim as f64, plan.steps() as f64 * plan.batch_size as f64);
+    let speed = if is_on_gpus { GPU_SPEED } else { CORE_SPEED * rayon::current_num_threads() as f64 };
+    let saved = tokens * dim / speed * (1.0 - 1.0 / replicas as f64);
+    // A token touches about three rows. Each goes both ways, at two bytes a value.
+    let rows = (merges as f64 * plan.rows().iter().sum::<usize>() as f64).min(3.0 * tokens);
+    let spent = 4.0 * rows * dim / if ranks.count > ranks.count_on_host { NETWORK_LINK } else { HOST_LINK };
+    (spent > saved).then(|| format!("merging may take {:.1} times the time that they save", spent / saved))
 }
 
 fn distinct(mut names: Vec<String>) -> Vec<String> {
@@ -143,7 +171,7 @@ fn open_gpu(run: &RunOptions, adapter: &wgpu::Adapter, is_automatic: bool, work:
     let (backend, is_on_host): (Box<dyn ListedRows>, _) = match (Gpu::new(adapter, work.shape(), work, options), work) {
         (Ok(gpu), _) => {
             agreement::try_gpu(&gpu, &info.name, work, &run.temp_folder())?;
-            (Box::new(gpu), false)
+            (Box::new(gpu), crate::device::share_of_host(&info, 0).is_some())
         }
         (Err(Error::TooBig(why)), Work::Tiles(plan)) => {
             let Some(paged) = Paged::new(adapter, plan, options)? else { return Err(Error::TooBig(why)) };

@@ -34,7 +34,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         labels: &Words::default(),
         corpus_words,
         inputs: BTreeMap::from([("corpus".to_owned(), checksum)]),
-        round_tokens: None,
+        merging: None,
         fixed_point: false,
         shared_negatives: None,
         seen: Default::default(),

@@ -12,8 +12,9 @@ use super::{Job, Listener, Report, fixed_point, lone_words, same_job, start};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::MOST_WORDS;
 use crate::config::models::Input;
-use crate::config::{BatchSize, Config, LONGEST_LINE, Objective, Resolved, Shape, WindowKind};
-use crate::engine::backend::{Backend, replicas};
+use crate::config::{BatchSize, Config, LONGEST_LINE, Objective, Resolved, Settings, Shape, WindowKind};
+use crate::engine::backend::Backend;
+use crate::engine::backend::replicas::Merging;
 use crate::engine::batch::{Plan, Window, Work};
 use crate::reading::corpus::Corpus;
 use crate::reading::corpus::seen::Seen;
@@ -43,7 +44,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let stored_settings = config.settings_for(corpus_words, words.len());
     config.log_settings_for(corpus_words, words.len());
     let mut settings = stored_settings.resolve();
-    let round_tokens = choose_round_and_batch(job, &corpus.counts, resumed.as_ref(), &mut settings);
+    let merging = choose_merging_and_batch(job, &corpus.counts, resumed.as_ref(), &mut settings);
     let raised_shared_negatives = match &resumed {
         Some(resumed) => resumed.shared_negatives(),
         None => config.raised_shared_negatives(corpus_words, words.len()),
@@ -57,6 +58,9 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let settings = &settings;
     let documents = settings.model.has_documents().then_some(&corpus.documents);
     let mut plan = Plan::new(settings, corpus.tokens(), &corpus.counts).with_rows(words, documents);
+    if let Some(factor) = merging.and_then(|merging| merging.rate_factor) {
+        plan.rates.first *= factor;
+    }
     plan.level = config.run.simd.level()?;
     check_size(&plan)?;
     if !config.run.allows_no_pairs {
@@ -92,7 +96,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         labels: &corpus.documents.ids,
         corpus_words,
         inputs,
-        round_tokens,
+        merging,
         fixed_point: fixed_point::is_chosen(job, &plan, corpus_words, resumed.as_ref())?,
         shared_negatives: raised_shared_negatives,
         seen,
@@ -106,22 +110,24 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
 }
 
-/// Returns the kept tokens that each replica trains between merges, if there are several. A default batch is no
-/// larger than that. A resumed run keeps the batches that it began with, on however many replicas.
-fn choose_round_and_batch(
+/// Returns how replicas merge, if there are several. A default batch is no larger than their rounds.
+/// A resumed run keeps the batches that it began with, on however many replicas.
+fn choose_merging_and_batch(
     job: Job,
     counts: &[u64],
     resumed: Option<&Checkpoint>,
     settings: &mut Resolved,
-) -> Option<u64> {
+) -> Option<Merging> {
     let kept = Subsampler::new(counts, settings.sample).expected_kept;
-    let default_round = || replicas::default_round(kept * f64::from(settings.epochs), job.replicas());
-    let round_tokens = (job.replicas() > 1).then(|| job.config.run.merge_every.unwrap_or_else(default_round));
+    let usual = Settings { learning_rate: None, ..job.config.settings.clone() }.resolve_for(counts.iter().sum());
+    let by_default = || Merging::by_default(settings, kept, counts.len(), job.replicas(), usual.rate);
+    let merging = (job.replicas() > 1).then(|| job.config.run.merge_every.map_or_else(by_default, Merging::every));
     if settings.batch_size == BatchSize::ByLengthOfRun {
-        let fresh = Plan::default_batch_size(settings, kept).min(round_tokens.unwrap_or(u64::MAX) as usize);
+        let fresh =
+            Plan::default_batch_size(settings, kept).min(merging.map_or(usize::MAX, |own| own.round_tokens as usize));
         settings.batch_size = BatchSize::Decided(resumed.map_or(fresh, Checkpoint::batch_size));
     }
-    round_tokens
+    merging
 }
 
 /// Fails if the corpus has nothing to learn from, and warns of the parts of it that will teach nothing.

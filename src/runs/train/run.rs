@@ -15,6 +15,7 @@ use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
 use crate::config::{Settings, Shape};
 use crate::embeddings::model::{Contents, Training};
+use crate::engine::backend::replicas::Merging;
 use crate::engine::backend::{Backend, rounds};
 use crate::engine::batch::Work;
 use crate::reading::corpus::seen::Seen;
@@ -30,8 +31,8 @@ pub struct Subject<'a> {
     pub corpus_words: u64,
     /// Digests that a checkpoint must share.
     pub inputs: BTreeMap<String, u32>,
-    /// The kept tokens that each replica trains between merges, if there are several.
-    pub round_tokens: Option<u64>,
+    /// If there are several replicas.
+    pub merging: Option<Merging>,
     /// Whether to take the steps in 16-bit fixed point, if they are on the CPU.
     pub fixed_point: bool,
     /// See [`Training::shared_negatives`].
@@ -67,7 +68,7 @@ pub(super) fn run(
     begin: impl FnOnce(&mut dyn Backend, &Shape) -> Result<()>,
     listener: &mut Listener,
 ) -> Result<Report> {
-    let &Subject { settings, words, counts, labels, corpus_words, ref inputs, round_tokens, buckets, .. } = subject;
+    let &Subject { settings, words, counts, labels, corpus_words, ref inputs, merging, buckets, .. } = subject;
     let shape = buckets.map_or(work.shape(), |buckets| buckets.whole);
     let checkpoint = checkpoints::path_for(job.output).filter(|_| job.ranks.is_first());
     let checkpoint = checkpoint.as_deref();
@@ -75,9 +76,9 @@ pub(super) fn run(
         resumed.check_inputs(inputs, work)?;
         resumed.check_settings(settings)?;
     }
-    let Opened { mut backend, device, mut synchronous } = match (work, round_tokens) {
-        (Work::Tiles(plan), Some(tokens)) => {
-            devices::open_replicas(&job.config.run, job.places, job.ranks, plan, tokens)?
+    let Opened { mut backend, device, mut synchronous } = match (work, merging) {
+        (Work::Tiles(plan), Some(merging)) => {
+            devices::open_replicas(&job.config.run, job.places, job.ranks, plan, merging)?
         }
         _ => devices::open_one(&job.config.run, &job.places[0], work, subject.fixed_point)?,
     };
@@ -105,8 +106,9 @@ pub(super) fn run(
         synchronous,
         corpus_words,
         batch_size: work.batch_size(),
-        replicas: round_tokens.map(|_| job.replicas()),
-        merge_every: round_tokens,
+        replicas: merging.map(|_| job.replicas()),
+        merge_every: merging.map(|own| own.round_tokens),
+        rate_factor: merging.and_then(|own| own.rate_factor),
         fixed_point,
         shared_negatives: subject.shared_negatives,
         inputs: inputs.clone(),

@@ -108,8 +108,8 @@ impl Gpu {
 
         let (readback, mut encoder) = (context.readback(list_bytes), context.encoder());
         encoder.copy_buffer_to_buffer(lists, 0, &readback, 0, list_bytes as u64);
-        let submission = context.submit([encoder.finish()])?;
-        context.wait(submission, [context.map(&readback, wgpu::MapMode::Read)])?;
+        let receipt = context.submit_stamped(encoder)?;
+        context.redeem(receipt, [context.map(&readback, wgpu::MapMode::Read)])?;
         context.take(&readback, |bytes| {
             let entries: &[Entry] = cast_slice(&bytes[..list_bytes]);
             entries.chunks(len).map(|list| list.iter().map(|entry| entry.place).collect()).collect()

@@ -15,7 +15,7 @@ use crate::engine::backend::advice;
 pub struct Budget {
     /// From `gpu-memory`.
     pub allowed: Option<Size>,
-    /// The host's, if that is the device's memory too. Such a driver promises any amount, and the run is killed later.
+    /// Of the host's, if that is the device's memory too.
     pub shared_memory: Option<u64>,
     /// What the adapter really allows in one binding.
     pub binding: usize,
@@ -23,7 +23,7 @@ pub struct Budget {
 
 impl Budget {
     pub fn of(adapter: &wgpu::Adapter, allowed: Option<Size>) -> Self {
-        let shared_memory = crate::device::uses_host_memory(adapter).then(|| host_memory() / 10 * 9);
+        let shared_memory = crate::device::share_of_host(&adapter.get_info(), host_memory());
         Self { allowed, shared_memory, binding: crate::device::binding_limit(adapter) as usize }
     }
 

@@ -1,11 +1,11 @@
 //! Recording a step: its upload, its dispatches, and the way back for its results.
 
-use wgpu::{Buffer, CommandBuffer, CommandEncoder, ComputePass};
+use wgpu::{Buffer, BufferTransition, BufferUses, CommandBuffer, CommandEncoder, ComputePass};
 
 use super::shaders::parameters::StampPass;
 use super::shaders::{Pipelines, Shader};
 use super::timeline::Stopwatch;
-use super::workspace::{Staging, Workspace};
+use super::workspace::{PEAK_BYTES, Staging, Workspace};
 use crate::device::Context;
 
 /// What a step's commands do.
@@ -16,6 +16,17 @@ pub struct Outline {
     pub passes: usize,
     /// Command buffers. A step with several is too long for one submission.
     pub parts: usize,
+    /// Each dispatch in full, for a test that repeats them elsewhere.
+    #[cfg(test)]
+    pub replay: Vec<(Shader, Vec<Buffer>, Vec<u8>, [usize; 2])>,
+}
+
+/// A step's command buffers, in their order. The next step's `upload` may go between `opening` and `parts`.
+pub struct Recorded {
+    pub upload: CommandBuffer,
+    /// Has all the barriers that wait for copies, so that the parts need not wait for that upload.
+    pub opening: CommandBuffer,
+    pub parts: Vec<CommandBuffer>,
 }
 
 pub struct Commands<'a> {
@@ -23,6 +34,7 @@ pub struct Commands<'a> {
     pipelines: &'a Pipelines,
     space: &'a Workspace,
     staging: &'a Staging,
+    batch: &'a Buffer,
     stopwatch: Option<Stopwatch<'a>>,
     encoder: CommandEncoder,
     /// A pass costs native command buffers of its own, so all dispatches of a part share one unless they are timed.
@@ -32,19 +44,17 @@ pub struct Commands<'a> {
 }
 
 impl<'a> Commands<'a> {
-    /// Starts with the upload of the first `bytes` of `staging`.
     pub fn new(
         context: &'a Context,
         pipelines: &'a Pipelines,
         space: &'a Workspace,
         staging: &'a Staging,
-        bytes: usize,
+        step: u64,
         stopwatch: Option<Stopwatch<'a>>,
     ) -> Self {
-        let mut encoder = context.encoder();
-        encoder.copy_buffer_to_buffer(&staging.upload, 0, &space.batch, 0, bytes as u64);
+        let (batch, encoder) = (&space.batches[step as usize % 2], context.encoder());
         let (finished, outline) = Default::default();
-        Self { context, pipelines, space, staging, stopwatch, encoder, pass: None, finished, outline }
+        Self { context, pipelines, space, staging, batch, stopwatch, encoder, pass: None, finished, outline }
     }
 
     /// For copies, which end the current pass.
@@ -64,10 +74,17 @@ impl<'a> Commands<'a> {
             let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
             self.encoder.begin_compute_pass(&descriptor).forget_lifetime()
         });
-        let buffers = [&[&self.space.batch], buffers].concat();
+        let buffers = [&[self.batch], buffers].concat();
         let [x, y] = workgroups;
         self.pipelines.get(self.context, shader).dispatch(self.context, pass, &buffers, job, [x, y, 1]);
         self.outline.dispatches.push(shader);
+        #[cfg(test)]
+        self.outline.replay.push((
+            shader,
+            buffers.into_iter().cloned().collect(),
+            bytemuck::bytes_of(job).into(),
+            workgroups,
+        ));
     }
 
     fn stamp(&mut self) {
@@ -83,15 +100,29 @@ impl<'a> Commands<'a> {
         self.finished.push(full.finish());
     }
 
-    pub fn finish(mut self) -> (Vec<CommandBuffer>, Outline) {
+    /// The batch is the first `bytes` of the staging buffer.
+    pub fn finish(mut self, bytes: usize) -> (Recorded, Outline) {
         self.stamp();
-        let Self { space, staging, stopwatch, mut encoder, mut finished, outline, .. } = self;
+        let Self { context, space, staging, batch, stopwatch, mut encoder, mut finished, outline, .. } = self;
         encoder.copy_buffer_to_buffer(&space.results, 0, &staging.results, 0, space.results.size());
         if let Some(stopwatch) = stopwatch {
             stopwatch.resolve(&mut encoder, outline.dispatches.len());
         }
         finished.push(encoder.finish());
-        let parts = finished.len();
-        (finished, Outline { parts, ..outline })
+
+        let (mut upload, mut opening) = (context.encoder(), context.encoder());
+        upload.copy_buffer_to_buffer(&staging.upload, 0, batch, 0, bytes as u64);
+        opening.clear_buffer(&space.summary, 0, Some(PEAK_BYTES as u64));
+        let states = [
+            (batch, BufferUses::STORAGE_READ_ONLY),
+            (&space.summary, BufferUses::STORAGE_READ_WRITE),
+            (&space.results, BufferUses::STORAGE_READ_WRITE),
+        ];
+        opening.transition_resources(
+            states.into_iter().map(|(buffer, state)| BufferTransition { buffer, state }),
+            std::iter::empty(),
+        );
+        let outline = Outline { parts: finished.len(), ..outline };
+        (Recorded { upload: upload.finish(), opening: opening.finish(), parts: finished }, outline)
     }
 }

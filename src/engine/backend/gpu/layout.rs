@@ -32,8 +32,14 @@ pub const WORK_PER_SUBMISSION: usize = 10_000_000_000;
 /// Each part of a step is a few native command buffers, and Metal allows 4,096 that are not yet submitted.
 const MOST_PARTS: usize = 64;
 
-/// Scattered rows go to and from the device in pieces of this size at most.
-const MOST_TRANSFER_BYTES: usize = 16 << 20;
+/// Scattered rows go to and from the device in pieces of this size at most, with this many under way at once.
+const MOST_TRANSFER_BYTES: usize = 4 << 20;
+pub const TRANSFERS: usize = 3;
+
+/// The uses of a slot that get rows of changes. More spare atomics, but each is written and then read.
+pub const OWN_CHANGES: usize = 4;
+/// What counts a slot's uses, beside its sums.
+const COUNTER_BYTES: usize = 16;
 
 /// Which shaders take the tiles.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -106,6 +112,10 @@ pub struct Layout {
     /// The bytes that one binding holds.
     pub binding: usize,
     pub work_per_submission: usize,
+    /// The most rows of changes for a slot.
+    pub most_changes: usize,
+    /// Whether a step's batch is uploaded while the step before it runs.
+    pub overlaps_uploads: bool,
     /// What the workspace has room for.
     pub room: Needs,
 }
@@ -118,6 +128,11 @@ impl Layout {
     /// The bytes of a row of sums, of changes, or of means.
     pub fn wide_row_bytes(&self) -> usize {
         4 * self.variant.stride()
+    }
+
+    /// What a slot takes of a page: its sums and its counter.
+    pub fn slot_bytes(&self) -> usize {
+        self.wide_row_bytes() + COUNTER_BYTES
     }
 
     /// A shard holds the rows whose remainder by this is in a range. For GloVe those are whole blocks.
@@ -150,7 +165,7 @@ impl Layout {
 
     pub fn pages(&self, side: Side) -> impl Iterator<Item = Range<usize>> + use<> {
         let in_a_dispatch = MOST_WORKGROUPS * self.variant.rows_per_workgroup().min(GATHER_ROWS);
-        split(0..self.slots(side), (self.binding / self.wide_row_bytes()).clamp(1, in_a_dispatch))
+        split(0..self.slots(side), (self.binding / self.slot_bytes()).clamp(1, in_a_dispatch))
     }
 
     pub fn is_fused(&self) -> bool {
@@ -182,11 +197,18 @@ impl Layout {
         self.room.upload_bytes.max(self.thinnest_slice_bytes()).max(shard)
     }
 
-    /// Rows for the changes of rare rows. Those that find no room are summed with atomics, to the same result.
-    pub fn change_rows(&self) -> usize {
-        let inputs = if self.variant.bags { 0 } else { self.slots(Side::Input) };
-        let wanted = if self.is_fused() { 2 * (inputs + self.slots(Side::Output)) } else { 0 };
-        wanted.min(self.binding / self.wide_row_bytes())
+    /// The rows of changes that each slot has. Its later uses are summed with atomics, to the same result.
+    pub fn own_changes(&self, side: Side) -> usize {
+        // The rows of a bag take their changes from `spread`, which always uses atomics.
+        if !self.is_fused() || side == Side::Input && self.variant.bags {
+            return 0;
+        }
+        let slots = self.slots(Side::Input) + self.slots(Side::Output);
+        self.most_changes.min(self.binding / self.wide_row_bytes() / slots.max(1))
+    }
+
+    pub fn change_rows(&self, side: Side) -> usize {
+        self.own_changes(side) * self.slots(side)
     }
 
     /// The tiles that one dispatch can take, if the widest has this many columns.
@@ -244,7 +266,7 @@ impl Layout {
 
     /// The scattered rows that go to or from the device at once.
     pub fn transfer_rows(&self) -> usize {
-        let a_small_share = self.rows[0].max(self.rows[1]).div_ceil(16);
+        let a_small_share = self.rows[0].max(self.rows[1]).div_ceil(16 * TRANSFERS);
         (self.binding.min(MOST_TRANSFER_BYTES) / self.row_bytes()).min(a_small_share).max(1)
     }
 
@@ -258,12 +280,12 @@ impl Layout {
         let for_side = |side: Side| {
             let matrix = self.bytes_of_rows(self.rows[side as usize]) as usize;
             let working = self.gathered_rows(side) * self.row_bytes() + self.frequent_bytes(side);
-            matrix + working + self.slots(side) * self.wide_row_bytes()
+            matrix + working + self.slots(side) * self.slot_bytes() + self.change_rows(side) * self.wide_row_bytes()
         };
-        let wide_rows = (self.change_rows() + 2 * self.bags()) * self.wide_row_bytes();
-        let step = self.room.upload_bytes + self.gradient_bytes() + self.result_bytes();
-        // Rows on their way, and as many in an upload buffer.
-        let transfer = 2 * self.transfer_rows() * (self.row_bytes() + size_of::<Listed>());
+        let wide_rows = 2 * self.bags() * self.wide_row_bytes();
+        let step = 2 * self.room.upload_bytes + self.gradient_bytes() + self.result_bytes();
+        // Rows on their way, and the pieces in upload or readback buffers.
+        let transfer = (1 + TRANSFERS) * self.transfer_rows() * (self.row_bytes() + size_of::<Listed>());
         (for_side(Side::Input) + for_side(Side::Output) + wide_rows + step + transfer + self.staging_bytes()) as u64
     }
 

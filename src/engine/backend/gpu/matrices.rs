@@ -98,7 +98,7 @@ impl Matrices {
             context.queue.write_buffer(run.row_peaks, offset as u64, bytemuck::cast_slice(&peaks[run.rows]));
         }
         // Waiting frees the staging memory; running out of that would lose the device.
-        context.wait(context.submit([])?, [])
+        context.redeem(context.submit_stamped(context.encoder())?, [])
     }
 
     pub fn read(&self, context: &Context, layout: &Layout, side: Side, rows: Range<usize>) -> Result<Vec<f32>> {
@@ -106,8 +106,8 @@ impl Matrices {
         let readback = context.readback(rows.len() * layout.row_bytes());
         let mut encoder = context.encoder();
         self.copy(&mut encoder, layout, (side, rows), &readback);
-        let submission = context.submit([encoder.finish()])?;
-        context.wait(submission, [context.map(&readback, wgpu::MapMode::Read)])?;
+        let receipt = context.submit_stamped(encoder)?;
+        context.redeem(receipt, [context.map(&readback, wgpu::MapMode::Read)])?;
         context.take(&readback, |bytes| widen(layout, bytes, &mut values))?;
         Ok(values)
     }

@@ -1,16 +1,21 @@
 //! The GPU back end. W and C stay on the device, and every step is synchronous.
 
+mod blueprint;
+#[cfg(test)]
+mod browser;
 mod budget;
+mod census;
 mod commands;
 #[cfg(test)]
 pub mod faults;
+mod feeder;
 mod layout;
 mod matrices;
 mod paging;
 mod queue;
-mod rare_rows;
 mod record;
 mod shaders;
+mod shortening;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -27,20 +32,22 @@ use rayon::prelude::*;
 use super::rounds::Pace;
 use super::{Backend, ListedRows, Outcome};
 use crate::basics::error::Result;
-use crate::basics::memory::host_memory;
-use crate::config::models::Input;
-use crate::config::{Objective, Shape, Side, Size};
-use crate::device::{BoundsChecks, Context};
-use crate::engine::batch::{Batch, Builder, Filler, TILE, Work};
+use crate::config::{Shape, Side, Size};
+use crate::device::Context;
+use crate::engine::batch::Work;
+pub use blueprint::Options;
+use blueprint::{Blueprint, builders, with_room_for};
 use budget::Budget;
+pub use census::Census;
 pub use commands::Outline;
+pub use feeder::Feeder;
 pub use layout::Path;
-use layout::{Layout, Needs, Steps, WORK_PER_SUBMISSION};
+use layout::{Layout, Needs, Steps};
 use matrices::Matrices;
 pub use paging::Paged;
 use paging::Residence;
 use queue::Queue;
-use shaders::{Pipelines, Shader, Variant};
+use shaders::{Pipelines, Shader};
 use timeline::Clock;
 pub use timeline::Timeline;
 use transfer::Carrier;
@@ -49,23 +56,6 @@ use workspace::{Staging, Workspace};
 
 /// The device idles for a few milliseconds as a round starts, and a stop waits for the round's end.
 const ROUND: Duration = Duration::from_millis(500);
-/// More builders than this only hold more memory: they already outrun any card.
-const MOST_BUILDERS: usize = 32;
-/// The kept tokens of the steps that are measured before a run that has no memory to spare.
-const SURVEYED_TOKENS: u64 = 1 << 25;
-
-/// How to use the device. None of these changes a result.
-#[derive(Clone, Copy, Default)]
-pub struct Options {
-    /// The most memory, in all.
-    pub memory: Option<Size>,
-    pub path: Path,
-    /// The bytes in one binding, if less than the adapter allows.
-    pub binding: Option<usize>,
-    /// The operations in one submission, if not the usual number.
-    pub work_per_submission: Option<usize>,
-    pub bounds_checks: BoundsChecks,
-}
 
 pub struct Gpu {
     context: Context,
@@ -87,66 +77,6 @@ pub struct Gpu {
     pub outline: Outline,
     #[cfg(test)]
     pub faults: faults::Faults,
-}
-
-/// An open device, and what is to be allocated on it.
-struct Blueprint {
-    context: Context,
-    budget: Budget,
-    layout: Layout,
-    pipelines: Arc<Pipelines>,
-}
-
-impl Blueprint {
-    fn new(adapter: &wgpu::Adapter, shape: Shape, work: Work, options: Options) -> Result<Self> {
-        let budget = Budget::of(adapter, options.memory);
-        let settings = work.settings();
-        let mut first_batch = Batch::default();
-        let steps = match work {
-            Work::Tiles(plan) => {
-                Filler::default().step(plan, 0, &mut first_batch)?;
-                Steps::Tiles(options.path)
-            }
-            Work::Cells(cells) => Steps::Cells { blocks: cells.blocks },
-        };
-        // Other bags have too few rows in common to make up for the fewer threads.
-        let bags_share_subwords =
-            settings.hashing.is_some() && matches!(work, Work::Tiles(plan) if plan.prediction.input == Input::Mean);
-        let variant = Variant {
-            dim: shape.dim,
-            precision: shape.precision,
-            bags: settings.has_bags(),
-            bag_run: if bags_share_subwords { TILE } else { 1 },
-            softmax: matches!(work, Work::Tiles(_)) && settings.objective == Objective::Softmax,
-            column_groups: Variant::column_groups_for(first_batch.widest()),
-        };
-        let layout = Layout {
-            rows: shape.rows,
-            variant,
-            steps,
-            binding: options.binding.unwrap_or(usize::MAX).min(budget.binding),
-            work_per_submission: options.work_per_submission.unwrap_or(WORK_PER_SUBMISSION),
-            room: Needs::default(),
-        };
-        let pipelines = Arc::new(Pipelines::new(variant, options.bounds_checks));
-        Ok(Self { context: Context::open(adapter)?, budget, layout: with_room_for(work, layout)?, pipelines })
-    }
-
-    /// Builds the run's steps ahead, or in a long run a sample of them, and makes room for the largest.
-    fn make_room_for_all(&mut self, work: Work) -> Result<()> {
-        let layout = &self.layout;
-        let wanted = (SURVEYED_TOKENS / work.batch_size().max(1) as u64).max(1);
-        let steps: Vec<u64> = (0..work.steps()).step_by(work.steps().div_ceil(wanted).max(1) as usize).collect();
-        let largest = |steps: &[u64]| {
-            let mut uploader = Uploader::default();
-            let mut needs = |&step: &u64| uploader.build(work, step, layout, None).map(|upload| upload.needs);
-            steps.iter().try_fold(Needs::default(), |most, step| needs(step).map(|own| most.max(own)))
-        };
-        let shares = steps.par_chunks(steps.len().div_ceil(builders(layout)).max(1));
-        let most = shares.map(largest).try_reduce(Needs::default, |a, b| Ok(a.max(b)))?;
-        self.layout.room = most.with_slack();
-        Ok(())
-    }
 }
 
 impl Gpu {
@@ -240,22 +170,6 @@ impl Gpu {
     }
 }
 
-/// With room for the first step, and some to spare.
-fn with_room_for(work: Work, mut layout: Layout) -> Result<Layout> {
-    // The room decides the path, which adds to the upload, so the step is measured twice.
-    for _ in 0..2 {
-        layout.room = Uploader::default().build(work, 0, &layout, None)?.needs.with_slack();
-    }
-    Ok(layout)
-}
-
-/// One for each thread, unless their scratch space would take more than a sixteenth of the host's memory.
-fn builders(layout: &Layout) -> usize {
-    let scratch = Builder::bytes_for_rows(layout.rows) + 3 * layout.room.upload_bytes;
-    let affordable = (host_memory() / 16 / scratch as u64).clamp(1, MOST_BUILDERS as u64);
-    rayon::current_num_threads().min(affordable as usize)
-}
-
 impl Backend for Gpu {
     fn write(&mut self, side: Side, first: usize, values: &[f32]) -> Result<()> {
         self.matrices.write(&self.context, &self.layout, side, first, values)
@@ -305,5 +219,9 @@ impl ListedRows for Gpu {
 
     fn write_listed(&mut self, side: Side, rows: &[u32], values: &[f32]) -> Result<()> {
         self.carrier()?.write(side, rows, values)
+    }
+
+    fn piece_bytes(&self) -> usize {
+        layout::TRANSFERS * self.layout.transfer_rows() * self.layout.wide_row_bytes()
     }
 }

@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use wgpu::{CommandBuffer, MapMode};
+use wgpu::MapMode;
 
-use super::commands::{Commands, Outline};
+use super::commands::{Commands, Outline, Recorded};
 use super::layout::{Needs, SUBMISSIONS};
 use super::shaders::parameters::Results;
 use super::timeline::{Clock, Stopwatch, Timeline};
@@ -41,7 +41,7 @@ struct Step {
 }
 
 enum Built {
-    Step(Vec<CommandBuffer>, Step),
+    Step(Recorded, Box<Step>),
     TooLarge(Needs),
 }
 
@@ -133,13 +133,13 @@ impl Queue<'_> {
         drop(view);
         staging.upload.unmap();
 
-        let mut commands = Commands::new(context, pipelines, self.space, staging, bytes, self.stopwatch(number));
+        let mut commands = Commands::new(context, pipelines, self.space, staging, number, self.stopwatch(number));
         record::step(&mut commands, layout, matrices, self.space, upload);
-        let (parts, outline) = commands.finish();
+        let (recorded, outline) = commands.finish(bytes);
         #[cfg(test)]
-        let parts = self.gpu.faults.befall(context, number, parts);
+        let recorded = Recorded { parts: self.gpu.faults.befall(context, number, recorded.parts), ..recorded };
         context.check()?;
-        Ok(Built::Step(parts, Step { number, outline, tiles: upload.needs.tiles, outcome: upload.outcome }))
+        Ok(Built::Step(recorded, Step { number, outline, tiles: upload.needs.tiles, outcome: upload.outcome }.into()))
     }
 
     fn submit_all(
@@ -162,7 +162,7 @@ impl Queue<'_> {
                 let mut ready = Vec::new();
                 for step in steps.by_ref().take(self.gpu.layout.steps_per_submission()) {
                     match builder_of(step).built.recv().map_err(|error| self.gpu.context.failed(error))?? {
-                        Built::Step(parts, step) => ready.push((parts, step)),
+                        Built::Step(recorded, step) => ready.push((recorded, *step)),
                         Built::TooLarge(needs) => {
                             taken.outgrown = Some(needs);
                             break;
@@ -181,17 +181,30 @@ impl Queue<'_> {
         }
     }
 
-    fn submit(&self, ready: Vec<(Vec<CommandBuffer>, Step)>) -> Result<Submission> {
+    fn submit(&self, ready: Vec<(Recorded, Step)>) -> Result<Submission> {
         let context = &self.gpu.context;
-        let (mut waiting, mut steps) = (Vec::new(), Vec::new());
-        for (parts, step) in ready {
+        let (mut uploads, mut others, mut steps) = (VecDeque::new(), Vec::new(), Vec::new());
+        for (Recorded { upload, opening, parts }, step) in ready {
+            uploads.push_back(upload);
+            others.push((opening, parts));
+            steps.push(step);
+        }
+        let overlaps = self.gpu.layout.overlaps_uploads;
+        let mut waiting = Vec::new();
+        for (index, (opening, parts)) in others.into_iter().enumerate() {
+            if index == 0 || !overlaps {
+                waiting.extend(uploads.pop_front());
+            }
+            waiting.push(opening);
+            if overlaps {
+                waiting.extend(uploads.pop_front());
+            }
             for (index, part) in parts.into_iter().enumerate() {
                 if index > 0 {
                     context.submit(waiting.drain(..))?;
                 }
                 waiting.push(part);
             }
-            steps.push(step);
         }
         let index = context.submit(waiting)?;
 

@@ -10,10 +10,10 @@ use wgpu::Buffer;
 use super::commands::Commands;
 use super::layout::Layout;
 use super::matrices::{Matrices, Shard};
-use super::shaders::parameters::{CellPass, RowPass, TilePass};
+use super::shaders::parameters::{CellPass, GatherPass, RowPass, TilePass};
 use super::shaders::{GATHER_LANES, GATHER_ROWS, ROW_THREADS, Shader};
 use super::upload::{Contents, Upload};
-use super::workspace::{PEAK_BYTES, Page, Slice, Workspace};
+use super::workspace::{Page, Slice, Workspace};
 use crate::basics::ranges::{overlap, split};
 use crate::config::Side;
 use crate::engine::backend::MEAN_ROWS;
@@ -67,6 +67,7 @@ impl RowGroup<'_> {
             slots: self.slots.each_ref().map(|slots| slots.len() as u32),
             shard_start: self.shards.map(|shard| shard.remainders.start as u32),
             page_start: self.pages.map(|page| page.slots.start as u32),
+            page_slots: self.pages.map(|page| page.slots.len() as u32),
             peaks_start: self.shards.map(|shard| shard.peaks_start as u32),
             ..RowPass::default()
         }
@@ -133,7 +134,6 @@ impl<'a> TileStep<'a> {
 
     fn prepare(&self, commands: &mut Commands, groups: &[RowGroup]) {
         let Self { layout, matrices, space, .. } = *self;
-        commands.encoder().clear_buffer(&space.summary, 0, Some(PEAK_BYTES as u64));
         // For each matrix, a buffer and the rows of it that are the most frequent.
         let frequent = Side::BOTH.map(|side| {
             let start = self.batch.mean_starts[side as usize];
@@ -166,11 +166,13 @@ impl<'a> TileStep<'a> {
                 continue;
             }
             for Slice { vectors, working, .. } in &self.space.slices {
-                let job = RowPass {
+                let job = GatherPass {
                     side: side as u32,
+                    first_slot: group.slots[side as usize].start as u32,
+                    slots: slots as u32,
+                    shard_start: group.shards[side as usize].remainders.start as u32,
                     first_vector: vectors.start as u32,
                     vectors: vectors.len() as u32,
-                    ..group.job()
                 };
                 let buffers = [&group.shards[side as usize].buffer, &working[side as usize]];
                 let workgroups = [vectors.len().div_ceil(GATHER_LANES), slots.div_ceil(GATHER_ROWS)];

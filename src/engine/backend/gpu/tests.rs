@@ -1,12 +1,11 @@
 //! What the GPU back end promises beyond agreeing with the CPU.
 
-use super::rare_rows::RareRows;
 use super::*;
 use crate::basics::error::Error;
-use crate::config::{Method, Precision, Settings};
+use crate::config::{Method, Objective, Precision, Settings};
+use crate::device::BoundsChecks;
 use crate::engine::backend::cases::{Case, family};
 use crate::engine::backend::{agreement, rounds};
-use crate::engine::batch::{TILE, inputs_of};
 use crate::testing::{self, with_threads};
 
 fn plain() -> Case {
@@ -43,7 +42,7 @@ fn no_path_limit_or_bounds_check_changes_a_byte() {
         let mut whole = case.gpu(&adapter);
         let expected = case.run(&mut whole, 2);
         let slots = Side::BOTH.map(|side| whole.layout.slots(side)).into_iter().max().unwrap();
-        let row = whole.layout.wide_row_bytes();
+        let row = whole.layout.slot_bytes();
 
         let mut sharded =
             case.gpu_with(&adapter, Options { binding: Some(slots.min(600) * row), ..Options::default() });
@@ -77,36 +76,53 @@ fn the_fused_path_stays_within_its_buffers_and_matches_the_general_one() {
 }
 
 #[test]
-fn each_row_of_changes_has_exactly_one_use() {
-    for (seed, block, room) in [(1, 48, 10_000), (2, 32, 10_000), (3, 48, 150)] {
-        let case = Case::new(3000, 700, |settings| settings.seed = seed);
-        let (mut builder, mut rare) = (Builder::default(), RareRows::default());
-        builder.build(&case.plan(), 0).unwrap();
-        let Builder { batch, slots, .. } = &builder;
-        rare.assign(batch, slots, block, room);
-
-        let mut used = Vec::new();
-        let mut note = |side: Side, place: usize, ordinal: usize| {
-            let firsts = &rare.first_changes[side as usize][slots[side].slot_at(place)..];
-            if firsts[1] > firsts[0] {
-                assert!(firsts[0] as usize + ordinal < firsts[1] as usize);
-                used.push(firsts[0] as usize + ordinal);
-            }
-        };
-        for tile in 0..batch.tiles.len() {
-            let ordinals = &rare.ordinals[rare.first_ordinals[tile] as usize..];
-            let columns: Vec<usize> = batch.columns(tile).into_iter().flatten().collect();
-            for (place, &first) in inputs_of(tile).zip(ordinals).filter(|&(place, _)| batch.windows[place].len() > 0) {
-                (0..columns.len().div_ceil(block)).for_each(|block| note(Side::Input, place, first as usize + block));
-            }
-            columns
-                .iter()
-                .zip(&ordinals[TILE..])
-                .for_each(|(&place, &ordinal)| note(Side::Output, place, ordinal.into()));
+fn no_constant_that_a_card_may_tune_changes_a_byte() {
+    let Some(adapter) = testing::adapter() else { return };
+    // Four teams, two, and none.
+    for dim in [20, 50, 70] {
+        let case = Case::new(300, 3000, |settings| (settings.dim, settings.batch_size) = (dim, Some(300)));
+        let expected = case.run(&mut case.gpu(&adapter), 10);
+        for (own_changes, uploads_in_turn) in [(0, false), (1, true), (300, false)] {
+            let options = Options { own_changes: Some(own_changes), uploads_in_turn, ..Options::default() };
+            assert!(case.run(&mut case.gpu_with(&adapter, options), 10) == expected, "{own_changes} at dim {dim}");
         }
-        used.sort_unstable();
-        assert!(used.len() > 100 && used.len() <= room);
-        assert_eq!(used, (0..*rare.first_changes[1].last().unwrap() as usize).collect::<Vec<_>>());
+        case.check(2, 1e-4);
+    }
+}
+
+#[test]
+fn a_step_with_too_many_rows_for_short_slots_agrees() {
+    let mut case = Case::new(40_000, 36_000, |settings| (settings.dim, settings.window) = (2, 1));
+    case.tokens = (0..36_000).collect();
+    case.counts = vec![1; 40_000];
+    case.check(1, 1e-4);
+}
+
+#[test]
+fn the_census_counts_only_the_columns_that_a_quad_needs() {
+    let mut case = Case::new(160, 160, |settings| (settings.dim, settings.window) = (8, 2));
+    case.settings.window_kind = crate::config::WindowKind::Fixed;
+    case.tokens = (0..160).collect();
+    let plan = case.plan();
+    let census = Feeder::new(Work::Tiles(&plan)).unwrap().census(Work::Tiles(&plan), 0).unwrap();
+    // Scores take 32 columns. The changes take 16 of noise and 8 of the band, less 2 at each end of the line.
+    assert_eq!(census.arithmetic, f64::from(2 * 8 * (160 * (32 + 2 * 24) - 2 * 4 * 2 * 2)) / 160.0);
+}
+
+#[test]
+fn a_dropped_read_or_write_is_an_error() {
+    let Some(adapter) = testing::adapter() else { return };
+    let transfers: [fn(&mut Gpu) -> Result<()>; 4] = [
+        |gpu| gpu.read(Side::Input, 0..1).map(drop),
+        |gpu| gpu.write(Side::Input, 0, &[1.0; 20]),
+        |gpu| gpu.read_listed(Side::Input, &[3]).map(drop),
+        |gpu| gpu.write_listed(Side::Input, &[3], &[1.0; 20]),
+    ];
+    for transfer in transfers {
+        let mut gpu = plain().gpu(&adapter);
+        transfer(&mut gpu).unwrap();
+        gpu.context.drops_transfers.store(true, std::sync::atomic::Ordering::Relaxed);
+        assert!(matches!(transfer(&mut gpu), Err(Error::Device(why)) if why.contains("dropped a transfer")));
     }
 }
 

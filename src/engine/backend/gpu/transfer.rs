@@ -1,17 +1,19 @@
 //! Carrying scattered rows to and from the device. This may go on while steps run on other rows.
+//! Several pieces are under way at once, so that the host converts one while the device moves the others.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use wgpu::Buffer;
 
-use super::layout::Layout;
+use super::layout::{Layout, TRANSFERS};
 use super::matrices::{Matrices, store, widen};
 use super::shaders::parameters::{Listed, TransferPass};
 use super::shaders::{GATHER_LANES, GATHER_ROWS, Pipelines, Shader};
 use super::{Gpu, budget};
 use crate::basics::error::Result;
 use crate::config::Side;
-use crate::device::Context;
+use crate::device::{Context, Mapping, Receipt};
 
 pub struct Carrier {
     context: Context,
@@ -20,7 +22,7 @@ pub struct Carrier {
     matrices: Matrices,
     list: Buffer,
     carried: Buffer,
-    readback: Buffer,
+    readbacks: [Buffer; TRANSFERS],
 }
 
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -40,15 +42,10 @@ impl Carrier {
             matrices: gpu.matrices.clone(),
             list: context.storage("listed rows", rows * size_of::<Listed>()),
             carried: context.storage("carried rows", rows * layout.row_bytes()),
-            readback: context.readback(rows * layout.row_bytes()),
+            readbacks: [(); TRANSFERS].map(|()| context.readback(rows * layout.row_bytes())),
         };
         let held = layout.bytes() - (rows * layout.row_bytes()) as u64;
         context.try_allocate(allocate).ok_or_else(|| budget::out_of_memory(context, layout, held))
-    }
-
-    /// The rows in one piece.
-    pub fn capacity(&self) -> usize {
-        self.layout.transfer_rows()
     }
 
     pub fn row_bytes(&self) -> usize {
@@ -57,36 +54,43 @@ impl Carrier {
 
     pub fn read(&mut self, side: Side, rows: &[u32]) -> Result<Vec<f32>> {
         let Self { context, layout, .. } = &*self;
+        let piece_rows = layout.transfer_rows();
         let mut values = vec![0.0; rows.len() * layout.variant.dim];
-        for (rows, values) in rows.chunks(self.capacity()).zip(values.chunks_mut(self.capacity() * layout.variant.dim))
-        {
+        let collect = |(receipt, mapping, readback, values): (Receipt, Mapping, &Buffer, &mut [f32])| {
+            context.redeem(receipt, [mapping])?;
+            context.take(readback, |bytes| widen(layout, bytes, values))
+        };
+        let mut under_way = VecDeque::new();
+        let pieces = rows.chunks(piece_rows).zip(values.chunks_mut(piece_rows * layout.variant.dim));
+        for ((rows, values), readback) in pieces.zip(self.readbacks.iter().cycle()) {
+            if under_way.len() == TRANSFERS {
+                under_way.drain(..1).try_for_each(collect)?;
+            }
             let list: Vec<Listed> = rows.iter().map(|&row| Listed { row, peak: 0.0 }).collect();
             let mut encoder = self.record(side, &list, Direction::Leaving);
-            encoder.copy_buffer_to_buffer(
-                &self.carried,
-                0,
-                &self.readback,
-                0,
-                (rows.len() * layout.row_bytes()) as u64,
-            );
-            let submission = context.submit([encoder.finish()])?;
-            context.wait(submission, [context.map(&self.readback, wgpu::MapMode::Read)])?;
-            context.take(&self.readback, |bytes| widen(layout, bytes, values))?;
+            encoder.copy_buffer_to_buffer(&self.carried, 0, readback, 0, (rows.len() * layout.row_bytes()) as u64);
+            let receipt = context.submit_stamped(encoder)?;
+            under_way.push_back((receipt, context.map(readback, wgpu::MapMode::Read), readback, values));
         }
+        under_way.into_iter().try_for_each(collect)?;
         Ok(values)
     }
 
     pub fn write(&mut self, side: Side, rows: &[u32], values: &[f32]) -> Result<()> {
         let Self { context, layout, .. } = &*self;
-        for (rows, values) in rows.chunks(self.capacity()).zip(values.chunks(self.capacity() * layout.variant.dim)) {
+        let piece_rows = layout.transfer_rows();
+        let mut under_way = VecDeque::new();
+        for (rows, values) in rows.chunks(piece_rows).zip(values.chunks(piece_rows * layout.variant.dim)) {
             let (stored, peaks) = store(layout, values);
+            // Waiting frees an upload buffer.
+            if under_way.len() == TRANSFERS {
+                under_way.drain(..1).try_for_each(|receipt| context.redeem(receipt, []))?;
+            }
             context.queue.write_buffer(&self.carried, 0, bytemuck::cast_slice(&stored));
             let list: Vec<Listed> = rows.iter().zip(peaks).map(|(&row, peak)| Listed { row, peak }).collect();
-            let encoder = self.record(side, &list, Direction::Arriving);
-            // Waiting frees the upload buffer.
-            context.wait(context.submit([encoder.finish()])?, [])?;
+            under_way.push_back(context.submit_stamped(self.record(side, &list, Direction::Arriving))?);
         }
-        Ok(())
+        under_way.into_iter().try_for_each(|receipt| context.redeem(receipt, []))
     }
 
     fn record(&self, side: Side, list: &[Listed], direction: Direction) -> wgpu::CommandEncoder {

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use bytemuck::Pod;
+use fearless_simd::dispatch;
 
 use super::layout::{Layout, Needs};
 use super::paging::{Residence, renumber};
-use super::rare_rows::RareRows;
 use super::shaders::parameters;
+use super::shortening::Shortened;
 use crate::basics::error::Result;
 use crate::config::Side;
 use crate::config::models::Gradient;
@@ -29,7 +30,7 @@ pub fn stamp_of(step: u64) -> u32 {
 #[derive(Default)]
 pub struct Uploader {
     builder: Builder,
-    rare_rows: RareRows,
+    shortened: Shortened,
     by_slot: BySlot,
 }
 
@@ -98,10 +99,7 @@ impl Uploader {
                     None => self.builder.build(plan, step)?,
                 }
                 let Builder { batch, slots, .. } = &self.builder;
-                self.rare_rows.assign(batch, slots, layout.variant.block(), layout.change_rows());
-                if step == 0 && layout.change_rows() > 0 {
-                    tracing::trace!("the first step's {}", self.rare_rows.census());
-                }
+                dispatch!(plan.level, _ => self.shortened.fill(batch, slots));
                 self.by_slot.fill(batch, slots, residences);
                 Ok(of_tiles(step, self, layout))
             }
@@ -134,14 +132,15 @@ impl<'a> Words<'a> {
 }
 
 fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
-    let Uploader { builder: Builder { batch, slots, .. }, rare_rows, by_slot } = built;
+    let Uploader { builder: Builder { batch, slots, .. }, shortened, by_slot } = built;
     let mut words = Words::default();
     let sides = Side::BOTH.map(|side| {
-        let (touched, first_changes) = (&slots[side], &rare_rows.first_changes[side as usize]);
+        let (touched, short_uses) = (&slots[side], &shortened.uses[side as usize]);
         let rows_at = words.add(&touched.rows);
         let model_rows = &by_slot.model_rows[side as usize];
         parameters::Touched {
-            uses_at: words.add(&touched.uses),
+            uses_at: if short_uses.is_empty() { words.add(&touched.uses) } else { words.add(short_uses) },
+            has_short_uses: u32::from(!short_uses.is_empty()),
             rows_at,
             model_rows_at: if model_rows.is_empty() { rows_at } else { words.add(model_rows) },
             weights_at: words.add(&touched.weights),
@@ -149,8 +148,8 @@ fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
             has_frozen: u32::from(batch.frozen.of(side).is_some()),
             rates_at: words.add(&by_slot.rates[side as usize]),
             has_rates: u32::from(batch.row_rates.of(side).is_some()),
-            changes_at: words.add(first_changes),
-            has_changes: u32::from(!first_changes.is_empty()),
+            own_changes: layout.own_changes(side) as u32,
+            first_change: if side == Side::Input { 0 } else { layout.change_rows(Side::Input) as u32 },
             extra_weight: batch.extra_weight(side),
             is_gathered: u32::from(layout.gathered_rows(side) > 0),
         }
@@ -159,10 +158,13 @@ fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
         stamp: stamp_of(step),
         sides,
         tiles_at: words.add(&batch.tiles),
-        windows_at: words.add(&batch.windows),
+        windows_at: if shortened.windows.is_empty() {
+            words.add(&batch.windows)
+        } else {
+            words.add(&shortened.windows)
+        },
+        has_short_windows: u32::from(!shortened.windows.is_empty()),
         bags_at: words.add(&batch.bags),
-        ordinals_at: words.add(&rare_rows.ordinals),
-        first_ordinals_at: words.add(&rare_rows.first_ordinals),
         offsets_at: words.add(&by_slot.offsets),
         has_offsets: u32::from(batch.offsets.is_some()),
         noise_len: batch.noise_len as u32,

@@ -11,7 +11,7 @@ use crate::device::Context;
 /// The bytes of the peaks that `Summary` in `parts/batch.wgsl` starts with, padded as its means need.
 pub const PEAK_BYTES: usize = 16;
 
-/// The sums of some slots.
+/// The sums of some slots, and then the counters of their uses.
 pub struct Page {
     pub slots: Range<usize>,
     pub sums: Buffer,
@@ -26,9 +26,10 @@ pub struct Slice {
     pub means: Buffer,
 }
 
-/// Between steps the sums are zero and nothing else matters, so a new workspace can take over at any time.
+/// Between steps the pages are zero and nothing else matters, so a new workspace can take over at any time.
 pub struct Workspace {
-    pub batch: Buffer,
+    /// Steps take turns with them, so that one can be filled while the other is read.
+    pub batches: [Buffer; 2],
     pub summary: Buffer,
     /// See [`Layout::frequent_bytes`].
     pub frequent: [Buffer; 2],
@@ -43,7 +44,8 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(context: &Context, layout: &Layout) -> Self {
         let wide_rows = |label, rows: usize| context.storage(label, rows * layout.wide_row_bytes());
-        let page = |slots: Range<usize>| Page { sums: wide_rows("sums", slots.len()), slots };
+        let page =
+            |slots: Range<usize>| Page { sums: context.storage("sums", slots.len() * layout.slot_bytes()), slots };
         let slice = |vectors: Range<usize>| {
             let values = 4 * vectors.len();
             let working_bytes = |side| layout.gathered_rows(side) * values * layout.variant.precision.bytes();
@@ -54,13 +56,13 @@ impl Workspace {
             }
         };
         Self {
-            batch: context.storage("batch", layout.room.upload_bytes),
+            batches: [(); 2].map(|()| context.storage("batch", layout.room.upload_bytes)),
             summary: context.storage("summary", PEAK_BYTES + 2 * layout.wide_row_bytes()),
             frequent: Side::BOTH.map(|side| context.storage("frequent rows", layout.frequent_bytes(side))),
             slices: layout.slices().map(slice).collect(),
             pages: Side::BOTH.map(|side| layout.pages(side).map(page).collect()),
             mean_sums: wide_rows("sums of means", layout.bags()),
-            changes: wide_rows("changes", layout.change_rows()),
+            changes: wide_rows("changes", layout.change_rows(Side::Input) + layout.change_rows(Side::Output)),
             gradients: context.storage("gradients", layout.gradient_bytes()),
             results: context.storage("results", layout.result_bytes()),
         }

@@ -2,6 +2,7 @@
 //! and then all take the same merged rows.
 
 mod merging;
+mod message;
 mod pacing;
 mod replica;
 #[cfg(test)]
@@ -13,10 +14,10 @@ use super::rounds::Pace;
 use super::{Backend, Outcome};
 use crate::basics::error::Result;
 use crate::basics::ranks::Ranks;
-use crate::config::Side;
+use crate::config::{Side, Size};
 use crate::engine::batch::{Plan, Work};
 use merging::OwnedRows;
-pub use pacing::{Pacing, default_round};
+pub use pacing::{Merging, Pacing};
 pub use replica::Replica;
 use replica::each_at_once;
 
@@ -30,9 +31,8 @@ pub struct Replicas<'a> {
 }
 
 impl<'a> Replicas<'a> {
-    /// Each replica is to train about `round_tokens` kept tokens between merges.
-    pub fn new(plan: &'a Plan<'a>, ranks: Ranks, own: Vec<Replica>, round_tokens: u64) -> Result<Self> {
-        let pacing = Pacing::new(plan, ranks.count * own.len(), round_tokens);
+    pub fn new(plan: &'a Plan<'a>, ranks: Ranks, own: Vec<Replica>, merging: Merging) -> Result<Self> {
+        let pacing = Pacing::new(plan, ranks.count * own.len(), merging);
         let owned_rows = OwnedRows::new(Work::Tiles(plan).shape(), plan.level, ranks)?;
         Ok(Self { plan, ranks, own, owned_rows, pacing })
     }
@@ -64,6 +64,10 @@ impl Backend for Replicas<'_> {
         })?;
         for side in Side::BOTH {
             self.owned_rows.merge(side, &mut self.own)?;
+        }
+        if steps.end == plan.steps() {
+            let sent = Size::rounded(ranks.sum(self.owned_rows.bytes_sent));
+            tracing::info!("the replicas sent {sent} in all");
         }
         Ok(ranks.gather(outcomes.concat()).values)
     }

@@ -43,7 +43,12 @@ fn touched_rows(plan: &Plan, steps: &Range<u64>) -> Result<[Vec<u32>; 2]> {
         }
         Ok(())
     })?;
-    Ok(marks.map(|mut marks| marks.take()))
+    let mut touched = marks.map(|mut marks| marks.take());
+    // A frozen row has not moved, and its way would round it.
+    for (side, rows) in Side::BOTH.into_iter().zip(&mut touched) {
+        rows.retain(|&row| plan.frozen.of(side).is_none_or(|frozen| !frozen[row as usize]));
+    }
+    Ok(touched)
 }
 
 /// Runs `job` on each replica with its index, each in its own pool.

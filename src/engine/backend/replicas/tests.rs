@@ -1,7 +1,7 @@
 use fearless_simd::Level;
 
 use super::*;
-use crate::config::{Objective, Precision, thread_pool};
+use crate::config::{Method, Objective, Precision, thread_pool};
 use crate::engine::backend::cases::{Case, assert_same_change, family, load, unload};
 use crate::engine::backend::reference::{self, Matrices};
 use crate::engine::backend::{ListedRows, rounds};
@@ -17,7 +17,8 @@ fn replicas<'a>(
         let pool = thread_pool(1).unwrap();
         Replica::new(pool.install(&open), Some(pool))
     };
-    Replicas::new(plan, Ranks::ALONE, (0..count).map(replica).collect(), steps_each * plan.batch_size as u64).unwrap()
+    let merging = Merging::every(steps_each * plan.batch_size as u64);
+    Replicas::new(plan, Ranks::ALONE, (0..count).map(replica).collect(), merging).unwrap()
 }
 
 fn in_small_steps(mut case: Case) -> Case {
@@ -64,7 +65,8 @@ fn rounds_follow_the_rule_for_every_model_on_both_back_ends() {
             load(&mut replicas, &case.start());
             let outcomes = [0..6, 6..12].map(|round| replicas.take_steps(Work::Tiles(&plan), round).unwrap()).concat();
             let actual = unload(&mut replicas, &case.shape());
-            assert_same_change(&format!("{:?}", case.settings), &case.start(), &actual, &expected, 1e-3);
+            // Rounds this short change a row by little, so its rounding to 16 bits shows.
+            assert_same_change(&format!("{:?}", case.settings), &case.start(), &actual, &expected, 4e-3);
             assert!(outcomes.iter().map(|outcome| outcome.pairs).eq((0..12).map(|step| case.batch(step).pairs)));
             assert!(replicas.own.iter_mut().all(|replica| unload(replica.backend.as_mut(), &case.shape()) == actual));
         }
@@ -98,10 +100,37 @@ fn a_pause_between_rounds_changes_nothing() {
 #[test]
 fn rounds_grow_to_equal_shares_and_none_crosses_an_epoch() {
     let case = in_small_steps(Case::new(300, 4000, |settings| settings.epochs = 10));
-    let pacing = Pacing::new(&case.plan(), 3, 200);
+    let pacing = Pacing::new(&case.plan(), 3, Merging::every(200));
     // An epoch has 100 steps, and a full round 3 × 5.
     assert_eq!(
         [0, 27, 28, 42, 96, 99, 100, 200, 900, 990].map(|step| pacing.round_from(step)),
         [1, 1, 2, 3, 4, 1, 6, 12, 15, 10]
     );
+}
+
+#[test]
+fn by_default_a_run_has_few_rounds_if_it_has_training_to_spare() {
+    let rounds = |(model, epochs, words, replicas)| {
+        let case = in_small_steps(Case::new(300, 200_000, |own| (own.model, own.epochs) = (model, epochs)));
+        let merging = Merging::by_default(&case.settings, 200_000.0, words, replicas, 0.05);
+        Pacing::new(&case.plan(), replicas, merging).rounds()
+    };
+    for (run, expected) in [
+        ((Method::Skipgram, 1, 300, 2), 13..=17),
+        ((Method::Skipgram, 5, 300, 8), 16..=16),
+        ((Method::Skipgram, 10, 300, 32), 52..=62),
+        ((Method::Skipgram, 1, 1200, 8), 52..=62),
+        ((Method::Cbow, 5, 300, 8), 280..=600),
+    ] {
+        assert!(expected.contains(&rounds(run)), "{run:?}: {}", rounds(run));
+    }
+}
+
+#[test]
+fn the_rate_rises_by_the_root_of_the_replicas_but_not_far_above_the_default() {
+    let factor = |(replicas, rate)| {
+        let case = Case::new(300, 1000, |settings| settings.learning_rate = Some(rate));
+        Merging::by_default(&case.settings, 1e6, 300, replicas, 0.05).rate_factor.unwrap()
+    };
+    assert_eq!([(8, 0.05), (8, 0.025), (4, 0.005), (8, 0.15)].map(factor), [1.3, 2.6, 2.0, 1.0]);
 }

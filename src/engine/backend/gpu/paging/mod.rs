@@ -13,9 +13,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::blueprint::Blueprint;
 use super::layout::Layout;
 use super::transfer::Carrier;
-use super::{Blueprint, Gpu, Options};
+use super::{Gpu, Options};
 use crate::basics::error::{Error, Result};
 use crate::config::Side;
 use crate::engine::backend::cpu::HostMatrices;
@@ -123,5 +124,9 @@ impl ListedRows for Paged {
 
     fn write_listed(&mut self, side: Side, rows: &[u32], values: &[f32]) -> Result<()> {
         self.pager.write(side, rows, values)
+    }
+
+    fn piece_bytes(&self) -> usize {
+        self.gpu.piece_bytes()
     }
 }

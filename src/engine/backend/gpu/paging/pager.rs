@@ -9,6 +9,9 @@ use crate::config::Side;
 use crate::engine::backend::cpu::HostMatrices;
 use crate::engine::backend::gpu::transfer::Carrier;
 
+/// The rows that are held on their way. The carrier cuts them into pieces.
+const BYTES_AT_ONCE: usize = 64 << 20;
+
 pub struct Pager {
     residences: Arc<[Residence; 2]>,
     /// A row here is out of date while it is on the device.
@@ -54,10 +57,10 @@ impl Pager {
             wanted.dedup();
             let leaving = without(&self.caches[side as usize].held, &wanted);
             let arriving = without(&wanted, &self.caches[side as usize].held);
-            for rows in leaving.chunks(self.carrier.capacity()) {
+            for rows in leaving.chunks((BYTES_AT_ONCE / self.carrier.row_bytes()).max(1)) {
                 self.take_home(side, rows)?;
             }
-            for rows in arriving.chunks(self.carrier.capacity()) {
+            for rows in arriving.chunks((BYTES_AT_ONCE / self.carrier.row_bytes()).max(1)) {
                 self.send(side, rows)?;
             }
             self.caches[side as usize].held = wanted;

@@ -2,7 +2,8 @@
 
 pub mod parameters;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
+mod unroll;
 
 use std::sync::OnceLock;
 
@@ -17,6 +18,12 @@ pub const ROW_THREADS: usize = 256;
 /// A workgroup of `gather` or `transfer` copies this many vec4s of this many rows.
 pub const GATHER_LANES: usize = 8;
 pub const GATHER_ROWS: usize = 32;
+/// Threads in a workgroup that takes a tile, each of which takes two dims when it adds up changes.
+const TILE_THREADS: usize = 64;
+/// The vec4s of each row that such a workgroup stages at once.
+const DEPTH: usize = 8;
+/// The columns whose loads a thread has in flight at once.
+const AHEAD: usize = 4;
 
 /// In the order in which a step runs them.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -81,8 +88,13 @@ impl Variant {
         ROW_THREADS / self.row_lanes()
     }
 
-    fn constants(&self) -> String {
-        let whole = [
+    /// The teams that share a tile's changes, where a row is too short for all threads. Each takes at least a quad.
+    fn teams(&self) -> usize {
+        (TILE_THREADS / (self.stride() / 2).next_power_of_two()).clamp(1, 4)
+    }
+
+    fn whole_constants(&self) -> Vec<(&'static str, usize)> {
+        vec![
             ("TILE", TILE),
             ("NEGATIVE", NEGATIVE as usize),
             ("CENTRE_BITS", Window::CENTRE_BITS as usize),
@@ -90,13 +102,21 @@ impl Variant {
             ("DIM", self.dim),
             ("STRIDE", self.stride()),
             ("COLUMN_GROUPS", self.column_groups),
+            ("TILE_THREADS", TILE_THREADS),
+            ("DEPTH", DEPTH),
+            ("LOADS", (TILE + self.block()) * DEPTH / TILE_THREADS),
+            ("AHEAD", AHEAD),
+            ("TEAMS", self.teams()),
             ("BAG_RUN", self.bag_run),
             ("GATHER_LANES", GATHER_LANES),
             ("GATHER_ROWS", GATHER_ROWS),
             ("ROW_THREADS", ROW_THREADS),
             ("ROW_LANES", self.row_lanes()),
             ("ROW_PARTS", self.vectors().div_ceil(self.row_lanes())),
-        ];
+        ]
+    }
+
+    fn constants(&self) -> String {
         let real = [
             ("FIXED_RANGE", FIXED_RANGE),
             ("SMALLEST_BOUND", SMALLEST_BOUND),
@@ -105,7 +125,8 @@ impl Variant {
             ("POWER", POWER),
         ];
         let switches = [("BAGS", self.bags), ("SOFTMAX", self.softmax)];
-        let whole = whole.map(|(name, value)| format!("const {name} = {value}u;\n"));
+        let whole: Vec<String> =
+            self.whole_constants().iter().map(|(name, value)| format!("const {name} = {value}u;\n")).collect();
         let real = real.map(|(name, value)| format!("const {name} = {value:e}f;\n"));
         let switches = switches.map(|(name, value)| format!("const {name} = {value};\n"));
         whole.concat() + &real.concat() + &switches.concat()
@@ -138,22 +159,25 @@ impl Shader {
         format!("{self:?}").to_lowercase()
     }
 
-    fn source(self, variant: &Variant) -> String {
+    pub(super) fn source(self, variant: &Variant) -> String {
         let storage = match variant.precision {
             Storage::F32 => wgsl!("parts/storage_f32"),
             Storage::F16 => wgsl!("parts/storage_f16"),
         };
         let inputs = if variant.bags { wgsl!("parts/inputs_means") } else { wgsl!("parts/inputs_rows") };
+        let sums = if variant.teams() > 1 { wgsl!("parts/short_rows") } else { wgsl!("parts/long_rows") };
         let rows = wgsl!("parts/batch", "parts/row_pass");
         let tiles = wgsl!("parts/batch", "parts/tile_pass");
         let own: &[&str] = match self {
             Self::Prepare => &[rows, wgsl!("prepare")],
-            Self::Gather => &[rows, wgsl!("gather")],
+            Self::Gather => &[wgsl!("parts/batch", "gather")],
             Self::Compose => &[tiles, wgsl!("parts/bag", "compose")],
-            Self::Fused => &[tiles, inputs, wgsl!("parts/block", "parts/scores", "parts/changes", "fused")],
+            Self::Fused => {
+                &[tiles, inputs, wgsl!("parts/block", "parts/scores", "parts/changes"), sums, wgsl!("fused")]
+            }
             Self::Score => &[tiles, inputs, wgsl!("parts/block", "parts/scores", "score")],
             Self::Softmax => &[tiles, wgsl!("softmax")],
-            Self::Accumulate => &[tiles, inputs, wgsl!("parts/block", "parts/changes", "accumulate")],
+            Self::Accumulate => &[tiles, inputs, wgsl!("parts/block", "parts/changes"), sums, wgsl!("accumulate")],
             Self::Spread => &[tiles, wgsl!("parts/bag", "spread")],
             Self::Apply => &[rows, wgsl!("apply")],
             Self::Glove => &[wgsl!("glove")],
@@ -161,7 +185,11 @@ impl Shader {
             Self::Transfer => &[wgsl!("transfer")],
         };
         let fused = format!("const FUSED = {};\n", self == Self::Fused);
-        variant.constants() + &fused + wgsl!("parts/common") + storage + &own.concat()
+        variant.constants()
+            + &fused
+            + wgsl!("parts/common")
+            + storage
+            + &unroll::unroll(&own.concat(), &variant.whole_constants())
     }
 }
 

@@ -30,6 +30,7 @@ shared! {
     /// In `parts/batch.wgsl`.
     Touched {
         uses_at: u32,
+        has_short_uses: u32,
         rows_at: u32,
         weights_at: u32,
         frozen_at: u32,
@@ -37,8 +38,8 @@ shared! {
         rates_at: u32,
         has_rates: u32,
         model_rows_at: u32,
-        changes_at: u32,
-        has_changes: u32,
+        own_changes: u32,
+        first_change: u32,
         extra_weight: f32,
         is_gathered: u32,
     }
@@ -49,9 +50,8 @@ shared! {
         sides: [Touched; 2],
         tiles_at: u32,
         windows_at: u32,
+        has_short_windows: u32,
         bags_at: u32,
-        ordinals_at: u32,
-        first_ordinals_at: u32,
         offsets_at: u32,
         has_offsets: u32,
         noise_len: u32,
@@ -76,13 +76,20 @@ shared! {
         slots: [u32; 2],
         shard_start: [u32; 2],
         page_start: [u32; 2],
+        page_slots: [u32; 2],
         peaks_start: [u32; 2],
         first_mean_row: [u32; 2],
         mean_rows: [u32; 2],
+    }
+
+    /// In `gather.wgsl`.
+    GatherPass {
         side: u32,
+        first_slot: u32,
+        slots: u32,
+        shard_start: u32,
         first_vector: u32,
         vectors: u32,
-        padding: u32,
     }
 
     /// In `parts/tile_pass.wgsl`.

@@ -10,11 +10,12 @@ fn variant(dim: usize) -> Variant {
 }
 
 /// Every value of every choice, though not every combination.
-fn variants() -> [Variant; 7] {
+pub fn variants() -> [Variant; 8] {
     [
         Variant { column_groups: 2, ..variant(4) },
         Variant { bags: true, bag_run: 16, ..variant(100) },
         Variant { bags: true, precision: Storage::F16, ..variant(100) },
+        variant(64),
         variant(128),
         Variant { softmax: true, precision: Storage::F16, column_groups: 4, ..variant(300) },
         Variant { bags: true, softmax: true, ..variant(513) },
@@ -90,7 +91,7 @@ fn every_variant_suits_vulkan_metal_and_dx12_on_any_card() {
             globals.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx()))
         };
         assert!(sizes_in(|space| space == AddressSpace::WorkGroup).sum::<u32>() <= 16 << 10, "{name}");
-        assert!(sizes_in(|space| space == AddressSpace::Immediate).sum::<u32>() <= 128, "{name}");
+        assert!(sizes_in(|space| space == AddressSpace::Immediate).sum::<u32>() <= 64, "{name}");
         assert!(sizes_in(|space| matches!(space, AddressSpace::Storage { .. })).count() <= 8, "{name}");
         assert!(module.entry_points[0].workgroup_size.iter().product::<u32>() <= 256, "{name}");
 
@@ -135,7 +136,7 @@ fn shared_structs_have_the_same_layout_in_rust_and_wgsl() {
 fn write_spirv() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("target/spirv");
     std::fs::create_dir_all(&folder).unwrap();
-    for dim in [128, 300] {
+    for dim in [32, 128, 300] {
         let plain = variant(dim);
         let half = Variant { precision: Storage::F16, ..plain };
         let wide = Variant { column_groups: 4, ..plain };
