@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Check and time firth on this machine's GPU and CPU, and write the results as JSON and as a table.
 
-It needs only Python and the firth program. Each job has a time limit, and all end within --seconds. The exit status is 0
-only if every job ended and passed its check.
+It needs only Python and the firth program. Each job has a time limit, and all end within --seconds. The exit status is
+0 only if every job ended and passed its check.
 """
 
 import argparse
@@ -92,7 +92,7 @@ class Bench:
 
     def repeat(self, deadline: float) -> tuple[float, str, Any]:
         """The threads that build the batches must not matter either."""
-        saved = []
+        saved: list[Path] = []
         for flags in ["", "--threads 1"]:
             model = self.folder / "repeated.firth"
             report = self.train(deadline, [self.arguments.corpus], f"--epochs 1 {flags}", model)

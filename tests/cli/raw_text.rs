@@ -93,7 +93,7 @@ fn a_model_s_tokenizer_serves_every_command_that_takes_text() {
     }
     let by_letter = format!("train text -o m {QUICK} --sample 0 --token-pattern . --eval set.tsv");
     assert_eq!(desk.json(&by_letter)["scores"][0]["used"], 4);
-    desk.fails("vector model.firth น้ำ", 1, "\"น้ำ\" is not in the vocabulary");
+    desk.fails("vector model.firth น้ำ", 1, "is in the vocabulary: \"น้ำ\"");
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn a_checkpoint_keeps_the_rounds_and_the_rate_that_it_began_with() {
     let run = "train corpus.txt --dim 4 --window 2 --sample 0 --epochs 300 --batch-size 80 --learning-rate 0.05 \
                --device cpu,cpu --reproducible";
     let (_, log) = desk.run(&format!("{run} -o m --resume"));
-    assert!(log.contains("resuming at step 6 ") && log.contains("they merge 324 times"), "{log}");
+    assert!(log.contains("resuming at step 68 ") && log.contains("they merge 324 times"), "{log}");
     let unbroken = desk.json(&format!("{run} -o whole --merge-every 3000"));
     assert_close(&numbers(&desk.json("info m")["training"]["losses"])[..50], &numbers(&unbroken["losses"])[..50], 1e-3);
 }

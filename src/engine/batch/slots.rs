@@ -1,15 +1,18 @@
 //! Numbering the rows that a batch touches, so that a synchronous step needs memory in
 //! proportion to the batch and not to the vocabulary.
 
-use fearless_simd::{dispatch, prelude::*, u8x64};
+use fearless_simd::{dispatch, f32x16, prelude::*, u32x16};
 
 use super::{Batch, Filler, NEGATIVE, Plan, Weigher};
 use crate::basics::error::Result;
+use crate::basics::simd::LINE;
 use crate::config::Side;
 
-/// Up to this many rows, and this many for each use, a byte for each row is quicker to set and scan than a bit.
-const MOST_FLAGS: usize = 1 << 22;
-const MOST_FLAGS_PER_USE: usize = 32;
+/// Up to this many rows, and this many for each use, it is quickest to keep a weight for every row and scan them all.
+const MOST_SCANNED: usize = 1 << 21;
+const MOST_SCANNED_PER_USE: usize = 16;
+/// The weight of a row without uses. Adding any weight changes its bits, even adding zero.
+const UNUSED: f32 = -0.0;
 
 /// The rows of one matrix that a batch touches. A row's place in this list is its slot.
 #[derive(Default)]
@@ -55,7 +58,7 @@ impl Builder {
     /// The part of a builder's memory that grows with the matrices.
     pub fn bytes_for_rows(rows: [usize; 2]) -> usize {
         let most = rows[0].max(rows[1]);
-        most.div_ceil(64) * (size_of::<u64>() + size_of::<u32>()) + most.min(MOST_FLAGS)
+        most.div_ceil(64) * (size_of::<u64>() + size_of::<u32>()) + most.min(MOST_SCANNED) * size_of::<f32>()
     }
 
     /// Replaces `batch` and `slots` with those of a step.
@@ -96,8 +99,8 @@ struct RowSet {
     first_slots: Vec<u32>,
     /// The groups that have any, so that a huge vocabulary is never scanned.
     used_groups: Vec<u32>,
-    /// A byte for each row of a small matrix.
-    flags: Vec<u8>,
+    /// For each row of a small matrix.
+    row_weights: Vec<f32>,
 }
 
 impl RowSet {
@@ -112,46 +115,78 @@ impl RowSet {
     /// Fills `touched` from the rows that are used, and the weight of each use.
     #[inline(always)]
     fn number<S: Simd>(&mut self, simd: S, rows: usize, uses: &[u32], weights: &[f32], touched: &mut Touched) {
-        if rows <= MOST_FLAGS.min(MOST_FLAGS_PER_USE * uses.len()) {
-            self.insert_by_flags(simd, rows, uses);
+        if rows <= MOST_SCANNED.min(MOST_SCANNED_PER_USE * uses.len()) {
+            self.weigh_rows(rows, uses, weights);
+            self.scan_rows(simd, rows, uses.len(), touched);
+            self.find_slots(uses, &mut touched.uses);
         } else {
             self.insert(uses);
-        }
-        self.list_rows(&mut touched.rows);
-        touched.weights.clear();
-        touched.weights.resize(touched.rows.len(), 0.0);
-        touched.uses.resize(uses.len(), 0);
-        let (groups, first_slots, totals) = (&mut self.groups[..], &self.first_slots[..], &mut touched.weights[..]);
-        for ((slot_use, row_use), weight) in touched.uses.iter_mut().zip(uses).zip(weights) {
-            let row = (row_use & !NEGATIVE) as usize;
-            let earlier_in_group = groups[row / 64] & ((1 << (row % 64)) - 1);
-            let slot = first_slots[row / 64] + earlier_in_group.count_ones();
-            totals[slot as usize] += weight;
-            *slot_use = slot | row_use & NEGATIVE;
+            self.list_rows(&mut touched.rows);
+            self.find_slots(uses, &mut touched.uses);
+            touched.weights.clear();
+            touched.weights.resize(touched.rows.len(), 0.0);
+            let totals = &mut touched.weights[..];
+            for (slot_use, weight) in touched.uses.iter().zip(weights) {
+                totals[(slot_use & !NEGATIVE) as usize] += weight;
+            }
         }
         for &group in &self.used_groups {
-            groups[group as usize] = 0;
+            self.groups[group as usize] = 0;
         }
     }
 
-    /// No store here waits for another, as those to a frequent word's bits do.
     #[inline(always)]
-    fn insert_by_flags<S: Simd>(&mut self, simd: S, rows: usize, uses: &[u32]) {
-        let padded = rows.next_multiple_of(64);
-        self.flags.resize(self.flags.len().max(padded), 0);
-        let flags = &mut self.flags[..padded];
-        for row_use in uses {
-            flags[(row_use & !NEGATIVE) as usize] = 1;
+    fn find_slots(&self, uses: &[u32], slot_uses: &mut Vec<u32>) {
+        slot_uses.resize(uses.len(), 0);
+        let groups = &self.groups[..];
+        let first_slots = &self.first_slots[..groups.len()];
+        for (slot_use, row_use) in slot_uses.iter_mut().zip(uses) {
+            let row = (row_use & !NEGATIVE) as usize;
+            let earlier_in_group = groups[row / 64] & ((1 << (row % 64)) - 1);
+            *slot_use = (first_slots[row / 64] + earlier_in_group.count_ones()) | row_use & NEGATIVE;
         }
+    }
+
+    #[inline(always)]
+    fn weigh_rows(&mut self, rows: usize, uses: &[u32], weights: &[f32]) {
+        self.row_weights.resize(self.row_weights.len().max(rows.next_multiple_of(64)), UNUSED);
+        let row_weights = &mut self.row_weights[..];
+        for (row_use, weight) in uses.iter().zip(weights) {
+            row_weights[(row_use & !NEGATIVE) as usize] += weight;
+        }
+    }
+
+    /// Moves the rows that have a weight into the set, and with their weights into `touched`.
+    #[inline(always)]
+    fn scan_rows<S: Simd>(&mut self, simd: S, rows: usize, uses: usize, touched: &mut Touched) {
+        let room = rows.min(uses) + LINE;
+        touched.rows.resize(room, 0);
+        touched.weights.resize(room, 0.0);
+        let (listed, totals) = (&mut touched.rows[..], &mut touched.weights[..]);
+        let lanes = u32x16::from_fn(simd, |lane| lane as u32);
+        let mut slots = 0;
         self.used_groups.clear();
-        for (group, flags) in flags.as_chunks_mut::<64>().0.iter_mut().enumerate() {
-            let bits = u8x64::from_slice(simd, flags).simd_eq(1).to_bitmask();
+        let by_group = self.row_weights[..rows.next_multiple_of(64)].as_chunks_mut::<64>().0;
+        for (group, weights) in by_group.iter_mut().enumerate() {
+            self.first_slots[group] = slots as u32;
+            let mut bits = 0;
+            for at in (0..64).step_by(LINE) {
+                let line: u32x16<S> = f32x16::from_slice(simd, &weights[at..at + LINE]).bitcast();
+                let used = !line.simd_eq(UNUSED.to_bits());
+                let packed: f32x16<S> = line.compress(used).bitcast();
+                packed.store_slice(&mut totals[slots..slots + LINE]);
+                (lanes + (64 * group + at) as u32).compress(used).store_slice(&mut listed[slots..slots + LINE]);
+                bits |= used.to_bitmask() << at;
+                slots += used.to_bitmask().count_ones() as usize;
+            }
             if bits != 0 {
-                *flags = [0; 64];
+                *weights = [UNUSED; 64];
                 self.groups[group] = bits;
                 self.used_groups.push(group as u32);
             }
         }
+        touched.rows.truncate(slots);
+        touched.weights.truncate(slots);
     }
 
     #[inline(always)]

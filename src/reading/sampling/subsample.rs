@@ -111,8 +111,11 @@ impl Subsampler {
         });
         let draws: [u32; GROUP] = key.draws(position);
         let mut thresholds = [0; GROUP];
-        for (threshold, &token) in thresholds.iter_mut().zip(&tokens) {
-            *threshold = self.threshold(token);
+        let by_id = &self.thresholds[..];
+        let last = by_id.len() as u32 - 1;
+        let ids = tokens.map(|token| (token & !LINE_START).min(last));
+        for (threshold, &id) in thresholds.iter_mut().zip(&ids) {
+            *threshold = by_id[id as usize];
         }
         let (mut keep, mut starts) = (0, 0);
         for at in (0..GROUP).step_by(LINE) {

@@ -128,7 +128,8 @@ fn changes_far_below_the_grid_are_kept_on_average() {
         let (mut cpu, start) = started(&case, Level::new(), kind);
         let mut expected = start.clone();
         reference::synchronous_step(&mut expected, &case.batch(0));
-        rounds::run_all(&mut cpu, Work::Tiles(&case.plan()), 0..1).unwrap();
+        // Threads that race in place would lose some changes.
+        with_threads(1, || rounds::run_all(&mut cpu, Work::Tiles(&case.plan()), 0..1).unwrap());
         // Each use moves an entry by a few hundredths of a unit, so rounding to the nearest would give 0.
         let entries = |matrices: &Matrices| matrices.concat().concat();
         let along = |end: &Matrices| -> f64 {

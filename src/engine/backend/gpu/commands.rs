@@ -18,7 +18,15 @@ pub struct Outline {
     pub parts: usize,
     /// Each dispatch in full, for a test that repeats them elsewhere.
     #[cfg(test)]
-    pub replay: Vec<(Shader, Vec<Buffer>, Vec<u8>, [usize; 2])>,
+    pub replay: Vec<Dispatch>,
+}
+
+#[cfg(test)]
+pub struct Dispatch {
+    pub shader: Shader,
+    pub bound: Vec<Buffer>,
+    pub job: Vec<u8>,
+    pub workgroups: [usize; 2],
 }
 
 /// A step's command buffers, in their order. The next step's `upload` may go between `opening` and `parts`.
@@ -79,12 +87,12 @@ impl<'a> Commands<'a> {
         self.pipelines.get(self.context, shader).dispatch(self.context, pass, &buffers, job, [x, y, 1]);
         self.outline.dispatches.push(shader);
         #[cfg(test)]
-        self.outline.replay.push((
+        self.outline.replay.push(Dispatch {
             shader,
-            buffers.into_iter().cloned().collect(),
-            bytemuck::bytes_of(job).into(),
+            bound: buffers.into_iter().cloned().collect(),
+            job: bytemuck::bytes_of(job).into(),
             workgroups,
-        ));
+        });
     }
 
     fn stamp(&mut self) {

@@ -2,7 +2,7 @@
 
 mod blueprint;
 #[cfg(test)]
-mod browser;
+mod browser_tests;
 mod budget;
 mod census;
 mod commands;

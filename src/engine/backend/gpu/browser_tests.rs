@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use wgpu::Buffer;
 
+use super::commands::Dispatch;
 use super::shaders::{Shader, tests::variants};
 use super::{Backend, Gpu};
 use crate::config::{Method, Objective, Side};
@@ -38,11 +39,11 @@ fn record(case: &Case, adapter: &wgpu::Adapter) -> Value {
     let given = matrices.iter().chain(&gpu.matrices.row_peaks);
     let mut buffers: Vec<(Buffer, Vec<u32>)> = given.map(|buffer| (buffer.clone(), words_of(&gpu, buffer))).collect();
     gpu.take_steps(Work::Tiles(&case.plan()), 0..1).unwrap();
-    let batch = &gpu.outline.replay[0].1[0];
+    let batch = &gpu.outline.replay[0].bound[0];
     buffers.push((batch.clone(), words_of(&gpu, batch)));
 
     let mut dispatches = Vec::new();
-    for (shader, bound, job, workgroups) in &gpu.outline.replay {
+    for Dispatch { shader, bound, job, workgroups } in &gpu.outline.replay {
         let mut numbers = Vec::new();
         for buffer in bound {
             let known = buffers.iter().position(|(own, _)| own == buffer);
