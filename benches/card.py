@@ -97,7 +97,7 @@ class Bench:
             model = self.folder / "repeated.firth"
             report = self.train(deadline, [self.arguments.corpus], f"--epochs 1 {flags}", model)
             saved.append(self.folder / f"{len(saved)}.bin")
-            self.firth(deadline, "export", model, "-o", saved[-1])
+            self.firth(deadline, "export", model, "-o", saved[-1], "--format", "word2vec-binary")
         if not filecmp.cmp(saved[0], saved[1], shallow=False):
             raise CheckFailed("two runs gave different vectors")
         return report["words_per_second"], "the same bytes; the speed is with one host thread", report
@@ -171,8 +171,8 @@ def attempt(job: Job, end: float) -> Result:
     except CheckFailed as error:
         return Result(job.name, remark=str(error), failed=True)
     except subprocess.CalledProcessError as error:
-        last_line = error.stderr.strip().rpartition("\n")[2]
-        return Result(job.name, remark=last_line or f"exit status {error.returncode}", failed=True)
+        errors = [line for line in error.stderr.splitlines() if line.startswith("error")]
+        return Result(job.name, remark=errors[-1] if errors else f"exit status {error.returncode}", failed=True)
     return Result(job.name, speed, remark, details=details)
 
 
@@ -198,7 +198,7 @@ def table(devices: list[dict[str, Any]], results: list[Result]) -> str:
     ]
     lines += ["", "| job | million corpus words/s | remark |", "| --- | --- | --- |"]
     for result in results:
-        speed = "" if result.words_per_second is None else f"{result.words_per_second / 1e6:.1f}"
+        speed = "" if result.words_per_second is None else f"{result.words_per_second / 1e6:.4g}"
         lines.append(f"| {result.job} | {speed} | {result.remark} |")
     for result in results:
         if result.job.startswith("agreement") and not result.failed:

@@ -85,7 +85,7 @@ fn modules(root: &str) -> Vec<(String, String, bool)> {
         let inner = path.strip_prefix(&root).unwrap().with_extension("");
         if path.extension().is_none_or(|extension| extension != "rs")
             || inner.starts_with("bin")
-            || inner.ends_with("tests")
+            || inner.to_string_lossy().ends_with("tests")
             || inner.ends_with("cases")
         {
             continue;

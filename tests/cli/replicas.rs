@@ -46,6 +46,11 @@ fn replicas_that_will_lose_to_one_device_are_warned_of() {
     let desk = Desk::with_lines(300);
     let log = |devices: &str| desk.run(&format!("train corpus.txt -o m {QUICK} --device {devices}")).1;
     assert!(log("cpu,cpu").contains("slower than one device, since they share the cores"));
+    let warns_of_scores = |epochs: u32| {
+        let run = format!("train corpus.txt -o m --dim 4 --sample 0 --device cpu,cpu --epochs {epochs}");
+        desk.run(&run).1.contains("replicas may score well below one device")
+    };
+    assert_eq!([1, 100].map(warns_of_scores), [true, false]);
     if desk.has_gpu() {
         assert!(log("0,0 --merge-every 100").contains("slower than one device, since merging may take"));
     }

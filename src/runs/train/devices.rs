@@ -83,6 +83,9 @@ pub fn open_one<'a>(
     Ok(Opened { backend, device, synchronous })
 }
 
+/// In a shorter run, the progress that merges lose is not made up.
+const FEWEST_TOKENS_PER_WORD: u64 = 500;
+
 pub fn open_replicas<'a>(
     run: &RunOptions,
     places: &[Place],
@@ -115,14 +118,22 @@ pub fn open_replicas<'a>(
     let on_ranks = if ranks.count > 1 { ", one for each rank," } else { "" };
     tracing::info!("training {count} replicas{on_ranks} on {}", distinct(descriptions).join(" and "));
     let (merges, round_tokens) = (backend.pacing.rounds(), merging.round_tokens);
-    let bound = if merging.rate_factor.is_some() { "at least" } else { "up to" };
-    tracing::info!("they merge {merges} times, after {bound} about {round_tokens} kept tokens each");
+    tracing::info!("they merge {merges} times, after up to about {round_tokens} kept tokens each");
     if let Some(factor) = merging.rate_factor.filter(|&factor| factor != 1.0) {
-        tracing::info!("to make up for so few merges, they take {factor} times the rate; with merge-every they do not");
+        tracing::info!(
+            "they take {factor} times the rate, since merges average their progress; with merge-every they do not"
+        );
     }
     let is_on_gpus = places.iter().all(|place| !place.is_cpu());
     if let Some(why) = why_one_is_faster(plan, ranks, count, merges, is_on_gpus) {
         tracing::warn!("these {count} replicas will probably be slower than one device, since {why}");
+    }
+    let tokens_per_word = plan.steps() * plan.batch_size as u64 / plan.rows()[1].max(1) as u64;
+    if tokens_per_word < FEWEST_TOKENS_PER_WORD {
+        tracing::warn!(
+            "with only {tokens_per_word} kept tokens for each word, replicas may score well below one device; \
+             raise epochs, or use one device"
+        );
     }
     Ok(Opened { backend: Box::new(backend), device: distinct(devices).join(" and "), synchronous: all_synchronous })
 }

@@ -116,10 +116,10 @@ fn by_default_a_run_has_few_rounds_if_it_has_training_to_spare() {
         Pacing::new(&case.plan(), replicas, merging).rounds()
     };
     for (run, expected) in [
-        ((Method::Skipgram, 1, 300, 2), 13..=17),
-        ((Method::Skipgram, 5, 300, 8), 16..=16),
-        ((Method::Skipgram, 10, 300, 32), 52..=62),
-        ((Method::Skipgram, 1, 1200, 8), 52..=62),
+        ((Method::Skipgram, 1, 300, 2), 25..=25),
+        ((Method::Skipgram, 5, 300, 8), 25..=25),
+        ((Method::Skipgram, 10, 300, 32), 95..=100),
+        ((Method::Skipgram, 1, 1200, 8), 85..=100),
         ((Method::Cbow, 5, 300, 8), 280..=600),
     ] {
         assert!(expected.contains(&rounds(run)), "{run:?}: {}", rounds(run));
