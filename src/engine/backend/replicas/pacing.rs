@@ -9,8 +9,9 @@ const USUAL_REPLICAS: f64 = 8.0;
 /// So few merges suffice once a run keeps this many tokens for each word. A shorter run merges more often.
 const AMPLE_TOKENS_PER_WORD: f64 = 650.0;
 const MOST_TIMES_AS_OFTEN: f64 = 12.0;
-/// Above this many times the default rate, noise costs more than progress gains.
-const HIGHEST_RATE: f64 = 1.3;
+/// Each replica after the second allows this much more than the default rate. Above that, noise costs more than it gains.
+const EXTRA_RATE_PER_REPLICA: f64 = 0.05;
+const MOST_EXTRA_RATE: f64 = 0.3;
 /// A stop waits for the end of a round, and this many tokens take a host some seconds.
 const LONGEST_SELDOM_ROUND: u64 = 1 << 26;
 const LONGEST_STEADY_ROUND: u64 = 1 << 24;
@@ -40,7 +41,8 @@ impl Merging {
         let shortfall = (AMPLE_TOKENS_PER_WORD * words as f64 / kept).clamp(1.0, MOST_TIMES_AS_OFTEN);
         let rounds = SELDOM_ROUNDS * shortfall * (replicas / USUAL_REPLICAS).max(1.0);
         let round_tokens = ((kept / rounds / replicas) as u64).clamp(16, LONGEST_SELDOM_ROUND);
-        let factor = (HIGHEST_RATE * usual_rate / settings.rate).clamp(1.0, replicas.sqrt());
+        let highest_rate = usual_rate * (1.0 + (EXTRA_RATE_PER_REPLICA * (replicas - 2.0)).min(MOST_EXTRA_RATE));
+        let factor = (highest_rate / settings.rate).clamp(1.0, replicas.sqrt());
         Self { round_tokens, rate_factor: Some((100.0 * factor).round() / 100.0) }
     }
 

@@ -132,5 +132,5 @@ fn the_rate_rises_by_the_root_of_the_replicas_but_not_far_above_the_default() {
         let case = Case::new(300, 1000, |settings| settings.learning_rate = Some(rate));
         Merging::by_default(&case.settings, 1e6, 300, replicas, 0.05).rate_factor.unwrap()
     };
-    assert_eq!([(8, 0.05), (8, 0.025), (4, 0.005), (8, 0.15)].map(factor), [1.3, 2.6, 2.0, 1.0]);
+    assert_eq!([(2, 0.05), (32, 0.05), (8, 0.025), (4, 0.005), (8, 0.15)].map(factor), [1.0, 1.3, 2.6, 2.0, 1.0]);
 }
