@@ -102,8 +102,8 @@ def test_other_threads_run_during_training():
 
 
 def test_warnings_reach_logging(caplog):
-    firth.train("corpus.txt", device="cpu")
-    assert any(record.levelname == "WARNING" and "keep only" in record.message for record in caplog.records)
+    firth.train("corpus.txt", device="cpu", sample=1e-4)
+    assert any(record.levelname == "WARNING" and "keeps only" in record.message for record in caplog.records)
 
 
 @pytest.mark.parametrize("page", ["python.md", "migrating.md", "encoders.md", "serving.md"])
