@@ -1,5 +1,6 @@
 // Turns a tile's scores into the gradients of the full softmax, where they lie. An input with n
-// contexts has the loss n·ln Σ eˢ − Σ s(context). A thread takes four inputs.
+// contexts has the loss n·ln Σ eˢ − Σ s(context), or by one-vs-all Σ ln(1 + eˢ) − Σ s(context).
+// A thread takes four inputs.
 
 @group(0) @binding(1) var<storage, read_write> gradients: array<vec4f>;
 @group(0) @binding(2) var<storage, read_write> results: Results;
@@ -43,13 +44,21 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     }
     sum = combine(thread, sum, SUM);
 
+    let is_one_vs_all = batch.is_one_vs_all != 0u;
+    let is_input = min(pairs_of(windows), vec4f(1.0));
     var loss = vec4f();
     for (var column = thread / 4u; column < tile.columns; column += LANES) {
         let scores = gradients[base + 4u * column];
-        var gradient = -pairs_of(windows) * exp(min(scores - top, vec4f())) / sum;
+        var gradient: vec4f;
         if column >= batch.noise_len {
             gradient = covers(windows, column_place(tile, column));
-            loss += gradient * (top + log(sum) - scores);
+            loss += gradient * (select(top + log(sum), vec4f(), is_one_vs_all) - scores);
+        } else if is_one_vs_all {
+            let small = exp(-abs(scores));
+            gradient = -is_input * select(small, vec4f(1.0), scores > vec4f()) / (1.0 + small);
+            loss += is_input * (max(scores, vec4f()) + log(1.0 + small));
+        } else {
+            gradient = -pairs_of(windows) * exp(min(scores - top, vec4f())) / sum;
         }
         gradients[base + 4u * column] = gradient;
     }

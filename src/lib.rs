@@ -78,6 +78,12 @@ pub mod vectors {
     pub use crate::embeddings::vectors::{Finder, Hit, Mean, Metric, Neighbour, Probe, Search, SubwordRows, Vectors};
 }
 
+pub mod classify {
+    //! Labels for texts.
+    pub use crate::analysis::classify::Classified;
+    pub use crate::embeddings::vectors::{Choice, Classifier, Prediction};
+}
+
 pub mod encoders {
     //! Pretrained transformers and other encoders of text: running them, telling senses apart, and distilling them.
     pub use crate::analysis::senses::{Sense, SenseOptions, Senses, Use};
@@ -87,7 +93,9 @@ pub mod encoders {
 
 pub mod eval {
     //! Scores on word-pair, sentence-pair, analogy and multiple-choice sets.
-    pub use crate::analysis::eval::{Benchmark, CommonWords, Evaluation, Item, Kind, Protocol, Subscore};
+    pub use crate::analysis::eval::{
+        Benchmark, CommonWords, Confusion, Evaluation, Item, Kind, LabelScore, LabelScores, Protocol, Subscore,
+    };
 }
 
 pub mod documents {
@@ -143,11 +151,12 @@ pub use vectors::{Format, Matrix, Metric, Model, Neighbour, Search, Training, Ve
 // For the command line, the Python package and the benchmarks. Not a stable interface.
 #[doc(hidden)]
 pub use {
-    basics::error::quote,
+    analysis::classify::Layout,
+    basics::error::{output_error, quote},
     basics::files::{JobFiles, answer_files, write_file},
     basics::ranks::{Launch, Ranks},
     basics::synthetic,
-    config::{ReadingPart, SEQUENCES},
+    config::{ReadingPart, SEQUENCES, fasttext},
     reading::text::push_token,
     runs::bench,
     runs::train::train_on,

@@ -18,6 +18,7 @@ const LIBRARY: &[&str] = &[
     "embeddings::formats",
     "embeddings::encoders",
     "analysis::eval",
+    "analysis::classify",
     "analysis::documents",
     "analysis::senses",
     "analysis::study",

@@ -1,5 +1,6 @@
 //! The engine as the module `firth._engine`. Words cross as bytes, and records as JSON.
 
+mod classifier;
 mod encoders;
 mod forks;
 mod given;
@@ -17,6 +18,8 @@ use tracing::Level;
 
 #[pymodule]
 mod _engine {
+    #[pymodule_export]
+    use super::classifier::{Classifier, supervised_settings};
     #[pymodule_export]
     use super::encoders::Encoder;
     #[pymodule_export]

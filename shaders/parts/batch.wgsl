@@ -17,8 +17,9 @@ struct Touched {
     // The first uses of each slot have rows of `changes`: this many, from this row on for slot 0. Later ones go to its sums.
     own_changes: u32,
     first_change: u32,
-    // Weight that any row may get beyond its own.
+    // A row's sum is bounded by its weight times the factor, plus the extra weight.
     extra_weight: f32,
+    bound_factor: f32,
     // Whether tiles read a working set, by slot, or else the matrix itself, by row.
     is_gathered: u32,
 }
@@ -36,10 +37,11 @@ struct Batch {
     has_offsets: u32,
     noise_len: u32,
     noise_weight: f32,
-    // An input's weight for each output in its window.
+    // An input's weight for each output in its window, times its bound's factor.
     pair_weight: f32,
     // The weight that a pair loses for each token between its two words.
     taper: f32,
+    is_one_vs_all: u32,
     shares_gradient: u32,
     rate: f32,
     is_damped: u32,
@@ -74,7 +76,8 @@ fn row_of(side: u32, slot: u32) -> u32 {
 }
 
 fn weight_of(side: u32, slot: u32) -> f32 {
-    return bitcast<f32>(batch.words[batch.sides[side].weights_at + slot]) + batch.sides[side].extra_weight;
+    let weight = bitcast<f32>(batch.words[batch.sides[side].weights_at + slot]);
+    return weight * batch.sides[side].bound_factor + batch.sides[side].extra_weight;
 }
 
 // This and the next always load, so that the load need not wait for a branch. Without a list, they load word 0.

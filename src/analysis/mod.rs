@@ -1,5 +1,6 @@
 //! Using vectors: scores, documents, studies and pictures.
 
+pub mod classify;
 pub mod documents;
 pub mod eval;
 pub mod plot;

@@ -90,6 +90,12 @@ impl Error {
     }
 }
 
+/// For a failed write to standard output.
+#[doc(hidden)]
+pub fn output_error(source: io::Error) -> Error {
+    Error::io("write", Path::new("standard output"))(source)
+}
+
 fn did_you_mean(near: &[String]) -> String {
     if near.is_empty() {
         return String::new();

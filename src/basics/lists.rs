@@ -1,5 +1,12 @@
 //! Many short lists of rows, end to end.
 
+use rayon::prelude::*;
+
+use super::ranges::split;
+
+/// Lists that a thread builds at once.
+const LISTS_PER_TASK: usize = 4096;
+
 #[derive(Clone)]
 pub struct Lists {
     starts: Vec<usize>,
@@ -21,6 +28,20 @@ impl Lists {
             lists.starts.push(lists.items.len());
         }
         lists
+    }
+
+    pub fn build_in_parallel(len: usize, fill: impl Fn(usize, &mut Vec<u32>) + Sync) -> Self {
+        let mut all = Self::default();
+        let tasks: Vec<_> = split(0..len, LISTS_PER_TASK).collect();
+        for round in tasks.chunks(4 * rayon::current_num_threads()) {
+            let build =
+                |lists: &std::ops::Range<usize>| Self::build(lists.len(), |at, items| fill(lists.start + at, items));
+            for part in round.par_iter().map(build).collect::<Vec<_>>() {
+                all.starts.extend(part.starts[1..].iter().map(|start| all.items.len() + start));
+                all.items.extend(part.items);
+            }
+        }
+        all
     }
 
     pub fn push(&mut self, items: impl IntoIterator<Item = u32>) {

@@ -18,6 +18,7 @@ pub enum Purpose {
     Walk = 9,
     Name = 10,
     NonEdge = 11,
+    TextOrder = 12,
 }
 
 /// A point in a tree of independent random streams.

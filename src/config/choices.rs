@@ -17,8 +17,18 @@ pub enum Objective {
     /// By its path in a Huffman tree
     #[value(alias = "hs")]
     HierarchicalSoftmax,
-    /// Against every word, for up to 100,000 of them
+    /// Against every word or label, for up to 100,000 of them
     Softmax,
+    /// For a classifier: each label by itself, so that a text may have any number
+    #[value(alias = "ova")]
+    OneVsAll,
+}
+
+impl Objective {
+    /// Whether every input is scored against every row of C.
+    pub(crate) fn scores_all(self) -> bool {
+        matches!(self, Self::Softmax | Self::OneVsAll)
+    }
 }
 
 /// The vectors that stand for a model's words.

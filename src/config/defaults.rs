@@ -43,8 +43,8 @@ impl Config {
     /// Brings the defaults up to date once `key` has been set.
     pub(super) fn follow(&mut self, key: &str) -> Result<()> {
         let has_bundle = self.settings.graph || self.preset.is_some();
-        let changes_bundle = has_bundle && ["model", "objective", "subwords"].contains(&key);
-        if ["preset", "graph", "group-by"].contains(&key) || changes_bundle {
+        let changes_bundle = has_bundle && ["objective", "subwords"].contains(&key);
+        if ["preset", "model", "graph", "group-by"].contains(&key) || changes_bundle {
             self.take_defaults(Bundle::of(self))?;
         }
         Ok(())

@@ -6,7 +6,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Config, DocumentKind, Gap, PhraseScore, ReadingOptions, Settings, Tokenizer};
+use super::{Config, DocumentKind, Gap, LABEL_PREFIX, PhraseScore, ReadingOptions, Settings, Tokenizer};
 use crate::basics::error::{Error, Result};
 
 #[derive(Clone, Serialize)]
@@ -18,6 +18,9 @@ pub struct Description {
     /// `None` unless the model has documents.
     #[serde(flatten)]
     pub documents: Option<Documents>,
+    /// `None` unless the model is a classifier.
+    #[serde(flatten)]
+    pub labelling: Option<Labelling>,
     #[serde(flatten)]
     pub tokenising: Tokenising,
     #[serde(flatten)]
@@ -106,6 +109,15 @@ pub struct Documents {
     pub id_field: Option<String>,
 }
 
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Labelling {
+    pub label: Option<String>,
+    pub label_separator: Option<String>,
+    pub label_prefix: String,
+    pub hold_out: f64,
+}
+
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Tokenising {
@@ -176,10 +188,17 @@ impl Config {
             }
         };
         let documents = Documents { kind: settings.documents, id_field: run.id_field };
+        let labelling = Labelling {
+            label: run.label,
+            label_separator: run.label_separator,
+            label_prefix: run.label_prefix.unwrap_or(LABEL_PREFIX.into()),
+            hold_out,
+        };
         Ok(Description {
             files: Files { encoding: run.encoding, options: run.reading },
             content,
             documents: settings.model.has_documents().then_some(documents),
+            labelling: settings.model.has_labels().then_some(labelling),
             tokenising: settings.tokenising(),
             phrasing: settings.phrasing(),
             limits: settings.limits(),
@@ -242,6 +261,8 @@ pub enum ReadingPart {
     /// Where in a file its text is.
     Text,
     Documents,
+    /// Where a text's labels are, and which texts are held out.
+    Labels,
     /// The events or edges, and which of them are held out.
     Sequences,
     Walks,
@@ -255,6 +276,7 @@ impl ReadingPart {
         Self::Files,
         Self::Text,
         Self::Documents,
+        Self::Labels,
         Self::Sequences,
         Self::Walks,
         Self::Tokens,
@@ -271,6 +293,7 @@ impl ReadingPart {
             Self::Files => vec![entries(&Files::default())],
             Self::Text => vec![entries(&Text::default()), entries(&Column::default())],
             Self::Documents => vec![entries(&Documents { kind: settings.documents, id_field: None })],
+            Self::Labels => vec![entries(&Labelling::default())],
             Self::Sequences => vec![entries(&Events::default()), entries(&Edges::default())],
             Self::Walks => vec![entries(&settings.walks())],
             Self::Tokens => vec![entries(&settings.tokenising())],
@@ -293,6 +316,7 @@ mod tests {
             json!({ "json-field": "body", "model": "pv-dm", "id-field": "id", "encoding": "latin1", "phrases": 2 }),
             json!({ "column": "text", "separator": "::", "header": false, "token-pattern": "a+", "max-vocab": 9 }),
             json!({ "column": "item", "group-by": "user", "order-by": "at", "session-gap": "1h", "hold-out": 0.5 }),
+            json!({ "model": "classifier", "column": "text", "label": "tags", "label-prefix": "#" }),
             json!({ "graph": true, "weighted": true, "q": 2.0, "bipartite": false }),
         ] {
             let mut config = Config::default();

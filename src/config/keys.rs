@@ -19,8 +19,9 @@ impl Config {
         self.check_ranges()?;
         let mut entries = self.entries()?;
         entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
-        // Once it is named, it no longer follows the size of the corpus.
+        // Once they are named, they no longer follow the size of the corpus.
         entries.retain(|key, _| key != "sample" || !self.has_sample_of_preset());
+        entries.retain(|key, _| key != "epochs" || !self.leaves_epochs_open());
         let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;
         entries.iter_mut().for_each(|(key, value)| rebase(key, value, &here));
         toml::to_string(&entries)
@@ -38,7 +39,7 @@ impl Config {
     }
 
     /// Sets one key as a config file would, with the same checks and messages.
-    /// The keys `preset`, `graph` and `group-by` set all of their bundles but the keys that were set before.
+    /// The keys `preset`, `model`, `graph` and `group-by` bring their defaults to all but the keys that were set before.
     pub fn set(&mut self, key: &str, value: impl serde::Serialize) -> Result<()> {
         let value =
             serde_json::to_value(value).map_err(|error| Error::Setting(format!("{key} cannot be set: {error}")))?;

@@ -44,6 +44,7 @@ impl Settings {
         within("drop-top", self.drop_top, 0..=1000)?;
         within("x-max", self.x_max, 0.001..=1e12)?;
         within("hold-out", self.hold_out, 0.0..=1.0)?;
+        within("word-ngrams", self.word_ngrams, 1..=10)?;
         within("walks", self.walks, 1..=10_000)?;
         within("walk-length", self.walk_length, 2..=4096)?;
         within("p", self.p, 0.001..=1000.0)?;
@@ -94,7 +95,24 @@ impl Config {
             || settings.token_pattern.is_some()
             || settings.strip_markup
             || settings.phrases > 0;
+        let (has_labels, has_fields) = (settings.model.has_labels(), has_column || run.json_field.is_some());
+        let is_no_word = |prefix: &String| prefix.is_empty() || prefix.contains(char::is_whitespace);
         let at_odds = [
+            (
+                !has_labels && (run.label.is_some() || run.label_prefix.is_some() || run.label_separator.is_some()),
+                "label, label-prefix and label-separator are for model classifier; give that too",
+            ),
+            (has_labels && self.reads_sequences(), "a classifier reads texts; leave out group-by and graph"),
+            (
+                run.label.is_some() && !has_fields,
+                "label names a column or a field; name the text's with column or json-field",
+            ),
+            (
+                run.label_separator.is_some() && run.label.is_none(),
+                "label-separator cuts the cells of label; give that too",
+            ),
+            (run.label_separator.as_deref() == Some(""), "label-separator is empty"),
+            (run.label_prefix.as_ref().is_some_and(is_no_word), "label-prefix must be some text without spaces"),
             (is_grouped && settings.graph, "a table is either events or edges; leave out group-by or graph"),
             (
                 run.reading.missing.is_some() && !self.reads_sequences(),
@@ -122,8 +140,8 @@ impl Config {
                 "separator, header, comment, quoting, skip-lines and ragged are for a table; give column or graph too",
             ),
             (
-                settings.hold_out > 0.0 && !self.reads_sequences(),
-                "hold-out keeps back items or edges; give group-by or graph too",
+                settings.hold_out > 0.0 && !self.reads_sequences() && !has_labels,
+                "hold-out keeps back items, edges or labelled texts; give group-by or graph too, or model classifier",
             ),
             (
                 self.reads_sequences() && reads_prose,
@@ -153,7 +171,17 @@ impl Config {
         let trains_targets = model.description().word_vectors != WordVectors::Context;
         let uses_targets = matches!(settings.word_vectors, Some(WordVectors::Target | WordVectors::Sum));
         let uses_contexts = matches!(settings.word_vectors, Some(WordVectors::Context | WordVectors::Sum));
+        let has_labels = model.has_labels();
         let unusable = [
+            ("word-ngrams", settings.word_ngrams > 1 && !has_labels),
+            ("min-label-count", settings.min_label_count > 1 && !has_labels),
+            ("objective one-vs-all", settings.objective == Objective::OneVsAll && !has_labels),
+            ("objective textbook", settings.objective == Objective::Textbook && has_labels),
+            ("phrases", settings.phrases > 0 && has_labels),
+            ("sample", settings.resolve().sample > 0.0 && has_labels),
+            ("offsets", settings.offsets > 0.0 && has_labels),
+            ("documents", settings.documents != DocumentKind::Line && has_labels),
+            ("word-vectors other than target", uses_contexts && has_labels),
             ("a preset", self.preset.is_some() && !predicts),
             ("word-vectors other than target", uses_contexts && !predicts && !settings.has_contexts()),
             ("subwords", settings.subwords.0.is_some() && !model.takes_subwords()),

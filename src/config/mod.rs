@@ -3,9 +3,11 @@
 mod choices;
 mod defaults;
 pub mod description;
+pub mod fasttext;
 mod file;
 mod gap;
 mod keys;
+mod labels;
 mod limits;
 pub mod models;
 mod outputs;
@@ -29,6 +31,7 @@ pub use crate::basics::stop::Stop;
 pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
 pub use description::{Description, ReadingPart};
 pub use gap::Gap;
+pub use labels::LABEL_PREFIX;
 pub use limits::{BATCH_SIZES, MOST_DEVICES, SHARED_NEGATIVES};
 pub use models::Method;
 pub use precision::{Precision, Storage};
@@ -96,7 +99,7 @@ pub struct Settings {
     #[arg(long, value_enum, ignore_case = true, default_value = "skipgram")]
     pub model: Method,
 
-    /// How a word is predicted
+    /// How a word or a label is predicted
     #[arg(long, value_enum, ignore_case = true, default_value = "negative-sampling")]
     pub objective: Objective,
 
@@ -260,7 +263,7 @@ pub struct Settings {
     #[arg(long, value_name = "GAP", help_heading = SEQUENCES)]
     pub session_gap: Option<Gap>,
 
-    /// Keep this share of the sequences' last items, or of the edges, out of training, and score on them
+    /// Keep this share of the labelled texts, the sequences' last items or the edges out of training, and score on them
     #[arg(long, value_name = "SHARE", default_value = "0", help_heading = SEQUENCES)]
     pub hold_out: f64,
 
@@ -291,9 +294,18 @@ pub struct Settings {
     /// node2vec divides the chance of moving away from the last node's neighbours by this
     #[arg(long, value_name = "Q", default_value = "1", help_heading = SEQUENCES)]
     pub q: f64,
+
+    /// Also learn from runs of up to this many words, 1 to 10
+    #[arg(long, value_name = "N", default_value = "1", help_heading = LABELS)]
+    pub word_ngrams: usize,
+
+    /// Leave out labels seen fewer times than this
+    #[arg(long, value_name = "N", default_value = "1", help_heading = LABELS)]
+    pub min_label_count: u64,
 }
 
 const TABLES: &str = "Tables";
+const LABELS: &str = "Classifiers; --model classifier brings defaults of its own, which --print-config shows";
 /// The heading of the flags that have no bearing on text.
 #[doc(hidden)]
 pub const SEQUENCES: &str = "Events and graphs";
@@ -368,6 +380,18 @@ pub struct RunOptions {
     /// How order-by spells its dates, such as '%d/%m/%Y %H:%M' [default: the year first, or the month by name]
     #[arg(long, value_name = "FORMAT", help_heading = SEQUENCES)]
     pub date_format: Option<String>,
+
+    /// Take each text's label from this column, or this field of JSON Lines
+    #[arg(long, value_name = "NAME", help_heading = LABELS)]
+    pub label: Option<String>,
+
+    /// What stands between several labels in one cell, such as '|'
+    #[arg(long, value_name = "TEXT", help_heading = LABELS)]
+    pub label_separator: Option<String>,
+
+    /// What the labels among a line's words start with [default: __label__]
+    #[arg(long, value_name = "TEXT", help_heading = LABELS)]
+    pub label_prefix: Option<String>,
 
     /// Keep the tokenised corpus in this file, and reuse it while it is up to date
     #[arg(long, value_name = "FILE")]

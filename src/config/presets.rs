@@ -4,14 +4,16 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::models::Input;
-use super::{Config, Method, Objective};
+use super::{Config, Method, Objective, labels};
 use crate::basics::error::{Error, Result};
 
 pub(super) const FAST_SAMPLE: f64 = 6e-5;
 
-/// The defaults of graphs and of items. docs/performance.md has their scores.
+/// The defaults of labelled texts, of graphs and of items. docs/performance.md has their scores.
 pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
-    if settings.graph {
+    if settings.model.has_labels() {
+        labels::defaults()
+    } else if settings.graph {
         // W + C predicts links better than W alone, above all after the synchronous step.
         let has_sum = settings.model.predicts() && settings.has_contexts() && settings.hashing().is_none();
         let word_vectors = json!(has_sum.then_some("sum"));

@@ -13,8 +13,10 @@ pub const LONGEST_LINE: usize = 4096;
 pub struct Resolved {
     pub model: Method,
     pub objective: Objective,
-    /// `None` without subwords.
+    /// `None` without subwords or word n-grams.
     pub hashing: Option<Hashing>,
+    pub word_ngrams: usize,
+    pub min_label_count: u64,
     pub dim: usize,
     /// The most tokens on each side of a window: 0 for a model without windows, and [`LONGEST_LINE`] for whole lines.
     pub reach: usize,
@@ -82,6 +84,8 @@ impl Settings {
             model: self.model,
             objective: self.objective,
             hashing: self.hashing(),
+            word_ngrams: self.word_ngrams,
+            min_label_count: self.min_label_count,
             dim: self.dim,
             reach,
             window_kind,
@@ -137,7 +141,11 @@ impl Settings {
     }
 
     pub(crate) fn hashing(&self) -> Option<Hashing> {
-        self.subwords.0.map(|(min, max)| Hashing { min, max, buckets: self.buckets })
+        match self.subwords.0 {
+            Some((min, max)) => Some(Hashing { min, max, buckets: self.buckets }),
+            None if self.word_ngrams > 1 => Some(Hashing { buckets: self.buckets, ..Hashing::NONE }),
+            None => None,
+        }
     }
 
     /// Takes on the n-grams of another tool's model.
@@ -151,7 +159,7 @@ impl Settings {
     /// Whether C has a row for each word.
     pub(crate) fn has_contexts(&self) -> bool {
         match self.model.description().learning {
-            Learning::Predict(_) => self.objective != Objective::HierarchicalSoftmax,
+            Learning::Predict(_) => self.objective != Objective::HierarchicalSoftmax && !self.model.has_labels(),
             Learning::FitCounts => true,
             Learning::Factorise => !self.model.has_documents(),
             Learning::KeepSparse => false,
@@ -162,7 +170,7 @@ impl Settings {
 impl Resolved {
     /// Whether an input is the mean of several rows.
     pub fn has_bags(&self) -> bool {
-        let is_mean = |prediction: Prediction| prediction.input == Input::Mean;
+        let is_mean = |prediction: Prediction| matches!(prediction.input, Input::Mean | Input::Text);
         self.hashing.is_some() || self.model.prediction().is_some_and(is_mean)
     }
 

@@ -3,7 +3,7 @@
 use super::models::DefaultRate;
 use super::presets::{Bundle, FAST_SAMPLE};
 use super::shared_negatives::USUAL_EPOCHS;
-use super::{Config, Objective, Settings, WindowKind};
+use super::{Config, Objective, Settings, WindowKind, labels};
 
 /// The usual `sample` suits a corpus of this many tokens or more. In a smaller one it would thin out words that occur
 /// only a few dozen times, and leave short lines without pairs.
@@ -22,6 +22,9 @@ impl Config {
     /// The settings that a run on so many tokens and words trains with and stores.
     pub(crate) fn settings_for(&self, tokens: u64, words: usize) -> Settings {
         let mut settings = self.settings.with_model_defaults();
+        if self.leaves_epochs_open() {
+            settings.epochs = labels::epochs_for(tokens);
+        }
         let (usual, tokens) = (settings.resolve_for(tokens), tokens.max(1) as f64);
         settings.learning_rate = Some(usual.rate);
         if self.leaves_sample_open() && tokens < USUAL_TOKENS {
@@ -37,7 +40,11 @@ impl Config {
     /// Says what [`settings_for`](Self::settings_for) chose, if that is not the usual.
     pub(crate) fn log_settings_for(&self, tokens: u64, words: usize) {
         let (usual, own) = (self.settings.resolve(), self.settings_for(tokens, words).resolve());
-        let choices = [("sample", own.sample, usual.sample), ("learning-rate", own.rate, usual.rate)];
+        let choices = [
+            ("sample", own.sample, usual.sample),
+            ("learning-rate", own.rate, usual.rate),
+            ("epochs", own.epochs.into(), usual.epochs.into()),
+        ];
         for (key, own, usual) in choices.into_iter().filter(|(_, own, usual)| own != usual) {
             tracing::info!("{key} is {own} and not {usual}, since the corpus is small; set {key} to overrule that");
         }
@@ -76,7 +83,7 @@ impl Config {
     }
 
     fn counts_a_text(&self) -> bool {
-        !self.reads_sequences() && self.count_matrix.is_none()
+        !self.reads_sequences() && self.count_matrix.is_none() && !self.settings.model.has_labels()
     }
 }
 

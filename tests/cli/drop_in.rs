@@ -34,9 +34,12 @@ fn flags_that_are_not_supported_say_so() {
         ("word2vec -train corpus.txt -output v -hs 1", "add -negative 0"),
         ("word2vec -train corpus.txt -output v -size big", "-size cannot be \"big\""),
         ("word2vec -train corpus.txt -output", "-output needs a value"),
-        ("fasttext supervised -input corpus.txt -output v", "supervised is not supported"),
+        ("fasttext dump v.bin args", "dump is not supported"),
+        ("fasttext quantize -output v -qnorm", "--format firth-pq"),
+        ("fasttext supervised -input corpus.txt -output v -autotune-validation corpus.txt", "firth sweep"),
+        ("fasttext supervised -input corpus.txt -output v -epoch 2.5", "-epoch cannot be \"2.5\""),
         ("fasttext cbow -input corpus.txt -output v -wordNgrams 2", "-wordNgrams above 1 is not supported"),
-        ("fasttext cbow -verbose 0 -input corpus.txt -output v -loss ova", "-loss cannot be \"ova\""),
+        ("fasttext cbow -verbose 0 -input corpus.txt -output v -loss ova", "cannot use objective one-vs-all"),
     ] {
         desk.fails(line, 2, cause);
     }

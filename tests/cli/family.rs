@@ -88,13 +88,9 @@ fn unknown_words_get_vectors_that_survive_fasttext_s_format_and_further_training
     }
 
     let bytes = desk.read("m.bin");
-    for (at, value, cause) in [
-        (36, 3, "supervised"),
-        (84, 7, "quantised"),
-        (4, 9, "version 9"),
-        (43, 0x7f, "damaged"),
-        (67, 0x7f, "truncated"),
-    ] {
+    for (at, value, cause) in
+        [(36, 3, "damaged"), (84, 7, "quantised"), (4, 9, "version 9"), (43, 0x7f, "damaged"), (67, 0x7f, "truncated")]
+    {
         desk.write("bad", [&bytes[..at], &[value], &bytes[at + 1..]].concat());
         desk.fails("similar bad tokyo", 1, cause);
     }

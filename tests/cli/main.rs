@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod bounded;
+mod classifiers;
 mod configs;
 mod continuing;
 mod corpora;
@@ -12,6 +13,8 @@ mod drop_in;
 mod encoders;
 mod evaluation;
 mod family;
+#[cfg(unix)]
+mod fasttext;
 mod fixed_point;
 mod graphs;
 mod items;

@@ -33,6 +33,21 @@ fn stored_quantised_models_give_the_same_vectors() {
 }
 
 #[test]
+fn stored_classifiers_give_the_same_labels() {
+    for name in ["v3-classifier", "v3-classifier-int8"] {
+        let path = format!("{}/tests/data/{name}.firth", env!("CARGO_MANIFEST_DIR"));
+        let model = Model::open(&path).unwrap();
+        model.verify().unwrap();
+        assert_eq!(model.format_version(), 3);
+        let classifier = firth::classify::Classifier::open(&path).unwrap();
+        for (text, label) in [("Green tea", "drink"), ("ripe pears", "fruit"), ("rye bread", "grain")] {
+            let first = classifier.predict(text, &Default::default())[0];
+            assert!(classifier.label(first.position) == label.as_bytes() && first.probability > 0.8, "{name}: {text}");
+        }
+    }
+}
+
+#[test]
 fn a_stored_distilled_model_keeps_its_teacher_and_its_weighted_mean() {
     let stored = |extension| format!("{}/tests/data/v1-distilled.{extension}", env!("CARGO_MANIFEST_DIR"));
     let model = Model::open(stored("firth")).unwrap();

@@ -23,8 +23,8 @@ pub use search::{Collection, Query};
 
 /// Turns texts into vectors. A text's vector depends on nothing but its tokens and the model.
 ///
-/// Doc2Vec models infer it, LSA models project its weighted counts, and all others take the mean
-/// of its words' vectors. A text with no known word is zero.
+/// Doc2Vec models infer it, LSA models project its weighted counts, a classifier gives what it predicts labels from,
+/// and all others take the mean of its words' vectors. A text with no known word is zero, but for a classifier.
 pub struct Embedder {
     words: Vectors,
     inference: Inference,
@@ -36,16 +36,13 @@ enum Inference {
     Centroid(WordWeights),
     Projection(Projection),
     Paragraph(Box<Paragraphs>),
+    Classifier,
 }
 
 impl Embedder {
     /// For a firth model or any vector file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        if Model::recognises(&path)? {
-            Self::of(&Model::open(path)?)
-        } else {
-            Ok(Self::centroids(Vectors::open(path)?))
-        }
+        if Model::recognises(&path)? { Self::of(&Model::open(path)?) } else { Ok(Self::usual(Vectors::open(path)?)) }
     }
 
     /// In a model's own way.
@@ -56,11 +53,16 @@ impl Embedder {
                 Inference::Paragraph(Paragraphs::of(model, prediction)?.into())
             }
             (Reads::Documents, Learning::Factorise) => Inference::Projection(Projection::of(model)?),
-            (Reads::Documents, Learning::FitCounts | Learning::KeepSparse) | (Reads::Lines, _) => {
-                return Ok(Self::centroids(Vectors::of(model, model.default_matrix())?));
+            (Reads::Documents, Learning::FitCounts | Learning::KeepSparse)
+            | (Reads::Lines | Reads::LabelledTexts, _) => {
+                return Ok(Self::usual(Vectors::of(model, model.default_matrix())?));
             }
         };
         Ok(Self::new(Vectors::raw(model, Matrix::Target)?, inference))
+    }
+
+    fn usual(words: Vectors) -> Self {
+        if words.classifier().is_some() { Self::new(words, Inference::Classifier) } else { Self::centroids(words) }
     }
 
     /// By the [usual mean](Vectors::usual_mean) of these vectors.
@@ -172,6 +174,9 @@ impl Embedder {
                     Some(vector)
                 };
                 mean(words.dim(), lines.iter().flatten().filter_map(weighted))
+            }
+            Inference::Classifier => {
+                words.classifier().map(|own| own.text_vector(lines.concat().join(&b' '))).unwrap_or_default()
             }
             Inference::Paragraph(paragraphs) => paragraphs.infer(words, &lines.iter().map(ids).collect::<Vec<_>>()),
             Inference::Projection(projection) => projection.project(words, lines.iter().flat_map(ids).collect()),

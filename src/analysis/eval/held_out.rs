@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::labelled::LabelledTexts;
 use super::overlap::Origin;
 use super::{Benchmark, Evaluation, Item, Items, Kind, Protocol, Subscore, statistics};
 use crate::basics::error::{Error, Result};
@@ -15,6 +16,7 @@ use crate::reading::corpus::seen;
 use crate::reading::sequences::graph::EdgeList;
 use crate::reading::sequences::{Names, events};
 use crate::reading::text::Source;
+use crate::reading::text::records::Records;
 
 const MOST_LINKS: usize = 200_000;
 /// Tries for each pair that is no edge. A graph so dense that they fail has fewer such pairs.
@@ -38,9 +40,9 @@ pub struct Links {
 }
 
 impl Benchmark {
-    /// A set for the models of `config`. If its corpus is events or edges, so is the set, and all of it is asked.
+    /// A set for the models of `config`. If its corpus is events, edges or labelled texts, so is the set, and all of it is asked.
     pub fn open_for(path: impl AsRef<Path>, config: &Config) -> Result<Self> {
-        if !config.reads_sequences() {
+        if !config.reads_sequences() && !config.settings.model.has_labels() {
             return Self::open(path);
         }
         if config.corpus.iter().any(|own| files::same(own, path.as_ref())) {
@@ -53,7 +55,7 @@ impl Benchmark {
         Self::held_out(&config)
     }
 
-    /// What `hold-out` keeps back from the events or edges of `config.corpus`. With a share of 0, all of them.
+    /// What `hold-out` keeps back from the events, edges or labelled texts of `config.corpus`. With a share of 0, all of them.
     pub fn held_out(config: &Config) -> Result<Self> {
         config.check_ranges()?;
         let (description, run) = (config.description()?, &config.run);
@@ -61,7 +63,12 @@ impl Benchmark {
         let items = run.thread_pool()?.install(|| match &description.content {
             Content::Graph(graph) => Links::read(&sources, &graph.edges, &description, run).map(Items::Links),
             Content::Events(events) => NextItems::read(&sources, events, &description, run).map(Items::NextItems),
-            _ => Err(Error::Setting("only events and edges are held out; give group-by or graph".into())),
+            Content::Text(_) | Content::Column(_) => {
+                let refusal = || Error::Setting("only events and edges are held out; give group-by or graph".into());
+                let labelling = description.labelling.as_ref().ok_or_else(refusal)?;
+                let records = Records { description: &description, labelling, id_field: None, stop: &run.stop };
+                LabelledTexts::read(&sources, &records).map(Items::Labelled)
+            }
         })?;
         Ok(Self { path: config.corpus[0].clone(), items })
     }

@@ -1,10 +1,11 @@
-//! Scores on word-pair, sentence-pair, analogy and multiple-choice sets, and on held-out items and edges.
+//! Scores on word-pair, sentence-pair, analogy and multiple-choice sets, on held-out items and edges, and on labelled texts.
 
 mod analogies;
 mod common;
 mod cosines;
 mod encoded;
 mod held_out;
+mod labelled;
 mod layouts;
 mod overlap;
 mod pairs;
@@ -20,8 +21,9 @@ use serde::Serialize;
 
 use crate::basics::error::Result;
 use crate::embeddings::encoders::Passage;
-use crate::embeddings::vectors::{Mean, Vectors, unit};
+use crate::embeddings::vectors::{Choice, Mean, Vectors, unit};
 pub use common::CommonWords;
+pub use labelled::{Confusion, LabelScore, LabelScores};
 
 /// The kind of an evaluation set.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -40,6 +42,8 @@ pub enum Kind {
     NextItem,
     /// Edges against random pairs of nodes, scored by the area under the ROC curve of their cosines.
     Links,
+    /// Labelled texts, scored by the share of a classifier's predictions that are right.
+    Labels,
 }
 
 /// Choices that change a score.
@@ -58,11 +62,21 @@ pub struct Protocol {
     pub within: Option<Arc<CommonWords>>,
     /// The k of recall@k and MRR@k.
     pub top: usize,
+    /// The labels that a classifier predicts for each text.
+    pub labels: Choice,
 }
 
 impl Default for Protocol {
     fn default() -> Self {
-        Self { cut_off: 30_000, multiply: false, baselines: false, unknown_words: false, within: None, top: 20 }
+        Self {
+            cut_off: 30_000,
+            multiply: false,
+            baselines: false,
+            unknown_words: false,
+            within: None,
+            top: 20,
+            labels: Choice::default(),
+        }
     }
 }
 
@@ -91,7 +105,7 @@ pub struct Evaluation {
     pub file: String,
     /// What the score measures.
     pub kind: Kind,
-    /// `Spearman`, `accuracy`, `recall@K` or `AUC`.
+    /// `Spearman`, `accuracy`, `recall@K`, `AUC` or `precision@K`.
     pub measure: String,
     /// By that measure, as a fraction. `None` where too few items could be used to define it.
     pub score: Option<f64>,
@@ -107,6 +121,9 @@ pub struct Evaluation {
     pub sections: Vec<Subscore>,
     /// The same items scored in other ways: baselines, with or without their contexts, or by another mean.
     pub alternatives: Vec<Subscore>,
+    /// For labelled texts, each label's scores and the commonest mistakes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<LabelScores>,
     /// Why the score is probably too high: the model was trained on what it is asked about. This is logged too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -126,9 +143,12 @@ impl Evaluation {
             Kind::Choice => "multiple-choice questions",
             Kind::NextItem => "sequences of items",
             Kind::Links => "edges",
+            Kind::Labels => "labelled texts",
         };
         let cause = match (self.score, used) {
             (Some(_), _) => return None,
+            (None, 0) if self.kind == Kind::Labels => "the model knows none of their labels".to_owned(),
+            (None, _) if self.kind == Kind::Labels => "no label reaches the threshold".to_owned(),
             (None, 0 | 1) if self.kind == Kind::Sentences => {
                 "fewer than two have a vector for each sentence".to_owned()
             }
@@ -163,7 +183,7 @@ pub struct Item {
     /// The name of an analogy's section.
     pub section: String,
     /// In lower case: a pair; a, a*, b and the answers; or a prompt, the right choice and the wrong ones.
-    /// Sentences are as they were written.
+    /// Sentences are as they were written, and so is a text before its labels.
     pub words: Vec<String>,
     /// A pair's rating.
     pub rating: Option<f64>,
@@ -187,6 +207,7 @@ enum Items {
     Choices(Vec<Vec<String>>),
     NextItems(held_out::NextItems),
     Links(held_out::Links),
+    Labelled(labelled::LabelledTexts),
 }
 
 /// A name, and questions: a, a* and b, then each right answer.
@@ -216,6 +237,7 @@ impl Benchmark {
             Items::Choices(questions) => questions.iter().map(|words| item("", words, None)).collect(),
             Items::NextItems(set) => set.items(),
             Items::Links(set) => set.items(),
+            Items::Labelled(set) => set.items(),
         }
     }
 
@@ -253,6 +275,7 @@ impl Benchmark {
             }
             Items::NextItems(set) => set.evaluate(self, vectors, protocol),
             Items::Links(set) => set.evaluate(self, vectors),
+            Items::Labelled(set) => set.evaluate(self, vectors.classifier(), protocol),
         }
     }
 
@@ -265,6 +288,7 @@ impl Benchmark {
                 Kind::Analogy | Kind::Choice => "accuracy",
                 Kind::NextItem => "recall",
                 Kind::Links => "AUC",
+                Kind::Labels => "precision",
             }
             .into(),
             score: whole.score,
@@ -274,6 +298,7 @@ impl Benchmark {
             cut_off,
             sections: Vec::new(),
             alternatives: Vec::new(),
+            labels: None,
             warning: None,
             outcomes,
         }

@@ -20,6 +20,16 @@ pub fn mean(name: &str, values: &[f64], total: usize) -> Subscore {
     })
 }
 
+/// Each item has some predictions, and then how many of those are right.
+pub fn precision(items: &[[u32; 2]], total: usize) -> Subscore {
+    estimate("", items.len(), total, |counts| {
+        let sum = |side: usize| {
+            counts.iter().zip(items).map(|(&count, own)| u64::from(count) * u64::from(own[side])).sum::<u64>()
+        };
+        sum(1) as f64 / sum(0) as f64
+    })
+}
+
 /// Spearman's rho, which is undefined where either side is constant.
 pub fn spearman(name: &str, sides: [&[f64]; 2], total: usize) -> Subscore {
     let orders = sides.map(|values| {

@@ -31,6 +31,14 @@ pub struct LineBlock {
 }
 
 impl LineBlock {
+    /// Blank ones too, without their LF.
+    pub fn every_line(&self) -> Vec<&[u8]> {
+        let text = self.text.strip_suffix(b"\n").unwrap_or(&self.text);
+        let mut start = 0;
+        let line = |end: usize| &text[std::mem::replace(&mut start, end + 1)..end];
+        memchr::memchr_iter(b'\n', text).chain([text.len()]).map(line).collect()
+    }
+
     /// The lines that are not blank, trimmed and with their numbers.
     pub fn lines(&self) -> impl Iterator<Item = (u64, &[u8])> {
         super::lines(&self.text).map(|(number, line)| (self.first_line - 1 + number, line))

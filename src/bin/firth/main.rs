@@ -10,7 +10,7 @@ mod terminal;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use analysis::{bias, change, documents, eval, plot, senses};
+use analysis::{bias, change, classify, documents, eval, plot, senses};
 use arguments::{job, source};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use embeddings::session::Question;
@@ -34,7 +34,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Train a model on text, a table or a graph
+    /// Train a model on text, labelled texts, a table or a graph
     #[command(allow_negative_numbers = true)]
     Train(Box<train::Train>),
     /// Train a grid of settings from one config, and rank them
@@ -75,11 +75,13 @@ enum Command {
     Terms(lists::Entries),
     /// Load a model once, and answer queries as they are typed
     Prompt(query::Options),
+    /// Give texts their labels, with a classifier
+    Classify(classify::Classify),
     /// Give new documents their vectors
     Infer(documents::Infer),
     /// Rank documents against a text or another document
     Search(documents::Search),
-    /// Score models on word-pair, sentence-pair, analogy and multiple-choice sets, or on held-out items and edges
+    /// Score models on word-pair, sentence-pair, analogy and multiple-choice sets, on labelled texts, or on held-out items and edges
     Eval(eval::Eval),
     /// Group a word's uses in a corpus by sense, with an encoder
     Senses(senses::FindSenses),
@@ -96,7 +98,7 @@ enum Command {
     Report(report::Report),
     /// Train with word2vec.c's flags
     Word2vec(drop_in::DropIn),
-    /// Train with fastText's flags: skipgram or cbow
+    /// Train, test and predict with fastText's commands and flags
     Fasttext(drop_in::DropIn),
     /// Write a model's vectors for other tools
     Export(export::Export),
@@ -127,6 +129,7 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
         Command::Contexts(entries) => entries.contexts(console),
         Command::Terms(entries) => entries.terms(console),
         Command::Prompt(options) => options.prompt(console),
+        Command::Classify(classify) => classify.run(console),
         Command::Infer(infer) => infer.run(console),
         Command::Search(search) => search.run(console),
         Command::Senses(senses) => senses.run(console),

@@ -56,3 +56,8 @@ pub fn contexts_predict_word(window: Reach) -> Example {
 pub fn document_predicts_word(_: Reach) -> Example {
     Example { input: Tokens::None, predicts: Tokens::Own }
 }
+
+/// No token is an example by itself: a whole text is one.
+pub fn text_predicts_labels(_: Reach) -> Example {
+    Example { input: Tokens::None, predicts: Tokens::None }
+}

@@ -41,6 +41,9 @@ pub enum Method {
     Cooccurrence,
     /// Sparse: words against documents
     TermDocument,
+    /// Predict each text's labels from the mean of its words and n-grams, as fastText does
+    #[value(alias = "supervised")]
+    Classifier,
 }
 
 impl Method {
@@ -91,7 +94,23 @@ impl Method {
             Self::Ppmi => Description::counting(Reads::Lines, Weighting::Ppmi, Learning::KeepSparse),
             Self::Cooccurrence => Description::counting(Reads::Lines, Weighting::Count, Learning::KeepSparse),
             Self::TermDocument => Description::counting(Reads::Documents, Weighting::Tfidf, Learning::KeepSparse),
+            Self::Classifier => Description {
+                reads: Reads::LabelledTexts,
+                sample: 0.0,
+                rate: DefaultRate::Fixed(2.0),
+                ..Description::predicting(Prediction {
+                    window: WindowRule::None,
+                    gradient: Gradient::Shared,
+                    takes_subwords: true,
+                    ..Prediction::new(Input::Text, examples::text_predicts_labels)
+                })
+            },
         }
+    }
+
+    /// Whether it learns the labels of texts.
+    pub fn has_labels(self) -> bool {
+        self.description().reads == Reads::LabelledTexts
     }
 
     /// Whether it learns about documents as well as words.
@@ -164,6 +183,8 @@ pub enum Reads {
     Lines,
     /// Sentences within documents. Each document has a row of W, or a column of the counts.
     Documents,
+    /// Texts with labels. Each label has a row of C.
+    LabelledTexts,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -220,6 +241,8 @@ pub enum Input {
     Document,
     /// The mean of the rows of the example's input tokens, and of the document's row if the model reads documents.
     Mean,
+    /// The mean of all rows of a labelled text: those of its words, its subwords and its word n-grams.
+    Text,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

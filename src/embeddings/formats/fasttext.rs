@@ -21,43 +21,84 @@ use crate::config::{Method, Objective, Settings, Size};
 use crate::embeddings::model::Matrix;
 use crate::embeddings::vectors::{Values, Vectors};
 
-const MAGIC: [u8; 4] = 793_712_314i32.to_le_bytes();
-const VERSION: u32 = 12;
+pub const MAGIC: [u8; 4] = 793_712_314i32.to_le_bytes();
+pub const VERSION: u32 = 12;
 /// In place of the number of n-grams that pruning kept.
-const NOT_PRUNED: i64 = -1;
+pub const NOT_PRUNED: i64 = -1;
 
 /// fastText's numbers for its models and losses.
 const CBOW: u32 = 1;
 const SKIPGRAM: u32 = 2;
-const SUPERVISED: u32 = 3;
-const HIERARCHICAL_SOFTMAX: u32 = 1;
-const NEGATIVE_SAMPLING: u32 = 2;
+pub const SUPERVISED: u32 = 3;
+pub const LOSSES: [(u32, Objective); 4] = [
+    (1, Objective::HierarchicalSoftmax),
+    (2, Objective::NegativeSampling),
+    (3, Objective::Softmax),
+    (4, Objective::OneVsAll),
+];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-struct Head {
-    dim: u32,
-    window: u32,
-    epochs: u32,
-    min_count: u32,
-    negatives: u32,
-    word_ngrams: u32,
-    loss: u32,
-    model: u32,
-    buckets: u32,
-    min: u32,
-    max: u32,
-    rate_interval: u32,
-    sample: f64,
-    entries: u32,
-    words: u32,
-    labels: u32,
-    tokens: u64,
+pub struct Head {
+    pub dim: u32,
+    pub window: u32,
+    pub epochs: u32,
+    pub min_count: u32,
+    pub negatives: u32,
+    pub word_ngrams: u32,
+    pub loss: u32,
+    pub model: u32,
+    pub buckets: u32,
+    pub min: u32,
+    pub max: u32,
+    pub rate_interval: u32,
+    pub sample: f64,
+    pub entries: u32,
+    pub words: u32,
+    pub labels: u32,
+    pub tokens: u64,
 }
 
 impl Head {
+    /// For a model of this many words, and no labels.
+    pub fn new(settings: &Settings, Hashing { min, max, buckets }: Hashing, words: usize, tokens: u64) -> Self {
+        let has_own_loss = settings.model.has_labels() || settings.objective == Objective::HierarchicalSoftmax;
+        let objective = if has_own_loss { settings.objective } else { Objective::NegativeSampling };
+        Self {
+            dim: settings.dim as u32,
+            window: settings.window as u32,
+            epochs: settings.epochs,
+            min_count: settings.min_count as u32,
+            negatives: settings.negatives as u32,
+            word_ngrams: settings.word_ngrams as u32,
+            loss: LOSSES.iter().find(|(_, own)| *own == objective).map_or(0, |(number, _)| *number),
+            model: match settings.model {
+                Method::Classifier => SUPERVISED,
+                Method::Cbow => CBOW,
+                _ => SKIPGRAM,
+            },
+            buckets,
+            min,
+            max,
+            rate_interval: 100,
+            sample: settings.resolve().sample,
+            entries: words as u32,
+            words: words as u32,
+            labels: 0,
+            tokens,
+        }
+    }
+
+    /// With all that comes before the dictionary's entries.
+    pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(&MAGIC)?;
+        out.write_all(bytes_of(&VERSION))?;
+        out.write_all(bytes_of(&self))?;
+        out.write_all(bytes_of(&NOT_PRUNED))
+    }
+
     /// The head of a file that starts with these bytes, if it is fastText's.
-    fn find(start: &[u8]) -> Option<Self> {
+    pub fn find(start: &[u8]) -> Option<Self> {
         let has_magic = start.starts_with(&MAGIC);
         let bytes = start.get(if has_magic { 8 } else { 0 }..)?.get(..size_of::<Self>())?;
         let head: Self = bytemuck::pod_read_unaligned(bytes);
@@ -69,7 +110,7 @@ impl Head {
         (has_magic || makes_sense).then_some(head)
     }
 
-    fn hashing(self) -> Hashing {
+    pub fn hashing(self) -> Hashing {
         Hashing { min: self.min, max: if self.buckets == 0 { 0 } else { self.max }, buckets: self.buckets }
     }
 }
@@ -153,7 +194,7 @@ pub fn read(path: &Path, input: Input, limit: usize) -> Result<Vectors> {
     let name = &input.name;
     let mut reader = Reader { name, stream: BufReader::new(input.stream), position: 0 };
     let refuse = |problem: &str| Err(Error::format(name, problem));
-    let quantised = "this is a quantised fastText model; firth reads those of skipgram and cbow that are not quantised";
+    let quantised = "this fastText model is damaged: it is quantised, but no classifier";
 
     if has_magic {
         let [_, version] = reader.take::<[u32; 2]>()?;
@@ -166,7 +207,9 @@ pub fn read(path: &Path, input: Input, limit: usize) -> Result<Vectors> {
         return refuse(quantised);
     }
     if head.model == SUPERVISED || head.labels > 0 {
-        return refuse("this is a supervised fastText model, a classifier; give its .vec file for the word vectors");
+        return refuse(
+            "this fastText classifier is from before 2017, or damaged; give its .vec file for the word vectors",
+        );
     }
     let (entries, buckets, dim) = (head.entries as usize, head.buckets as usize, head.dim as usize);
     let damaged = "this fastText model is damaged: its matrix does not match its words, buckets and dim";
@@ -231,10 +274,7 @@ impl<'a> Export<'a> {
             Some(counts) => counts.iter().map(|&count| count.max(1)).collect(),
             None => (1..=len as u64).rev().collect(),
         };
-        out.write_all(&MAGIC)?;
-        out.write_all(bytes_of(&VERSION))?;
-        out.write_all(bytes_of(&self.head(counts.iter().sum())))?;
-        out.write_all(bytes_of(&NOT_PRUNED))?;
+        self.head(counts.iter().sum()).write(out)?;
         for (word, count) in vectors.words().zip(counts) {
             let (end_of_word, is_label) = ([0], [0]);
             out.write_all(&[word, &end_of_word, &count.to_le_bytes(), &is_label].concat())?;
@@ -250,34 +290,20 @@ impl<'a> Export<'a> {
 
     fn head(&self, tokens: u64) -> Head {
         let vectors = self.vectors;
-        let settings = vectors.model.as_ref().map_or_else(Settings::default, |model| model.settings().clone());
-        let Hashing { min, max, buckets } =
-            vectors.ngrams.as_ref().map_or(Hashing { min: 0, max: 0, buckets: 0 }, |ngrams| ngrams.hashing);
-        let has_tree = settings.objective == Objective::HierarchicalSoftmax;
-        Head {
-            dim: vectors.dim() as u32,
-            window: settings.window as u32,
-            epochs: settings.epochs,
-            min_count: settings.min_count as u32,
-            negatives: settings.negatives as u32,
-            word_ngrams: 1,
-            loss: if has_tree { HIERARCHICAL_SOFTMAX } else { NEGATIVE_SAMPLING },
-            model: if settings.model == Method::Cbow { CBOW } else { SKIPGRAM },
-            buckets,
-            min,
-            max,
-            rate_interval: 100,
-            sample: settings.resolve().sample,
-            entries: vectors.len() as u32,
-            words: vectors.len() as u32,
-            labels: 0,
-            tokens,
-        }
+        let of_words = vectors.model.as_ref().filter(|model| !model.settings().model.has_labels());
+        let settings = of_words.map_or_else(Settings::default, |model| model.settings().clone());
+        let hashing = vectors.ngrams.as_ref().map_or(Hashing::NONE, |ngrams| ngrams.hashing);
+        Head::new(&Settings { dim: vectors.dim(), ..settings }, hashing, vectors.len(), tokens)
     }
 }
 
 /// Writes some ranges of the rows of `values` as one matrix, or as many rows of zeros.
-fn write_matrix(out: &mut dyn Write, dim: usize, values: Option<&Values>, ranges: &[Range<usize>]) -> io::Result<()> {
+pub fn write_matrix(
+    out: &mut dyn Write,
+    dim: usize,
+    values: Option<&Values>,
+    ranges: &[Range<usize>],
+) -> io::Result<()> {
     let is_quantised = [0];
     let height: usize = ranges.iter().map(Range::len).sum();
     out.write_all(&is_quantised)?;

@@ -1,10 +1,12 @@
 //! Other tools' vector files.
 
 mod binary;
+mod classifiers;
 mod fasttext;
 mod neighbours;
 mod quantise;
 mod rows;
+mod supervised;
 mod text;
 mod write;
 
@@ -31,7 +33,7 @@ pub enum Format {
     Word2vecBinary,
     /// As word2vec-text, without the header
     Glove,
-    /// fastText's .bin, with the n-grams
+    /// fastText's .bin, with the n-grams, or with a whole classifier
     Fasttext,
     /// A NumPy array, with the words in FILE.words
     Npy,
@@ -85,13 +87,20 @@ impl Vectors {
 
     /// Writes the vectors for another tool, replacing `path` atomically. A name that ends in
     /// `.gz`, `.bz2`, `.xz` or `.zst` is compressed, unless the format is firth's own.
+    /// A [classifier](Self::classifier) is written whole where the format can hold it.
     pub fn export(&self, path: impl AsRef<Path>, format: Format) -> Result<()> {
-        write::write(self, path.as_ref(), format)
+        match self.classifier().filter(|_| format.holds_classifiers()) {
+            Some(classifier) => classifier.export(path, format),
+            None => write::write(self, path.as_ref(), format),
+        }
     }
 
     /// Saves a small firth model with these vectors and their n-grams, replacing `path` atomically.
     pub fn export_quantised(&self, path: impl AsRef<Path>, quantisation: Quantisation) -> Result<()> {
-        write::save_quantised(self, path.as_ref(), quantisation)
+        match self.classifier() {
+            Some(classifier) => classifier.export_quantised(path, quantisation),
+            None => write::save_quantised(self, path.as_ref(), quantisation),
+        }
     }
 }
 
@@ -129,6 +138,9 @@ impl Header {
 fn read(path: &Path, limit: usize) -> Result<Vectors> {
     let input = Input::open(path)?.without_mark()?;
     let refuse = |problem: &str| Err(Error::format(&input.name, problem));
+    if supervised::recognises(&input.start) {
+        return Ok(Vectors::of_classifier(supervised::read(path, input)?).first(limit));
+    }
     if fasttext::recognises(&input.start) {
         return fasttext::read(path, input, limit);
     }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::basics::error::{Error, Result};
 use crate::basics::simd::{LINE, add_scaled, dot, largest_entry};
 use crate::embeddings::model::quantised::{CENTRES, Encoded, decode, part};
-use crate::embeddings::vectors::{Vectors, unit};
+use crate::embeddings::vectors::{Classifier, Vectors, unit};
 
 /// Rows that a codebook is learned from, and the rounds of k-means.
 const SAMPLE: usize = 128 * CENTRES;
@@ -24,9 +24,6 @@ pub enum Quantisation {
 
 pub fn encode(vectors: &Vectors, quantisation: Quantisation) -> Result<Encoded> {
     let (len, dim) = (vectors.len(), vectors.dim());
-    if len == 0 {
-        return Err(Error::Data("there are no vectors to quantise".into()));
-    }
     let ngrams = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords());
     let buckets_of = |id: usize| {
         let mut buckets = Vec::new();
@@ -43,13 +40,7 @@ pub fn encode(vectors: &Vectors, quantisation: Quantisation) -> Result<Encoded> 
     };
 
     let rows = len + buckets.len();
-    let coder = match quantisation {
-        Quantisation::Int8 => Coder { parts: Vec::new(), codebook: Vec::new() },
-        Quantisation::Product(bytes) => {
-            let sample: Vec<Vec<f32>> = (0..rows).step_by(rows.div_ceil(SAMPLE)).map(|at| unit(row(at))).collect();
-            Coder::learn(&sample, bytes.unwrap_or(dim.div_ceil(4)))?
-        }
-    };
+    let coder = Coder::new(quantisation, rows, dim, row)?;
     let of_buckets: Vec<(f32, Vec<u8>)> = (len..rows).into_par_iter().map(|at| coder.encode(&row(at))).collect();
     // A word's own row takes up the errors of its n-grams' rows, so that only its own is left in their mean.
     let encode_word = |id: usize| {
@@ -62,12 +53,22 @@ pub fn encode(vectors: &Vectors, quantisation: Quantisation) -> Result<Encoded> 
         coder.encode(&own)
     };
     let of_words: Vec<(f32, Vec<u8>)> = (0..len).into_par_iter().map(encode_word).collect();
-    let mut encoded = Encoded { buckets, codebook: coder.codebook, ..Encoded::default() };
-    for (scale, codes) in of_words.into_iter().chain(of_buckets) {
-        encoded.scales.push(scale);
-        encoded.codes.extend(codes);
-    }
-    Ok(encoded)
+    Ok(coder.finish(buckets, of_words.into_iter().chain(of_buckets)))
+}
+
+/// W, without the buckets whose values are no larger than at the start of training.
+pub fn encode_classifier(classifier: &Classifier, quantisation: Quantisation) -> Result<Encoded> {
+    let (settings, words) = (classifier.settings(), classifier.words().len());
+    let input = |row: usize| classifier.parts.inputs.rows(settings.dim, row..row + 1, &mut Vec::new()).to_vec();
+    let start_width = settings.start_width as f32 / settings.dim as f32;
+    let has_learned = |&bucket: &u32| largest_entry(&input(words + bucket as usize)) > start_width;
+    let all_buckets = settings.hashing().map_or(0, |hashing| hashing.buckets);
+    let buckets: Vec<u32> = (0..all_buckets).into_par_iter().filter(has_learned).collect();
+    let row = |at: usize| input(at.checked_sub(words).map_or(at, |place| words + buckets[place] as usize));
+    let rows = words + buckets.len();
+    let coder = Coder::new(quantisation, rows, settings.dim, row)?;
+    let coded: Vec<_> = (0..rows).into_par_iter().map(|at| coder.encode(&row(at))).collect();
+    Ok(coder.finish(buckets, coded))
 }
 
 /// Without parts, it makes signed bytes.
@@ -77,6 +78,27 @@ struct Coder {
 }
 
 impl Coder {
+    fn new(quantisation: Quantisation, rows: usize, dim: usize, row: impl Fn(usize) -> Vec<f32>) -> Result<Self> {
+        match quantisation {
+            _ if rows == 0 => Err(Error::Data("there are no vectors to quantise".into())),
+            Quantisation::Int8 => Ok(Self { parts: Vec::new(), codebook: Vec::new() }),
+            Quantisation::Product(bytes) => {
+                let sample: Vec<Vec<f32>> = (0..rows).step_by(rows.div_ceil(SAMPLE)).map(|at| unit(row(at))).collect();
+                Self::learn(&sample, bytes.unwrap_or(dim.div_ceil(4)))
+            }
+        }
+    }
+
+    /// `rows` are each one's scale and codes.
+    fn finish(self, buckets: Vec<u32>, rows: impl IntoIterator<Item = (f32, Vec<u8>)>) -> Encoded {
+        let mut encoded = Encoded { buckets, codebook: self.codebook, ..Encoded::default() };
+        for (scale, codes) in rows {
+            encoded.scales.push(scale);
+            encoded.codes.extend(codes);
+        }
+        encoded
+    }
+
     fn learn(sample: &[Vec<f32>], parts: usize) -> Result<Self> {
         let dim = sample[0].len();
         if !(1..=dim).contains(&parts) {

@@ -70,7 +70,7 @@ pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
     staged.into_iter().rev().try_for_each(Staged::publish)
 }
 
-fn stage(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Staged> {
+pub fn stage(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Staged> {
     Staged::write_packed(path, |out| write(out).map_err(Error::io("write", path)))
 }
 
@@ -158,6 +158,7 @@ fn with_contents(vectors: &Vectors, precision: Storage, save: impl FnOnce(&Conte
         words: &vectors.words,
         counts: vectors.counts().unwrap_or(&no_counts),
         labels: &Words::default(),
+        label_counts: &[],
         settings: &settings,
         training: Training {
             device: "none: exported vectors".into(),
@@ -172,7 +173,7 @@ pub fn save_quantised(vectors: &Vectors, path: &Path, quantisation: Quantisation
     vectors.check_dense()?;
     files::check_writable(path)?;
     with_contents(vectors, Storage::F32, |contents| {
-        contents.save_quantised(path, &quantise::encode(vectors, quantisation)?)
+        contents.save_quantised(path, &quantise::encode(vectors, quantisation)?, &[])
     })
 }
 
@@ -196,7 +197,7 @@ fn save_model(vectors: &Vectors, path: &Path, precision: Storage) -> Result<()> 
     with_contents(vectors, precision, |contents| contents.save(path, &shape, &[], read))
 }
 
-fn check_range(values: &[f32], precision: Storage) -> Result<()> {
+pub fn check_range(values: &[f32], precision: Storage) -> Result<()> {
     if precision == Storage::F16 && values.iter().any(|value| value.abs() > f16::MAX.to_f32()) {
         return Err(Error::Data(format!("some values are larger than {}, the most in half precision", f16::MAX)));
     }

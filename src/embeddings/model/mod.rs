@@ -28,8 +28,9 @@ pub use schema::StoredSettings;
 pub use table::Table;
 
 const FORMAT: &str = "firth";
-/// This release reads all versions up to this one, which only quantised models need.
-const FORMAT_VERSION: u32 = 2;
+/// A file has the lowest version that can hold it. This release reads all up to the one that classifiers need.
+const FORMAT_VERSION: u32 = 3;
+const QUANTISED_VERSION: u32 = 2;
 const FIRST_VERSION: u32 = 1;
 
 /// The names of W and C, indexed by [`Side`].
@@ -243,6 +244,9 @@ impl Model {
         if self.training.fixed_point {
             config.settings.precision = Precision::I16;
         }
+        if self.settings.model.has_labels() {
+            config.provenance.named.insert("epochs".into());
+        }
         config.run.reproducible = self.training.synchronous;
         let device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
         config.run.device = match self.training.replicas {
@@ -286,7 +290,7 @@ impl Model {
         self.file.path()
     }
 
-    /// The ids of the documents, or the names of a sparse model's columns.
+    /// The ids of the documents, a classifier's labels, or the names of a sparse model's columns.
     pub(crate) fn labels(&self) -> Result<Words> {
         self.file.labels()
     }
@@ -300,6 +304,15 @@ impl Model {
         let counts =
             Some(self.file.vector("document_counts", Dtype::U64)?).filter(|counts| counts.len() == self.words.len());
         counts.ok_or_else(|| Error::format(self.path(), "its document counts do not match its words"))
+    }
+
+    /// For a classifier, the number of texts that had each label.
+    pub(crate) fn label_counts(&self) -> Result<&[u64]> {
+        let counts: &[u64] = self.file.vector("label_counts", Dtype::U64)?;
+        if counts.is_empty() || counts.len() != self.labels()?.len() {
+            return Err(Error::format(self.path(), "its labels and their counts differ in number"));
+        }
+        Ok(counts)
     }
 
     /// Whether C has a vector for each word.
@@ -316,6 +329,9 @@ impl Model {
 
     /// One matrix, checked.
     pub(crate) fn table(&self, side: Side) -> Result<Table> {
+        if side == Side::Output && self.settings.model.has_labels() {
+            return self.tensor(MATRICES[1], self.labels()?.len(), self.settings.dim);
+        }
         let buckets = self.settings.hashing().map_or(0, |hashing| hashing.buckets as usize);
         let documents = if self.settings.model.has_documents() { self.labels()?.len() } else { 0 };
         let extra = if side == Side::Input { buckets + documents } else { 0 };

@@ -11,7 +11,9 @@ use safetensors::Dtype;
 use serde_json::{Value, json};
 
 use super::quantised::Encoded;
-use super::{FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, STATES, StoredSettings, Training, dtype};
+use super::{
+    FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, QUANTISED_VERSION, STATES, StoredSettings, Training, dtype,
+};
 use crate::basics::container::{self, Entry, Writer};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
@@ -23,6 +25,8 @@ pub struct Contents<'a> {
     pub words: &'a Words,
     pub counts: &'a [u64],
     pub labels: &'a Words,
+    /// Empty unless it is a classifier.
+    pub label_counts: &'a [u64],
     pub settings: &'a Settings,
     pub training: Training,
     /// Where the run stands, if it has not ended.
@@ -31,7 +35,13 @@ pub struct Contents<'a> {
 
 impl Contents<'_> {
     fn save_with(&self, path: &Path, tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
-        let version = if tensors.iter().any(|tensor| tensor.0 == "codes") { FORMAT_VERSION } else { FIRST_VERSION };
+        let version = if self.settings.model.has_labels() {
+            FORMAT_VERSION
+        } else if tensors.iter().any(|tensor| tensor.0 == "codes") {
+            QUANTISED_VERSION
+        } else {
+            FIRST_VERSION
+        };
         let mut metadata = BTreeMap::from([
             ("format", FORMAT.into()),
             ("format_version", version.to_string()),
@@ -39,15 +49,25 @@ impl Contents<'_> {
             ("training", json!(self.training).to_string()),
         ]);
         metadata.extend(self.checkpoint.as_ref().map(|state| ("checkpoint", state.to_string())));
-        container::save(path, metadata, [self.words, self.labels], self.counts, tensors, fill)
+        let labels = self.label_counts.len();
+        let first = (labels > 0).then(|| ("label_counts", Dtype::U64, vec![labels]));
+        let tensors: Vec<Entry> = first.into_iter().chain(tensors.iter().cloned()).collect();
+        container::save(path, metadata, [self.words, self.labels], self.counts, &tensors, |writer| {
+            writer.write(cast_slice(self.label_counts)).map_err(Error::io("write", path))?;
+            fill(writer)
+        })
     }
 
     pub fn save_sparse(&self, path: &Path, matrix: &Sparse) -> Result<()> {
         self.save_with(path, &matrix.tensors(), |writer| matrix.write(writer).map_err(Error::io("write", path)))
     }
 
-    pub fn save_quantised(&self, path: &Path, matrix: &Encoded) -> Result<()> {
-        let (tensors, bytes): (Vec<_>, Vec<_>) = matrix.tensors(self.settings.dim).into_iter().unzip();
+    /// `outputs` are a classifier's rows of C, which stay as they are.
+    pub fn save_quantised(&self, path: &Path, matrix: &Encoded, outputs: &[f32]) -> Result<()> {
+        let dim = self.settings.dim;
+        let entry = (MATRICES[Side::Output as usize], Dtype::F32, vec![outputs.len() / dim, dim]);
+        let first = (!outputs.is_empty()).then_some((entry, cast_slice(outputs)));
+        let (tensors, bytes): (Vec<_>, Vec<_>) = first.into_iter().chain(matrix.tensors(dim)).unzip();
         self.save_with(path, &tensors, |writer| {
             bytes.iter().try_for_each(|bytes| writer.write(bytes)).map_err(Error::io("write", path))
         })

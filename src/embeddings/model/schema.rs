@@ -109,10 +109,18 @@ stored_settings! {
     p: f64 = 1.0,
     #[serde(skip_serializing_if = "is::<1, _>")]
     q: f64 = 1.0,
+    #[serde(skip_serializing_if = "is_one")]
+    word_ngrams: usize = 1,
+    #[serde(skip_serializing_if = "is_one")]
+    min_label_count: u64 = 1,
 }
 
 fn is<const NUMBER: u8, T: Copy + Into<f64>>(&value: &T) -> bool {
     value.into() == f64::from(NUMBER)
+}
+
+fn is_one<T: From<u8> + PartialEq>(number: &T) -> bool {
+    *number == T::from(1)
 }
 
 fn is_off(&switch: &bool) -> bool {

@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::Vectors;
+use super::{Vectors, mean, unit};
 use crate::basics::error::{Error, Result};
+use crate::reading::text::records;
 
 impl Vectors {
     /// A word's place in the vocabulary.
@@ -24,9 +25,28 @@ impl Vectors {
         })
     }
 
+    /// A word's vector, or zeros if it has none, as in fastText.
+    #[doc(hidden)]
+    pub fn vector_or_zeros(&self, word: &[u8]) -> Vec<f32> {
+        self.lookup(word).unwrap_or_else(|| vec![0.0; self.dim])
+    }
+
+    /// fastText's vector for a line: a classifier's own, or else the mean of its words' vectors at length 1.
+    #[doc(hidden)]
+    pub fn fasttext_sentence(&self, line: &[u8]) -> Vec<f32> {
+        if let Some(classifier) = self.classifier() {
+            return classifier.text_vector(line);
+        }
+        let vectors = records::words(line).filter_map(|word| self.lookup(word));
+        mean(self.dim, vectors.filter(|vector| vector.iter().any(|&value| value != 0.0)).map(unit))
+    }
+
     pub(crate) fn lookup(&self, word: &[u8]) -> Option<Vec<f32>> {
         if let Some(id) = self.position(word) {
             return Some(self.row(id));
+        }
+        if let Some(pruned) = self.classifier().filter(|classifier| classifier.kept_buckets().is_some()) {
+            return Some(pruned.word_vector(word)).filter(|vector| vector.iter().any(|&value| value != 0.0));
         }
         let (ngrams, mut vector) = (self.ngrams.as_ref()?, vec![0.0; self.dim]);
         ngrams.compose(&self.spelling.query(word), None, &mut vector).then_some(vector)

@@ -1,5 +1,6 @@
 //! Words with their vectors, from any source.
 
+pub(crate) mod classifier;
 mod cluster;
 mod entries;
 mod lookup;
@@ -22,6 +23,7 @@ use crate::config::{Device, Side, WordVectors};
 use crate::embeddings::model::{Matrix, Model};
 use crate::reading::corpus::seen::Seen;
 use crate::reading::text::Spelling;
+pub use classifier::{Choice, Classifier, Prediction};
 pub use many::Finder;
 pub(crate) use query::{Best, best};
 pub use query::{Hit, Metric, Neighbour, Probe, Search};
@@ -45,6 +47,8 @@ pub struct Vectors {
     pub(crate) model: Option<Model>,
     /// A sample of the edges or the sequences that they were trained on.
     pub(crate) seen: Arc<Seen>,
+    /// The classifier whose words these are, while they are all there and unchanged.
+    classifier: Option<Arc<Classifier>>,
 }
 
 impl Vectors {
@@ -75,6 +79,7 @@ impl Vectors {
             counts: None,
             model: None,
             seen: Arc::default(),
+            classifier: None,
         };
         let vectors = match matrix {
             Matrix::Documents if !settings.model.has_documents() || settings.model.is_sparse() => {
@@ -96,11 +101,9 @@ impl Vectors {
             Matrix::Target if settings.model.is_sparse() => {
                 model.sparse().map(|matrix| plain(words, matrix.width(), Values::Sparse(matrix)))?
             }
+            Matrix::Target if settings.model.has_labels() => Self::of_classifier(Classifier::of(model)?),
             Matrix::Target => {
-                let rows = match model.quantised()? {
-                    Some(matrix) => Values::Quantised(matrix),
-                    None => Values::Mapped(model.table(Side::Input)?),
-                };
+                let rows = Values::of_targets(model)?;
                 match settings.hashing() {
                     Some(hashing) => Self::from_ngrams(words.len(), words, settings.dim, hashing, rows),
                     None => plain(words, settings.dim, rows),
@@ -110,6 +113,24 @@ impl Vectors {
         let counts = Some(model.counts()?).filter(|counts| counts.iter().any(|&count| count > 0)).map(Arc::from);
         let seen = model.training().seen.clone().into();
         Ok(Self { counts, spelling: Spelling::of(settings), model: Some(model.clone()), seen, ..vectors })
+    }
+
+    /// A classifier's word vectors.
+    pub(crate) fn of_classifier(classifier: Classifier) -> Self {
+        let parts = &classifier.parts;
+        let (words, dim) = (Arc::clone(&parts.words), parts.settings.dim);
+        let vectors = if classifier.kept_buckets().is_some() {
+            let values = (0..words.len()).into_par_iter().flat_map_iter(|id| classifier.word_vector(words.get(id)));
+            Self::from_values(Arc::clone(&words), dim, values.collect())
+        } else {
+            Self::from_ngrams(words.len(), words, dim, classifier.hashing(), parts.inputs.clone())
+        };
+        Self { counts: Some(parts.counts[..].into()), classifier: Some(classifier.into()), ..vectors }
+    }
+
+    /// The classifier that these are the word vectors of, if any.
+    pub fn classifier(&self) -> Option<&Classifier> {
+        self.classifier.as_deref()
     }
 
     /// Vectors from memory: `values` has a row of `dim` for each word.
@@ -137,6 +158,7 @@ impl Vectors {
             counts: None,
             model: None,
             seen: Arc::default(),
+            classifier: None,
         }
     }
 
@@ -150,7 +172,7 @@ impl Vectors {
 
     /// The same words with other values.
     pub(crate) fn with_values(&self, values: Vec<f32>) -> Self {
-        Self { values: Values::Owned(values.into()), ngrams: None, model: None, ..self.clone() }
+        Self { values: Values::Owned(values.into()), ngrams: None, model: None, classifier: None, ..self.clone() }
     }
 
     /// The buckets start at row `first_bucket` of `rows`.
@@ -190,6 +212,7 @@ impl Vectors {
     pub fn first(mut self, limit: usize) -> Self {
         if limit < self.len() {
             self.words = Arc::new(self.words.iter().take(limit).collect());
+            self.classifier = None;
         }
         self
     }

@@ -3,13 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytemuck::{cast_slice, pod_read_unaligned};
+use fearless_simd::{f32x16, prelude::*};
 use memmap2::Mmap;
 
-use crate::basics::simd::add_scaled;
+use crate::basics::error::Result;
+use crate::basics::simd::{LINE, add_scaled, prefetch};
 use crate::basics::subwords::Hashing;
-use crate::embeddings::model::Table;
+use crate::config::Side;
 use crate::embeddings::model::quantised::Quantised;
+use crate::embeddings::model::{Model, Table};
 use crate::reading::counts::Sparse;
+
+/// Rows that are fetched from memory while as many are added up.
+const ROWS_AT_ONCE: usize = 16;
 
 #[derive(Clone)]
 pub enum Values {
@@ -23,6 +30,55 @@ pub enum Values {
 }
 
 impl Values {
+    /// A dense model's W.
+    pub fn of_targets(model: &Model) -> Result<Self> {
+        match model.quantised()? {
+            Some(matrix) => Ok(Self::Quantised(matrix)),
+            None => model.table(Side::Input).map(Self::Mapped),
+        }
+    }
+
+    /// Adds some scattered rows to `sum`.
+    #[inline(always)]
+    pub fn add_rows<S: Simd>(&self, simd: S, rows: &[u32], sum: &mut [f32]) {
+        let Some(bytes) = self.float_bytes() else {
+            let mut spare = Vec::new();
+            for &row in rows {
+                add_scaled(sum, 1.0, self.rows(sum.len(), row as usize..row as usize + 1, &mut spare));
+            }
+            return;
+        };
+        let row_bytes = size_of_val(sum);
+        let row_of = |row: u32| &bytes[row as usize * row_bytes..][..row_bytes];
+        let (lines, rest) = sum.as_chunks_mut::<LINE>();
+        for (at, group) in rows.chunks(ROWS_AT_ONCE).enumerate() {
+            for &next in rows.iter().skip((at + 1) * ROWS_AT_ONCE).take(ROWS_AT_ONCE) {
+                row_of(next).chunks(4 * LINE).for_each(|line| prefetch(line.as_ptr()));
+            }
+            for (line, sum) in lines.iter_mut().enumerate() {
+                let mut total = f32x16::from_slice(simd, sum);
+                for &row in group {
+                    total += f32x16::load_array(simd, pod_read_unaligned(&row_of(row)[4 * LINE * line..][..4 * LINE]));
+                }
+                total.store_slice(sum);
+            }
+            for &row in group.iter().filter(|_| !row_bytes.is_multiple_of(4 * LINE)) {
+                let values = row_of(row)[4 * LINE * lines.len()..].as_chunks().0;
+                rest.iter_mut().zip(values).for_each(|(sum, &value)| *sum += f32::from_le_bytes(value));
+            }
+        }
+    }
+
+    /// All rows, if they are stored as 32-bit floats.
+    fn float_bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Owned(values) => Some(cast_slice(values)),
+            Self::Mapped(table) => table.floats().map(cast_slice),
+            Self::Unaligned(map, start) => Some(&map[*start..]),
+            Self::Quantised(_) | Self::Sum(_) | Self::Sparse(_) => None,
+        }
+    }
+
     /// Consecutive rows, borrowed where they are stored as they are, else computed into `spare`.
     pub fn rows<'a>(&'a self, dim: usize, rows: Range<usize>, spare: &'a mut Vec<f32>) -> &'a [f32] {
         match self {

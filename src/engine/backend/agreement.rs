@@ -57,7 +57,7 @@ pub(super) fn with_trial<T>(work: Work, folder: &Path, take: impl FnOnce(Work) -
             }
             let words: Words = (0..WORDS).map(|id| format!("w{id}")).collect();
             let documents = Documents::new(&["first", "second"].into_iter().collect(), vec![0, LINE as u64]);
-            let documents = settings.model.has_documents().then_some(&documents);
+            let documents = (settings.model.has_documents() || settings.model.has_labels()).then_some(&documents);
             take(Work::Tiles(&Plan::new(&settings, &tokens, &counts).with_rows(&words, documents)))
         }
         Work::Cells(_) => {

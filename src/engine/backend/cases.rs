@@ -42,7 +42,8 @@ impl Case {
 
     pub fn plan(&self) -> Plan<'_> {
         let words = (0..self.counts.len()).map(|id| format!("w{id}")).collect();
-        let documents = self.settings.model.has_documents().then_some(&self.documents);
+        let documents =
+            (self.settings.model.has_documents() || self.settings.model.has_labels()).then_some(&self.documents);
         Plan::new(&self.settings, &self.tokens, &self.counts).with_rows(&words, documents)
     }
 
@@ -132,7 +133,7 @@ pub fn assert_same_change(name: &str, start: &Matrices, actual: &Matrices, expec
     }
 }
 
-/// Every predictive model, with and without subwords, under every objective.
+/// Every model that predicts words, with and without subwords, under every objective.
 pub fn family(words: usize, len: usize, dim: usize) -> impl Iterator<Item = Case> {
     family_with(words, len, dim, |_| ())
 }
@@ -147,14 +148,38 @@ pub fn tuned_family(words: usize, len: usize, dim: usize) -> impl Iterator<Item 
 }
 
 fn family_with(words: usize, len: usize, dim: usize, change: fn(&mut Settings)) -> impl Iterator<Item = Case> {
-    let plain = Method::value_variants().iter().filter(|model| model.predicts()).map(|&model| (model, "none"));
+    let of_words = Method::value_variants().iter().filter(|model| model.predicts() && !model.has_labels());
+    let plain = of_words.map(|&model| (model, "none"));
     plain.chain([(Method::Skipgram, "2-3"), (Method::Cbow, "2-3")]).flat_map(move |(model, subwords)| {
-        Objective::value_variants().iter().map(move |&objective| {
-            Case::new(words, len, |settings| {
-                (settings.model, settings.objective, settings.dim) = (model, objective, dim);
-                (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
-                change(settings);
-            })
-        })
+        Objective::value_variants().iter().filter(|&&objective| objective != Objective::OneVsAll).map(
+            move |&objective| {
+                Case::new(words, len, |settings| {
+                    (settings.model, settings.objective, settings.dim) = (model, objective, dim);
+                    (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
+                    change(settings);
+                })
+            },
+        )
     })
+}
+
+/// Classifiers under every objective, with and without n-grams. A text has up to seven tokens, and one or two labels.
+pub fn classifiers(labels: usize, texts: usize, dim: usize) -> impl Iterator<Item = Case> {
+    use Objective::{HierarchicalSoftmax, NegativeSampling, OneVsAll, Softmax};
+    let both = |objective| [(objective, "none", 1), (objective, "2-3", 3)];
+    [Softmax, OneVsAll, HierarchicalSoftmax, NegativeSampling].into_iter().flat_map(both).map(
+        move |(objective, subwords, word_ngrams)| {
+            let case = Case::new(50, 4 * texts, |settings| {
+                (settings.model, settings.objective, settings.dim) = (Method::Classifier, objective, dim);
+                (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
+                (settings.word_ngrams, settings.learning_rate) = (word_ngrams, Some(0.503));
+            });
+            let name = |text: usize| match text % 3 {
+                0 => format!("{}\n{}", text % labels, (text + 1) % labels),
+                _ => (text % labels).to_string(),
+            };
+            let starts = (0..texts as u64).map(|text| 4 * text + text % 4).collect();
+            Case { documents: Documents::new(&(0..texts).map(name).collect(), starts), ..case }
+        },
+    )
 }

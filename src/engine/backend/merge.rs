@@ -8,19 +8,25 @@ use crate::basics::simd::{LINE, add_scaled, dot_lines};
 pub struct Merger {
     change: Vec<f32>,
     sum: Vec<f32>,
+    gain: f32,
 }
 
 impl Merger {
     pub fn new(dim: usize) -> Self {
         let zeros = vec![0.0; dim.next_multiple_of(LINE)];
-        Self { change: zeros.clone(), sum: zeros }
+        Self { change: zeros.clone(), sum: zeros, gain: 1.0 }
+    }
+
+    /// Changes that agree then give this many times their mean, but no more than their sum.
+    pub fn with_gain(self, gain: f32) -> Self {
+        Self { gain, ..self }
     }
 
     /// Adds to `row` what its versions have learned. Changes that point different ways are summed, and changes that
     /// agree are averaged.
     #[inline(always)]
     pub fn merge<'a, S: Simd>(&mut self, simd: S, row: &mut [f32], versions: impl Iterator<Item = &'a [f32]>) {
-        let Self { change, sum } = self;
+        let Self { change, sum, gain } = self;
         sum.fill(0.0);
         let mut squares = 0.0;
         for version in versions {
@@ -35,6 +41,6 @@ impl Merger {
             return;
         }
         let square_of_sum = dot_lines(simd, sum, sum);
-        add_scaled(row, if square_of_sum > squares { squares / square_of_sum } else { 1.0 }, sum);
+        add_scaled(row, (*gain * squares / square_of_sum).min(1.0), sum);
     }
 }

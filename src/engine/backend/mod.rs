@@ -33,6 +33,9 @@ const ACROSS_LIMIT: f32 = 20.0;
 const TILE_LIMIT: f32 = 4.0;
 /// A tile with an input this hot is mostly repeats, and all its outputs count as hot.
 const REPEATING_HEAT: f32 = 6.0;
+/// In place, the most by which a labelled text moves one of its own scores through C. A classifier's rate is high and
+/// its rows grow long, so that each overshoot would make the next one larger.
+const TEXT_LIMIT: f32 = 3.0;
 /// What the bound on a row's sum becomes in fixed point. Half of `i32` is left for rounding.
 const FIXED_RANGE: f32 = (1u32 << 30) as f32;
 /// Keeps a scale finite while a matrix is still zero.

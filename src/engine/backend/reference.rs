@@ -33,6 +33,10 @@ fn add(sum: &mut [f64], factor: f64, values: &[f64]) {
 }
 
 pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Gradient {
+    gradient_of(matrices, batch, tiles, false)
+}
+
+fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_texts: bool) -> Gradient {
     let [w, c] = matrices;
     let mut sums = matrices.each_ref().map(|rows| vec![vec![0.0; w[0].len()]; rows.len()]);
     let mut weights = matrices.each_ref().map(|rows| vec![0.0; rows.len()]);
@@ -55,8 +59,17 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
             let contexts = places.map(|at| (batch.outputs[at as usize], weight_at(at)));
             let noise = &batch.outputs[batch.columns(tile)[0].clone()];
             let mut terms = Vec::new();
-            if batch.softmax {
-                let score = |id: u32| dot(&x, &c[id as usize]);
+            let score = |id: u32| dot(&x, &c[id as usize]);
+            if batch.one_vs_all {
+                for &row in noise.iter().filter(|_| pairs > 0.0) {
+                    loss += score(row).exp().ln_1p();
+                    terms.push(Term { row, slope: -1.0 / (1.0 + (-score(row)).exp()), weights: [0.0; 2] });
+                }
+                for (row, _) in contexts {
+                    loss -= score(row);
+                    terms.push(Term { row, slope: 1.0, weights: [2.0; 2] });
+                }
+            } else if batch.scores_all {
                 let total: f64 = noise.iter().map(|&id| score(id).exp()).sum();
                 for &row in noise {
                     terms.push(Term { row, slope: -pairs * score(row).exp() / total, weights: [0.0; 2] });
@@ -81,12 +94,20 @@ pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Grad
                 }
             }
             let part = if batch.gradient == crate::config::models::Gradient::Shared { share } else { 1.0 };
+            let mut change = vec![0.0; x.len()];
+            terms.iter().for_each(|term| add(&mut change, term.slope, &c[term.row as usize]));
+            let (mut through_w, mut through_c) = (1.0, 1.0);
+            if damps_texts {
+                let rate = f64::from(batch.rate);
+                through_w = (rate * share * dot(&change, &change).sqrt()).recip().min(1.0);
+                through_c = (3.0 / (rate * dot(&x, &x))).min(1.0);
+            }
             for Term { row: output, slope, weights: [input_weight, output_weight] } in terms {
                 weights[1][output as usize] += output_weight;
-                add(&mut sums[1][output as usize], slope, &x);
+                add(&mut sums[1][output as usize], through_c * slope, &x);
                 for &row in &members {
                     weights[0][row] += part * input_weight;
-                    add(&mut sums[0][row], part * slope, &c[output as usize]);
+                    add(&mut sums[0][row], through_w * part * slope, &c[output as usize]);
                 }
             }
         }
@@ -107,7 +128,8 @@ pub fn in_place_step(matrices: &mut Matrices, batch: &Batch) -> f64 {
     let rates = rates(matrices, batch);
     let mut total_loss = 0.0;
     for tile in 0..batch.tiles.len() {
-        let Gradient { loss, sums, weights } = gradient(matrices, batch, tile..tile + 1);
+        let Gradient { loss, sums, weights } =
+            gradient_of(matrices, batch, tile..tile + 1, batch.damped && batch.bags_are_texts);
         total_loss += loss;
         let inputs_repeat = weights[0].iter().zip(&rates[0]).any(|(weight, rate)| rate * weight > 6.0);
         for (side, limit) in [4.0, if inputs_repeat { 0.0 } else { 4.0 }].into_iter().enumerate() {

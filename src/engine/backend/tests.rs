@@ -3,7 +3,7 @@
 use fearless_simd::Level;
 use rand::RngExt;
 
-use super::cases::{Case, assert_same_change, family, levels, load, tuned_family, unload};
+use super::cases::{Case, assert_same_change, classifiers, family, levels, load, tuned_family, unload};
 use super::cpu::{Cpu, StepKind};
 use super::gpu::{Gpu, Options};
 use super::reference::{self, Matrices};
@@ -78,6 +78,30 @@ fn bags_and_the_softmax_agree_across_small_pages_and_wide_tiles() {
 }
 
 #[test]
+fn classifiers_agree() {
+    classifiers(5, 37, 20).for_each(|case| case.check(1, 1e-4));
+    // Many labels that all score high are the most that one-vs-all can add to an input.
+    for case in classifiers(300, 300, 9).filter(|case| case.settings.objective == Objective::OneVsAll) {
+        Case { binding: Some(100 * 64), spread: 3.0, ..case }.check(1, 1e-4);
+    }
+}
+
+#[test]
+fn classifiers_in_place_agree_with_float64_whether_or_not_their_texts_are_damped() {
+    for spread in [0.4, 6.0] {
+        for case in classifiers(5, 15, 20).map(|case| Case { spread, ..case }) {
+            let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
+            let loss = reference::in_place_step(&mut expected, &batch);
+            let mut cpu = case.cpu(Level::new());
+            load(&mut cpu, &start);
+            assert_near(cpu.tiles_in_place(&batch), loss, 1e-4 * loss);
+            let actual = unload(&mut cpu, &case.shape());
+            assert_same_change(&format!("{spread}, {:?}", case.settings), &start, &actual, &expected, 1e-3);
+        }
+    }
+}
+
+#[test]
 fn without_damping_the_step_is_the_plain_sum() {
     Case::new(20, 300, |settings| (settings.dim, settings.damping) = (8, false)).check(1, 1e-4);
 }
@@ -131,7 +155,7 @@ fn hot_rows_are_damped_in_place_as_in_float64() {
 
 #[test]
 fn gradients_match_finite_differences() {
-    for case in family(12, 40, 3).chain(tuned_family(12, 40, 3)) {
+    for case in family(12, 40, 3).chain(tuned_family(12, 40, 3)).chain(classifiers(4, 9, 3)) {
         // Giving each row of a bag the whole gradient is a convention, and no loss's gradient.
         let (start, batch) = (case.start(), Batch { gradient: Gradient::Shared, ..case.batch(0) });
         let gradient = |matrices: &Matrices| reference::gradient(matrices, &batch, 0..batch.tiles.len());

@@ -76,7 +76,9 @@ impl Scratch {
                     _ if !self.input_starts.is_empty() => {
                         InputRows::Mean(self.bag(at, example.input, reach, document_place))
                     }
-                    Input::Mean => InputRows::Mean(self.lay_out_bag(at, example.input, reach, document_rows, batch)),
+                    Input::Mean | Input::Text => {
+                        InputRows::Mean(self.lay_out_bag(at, example.input, reach, document_rows, batch))
+                    }
                     Input::Document => InputRows::One(document_rows[turn]),
                     Input::Word => InputRows::One(self.kept[at] & !LINE_START),
                 };

@@ -7,7 +7,7 @@ use fearless_simd::{Simd, dispatch};
 use super::examples::Scratch;
 use super::plan::Chunk;
 use super::windows::{Keys, draw_windows, pad};
-use super::{Batch, Plan, TILE, Tile, Window};
+use super::{Batch, Plan, TILE, Tile, Window, labelled};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::simd::{LINE, prefetch};
@@ -21,6 +21,7 @@ const LINES_AHEAD: usize = 32;
 #[derive(Default)]
 pub struct Filler {
     kept: Vec<u32>,
+    hashes: Vec<u32>,
     scratch: Scratch,
 }
 
@@ -40,11 +41,14 @@ impl Filler {
         batch.token_starts.clear();
         let settings = plan.settings;
         (batch.noise_len, batch.noise_weight) = plan.noise_rows();
-        batch.softmax = settings.objective == Objective::Softmax;
-        if batch.softmax {
+        batch.scores_all = settings.objective.scores_all();
+        batch.one_vs_all = settings.objective == Objective::OneVsAll;
+        if batch.scores_all {
             batch.outputs.extend(0..batch.noise_len as u32);
         }
-        batch.has_long_bags = plan.spellings.is_some() || settings.window_kind == WindowKind::Line;
+        batch.bags_are_texts = plan.texts.is_some();
+        batch.has_long_bags =
+            plan.spellings.is_some() || batch.bags_are_texts || settings.window_kind == WindowKind::Line;
         let has_plain_windows =
             settings.is_plain_skipgram() && plan.also.is_none() && settings.window_kind != WindowKind::Line;
         batch.plain_reach = has_plain_windows.then_some(settings.reach);
@@ -64,8 +68,8 @@ impl Filler {
             let mut chunks = visits.map(|visit| (visit, plan.chunk(visit))).peekable();
             while let Some((visit, chunk)) = chunks.next() {
                 // Chunks lie all over the corpus, so each would start by waiting for memory.
-                if let Some((_, next)) = chunks.peek() {
-                    for line in plan.tokens[next.tokens.clone()].chunks(LINE).take(LINES_AHEAD) {
+                if let Some((_, next)) = chunks.peek().filter(|_| plan.texts.is_none()) {
+                    for line in plan.tokens[next.places.clone()].chunks(LINE).take(LINES_AHEAD) {
                         prefetch(line.as_ptr().cast());
                     }
                 }
@@ -81,14 +85,18 @@ impl Filler {
 
     #[inline(always)]
     fn add_chunk<S: Simd>(&mut self, simd: S, plan: &Plan, visit: u64, chunk: &Chunk, batch: &mut Batch) -> Result<()> {
-        batch.words += chunk.tokens.len() as u64;
         let chunk_key = plan.key(Purpose::Chunk).with(visit);
+        if let Some(texts) = &plan.texts {
+            labelled::add(plan, texts, chunk.epoch, chunk.places.clone(), &mut self.hashes, batch);
+            return close_tiles(simd, plan, chunk_key.with(1), batch);
+        }
+        batch.words += chunk.places.len() as u64;
         let keys = Keys { subsampling: plan.key(Purpose::Subsample).with(chunk.epoch), radii: chunk_key.with(0) };
         for (turn, prediction) in (0..).zip([plan.prediction].into_iter().chain(plan.also)) {
             if plan.settings.is_plain_skipgram() && turn == 0 {
-                self.add_skipgram(simd, plan, chunk.tokens.clone(), keys, batch);
+                self.add_skipgram(simd, plan, chunk.places.clone(), keys, batch);
             } else {
-                self.scratch.add(simd, plan, prediction, chunk.tokens.clone(), keys, batch);
+                self.scratch.add(simd, plan, prediction, chunk.places.clone(), keys, batch);
             }
             close_tiles(simd, plan, chunk_key.with(1 + turn), batch)?;
         }
@@ -121,7 +129,7 @@ fn close_tiles<S: Simd>(simd: S, plan: &Plan, key: Key, batch: &mut Batch) -> Re
     pad(batch);
     let first_noise = batch.outputs.len();
     // With the softmax, all tiles share the list of every word that the outputs start with.
-    let (mut noise, spacing) = if batch.softmax { (0, 0) } else { (first_noise, batch.noise_len) };
+    let (mut noise, spacing) = if batch.scores_all { (0, 0) } else { (first_noise, batch.noise_len) };
     for windows in batch.windows[batch.tiles.len() * TILE..].as_chunks::<TILE>().0 {
         let band = Window::tile_span(simd, windows);
         batch.tiles.push(Tile { noise: noise as u32, band: band.start, band_len: band.end - band.start });

@@ -6,6 +6,7 @@
 pub mod cells;
 mod examples;
 mod fill;
+mod labelled;
 mod marks;
 mod plan;
 mod rows;
@@ -169,13 +170,16 @@ pub struct Batch {
     pub bags: Vec<Bag>,
     /// Whether a bag has many rows, as with subwords or whole lines.
     pub has_long_bags: bool,
+    /// Whether each bag is a labelled text.
+    pub bags_are_texts: bool,
     /// Where each token's rows start in `inputs`, and where the last ends. Empty unless neighbouring tiles share a few
     /// tokens of many rows, which a back end may then keep from one tile to the next.
     pub token_starts: Vec<u32>,
     /// What each row of a bag takes of its gradient.
     pub gradient: Gradient,
-    /// Whether the noise rows are all the words, and the loss is their softmax.
-    pub softmax: bool,
+    /// Whether the noise rows are all of C. The loss is then their softmax, or with `one_vs_all` that of a sigmoid for each.
+    pub scores_all: bool,
+    pub one_vs_all: bool,
     pub damped: bool,
     /// The first of the rows of each matrix that give its mean direction.
     pub mean_starts: [usize; 2],
@@ -267,19 +271,25 @@ impl Batch {
     /// The weight of each of a tile's noise rows. With the softmax, the windows carry all the weight.
     #[inline(always)]
     pub fn noise_row_weight(&self, tile: usize) -> f32 {
-        if self.softmax { 0.0 } else { self.pairs_in_tile(tile) * self.noise_weight }
+        if self.scores_all { 0.0 } else { self.pairs_in_tile(tile) * self.noise_weight }
     }
 
     /// An output's weight for each window over it. A softmax pushes a word down as often as its pairs push it up.
     #[inline(always)]
     pub fn weight_per_window(&self) -> f32 {
-        if self.softmax { 2.0 } else { 1.0 }
+        if self.scores_all { 2.0 } else { 1.0 }
     }
 
     /// Weight that any row may get beyond its own. A softmax weighs a word as its own pairs do on average,
     /// which is right for damping. But a bound on its sum must allow for every pair of the batch.
     pub fn extra_weight(&self, side: Side) -> f32 {
-        if self.softmax && side == Side::Output { self.pairs as f32 } else { 0.0 }
+        if self.scores_all && side == Side::Output { self.pairs as f32 } else { 0.0 }
+    }
+
+    /// What a row's weight is multiplied by to bound its sum. One-vs-all weighs an input as the softmax does, since
+    /// few labels score high at once. But all of them may.
+    pub fn bound_factor(&self, side: Side) -> f32 {
+        if self.one_vs_all && side == Side::Input { self.noise_len as f32 / 2.0 } else { 1.0 }
     }
 
     /// An input's total weight for each output in its window: the pair and its share of the noise.

@@ -2,6 +2,7 @@
 //!
 //! A step is a function of its number alone, so any thread can build it and a run can resume from it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -15,16 +16,19 @@ use crate::basics::random::{self, Key, Purpose};
 use crate::basics::words::Words;
 use crate::config::models::{Input, Prediction, WindowRule};
 use crate::config::{BatchSize, Objective, Resolved, Side, WindowKind};
-use crate::reading::corpus::{Documents, LINE_START};
+use crate::reading::corpus::{Documents, LINE_START, Texts};
+use crate::reading::sampling::tree::Tree;
 use crate::reading::sampling::{Noise, Subsampler, keep_probability, kept_counts, offsets, tree};
 
 /// Kept tokens in a chunk: few enough to mix the corpus well, enough to hide the chunk's edges.
 pub(super) const CHUNK: usize = 256;
+/// Labelled texts in a chunk.
+const TEXTS_IN_A_CHUNK: usize = 4 * TILE;
 /// With far fewer steps than this, the synchronous step loses quality.
 const STEPS_WANTED: f64 = 1000.0;
 /// Enough to fill a large card.
 const LARGEST_DEFAULT_BATCH: usize = 65_536;
-/// As much, where each pair has a tile of its own or each tile has every word.
+/// As much, where each pair has a tile of its own, each tile has every word, or each input is a whole text.
 const LARGEST_DEFAULT_WIDE_BATCH: usize = 1024;
 
 pub struct Plan<'a> {
@@ -38,11 +42,14 @@ pub struct Plan<'a> {
     pub offsets: Option<Arc<[f32]>>,
     /// The instructions that build its batches.
     pub level: Level,
+    /// What a classifier learns from. Its chunks and its batch size count these texts, and not tokens.
+    pub texts: Option<Texts<'a>>,
     pub(super) tokens: &'a [u32],
     pub(super) subsampler: Subsampler,
     pub(super) noise: Noise,
+    /// The rows of C, and how often the word or label of each occurs.
     pub(super) words: usize,
-    pub(super) counts: &'a [u64],
+    pub(super) counts: Cow<'a, [u64]>,
     /// Each word's rows of W, with subwords.
     pub(super) spellings: Option<Lists>,
     /// Each word's rows of C, with hierarchical softmax.
@@ -50,8 +57,8 @@ pub struct Plan<'a> {
     pub(super) documents: Option<&'a Documents>,
     /// Each document's rows of W.
     pub(super) tags: Lists,
-    /// The rows of W after the words'.
-    extra_rows: usize,
+    /// The rows of W.
+    input_rows: usize,
     /// Kept tokens in an average step.
     pub batch_size: usize,
     /// Corpus tokens in a chunk.
@@ -84,7 +91,8 @@ pub struct GivenRows<'a> {
 /// A stretch of the corpus in one epoch.
 pub struct Chunk {
     pub epoch: u64,
-    pub tokens: Range<usize>,
+    /// Of tokens in the corpus, or of labelled texts in the epoch's order.
+    pub places: Range<usize>,
 }
 
 impl<'a> Plan<'a> {
@@ -95,6 +103,10 @@ impl<'a> Plan<'a> {
 
     /// `counts` are those that noise is drawn by.
     pub fn thinned_by(subsampler: Subsampler, settings: &'a Resolved, tokens: &'a [u32], counts: &'a [u64]) -> Self {
+        Self::of_counts(subsampler, settings, tokens, counts.into())
+    }
+
+    fn of_counts(subsampler: Subsampler, settings: &'a Resolved, tokens: &'a [u32], counts: Cow<'a, [u64]>) -> Self {
         let kept = subsampler.expected_kept.max(1.0);
         let batch_size = match settings.batch_size {
             BatchSize::Tokens(tokens) | BatchSize::Decided(tokens) => tokens,
@@ -106,7 +118,7 @@ impl<'a> Plan<'a> {
         let chunks = (tokens.len() as u64).div_ceil(chunk_len);
         let steps_per_epoch = chunks.div_ceil(chunks_per_step);
         let steps = 0..steps_per_epoch * u64::from(settings.epochs);
-        let noise = Noise::new(counts, settings.noise_exponent);
+        let noise = Noise::new(&counts, settings.noise_exponent);
         Self {
             settings,
             prediction: settings.model.prediction().expect("only a predictive model has a plan"),
@@ -114,30 +126,59 @@ impl<'a> Plan<'a> {
             rates: RateLine { steps, first: settings.rate, last: settings.final_rate },
             frozen: Frozen::default(),
             row_rates: RowRates::default(),
-            offsets: offsets(counts, settings).map(Arc::from),
-            counts,
+            offsets: offsets(&counts, settings).map(Arc::from),
             level: Level::new(),
+            texts: None,
             tokens,
             subsampler,
             noise,
             words: counts.len(),
             spellings: None,
-            paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| tree::paths(counts)),
+            paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| tree::paths(&counts)),
             documents: None,
             tags: Lists::default(),
-            extra_rows: settings.hashing.map_or(0, |hashing| hashing.buckets as usize),
+            input_rows: counts.len() + settings.hashing.map_or(0, |hashing| hashing.buckets as usize),
             batch_size,
             chunk_len,
             chunks,
             steps_per_epoch,
-            loss_by_frequency: loss_by_frequency(settings, counts, kept),
+            loss_by_frequency: loss_by_frequency(settings, &counts, kept),
+            counts,
         }
+    }
+
+    /// For a classifier. There must be a label.
+    pub fn of_texts(settings: &'a Resolved, texts: Texts<'a>) -> Self {
+        let counts = &texts.labels.counts;
+        let mut plan = Self::of_counts(Subsampler::new(counts, 0.0), settings, texts.tokens, counts.clone().into());
+        let wanted = match settings.batch_size {
+            BatchSize::Tokens(size) | BatchSize::Decided(size) => size,
+            BatchSize::ByLengthOfRun => Self::default_batch_size(settings, texts.len() as f64),
+        };
+        // In whole tiles.
+        let chunk_len = (wanted / TILE * TILE).min(TEXTS_IN_A_CHUNK);
+        plan.batch_size = wanted / chunk_len * chunk_len;
+        plan.chunk_len = chunk_len as u64;
+        plan.chunks = texts.len().div_ceil(chunk_len) as u64;
+        plan.steps_per_epoch = plan.chunks.div_ceil((wanted / chunk_len) as u64);
+        plan.rates.steps = 0..plan.steps();
+        plan.input_rows = texts.input_rows();
+        plan.paths = plan.paths.map(|_| Tree::of_labels(counts).paths());
+        if settings.objective == Objective::OneVsAll {
+            plan.loss_by_frequency = loss_by_shares(counts, texts.len());
+        }
+        if settings.row_rates != 0.0 {
+            let rates = row_rates(settings.row_rates, &texts.uses_by_row(), None, plan.input_rows);
+            plan.row_rates = ByRow([Some(rates), None]);
+        }
+        Self { texts: Some(texts), ..plan }
     }
 
     /// For an epoch that keeps this many tokens.
     pub fn default_batch_size(settings: &Resolved, kept: f64) -> usize {
         let largest = match settings.objective {
             Objective::Textbook | Objective::Softmax => LARGEST_DEFAULT_WIDE_BATCH,
+            _ if settings.model.has_labels() => LARGEST_DEFAULT_WIDE_BATCH,
             // Common n-grams are far busier than any word, and a token is many rows of work.
             _ if settings.hashing.is_some() => LARGEST_DEFAULT_BATCH / 4,
             _ => LARGEST_DEFAULT_BATCH,
@@ -146,14 +187,17 @@ impl<'a> Plan<'a> {
     }
 
     /// Adds the rows of W that follow the words': n-grams or documents, where the settings have them.
-    /// Then every row is known, and gets its rate.
+    /// Then every row is known, and gets its rate. For a classifier, the documents' names are labels.
     pub fn with_rows(self, words: &Words, documents: Option<&'a Documents>) -> Self {
+        if let Some(labelled) = documents.filter(|_| self.prediction.input == Input::Text) {
+            return Self::of_texts(self.settings, Texts::new(self.settings, self.tokens, labelled, words, words));
+        }
         let spellings = self.settings.hashing.map(|hashing| {
             Lists::build(words.len(), |id, rows| hashing.rows(words.get(id), Some(id), words.len(), rows))
         });
         let document_rows = documents.map_or(0, |documents| documents.ids.len());
         let tags = Lists::build(document_rows, |id, rows| rows.push((self.words + id) as u32));
-        let extra_rows = self.extra_rows + document_rows;
+        let extra_rows = self.input_rows - self.words + document_rows;
         self.with_given_rows(GivenRows {
             spellings,
             paths: None,
@@ -165,10 +209,10 @@ impl<'a> Plan<'a> {
     pub fn with_given_rows(self, GivenRows { spellings, paths, documents, extra_rows }: GivenRows<'a>) -> Self {
         let (documents, tags) = documents.unzip();
         let (paths, tags) = (paths.or(self.paths), tags.unwrap_or_default());
-        let mut plan = Self { spellings, paths, documents, tags, extra_rows, ..self };
+        let mut plan = Self { spellings, paths, documents, tags, input_rows: self.words + extra_rows, ..self };
         let power = plan.settings.row_rates;
         if power != 0.0 {
-            let kept = kept_counts(plan.counts, plan.settings.sample);
+            let kept = kept_counts(&plan.counts, plan.settings.sample);
             let [w_rows, c_rows] = plan.rows();
             let w_rates = row_rates(power, &plan.uses_as_input(), plan.spellings.as_ref(), w_rows);
             let c_rates = row_rates(power, &kept, plan.paths.as_ref(), c_rows);
@@ -194,13 +238,13 @@ impl<'a> Plan<'a> {
         if let Some(rates) = &mut self.row_rates.0[Side::Input as usize] {
             *rates = remaining.iter().map(|&row| rates[row as usize]).collect();
         }
-        self.extra_rows = remaining.len() - self.words;
+        self.input_rows = remaining.len();
         remaining
     }
 
     /// The rows of W and of C.
     pub fn rows(&self) -> [usize; 2] {
-        [self.words + self.extra_rows, self.words]
+        [self.input_rows, self.words]
     }
 
     /// The first of the rows of each matrix that give its mean direction.
@@ -226,7 +270,7 @@ impl<'a> Plan<'a> {
             Objective::NegativeSampling => (shared, negatives as f32 / shared as f32),
             Objective::Textbook => (negatives, 1.0),
             Objective::HierarchicalSoftmax => (0, 0.0),
-            Objective::Softmax => (self.words, 1.0 / self.words as f32),
+            Objective::Softmax | Objective::OneVsAll => (self.words, 1.0 / self.words as f32),
         }
     }
 
@@ -236,6 +280,7 @@ impl<'a> Plan<'a> {
             * match self.settings.objective {
                 Objective::NegativeSampling | Objective::Textbook => (1 + self.settings.negatives) as f64,
                 Objective::HierarchicalSoftmax | Objective::Softmax => (self.words as f64).log2() + 1.0,
+                Objective::OneVsAll => self.words as f64,
             }
     }
 
@@ -263,7 +308,7 @@ impl<'a> Plan<'a> {
         with_edges * self.depth()
             + match self.settings.objective {
                 Objective::Textbook => 2 * reach.max(1) * noise.max(TILE),
-                Objective::Softmax => 0,
+                Objective::Softmax | Objective::OneVsAll => 0,
                 _ => noise / 8,
             }
     }
@@ -281,7 +326,8 @@ impl<'a> Plan<'a> {
     pub fn suits_in_place(&self) -> bool {
         let settings = self.settings;
         // Every tile holds the root, so threads would do little but fight over its cache lines.
-        let has_tree = settings.objective == Objective::HierarchicalSoftmax;
+        // A classifier spends its time on W, and each thread has its own copy of the tree.
+        let has_tree = settings.objective == Objective::HierarchicalSoftmax && self.texts.is_none();
         // The bags of one line are nearly the same vector though no row repeats, which counting rows cannot see.
         let has_hot_bags =
             self.prediction.window == WindowRule::WholeLine && settings.rate * (1 + settings.negatives) as f64 > 3.0;
@@ -314,7 +360,8 @@ impl<'a> Plan<'a> {
         let epoch = visit / self.chunks;
         let start =
             self.chunk_len * random::permute(self.key(Purpose::Order).with(epoch), self.chunks, visit % self.chunks);
-        Chunk { epoch, tokens: start as usize..self.tokens.len().min((start + self.chunk_len) as usize) }
+        let len = self.texts.as_ref().map_or(self.tokens.len(), Texts::len);
+        Chunk { epoch, places: start as usize..len.min((start + self.chunk_len) as usize) }
     }
 
     pub(super) fn key(&self, purpose: Purpose) -> Key {
@@ -334,8 +381,15 @@ fn loss_by_frequency(settings: &Resolved, counts: &[u64], kept: f64) -> f64 {
         let n = settings.negatives as f64 * noise_mass(count) / all_noise;
         match settings.objective {
             Objective::NegativeSampling | Objective::Textbook => p * (n / p).ln_1p() + n * (p / n).ln_1p(),
-            Objective::HierarchicalSoftmax | Objective::Softmax => -p * p.ln(),
+            Objective::HierarchicalSoftmax | Objective::Softmax | Objective::OneVsAll => -p * p.ln(),
         }
     };
     equal_counts().map(|(words, count)| words * word_loss(count)).sum()
+}
+
+/// For one-vs-all, where a label's best probability is the share of the texts that have it.
+fn loss_by_shares(counts: &[u64], texts: usize) -> f64 {
+    let entropy = |share: f64| if share > 0.0 { -share * share.ln() } else { 0.0 };
+    let shares = || counts.iter().map(|&count| count as f64 / texts as f64);
+    shares().map(|share| entropy(share) + entropy(1.0 - share)).sum::<f64>() / shares().sum::<f64>()
 }

@@ -80,7 +80,7 @@ impl Builder {
 
             let weights = weigher.all_outputs(batch);
             // The softmax's noise rows have no weight, and there are very many.
-            for tile in all_tiles.filter(|_| !batch.softmax) {
+            for tile in all_tiles.filter(|_| !batch.scores_all) {
                 let [noise, _] = batch.columns(tile);
                 weights[noise].fill(batch.noise_row_weight(tile));
             }

@@ -298,7 +298,7 @@ fn tokens_past_2_to_the_32_are_kept_by_their_own_positions() {
     let settings = settings(2, 0.0, 256).resolve();
     let counts = [tokens.len() as u64];
     let plan = Plan::new(&settings, tokens, &counts);
-    let last = (0..plan.steps_per_epoch).map(|visit| plan.chunk(visit).tokens).find(|tokens| tokens.start > edge);
+    let last = (0..plan.steps_per_epoch).map(|visit| plan.chunk(visit).places).find(|tokens| tokens.start > edge);
     assert!(last.is_some_and(|chunk| chunk.end <= tokens.len() && chunk.start % 256 == 0));
 }
 

@@ -11,16 +11,19 @@ impl Plan<'_> {
     /// How often each word is an input in an epoch.
     pub(super) fn uses_as_input(&self) -> Vec<f64> {
         match self.prediction.subsampled {
-            Subsampled::AllTokens => kept_counts(self.counts, self.settings.sample),
-            Subsampled::PredictedWords => kept_counts(self.counts, 0.0),
+            Subsampled::AllTokens => kept_counts(&self.counts, self.settings.sample),
+            Subsampled::PredictedWords => kept_counts(&self.counts, 0.0),
         }
     }
 
     /// For each row of W and of C, about how many times an epoch comes to it afresh.
     pub fn expected_uses(&self) -> [Vec<f32>; 2] {
         let [w_rows, c_rows] = self.rows();
-        let as_inputs = if self.prediction.input == Input::Document { Vec::new() } else { self.uses_as_input() };
-        let mut w_uses = uses_by_row(&as_inputs, self.spellings.as_ref(), w_rows);
+        let mut w_uses = match (&self.texts, self.prediction.input) {
+            (Some(texts), _) => texts.uses_by_row(),
+            (None, Input::Document) => vec![0.0; w_rows],
+            (None, _) => uses_by_row(&self.uses_as_input(), self.spellings.as_ref(), w_rows),
+        };
         if let Some(documents) = self.documents {
             // A document's uses come together, so it counts once for each chunk that it reaches into.
             for (id, tokens) in documents.each_stretch(self.tokens.len()) {
@@ -30,13 +33,13 @@ impl Plan<'_> {
             }
         }
 
-        let mut as_outputs = kept_counts(self.counts, self.settings.sample);
+        let mut as_outputs = kept_counts(&self.counts, self.settings.sample);
         let tiles_per_token =
             if self.settings.objective == Objective::Textbook { self.settings.reach as f64 } else { 1.0 / TILE as f64 };
         let draws = self.subsampler.expected_kept * tiles_per_token * self.noise_rows().0 as f64;
         let mass = |count: u64| if count == 0 { 0.0 } else { (count as f64).powf(self.settings.noise_exponent) };
         let all_mass: f64 = self.counts.iter().map(|&count| mass(count)).sum();
-        for (uses, &count) in as_outputs.iter_mut().zip(self.counts) {
+        for (uses, &count) in as_outputs.iter_mut().zip(self.counts.iter()) {
             *uses += draws * mass(count) / all_mass;
         }
         let c_uses = uses_by_row(&as_outputs, self.paths.as_ref(), c_rows);

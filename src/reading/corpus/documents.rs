@@ -46,10 +46,20 @@ impl Documents {
         (self.rows[next - 1], self.starts.get(next).map_or(usize::MAX, |&start| start as usize))
     }
 
+    pub fn stretch_count(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// One stretch's document and tokens, in a corpus of `len` tokens.
+    #[inline]
+    pub fn stretch(&self, number: usize, len: usize) -> (u32, Range<usize>) {
+        let end = self.starts.get(number + 1).map_or(len, |&start| start as usize);
+        (self.rows[number], self.starts[number] as usize..end)
+    }
+
     /// Each stretch's document and tokens, in a corpus of `len` tokens.
     pub fn each_stretch(&self, len: usize) -> impl Iterator<Item = (u32, Range<usize>)> {
-        let ends = self.starts.iter().skip(1).map(|&start| start as usize).chain([len]);
-        self.rows.iter().zip(&self.starts).zip(ends).map(|((&row, &start), end)| (row, start as usize..end))
+        (0..self.stretch_count()).map(move |number| self.stretch(number, len))
     }
 
     /// Each document's stretches, in a corpus of `len` tokens.

@@ -9,6 +9,7 @@ mod lexicon;
 mod phrases;
 pub mod seen;
 mod sequences;
+mod texts;
 mod together;
 mod totals;
 mod vocabulary;
@@ -35,6 +36,7 @@ pub use connectors::{Connectors, MOST_CONNECTORS};
 pub use documents::Documents;
 pub use encoder::{Draft, Encoder};
 pub use phrases::Phrase;
+pub use texts::Texts;
 pub use vocabulary::Vocabulary;
 
 /// Set on the first token of each line.
@@ -156,6 +158,22 @@ impl Corpus {
             vocabulary.cut_off(settings)?;
         }
         Ok(Self { words: Arc::new(vocabulary.words), counts: vocabulary.counts, documents, phrases, ids })
+    }
+
+    /// Reads a corpus with an id for every word, however rare, and returns with it the words that get vectors.
+    pub(crate) fn read_whole(config: &Config, earlier: Option<&Vocabulary>) -> Result<(Self, Vocabulary)> {
+        let mut whole = Config { vocab: None, ..config.clone() };
+        whole.settings.min_count = 1;
+        whole.settings.max_vocab = None;
+        let corpus = Self::read_after(&whole, None, Ranks::ALONE)?;
+        let mut all = Vocabulary { words: Words::clone(&corpus.words), counts: corpus.counts.clone() };
+        let spelling = Spelling::of(&config.settings);
+        let listed = config.vocab.as_deref().map(|path| word_list::read(path, &spelling)).transpose()?;
+        if listed.is_some() || earlier.is_some() {
+            return Ok((corpus, word_list::choose(&all, listed.as_ref(), earlier, config)?));
+        }
+        all.cut_off(&config.settings)?;
+        Ok((corpus, all))
     }
 
     /// Every token in order: an id, perhaps with [`LINE_START`].

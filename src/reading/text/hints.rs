@@ -5,7 +5,7 @@ use std::path::Path;
 use super::markup;
 use super::tokenizing::{is_han, is_unspaced};
 use crate::config::description::{Content, Tokenising};
-use crate::config::{Description, DocumentKind, Tokenizer};
+use crate::config::{Description, DocumentKind, LABEL_PREFIX, Tokenizer};
 use crate::reading::table;
 
 const SAMPLE: usize = 1 << 14;
@@ -18,7 +18,7 @@ const LONGEST_WORDS: [usize; 2] = [4, 16];
 #[derive(Default)]
 pub struct Hints {
     files: usize,
-    given: [bool; 3],
+    given: [bool; 4],
 }
 
 impl Hints {
@@ -30,8 +30,10 @@ impl Hints {
         }
         let start = &text[..text.len().min(SAMPLE)];
         let has_markup = !description.tokenising.strip_markup && markup::is_seen(start);
+        let has_labels = start.starts_with(LABEL_PREFIX.as_bytes());
         let hints = [
             layout(start, description),
+            has_labels.then(|| "has labels, which are trained as words; --model classifier learns them".into()),
             has_markup.then(|| "has markup, which is trained as text; --strip-markup leaves it out".into()),
             script(&String::from_utf8_lossy(start), &description.tokenising),
         ];

@@ -5,7 +5,9 @@ mod column;
 mod documents;
 mod hints;
 mod json;
+mod labelled;
 mod markup;
+pub mod records;
 mod shares;
 mod source;
 mod spelling;
@@ -27,6 +29,8 @@ use crate::config::Description;
 use crate::config::description::Content;
 use blocks::Block;
 use documents::{Cutter, DocumentText};
+pub use labelled::BETWEEN_LABELS;
+use records::Records;
 pub use source::Source;
 pub use spelling::{Spelling, push_token};
 pub use tokenizing::{BREAK, is_unspaced};
@@ -49,6 +53,10 @@ pub fn read(
     ranks: Ranks,
     mut take: impl FnMut(&[Piece]) -> Result<()>,
 ) -> Result<()> {
+    if let Some(labelling) = &description.labelling {
+        let records = Records { description, labelling, id_field: None, stop };
+        return if ranks.is_first() { labelled::read(sources, &records, take) } else { Ok(()) };
+    }
     if let Content::Column(table) = &description.content {
         // A table cannot be entered midway.
         return if ranks.is_first() { column::read(sources, &table.column, description, stop, take) } else { Ok(()) };

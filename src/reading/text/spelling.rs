@@ -74,10 +74,15 @@ impl Spelling {
         spelt.into()
     }
 
+    /// A text with white space between its tokens, which are not yet spelt.
+    pub fn split<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        self.splitting.apply(text.into(), false)
+    }
+
     /// The tokens of a text, as the vocabulary would have them.
     pub fn tokens(&self, text: &[u8]) -> Vec<Vec<u8>> {
-        let text = self.splitting.apply(text.into(), false);
-        text.split(u8::is_ascii_whitespace)
+        self.split(text)
+            .split(u8::is_ascii_whitespace)
             .filter(|token| !token.is_empty())
             .map(|token| self.token(token).into_owned())
             .collect()

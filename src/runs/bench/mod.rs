@@ -77,7 +77,8 @@ pub fn run(config: &Config, vocabulary: u64, tokens: u64, seconds: f64) -> Resul
 pub fn run_with(config: &Config, vocabulary: u64, tokens: u64, seconds: f64, tune: bool) -> Result<Timings> {
     config.check_ranges()?;
     config.check_combination()?;
-    if !config.settings.model.predicts() || config.settings.model.has_documents() {
+    if !config.settings.model.predicts() || config.settings.model.has_documents() || config.settings.model.has_labels()
+    {
         return Err(Error::Setting(format!(
             "model is {}, but bench times only the models that predict words from words, such as skipgram",
             config.settings.model

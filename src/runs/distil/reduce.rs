@@ -40,7 +40,7 @@ impl Rows {
     ) -> Result<()> {
         let shape = Shape { rows: [self.len(), 0], dim: self.width, precision: Storage::F32 };
         let read = |_, some: Range<usize>| Ok(self.values[some.start * self.width..some.end * self.width].to_vec());
-        Contents { words, counts, labels: &Words::default(), settings, training, checkpoint }.save(
+        Contents { words, counts, labels: &Words::default(), label_counts: &[], settings, training, checkpoint }.save(
             path,
             &shape,
             &[],

@@ -124,6 +124,7 @@ impl Trainer {
         let Config { settings, run, .. } = config;
         let refusals = [
             (!settings.model.predicts(), "only a predictive model"),
+            (settings.model.has_labels(), "no classifier"),
             (settings.hashing().is_some(), "subwords only from the vocabulary"),
             (!matches!(settings.precision, Precision::F32 | Precision::Auto), "only 32-bit matrices"),
             (run.device.entries().len() > 1, "only one device"),

@@ -111,6 +111,7 @@ fn contents<'a>(counts: &'a Counts, config: &Config, settings: &'a Settings) -> 
         words: &counts.words,
         counts: &counts.totals,
         labels: &counts.labels,
+        label_counts: &[],
         settings,
         training,
         checkpoint: None,
@@ -142,6 +143,7 @@ fn report(job: Job, counts: &Counts, train_seconds: f64) -> Result<Report> {
     Ok(Report {
         device: "cpu".into(),
         replicas: 1,
+        labels: None,
         vocabulary: counts.words.len(),
         corpus_words,
         train_seconds,

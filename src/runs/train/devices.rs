@@ -32,6 +32,9 @@ pub fn choose(config: &Config, ranks: Ranks) -> Result<Vec<Place>> {
             "model {model} trains on one device in one process, since only the predictive models have replicas"
         )));
     }
+    if model.has_labels() && (entries.len() > 1 || ranks.count > 1) {
+        return Err(Error::Setting("a classifier trains on one device in one process".into()));
+    }
     if !model.takes_steps() {
         if !matches!(entries, [Device::Auto | Device::Cpu]) {
             tracing::warn!("model {model} always runs on the CPU");

@@ -10,20 +10,24 @@ const FEWEST_STEPS: u64 = 200;
 
 /// A warning about a finished run, given each epoch's mean loss and that of its last steps.
 pub fn warning(work: Work, losses: &[f64], final_loss: f64) -> Option<String> {
+    let (unit, verdict) = match work.settings().model.has_labels() {
+        true => ("label", "the classifier is probably poor"),
+        false => ("word", "the vectors are probably poor"),
+    };
     let first = losses.first()?.min(work.untrained_loss());
-    let highest = losses.iter().copied().fold(first, f64::max);
+    // At a classifier's high rate, the loss may rise for a while and do no harm.
+    let judged = if work.settings().model.has_labels() { &losses[losses.len() - 1..] } else { losses };
+    let highest = judged.iter().copied().fold(first, f64::max);
     if highest > RISE * first {
         let cause = cause_of_rise(work);
-        return Some(format!(
-            "the loss rose from {first:.3} to {highest:.3}, so the vectors are probably poor; {cause}"
-        ));
+        return Some(format!("the loss rose from {first:.3} to {highest:.3}, so {verdict}; {cause}"));
     }
     let Work::Tiles(plan) = work else { return None };
     let baseline = plan.loss_by_frequency;
     (final_loss > baseline).then(|| {
         format!(
             "the loss ends at {final_loss:.3}, no better than the {baseline:.3} of a model that knows only how frequent \
-             each word is, so the vectors are probably poor; {}",
+             each {unit} is, so {verdict}; {}",
             cause_of_stall(work)
         )
     })

@@ -32,6 +32,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         words: &words,
         counts: &totals,
         labels: &Words::default(),
+        label_counts: &[],
         corpus_words,
         inputs: BTreeMap::from([("corpus".to_owned(), checksum)]),
         merging: None,

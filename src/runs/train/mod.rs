@@ -2,6 +2,7 @@
 
 mod buckets;
 mod checkpoint;
+mod classifier;
 mod counted;
 pub(crate) mod devices;
 mod diagnosis;
@@ -47,6 +48,9 @@ pub struct Report {
     pub replicas: usize,
     /// Words that got vectors.
     pub vocabulary: usize,
+    /// The labels that a classifier knows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<usize>,
     /// Tokens in the corpus.
     pub corpus_words: u64,
     /// Time spent on steps, without reading the corpus or saving.
@@ -96,6 +100,7 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
     let job = Job { config, output, sets: &sets, places: &places, ranks };
     let pool = config.run.thread_pool_among(ranks.sharing_cores)?;
     pool.install(|| match config.settings.model.description().learning {
+        Learning::Predict(_) if config.settings.model.has_labels() => classifier::train(job, &mut listener),
         Learning::Predict(_) => predicted::train(job, &mut listener),
         Learning::FitCounts => glove::train(job, &mut listener),
         Learning::Factorise => counted::factorise(job),

@@ -11,7 +11,7 @@ use crate::basics::error::{Error, Result, quote};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
 use crate::config::description::entries;
-use crate::config::{Config, DocumentKind, ReadingPart, Resolved, Settings, Shape, Side, WordVectors};
+use crate::config::{Config, DocumentKind, Objective, ReadingPart, Resolved, Settings, Shape, Side, WordVectors};
 use crate::embeddings::formats;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::Vectors;
@@ -51,16 +51,24 @@ fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
     if Model::recognises(path)? {
         let model = Model::open(path)?;
         let earlier = model.settings().clone();
-        if !earlier.model.predicts() {
+        let changes_kind = config.provenance.named.contains("model")
+            && config.settings.model.has_labels() != earlier.model.has_labels();
+        if !earlier.model.predicts() || changes_kind {
             // Of a model that cannot be continued as it is, only the vectors are wanted.
             let mut lent = entries(&earlier.tokenising());
             lent.insert("dim".into(), earlier.dim.into());
+            if earlier.subwords.0.is_some() && config.settings.model.takes_subwords() {
+                lent.extend(entries(&json!({ "subwords": earlier.subwords, "buckets": earlier.buckets })));
+            }
             return Ok(Some(lent));
         }
         // How the new corpus is laid out is for its own run to say.
         let layout = ReadingPart::keys(&[ReadingPart::Sequences]);
         let mut lent = entries(&earlier);
         lent.retain(|key, _| !layout.contains(key) && key != "max-vocab");
+        if earlier.model.has_labels() {
+            lent.remove("epochs");
+        }
         if was_fitted(&model) {
             lent.retain(|key, _| key != "sample" && key != "learning-rate");
         }
@@ -117,7 +125,8 @@ impl Origin {
             let counts = vec![0; vectors.len()];
             (vectors, counts)
         };
-        let their_hashing = target.ngrams.as_ref().map(|ngrams| ngrams.hashing).filter(|hashing| hashing.has_ngrams());
+        let their_hashing = target.ngrams.as_ref().map(|ngrams| ngrams.hashing).filter(|hashing| hashing.buckets > 0);
+        let their_hashing = their_hashing.filter(|hashing| hashing.has_ngrams() || settings.model.has_labels());
         let same_ngrams = their_hashing.zip(settings.hashing()).is_some_and(|(theirs, ours)| theirs.is_like(ours));
         if let Some(theirs) = their_hashing.filter(|_| !same_ngrams) {
             tracing::warn!(
@@ -184,6 +193,19 @@ impl Origin {
             Some(vector) => values.copy_from_slice(&vector),
             None => random_row(settings, row, values),
         })?;
+        // A tree's rows belong to its nodes, which other counts would change.
+        let has_label_rows = |objective| settings.model.has_labels() && objective != Objective::HierarchicalSoftmax;
+        if let Some(earlier) = self.target.classifier()
+            && has_label_rows(earlier.settings().objective)
+            && has_label_rows(settings.objective)
+        {
+            return fill(backend, shape, Side::Output, |row, values| {
+                match earlier.parts.labels.find(subject.labels.get(row)) {
+                    Some(label) => values.copy_from_slice(earlier.output(label)),
+                    None => values.fill(0.0),
+                }
+            });
+        }
         let Some(context) = &self.context else { return Ok(()) };
         fill(backend, shape, Side::Output, |row, values| match known(row) {
             Some(id) => values.copy_from_slice(&context.row(id)),
@@ -202,11 +224,12 @@ impl Origin {
         &self.target.seen
     }
 
-    pub fn checksum(&self) -> u32 {
+    /// Of what was read for each of these keys.
+    pub fn checksums(&self) -> [(String, u32); 2] {
         let mut hasher = crc32fast::Hasher::new();
         for rows in split(0..self.target.len(), 4096) {
             hasher.update(bytemuck::cast_slice(self.target.rows(rows, &mut Vec::new())));
         }
-        hasher.finalize()
+        [("start-from".into(), hasher.finalize()), ("freeze".into(), crc32fast::hash(self.frozen.parts().0))]
     }
 }

@@ -21,7 +21,7 @@ use crate::reading::corpus::seen::Seen;
 use crate::reading::sampling::Subsampler;
 
 /// The most words that the full softmax takes.
-const SOFTMAX_WORDS: usize = 100_000;
+pub(super) const SOFTMAX_WORDS: usize = 100_000;
 
 /// The share of the tokens, and the tokens of a document over all epochs, below which a run gets a warning.
 const FEWEST_KEPT: f64 = 0.25;
@@ -79,10 +79,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         for (count, word) in counts.to_mut().iter_mut().zip(words.iter()) {
             *count = count.saturating_add(origin.vocabulary.count_of(word));
         }
-        inputs.extend([
-            ("start-from".into(), origin.checksum()),
-            ("freeze".into(), crc32fast::hash(origin.frozen.parts().0)),
-        ]);
+        inputs.extend(origin.checksums());
     }
     same_job::check_start(job.ranks, &inputs, resumed.as_ref())?;
     let mut seen = if config.reads_sequences() { Seen::of(&corpus, config.settings.graph) } else { Seen::default() };
@@ -94,6 +91,7 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         words,
         counts: &counts,
         labels: &corpus.documents.ids,
+        label_counts: &[],
         corpus_words,
         inputs,
         merging,
@@ -206,7 +204,7 @@ pub fn check_size(plan: &Plan) -> Result<()> {
 }
 
 /// A row's number has 31 bits.
-fn check_rows(words: usize, buckets_and_documents: usize) -> Result<()> {
+pub(super) fn check_rows(words: usize, buckets_and_documents: usize) -> Result<()> {
     if words + buckets_and_documents <= MOST_WORDS {
         return Ok(());
     }

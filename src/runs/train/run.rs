@@ -28,6 +28,7 @@ pub struct Subject<'a> {
     pub words: &'a Words,
     pub counts: &'a [u64],
     pub labels: &'a Words,
+    pub label_counts: &'a [u64],
     pub corpus_words: u64,
     /// Digests that a checkpoint must share.
     pub inputs: BTreeMap<String, u32>,
@@ -68,7 +69,8 @@ pub(super) fn run(
     begin: impl FnOnce(&mut dyn Backend, &Shape) -> Result<()>,
     listener: &mut Listener,
 ) -> Result<Report> {
-    let &Subject { settings, words, counts, labels, corpus_words, ref inputs, merging, buckets, .. } = subject;
+    let &Subject { settings, words, counts, labels, label_counts, corpus_words, ref inputs, merging, buckets, .. } =
+        subject;
     let shape = buckets.map_or(work.shape(), |buckets| buckets.whole);
     let checkpoint = checkpoints::path_for(job.output).filter(|_| job.ranks.is_first());
     let checkpoint = checkpoint.as_deref();
@@ -115,7 +117,7 @@ pub(super) fn run(
         seen: subject.seen.clone(),
         ..Training::reading_as(&job.config.description()?)?
     };
-    let contents = Contents { words, counts, labels, settings, training, checkpoint: None };
+    let contents = Contents { words, counts, labels, label_counts, settings, training, checkpoint: None };
     let monitor = Monitor::new(work, corpus_words, state);
     let mut run = Run { job, work, shape, checkpoint, has_checkpoint, is_at_rest: true, backend, monitor, contents };
     let scores = run
@@ -134,6 +136,7 @@ pub(super) fn run(
         device: run.contents.training.device,
         replicas: job.replicas(),
         vocabulary: words.len(),
+        labels: settings.model.has_labels().then_some(labels.len()),
         corpus_words,
         train_seconds: seconds,
         words_per_second,

@@ -12,7 +12,8 @@ use crate::basics::simd;
 use crate::basics::words::Words;
 use crate::config::{Shape, Side};
 use crate::embeddings::model::{self, Contents, Matrix};
-use crate::embeddings::vectors::{Values, Vectors};
+use crate::embeddings::vectors::classifier::Parts;
+use crate::embeddings::vectors::{Classifier, Values, Vectors};
 use crate::engine::backend::Backend;
 use crate::reading::text::Spelling;
 
@@ -28,6 +29,10 @@ pub(super) fn score(
 ) -> Result<Vec<Evaluation>> {
     if job.sets.is_empty() {
         return Ok(Vec::new());
+    }
+    if contents.settings.model.has_labels() {
+        let classifier = classifier(job, backend, shape, contents)?;
+        return job.sets.iter().map(|set| set.evaluate_classifier(&classifier, &Protocol::default())).collect();
     }
     let (settings, dim) = (contents.settings, contents.settings.dim);
     let words: Words = contents.words.iter().take(SCORED_WORDS).collect();
@@ -59,4 +64,22 @@ pub(super) fn score(
     vectors.spelling = Spelling::of(settings);
     vectors.seen = contents.training.seen.clone().into();
     Ok(job.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect())
+}
+
+fn classifier(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Contents) -> Result<Classifier> {
+    let mut inputs = Spill::new(&job.config.run.temp_folder())?;
+    for piece in shape.pieces(Side::Input) {
+        inputs.write(&backend.read(Side::Input, piece)?)?;
+    }
+    Ok(Classifier::new(Parts {
+        settings: contents.settings.clone(),
+        reading: job.config.run.clone(),
+        words: contents.words.clone().into(),
+        counts: contents.counts.into(),
+        labels: contents.labels.clone(),
+        label_counts: contents.label_counts.into(),
+        inputs: Values::Unaligned(Arc::new(inputs.finish()?), 0),
+        outputs: backend.read(Side::Output, 0..contents.labels.len())?,
+        origin: None,
+    }))
 }

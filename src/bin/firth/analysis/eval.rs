@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
+use firth::classify::Classifier;
 use firth::encoders::Encoder;
-use firth::eval::CommonWords;
+use firth::eval::{CommonWords, LabelScore, LabelScores};
 use firth::{Benchmark, Error, Evaluation, Kind, Protocol, Result, Vectors};
 use serde::Serialize;
 
 use crate::arguments::encoder::{EncoderFlags, Shown};
+use crate::arguments::labels::{self, Threshold};
 use crate::arguments::sequences::Sequences;
 use crate::arguments::source::{self, Source};
 use crate::terminal::console::{Console, table};
@@ -21,7 +23,7 @@ pub struct Eval {
     #[command(flatten)]
     source: Source,
 
-    /// Word pairs, sentence pairs, analogies or choices in their original layouts, which the content tells; or events or edges
+    /// Word pairs, sentence pairs, analogies or choices in their original layouts, which the content tells; or labelled texts, events or edges
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -41,7 +43,7 @@ pub struct Eval {
     #[arg(long)]
     multiply: bool,
 
-    /// Show the sections of analogies, and Linzen's baselines
+    /// Show the sections of analogies and Linzen's baselines, or all of a classifier's labels
     #[arg(long)]
     details: bool,
 
@@ -49,9 +51,12 @@ pub struct Eval {
     #[arg(long)]
     unknown_words: bool,
 
-    /// The k of recall@k and MRR@k
-    #[arg(long, value_name = "K", default_value = "20")]
-    top: NonZeroUsize,
+    /// The items or labels that are predicted, the k of recall@k [default: 20 items; 1 label, or all that reach --threshold]
+    #[arg(long, value_name = "K")]
+    top: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    threshold: Threshold,
 
     #[command(flatten)]
     encoder_flags: EncoderFlags,
@@ -76,6 +81,12 @@ struct Scored {
 
 impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
+        if !self.sequences.words && Classifier::recognises(&self.source.model)? {
+            return self.run_classifiers(console);
+        }
+        if self.threshold.threshold.is_some() {
+            return Err(Error::Setting("--threshold is for a classifier".into()));
+        }
         let mut config = self.sequences.config(&self.source.model)?;
         if config.reads_sequences() && config.settings.hold_out > 0.0 {
             let share = config.settings.hold_out;
@@ -91,7 +102,7 @@ impl Eval {
         };
         let sets = self.files.iter().map(open_set).collect::<Result<Vec<_>>>()?;
         let mut protocol = Protocol::default();
-        protocol.top = self.top.get();
+        protocol.top = self.top.map_or(protocol.top, usize::from);
         protocol.cut_off = self.cut_off;
         protocol.multiply = self.multiply;
         protocol.baselines = self.details;
@@ -126,15 +137,77 @@ impl Eval {
             };
             scored.extend(evaluations.into_iter().map(|evaluation| Scored { model: name.clone(), evaluation }));
         }
-        let detail = if self.details { Detail::Sections } else { Detail::WholeSets };
-        if scored.iter().any(|one| one.evaluation.score.is_some()) {
-            console.print(&scored, || comparison(&scored, sets.len(), detail))?;
-        }
-        match scored.iter().find_map(|one| one.evaluation.problem()) {
-            Some(problem) => Err(Error::Data(problem)),
-            None => Ok(()),
-        }
+        print(&scored, sets.len(), self.details, console)
     }
+
+    fn run_classifiers(self, console: &Console) -> Result<()> {
+        self.encoder_flags.check_unused()?;
+        let mut protocol = Protocol::default();
+        protocol.labels = self.threshold.choice(self.top)?;
+        let paths = [vec![self.source.model], self.compare].concat();
+        let classifiers = paths.iter().map(Classifier::open).collect::<Result<Vec<_>>>()?;
+        let open_set =
+            |file: &PathBuf| Benchmark::held_out(&labels::config(&classifiers[0], file, &self.sequences.reading)?);
+        let sets = self.files.iter().map(open_set).collect::<Result<Vec<_>>>()?;
+        let mut scored = Vec::new();
+        for (classifier, name) in classifiers.iter().zip(source::names(&paths)) {
+            for set in &sets {
+                scored
+                    .push(Scored { model: name.clone(), evaluation: set.evaluate_classifier(classifier, &protocol)? });
+            }
+        }
+        print(&scored, sets.len(), self.details, console)
+    }
+}
+
+/// Fails afterwards if any set could not be scored.
+fn print(scored: &[Scored], sets: usize, has_details: bool, console: &Console) -> Result<()> {
+    let detail = if has_details { Detail::Sections } else { Detail::WholeSets };
+    let text = || {
+        let mut text = comparison(scored, sets, detail);
+        for one in scored.iter().filter(|_| scored.len() == 1 || has_details) {
+            if let Some(labels) = &one.evaluation.labels {
+                text.extend((scored.len() > 1).then(|| format!("\n{} on {}:", one.model, one.evaluation.file)));
+                text += &by_label(labels, detail);
+            }
+        }
+        text
+    };
+    if scored.iter().any(|one| one.evaluation.score.is_some()) {
+        console.print(&scored, text)?;
+    }
+    match scored.iter().find_map(|one| one.evaluation.problem()) {
+        Some(problem) => Err(Error::Data(problem)),
+        None => Ok(()),
+    }
+}
+
+/// A table of the labels, the commonest first, and one of the commonest mistakes.
+fn by_label(scores: &LabelScores, detail: Detail) -> String {
+    const LABELS_SHOWN: usize = 20;
+    let mut labels: Vec<&LabelScore> = scores.labels.iter().filter(|own| own.texts + own.predicted > 0).collect();
+    labels.sort_by_key(|own| std::cmp::Reverse(own.texts));
+    let shown = if detail == Detail::Sections { labels.len() } else { labels.len().min(LABELS_SHOWN) };
+    let mut rows = vec![["label", "texts", "precision", "recall", "F1"].map(String::from)];
+    for own in &labels[..shown] {
+        let [precision, recall, f1] = [own.precision, own.recall, own.f1].map(decimal);
+        rows.push([own.label.clone(), own.texts.to_string(), precision, recall, f1]);
+    }
+    let mut text = format!("\n{}", table(rows));
+    if shown < labels.len() {
+        text += &format!("and {} more labels, which --details shows\n", labels.len() - shown);
+    }
+    if !scores.confusions.is_empty() {
+        let mistakes =
+            scores.confusions.iter().map(|own| [own.label.clone(), own.predicted.clone(), own.texts.to_string()]);
+        text +=
+            &format!("\n{}", table([["label", "mistaken for", "texts"].map(String::from)].into_iter().chain(mistakes)));
+    }
+    text
+}
+
+fn decimal(score: Option<f64>) -> String {
+    score.map_or("none".into(), |score| format!("{score:.3}"))
 }
 
 /// A table with each set's scores together. `scored` has each model's scores on all `sets` together.
@@ -165,12 +238,12 @@ fn head() -> Vec<String> {
 
 fn rows(scored: &Evaluation, detail: Detail) -> Vec<Vec<String>> {
     let row = |name: String, score: Option<f64>, interval: Option<[f64; 2]>, used: usize, total: usize| {
-        // The other scores of items name their own measures.
-        let has_own_measure = scored.kind == Kind::NextItem && name.starts_with(' ');
+        // The other scores of items and labels name their own measures.
+        let has_own_measure = matches!(scored.kind, Kind::NextItem | Kind::Labels) && name.starts_with(' ');
         vec![
             name,
             if has_own_measure { String::new() } else { scored.measure.clone() },
-            score.map_or("none".into(), |score| format!("{score:.3}")),
+            decimal(score),
             interval.map_or("none".into(), |[low, high]| format!("{low:.3} to {high:.3}")),
             coverage(used, total),
             if scored.cut_off == 0 { "none".into() } else { scored.cut_off.to_string() },

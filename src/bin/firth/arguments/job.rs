@@ -21,7 +21,8 @@ impl Job {
     /// Flags, over the file, over a preset, over the settings of a model that is being continued, over the defaults
     /// for the kind of data.
     pub fn resolve(&self, matches: &ArgMatches) -> Result<Config> {
-        let has_bundle = matches.contains_id("preset") || self.flags.reads_sequences();
+        let has_bundle =
+            matches.contains_id("preset") || self.flags.reads_sequences() || self.flags.settings.model.has_labels();
         if self.file.is_none() && self.flags.start_from.is_none() && !has_bundle {
             return Ok(self.flags.clone());
         }

@@ -2,6 +2,7 @@
 
 pub mod encoder;
 pub mod job;
+pub mod labels;
 pub mod reading;
 pub mod sequences;
 pub mod source;

@@ -21,7 +21,7 @@ pub struct Lines;
 /// Text, for its vocabulary.
 pub struct Words;
 pub struct Documents;
-/// Events or edges to score on.
+/// Events, edges or labelled texts to score on.
 pub struct Sequences;
 
 impl Kind for Lines {
@@ -40,8 +40,8 @@ impl Kind for Documents {
 }
 
 impl Kind for Sequences {
-    const PARTS: &[ReadingPart] = &[ReadingPart::Files, ReadingPart::Sequences];
-    const HEADING: &str = "Events and edges, by default as a firth model's corpus was read";
+    const PARTS: &[ReadingPart] = &[ReadingPart::Files, ReadingPart::Text, ReadingPart::Labels, ReadingPart::Sequences];
+    const HEADING: &str = "Events, edges and labelled texts, by default as a firth model's corpus was read";
     const READS_SEQUENCES: bool = true;
 }
 

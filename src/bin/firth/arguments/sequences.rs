@@ -16,11 +16,11 @@ const HOLD_OUT: &str = "Ask about only what training with this share keeps back;
 #[command(mut_arg("graph", |flag| flag.help("Read edges, and tell them from random pairs")))]
 pub struct Sequences {
     #[command(flatten)]
-    reading: Reading<reading::Sequences>,
+    pub reading: Reading<reading::Sequences>,
 
     /// Read sets of words, whatever the model was trained on
     #[arg(long, conflicts_with_all = ["column", "group_by", "graph", "hold_out"], help_heading = reading::Sequences::HEADING)]
-    words: bool,
+    pub words: bool,
 }
 
 impl Sequences {

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::{Error, Model, ReadingPart, Result, Vectors};
+use firth::classify::Classifier;
+use firth::{Error, Model, ReadingPart, Result, Settings, Vectors};
 use serde_json::{Value, json};
 
 use crate::terminal::console::{Console, table};
@@ -40,6 +41,17 @@ impl Info {
 
 pub fn facts(path: &Path) -> Result<Value> {
     if !Model::recognises(path)? {
+        if Classifier::recognises(path)? {
+            let classifier = Classifier::open(path)?;
+            let Settings { dim, objective, subwords, word_ngrams, .. } = classifier.settings();
+            return Ok(json!({
+                "format": "fastText classifier",
+                "labels": classifier.labels().len(),
+                "vocabulary": classifier.words().len(),
+                "dim": dim,
+                "settings": { "objective": objective, "subwords": subwords, "word-ngrams": word_ngrams },
+            }));
+        }
         let vectors = Vectors::open(path)?;
         return Ok(json!({ "format": "vectors", "vocabulary": vectors.len(), "dim": vectors.dim() }));
     }
@@ -55,6 +67,9 @@ pub fn facts(path: &Path) -> Result<Value> {
         "settings": settings,
         "training": model.training(),
     });
+    if settings.model.has_labels() {
+        facts["labels"] = json!(Classifier::of(&model)?.labels().len());
+    }
     if let Some(all) = facts["settings"].as_object_mut().filter(|_| model.training().teacher.is_some()) {
         // No others bear on a distilled model.
         let reading = ReadingPart::keys(ReadingPart::WORDS);

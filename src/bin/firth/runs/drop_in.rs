@@ -7,10 +7,13 @@ use std::str::FromStr;
 use clap::Args;
 use firth::{Config, Corpus, Error, Format, Matrix, Method, Model, Objective, Result, Vectors};
 
+use crate::analysis::fasttext_queries;
 use crate::terminal::console::Console;
 
 const WORD2VEC: &str = "train output size window sample hs negative threads iter min-count alpha classes debug binary save-vocab read-vocab cbow device";
 const FASTTEXT: &str = "input output lr lrUpdateRate dim ws epoch minCount neg wordNgrams loss bucket minn maxn thread t verbose pretrainedVectors saveOutput seed device";
+/// The flags that take no value.
+const SWITCHES: [&str; 4] = ["saveOutput", "qnorm", "qout", "retrain"];
 
 #[derive(Args)]
 pub struct DropIn {
@@ -23,13 +26,21 @@ struct Flags<'a>(BTreeMap<&'a str, &'a str>);
 
 impl<'a> Flags<'a> {
     fn parse(arguments: &'a [String], known: &str) -> Result<Self> {
+        let flags = Self::parse_any(arguments)?;
+        match flags.0.keys().find(|name| !known.split(' ').any(|own| own == **name)) {
+            Some(name) => {
+                Err(Error::Setting(format!("-{name} is not supported; the flags are -{}", known.replace(' ', " -"))))
+            }
+            None => Ok(flags),
+        }
+    }
+
+    fn parse_any(arguments: &'a [String]) -> Result<Self> {
         let (mut flags, mut rest) = (BTreeMap::new(), arguments.iter());
         while let Some(flag) = rest.next() {
-            let name = flag.strip_prefix('-').filter(|name| known.split(' ').any(|own| own == *name));
-            let name = name.ok_or_else(|| {
-                Error::Setting(format!("{flag} is not supported; the flags are -{}", known.replace(' ', " -")))
-            })?;
-            let value = if name == "saveOutput" { Some("1") } else { rest.next().map(String::as_str) };
+            let refusal = || Error::Setting(format!("{flag} is not supported; a flag starts with a dash"));
+            let name = flag.strip_prefix('-').ok_or_else(refusal)?;
+            let value = if SWITCHES.contains(&name) { Some("1") } else { rest.next().map(String::as_str) };
             flags.insert(name, value.ok_or_else(|| Error::Setting(format!("{flag} needs a value")))?);
         }
         Ok(Self(flags))
@@ -143,13 +154,40 @@ impl DropIn {
         })
     }
 
+    fn supervised(self, console: &Console) -> Result<()> {
+        let mut flags = Flags::parse_any(&self.arguments[1..])?;
+        let stem = flags.required("output")?;
+        flags.required("input")?;
+        flags.0.remove("output");
+        let saves_labels = flags.0.remove("saveOutput").is_some();
+        let keys = firth::fasttext::supervised(&flags.0)?;
+        let mut config = Config::default();
+        keys.iter().try_for_each(|(key, value)| config.set(key, value))?;
+        config.run.checkpoint_every = 0.0;
+        if saves_labels && config.settings.objective == Objective::HierarchicalSoftmax {
+            return Err(Error::Setting(
+                "-saveOutput is not supported with -loss hs, whose outputs are not labels".into(),
+            ));
+        }
+        let [bin, vec, output] = ["bin", "vec", "output"].map(|extension| stem.with_added_extension(extension));
+        config.check_outputs([&bin, &vec].into_iter().chain(saves_labels.then_some(&output)))?;
+        train(config, &bin, console, |model| {
+            let vectors = Vectors::of(model, Matrix::Target)?;
+            vectors.export(&bin, Format::Fasttext)?;
+            vectors.export(vec, Format::Word2vecText)?;
+            match vectors.classifier().filter(|_| saves_labels) {
+                Some(classifier) => classifier.label_vectors()?.export(output, Format::Word2vecText),
+                None => Ok(()),
+            }
+        })
+    }
+
     pub fn fasttext(self, console: &Console) -> Result<()> {
         let model = match self.arguments[0].as_str() {
             "skipgram" => Method::Skipgram,
             "cbow" => Method::Cbow,
-            other => {
-                return Err(Error::Setting(format!("fastText's {other} is not supported, only skipgram and cbow")));
-            }
+            "supervised" => return self.supervised(console),
+            query => return fasttext_queries::run(query, &self.arguments[1..]),
         };
         let flags = Flags::parse(&self.arguments[1..], FASTTEXT)?;
         let mut config = flags.config(["input", "dim", "ws", "epoch", "minCount", "thread"])?;

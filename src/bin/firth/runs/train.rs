@@ -33,8 +33,9 @@ impl Train {
         let report = train(&config, console)?;
         console.print(&report, || {
             format!(
-                "saved {}: {} words{}, trained on {} in {:.1} s at {} words/s\n",
+                "saved {}: {}{} words{}, trained on {} in {:.1} s at {} words/s\n",
                 config.output.unwrap_or_default().display(),
+                report.labels.map_or(String::new(), |labels| format!("{labels} labels, ")),
                 report.vocabulary,
                 if config.settings.model.is_sparse() {
                     String::new()

@@ -99,6 +99,22 @@ impl Console {
     }
 }
 
+/// Standard output, for a result that comes in parts.
+pub struct Stream(io::Stdout);
+
+impl Stream {
+    pub fn new() -> Self {
+        Self(io::stdout())
+    }
+
+    /// A closed pipe is an error too, which ends the command quietly.
+    pub fn write(&mut self, text: &[u8]) -> Result<()> {
+        let written =
+            if self.0.is_terminal() { self.0.write_all(harmless(text).as_bytes()) } else { self.0.write_all(text) };
+        written.and_then(|()| self.0.flush()).map_err(firth::output_error)
+    }
+}
+
 #[cfg(unix)]
 fn is_standard_output(path: &Path) -> bool {
     use std::os::unix::fs::{FileTypeExt, MetadataExt};

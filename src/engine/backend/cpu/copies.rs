@@ -34,7 +34,7 @@ impl OwnRows {
 }
 
 /// Adds what the copies have learned to the rows that they were made from.
-pub fn merge(level: Level, matrix: &mut Matrix, copies: &[&OwnRows]) {
+pub fn merge(level: Level, matrix: &mut Matrix, copies: &[&OwnRows], gain: f32) {
     let (stride, format, row_bytes) = (matrix.stride(), matrix.format(), matrix.bytes_per_row());
     let copied_rows = copies.first().map_or(0, |copy| copy.rows);
     let mut rest = matrix.slab();
@@ -42,7 +42,7 @@ pub fn merge(level: Level, matrix: &mut Matrix, copies: &[&OwnRows]) {
         split(0..copied_rows, ROWS_PER_TASK).map(|rows| (rows.clone(), rest.take_until(rows.end))).collect();
     tasks.into_par_iter().for_each(|(rows, slab)| {
         let cells = slab.into_cells();
-        let mut merger = Merger::new(stride);
+        let mut merger = Merger::new(stride).with_gain(gain);
         let mut merged = vec![0.0; stride];
         let mut versions = vec![0.0; stride * copies.len()];
         dispatch!(level, simd => {
@@ -85,7 +85,7 @@ mod tests {
                         own.write(simd, row, &changes[thread].map(|change| 1.0 + change));
                     }
                 }
-                merge(Level::new(), &mut matrix, &copies.each_ref());
+                merge(Level::new(), &mut matrix, &copies.each_ref(), 1.0);
                 for (row, _, expected) in cases {
                     let mut merged = [0.0; 2];
                     matrix.read(simd, row, &mut merged);

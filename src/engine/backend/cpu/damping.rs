@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 
 use crate::basics::simd::dot_lines;
-use crate::engine::backend::{ACROSS_LIMIT, ALONG_LIMIT, TILE_LIMIT};
+use crate::engine::backend::{ACROSS_LIMIT, ALONG_LIMIT, TEXT_LIMIT, TILE_LIMIT};
 
 /// For a row's sum over a batch, given the unit mean of the other matrix.
 #[inline(always)]
@@ -17,7 +17,7 @@ pub fn damp_batch_sum<S: Simd>(simd: S, change: &mut [f32], heat: f32, mean: &[f
             *change = *change * across + correction * mean;
         }
     }
-    shorten(simd, change);
+    shorten(simd, change, 1.0);
 }
 
 /// For a hot row's sum over a tile. Repeats can push it in any direction, so all are damped alike.
@@ -25,15 +25,24 @@ pub fn damp_batch_sum<S: Simd>(simd: S, change: &mut [f32], heat: f32, mean: &[f
 pub fn damp_tile_sum<S: Simd>(simd: S, change: &mut [f32], heat: f32) {
     let factor = (TILE_LIMIT / heat).min(1.0);
     change.iter_mut().for_each(|change| *change *= factor);
-    shorten(simd, change);
+    shorten(simd, change, 1.0);
 }
 
-/// To length 1, if it is longer.
+/// For a labelled text's X, as it moves C. That raises its own score by up to the rate times its squared length.
 #[inline(always)]
-fn shorten<S: Simd>(simd: S, change: &mut [f32]) {
+pub fn damp_text<S: Simd>(simd: S, mean: &mut [f32], rate: f32) {
+    let heat = rate * dot_lines(simd, mean, mean);
+    if heat > TEXT_LIMIT {
+        mean.iter_mut().for_each(|value| *value *= TEXT_LIMIT / heat);
+    }
+}
+
+/// To this length, if it is longer.
+#[inline(always)]
+pub fn shorten<S: Simd>(simd: S, change: &mut [f32], longest: f32) {
     let squared = dot_lines(simd, change, change);
-    if squared > 1.0 {
-        let factor = squared.sqrt().recip();
+    if squared > longest * longest {
+        let factor = longest * squared.sqrt().recip();
         change.iter_mut().for_each(|change| *change *= factor);
     }
 }

@@ -30,6 +30,11 @@ const FEWEST_CHUNKS_EACH: usize = 16;
 const ROWS_PER_CHUNK: usize = 8;
 /// Rarer rows are seldom wanted by two threads at once.
 const MOST_COPIED_ROWS: usize = 512;
+/// A classifier's copies of C are merged more often, since all of its learning passes through them.
+const CHUNKS_OF_TEXTS_PER_MERGE: usize = 16;
+const FEWEST_CHUNKS_OF_TEXTS_EACH: usize = 4;
+/// Their changes mostly agree, so a plain mean would slow C down. At 2, a row that has settled would swing for ever.
+const GAIN_OF_LABELS: f32 = 1.5;
 
 /// The threads' scratch space, which lasts from round to round.
 pub struct InPlace {
@@ -74,7 +79,7 @@ impl InPlace {
             let threads: Vec<&Thread> = self.threads.all().map(|thread| &*thread).collect();
             for (side, matrix) in matrices.iter_mut().enumerate() {
                 let own_rows: Vec<&OwnRows> = threads.iter().map(|thread| &thread.own_rows[side]).collect();
-                copies::merge(level, matrix, &own_rows);
+                copies::merge(level, matrix, &own_rows, merging.gain);
             }
             if threads.iter().any(|thread| thread.tiles.reached_range) {
                 leave_fixed_point(matrices);
@@ -83,14 +88,14 @@ impl InPlace {
         Ok(totals)
     }
 
-    /// Returns each chunk's step and outcome. What the first `copied_rows` learn stays in the threads' copies.
+    /// Returns each chunk's step and outcome. What the copied rows of each matrix learn stays in the threads' copies.
     fn take_chunks(
         &self,
         level: Level,
         matrices: &mut [Matrix; 2],
         plan: &Plan,
         chunks: &[Chunk],
-        copied_rows: usize,
+        [copied_inputs, copied_outputs]: [usize; 2],
     ) -> Result<Vec<(u64, Outcome)>> {
         let shared = matrices.each_mut().map(Matrix::shared);
         // Threads take chunks in order, so that all of them work at nearly the same rate.
@@ -99,7 +104,7 @@ impl InPlace {
             let Thread { filler, batch, tiles, own_rows: [own_w, own_c] } = &mut *self.threads.mine();
             // SAFETY: this is the race that the top of this file accepts.
             let [w, c] = shared.each_ref().map(|matrix| unsafe { matrix.cells() });
-            let [w, c] = [own_w.renew(w, copied_rows), own_c.renew(c, copied_rows)];
+            let [w, c] = [own_w.renew(w, copied_inputs), own_c.renew(c, copied_outputs)];
             let mut outcomes = Vec::new();
             while let Some(&Chunk { step, visit }) = chunks.get(next_chunk.fetch_add(1, Ordering::Relaxed)) {
                 filler.visits(plan, step, visit..visit + 1, batch)?;
@@ -120,19 +125,27 @@ struct Chunk {
 
 /// The rows of each matrix that threads copy, and the chunks, of all threads together, between two merges.
 struct Merging {
-    rows: usize,
+    rows: [usize; 2],
     chunks: usize,
+    /// See [`Merger::with_gain`](crate::engine::backend::merge::Merger::with_gain).
+    gain: f32,
 }
 
 impl Merging {
     fn of(plan: &Plan, threads: usize) -> Self {
+        if plan.texts.is_some() && threads > 1 {
+            // Every tile writes every label's row, or those near the root.
+            let labels = if plan.settings.objective.scores_all() { plan.rows()[1] } else { MOST_COPIED_ROWS };
+            let chunks = CHUNKS_OF_TEXTS_PER_MERGE.max(FEWEST_CHUNKS_OF_TEXTS_EACH * threads);
+            return Self { rows: [0, labels], chunks, gain: GAIN_OF_LABELS };
+        }
         let all_chunks = (plan.visits(plan.steps() - 1).end / FEWEST_MERGES) as usize;
         let chunks = all_chunks.min(CHUNKS_PER_MERGE.max(FEWEST_CHUNKS_EACH * threads));
         let chunks_each = chunks / threads;
         if threads == 1 || chunks_each < FEWEST_CHUNKS_EACH {
-            return Self { rows: 0, chunks: usize::MAX };
+            return Self { rows: [0; 2], chunks: usize::MAX, gain: 1.0 };
         }
-        Self { rows: (ROWS_PER_CHUNK * chunks_each).min(MOST_COPIED_ROWS), chunks }
+        Self { rows: [(ROWS_PER_CHUNK * chunks_each).min(MOST_COPIED_ROWS); 2], chunks, gain: 1.0 }
     }
 }
 
@@ -153,10 +166,10 @@ mod tests {
     #[test]
     fn rows_are_copied_only_where_merges_are_many_and_cheap() {
         let case = long_case();
-        let rows = |threads| Merging::of(&case.plan(), threads).rows;
+        let rows = |threads| Merging::of(&case.plan(), threads).rows[0];
         // 79 chunks in each of 500 epochs.
         assert_eq!([1, 2, 4, 5].map(rows), [0, 8 * 39, 8 * 19, 0]);
-        assert_eq!(Merging::of(&Case::new(600, 20_000, |_| ()).plan(), 2).rows, 0);
+        assert_eq!(Merging::of(&Case::new(600, 20_000, |_| ()).plan(), 2).rows, [0; 2]);
     }
 
     #[test]

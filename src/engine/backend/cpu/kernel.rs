@@ -19,6 +19,8 @@ use crate::engine::batch::{Batch, NEGATIVE, Window, inputs_of};
 pub struct Operands<'a> {
     /// X, a row for each input.
     pub inputs: &'a Sources<'a>,
+    /// X as ΔY takes it, which may be damped.
+    pub damped_inputs: &'a Sources<'a>,
     /// Y, a row for each column.
     pub outputs: &'a Sources<'a>,
     /// Replaced with ΔX.
@@ -74,7 +76,7 @@ impl Kernel {
         for panel in panels(rows.inputs.width()) {
             // ΔX comes first, since ΔY may go to the outputs themselves.
             self.factors.multiply(simd, rows.outputs, rows.input_changes, panel.clone(), &mut self.prefetch);
-            output_factors.add_transposed(simd, rows.inputs, rows.output_changes, panel, &mut self.prefetch);
+            output_factors.add_transposed(simd, rows.damped_inputs, rows.output_changes, panel, &mut self.prefetch);
         }
         loss
     }
@@ -178,10 +180,10 @@ impl Kernel {
                 continue;
             }
             let first_place = (band.start + band_stretch.columns.start - noise.len()) as u32;
-            if batch.softmax {
+            if batch.scores_all {
                 let own_blocks = &mut self.factors.blocks[noise_stretch.first_block..band_stretch.blocks().end];
                 let (all_words, band) = own_blocks.split_at_mut(noise.len().div_ceil(GROUP));
-                let own = super::softmax::activate(simd, windows, all_words, noise.len(), band, first_place, factor);
+                let own = super::softmax::activate(simd, batch, windows, all_words, band, first_place, factor);
                 loss += own / LINE as f32;
             } else {
                 let noise_loss = self.activate_noise(simd, batch, windows, noise_stretch, factor);

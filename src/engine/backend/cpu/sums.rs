@@ -20,13 +20,15 @@ pub struct Bound {
     pub largest_entry: f32,
     /// See [`crate::engine::batch::Batch::extra_weight`].
     pub extra_weight: f32,
+    /// See [`crate::engine::batch::Batch::bound_factor`].
+    pub factor: f32,
 }
 
 impl Bound {
     /// Units of fixed point for each unit of the sum of a row with this weight.
     #[inline(always)]
     pub fn scale(self, weight: f32) -> f32 {
-        FIXED_RANGE / ((weight + self.extra_weight) * self.largest_entry).max(SMALLEST_BOUND)
+        FIXED_RANGE / ((weight * self.factor + self.extra_weight) * self.largest_entry).max(SMALLEST_BOUND)
     }
 }
 

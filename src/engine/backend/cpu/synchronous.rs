@@ -104,7 +104,11 @@ impl Stepper<'_> {
         let bound = |side: Side| {
             let other_peaks =
                 slots[side.other()].rows.iter().map(|&row| self.peaks[side.other() as usize][row as usize]);
-            Bound { largest_entry: other_peaks.fold(0.0, f32::max), extra_weight: batch.extra_weight(side) }
+            Bound {
+                largest_entry: other_peaks.fold(0.0, f32::max),
+                extra_weight: batch.extra_weight(side),
+                factor: batch.bound_factor(side),
+            }
         };
         let bounds: [Bound; 2] = rayon::join(|| bound(Side::Input), || bound(Side::Output)).into();
         let (level, matrices) = (self.level, &*self.matrices);

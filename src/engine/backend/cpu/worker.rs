@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::{f32x16, prelude::*};
 
 use super::bags;
+use super::damping::{damp_text, shorten};
 use super::delivery::{Delivery, Route};
 use super::fixed::{self, Dither, Grid, Peak, Rows, TileDithers};
 use super::kernel::{Kernel, Operands};
@@ -30,6 +31,8 @@ pub struct Worker {
     /// X, where the inputs are the means of bags, and the same in fixed point.
     means: Aligned,
     fixed_means: Aligned,
+    /// X of labelled texts, as it moves C.
+    damped_means: Aligned,
     /// ΔX.
     input_changes: Aligned,
     reached_range: bool,
@@ -40,6 +43,7 @@ pub struct Worker {
 struct Lists {
     rows: [RowPointers; 2],
     fixed_rows: [RowPointers<i16>; 2],
+    damped_inputs: RowPointers,
     input_changes: RowPointers,
     output_changes: RowPointers,
     bags: means::Lists,
@@ -106,7 +110,7 @@ impl Worker {
         let [noise, band] = batch.columns(tile);
         let [_, band_before] = batch.columns(tile - 1);
         // Every tile of a softmax has the same noise rows.
-        let new_noise = if batch.softmax { 0..0 } else { noise };
+        let new_noise = if batch.scores_all { 0..0 } else { noise };
         for places in [new_noise, beyond(band_before, band)] {
             let rows = batch.outputs[places.clone()].iter();
             prefetch.push(rows.map(|row| c.address((row & !NEGATIVE) as usize)), c.bytes_per_row());
@@ -178,11 +182,19 @@ impl Worker {
 
     /// ΔY goes to its rows, or waits in the buffers. ΔX goes to the sink, unless it is that of bags.
     #[inline(always)]
-    fn run_floats<S: Simd>(&mut self, job: &mut Job<S, impl ReadRows, impl Sink<S>>, tile: usize) -> f32 {
+    fn run_floats<S: Simd, K: Sink<S>>(&mut self, job: &mut Job<S, impl ReadRows, K>, tile: usize) -> f32 {
         let (simd, batch, [w, c], stride) = (job.simd, job.batch, job.matrices, job.matrices[0].stride());
         let [inputs, outputs] = &self.uses;
         let [widened_inputs, widened_outputs] = &mut self.widened;
-        let Lists { rows: [input_list, output_list], input_changes, output_changes, .. } = &mut job.lists;
+        let Lists { rows: [input_list, output_list], damped_inputs, input_changes, output_changes, .. } =
+            &mut job.lists;
+        let damps_texts = K::INTENT == Intent::Write && batch.damped && batch.bags_are_texts;
+        let damped_x = damps_texts.then(|| {
+            let means = self.damped_means.take(TILE * stride);
+            means.copy_from_slice(self.means.take(TILE * stride));
+            means.chunks_exact_mut(stride).for_each(|mean| damp_text(simd, mean, batch.rate));
+            Sources::new(stride, means.chunks_exact(stride), damped_inputs)
+        });
         let x = match batch.bags.is_empty() {
             true => w.lend_floats(simd, rows_of(inputs), widened_inputs, input_list),
             false => Sources::new(stride, self.means.take(TILE * stride).chunks_exact(stride), input_list),
@@ -190,12 +202,20 @@ impl Worker {
         let y = c.lend_floats(simd, rows_of(outputs), widened_outputs, output_list);
         let operands = Operands {
             inputs: &x,
+            damped_inputs: damped_x.as_ref().unwrap_or(&x),
             outputs: &y,
             input_changes: &Destinations::consecutive(stride, self.input_changes.take(TILE * stride), input_changes),
             output_changes: &self.output_buffers.route(Side::Output, outputs, &y, job.sink, output_changes),
             output_rates: job.sink.row_rates(Side::Output),
         };
         let loss = self.kernel.run(simd, batch, tile, job.factor, operands);
+        if damps_texts {
+            let changes = self.input_changes.take(TILE * stride).chunks_exact_mut(stride);
+            for (change, bag) in changes.zip(&batch.bags[inputs_of(tile)]) {
+                // Each row's share of it then has length 1 at most.
+                shorten(simd, change, bag.len() as f32);
+            }
+        }
 
         for (&used, change) in inputs.iter().zip(self.input_changes.take::<f32>(TILE * stride).chunks_exact_mut(stride))
         {

@@ -11,7 +11,7 @@ use super::upload::Uploader;
 use crate::basics::error::Result;
 use crate::basics::memory::host_memory;
 use crate::config::models::Input;
-use crate::config::{Objective, Shape, Size};
+use crate::config::{Shape, Size};
 use crate::device::{BoundsChecks, Context};
 use crate::engine::batch::{Batch, Builder, Filler, TILE, Work};
 
@@ -64,7 +64,7 @@ pub fn lay_out(shape: Shape, work: Work, options: Options, binding: usize) -> Re
         precision: shape.precision,
         bags: settings.has_bags(),
         bag_run: if bags_share_subwords { TILE } else { 1 },
-        softmax: matches!(work, Work::Tiles(_)) && settings.objective == Objective::Softmax,
+        softmax: matches!(work, Work::Tiles(_)) && settings.objective.scores_all(),
         column_groups: Variant::column_groups_for(first_batch.widest()),
     };
     // Under a limit, memory is better spent on the model's own rows.

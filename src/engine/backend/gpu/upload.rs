@@ -151,6 +151,7 @@ fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
             own_changes: layout.own_changes(side) as u32,
             first_change: if side == Side::Input { 0 } else { layout.change_rows(Side::Input) as u32 },
             extra_weight: batch.extra_weight(side),
+            bound_factor: batch.bound_factor(side),
             is_gathered: u32::from(layout.gathered_rows(side) > 0),
         }
     });
@@ -169,8 +170,9 @@ fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
         has_offsets: u32::from(batch.offsets.is_some()),
         noise_len: batch.noise_len as u32,
         noise_weight: batch.noise_weight,
-        pair_weight: batch.weight_per_pair(),
+        pair_weight: batch.weight_per_pair() * batch.bound_factor(Side::Input),
         taper: batch.taper,
+        is_one_vs_all: u32::from(batch.one_vs_all),
         shares_gradient: u32::from(batch.gradient == Gradient::Shared),
         rate: batch.rate,
         is_damped: u32::from(batch.damped),

@@ -83,7 +83,9 @@ pub fn obstacle(plan: &Plan) -> Option<&'static str> {
     let pairs = if plan.prediction.input == Input::Word { 2 * plan.widest_reach() } else { 1 };
     let weight_per_pair =
         if settings.objective == Objective::HierarchicalSoftmax { plan.depth() } else { 1 + settings.negatives };
-    if settings.objective == Objective::Softmax {
+    if plan.texts.is_some() {
+        Some("a classifier's rows outgrow 16 bits")
+    } else if settings.objective.scores_all() {
         Some("the full softmax has gradients too small for 16 bits")
     } else if pairs * weight_per_pair > HEAVIEST_INPUT {
         Some("so wide a window with so many negatives has sums too large for 16 bits")

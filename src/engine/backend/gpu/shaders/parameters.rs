@@ -41,6 +41,7 @@ shared! {
         own_changes: u32,
         first_change: u32,
         extra_weight: f32,
+        bound_factor: f32,
         is_gathered: u32,
     }
 
@@ -58,6 +59,7 @@ shared! {
         noise_weight: f32,
         pair_weight: f32,
         taper: f32,
+        is_one_vs_all: u32,
         shares_gradient: u32,
         rate: f32,
         is_damped: u32,

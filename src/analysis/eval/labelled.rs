@@ -1,0 +1,202 @@
+//! A classifier's precision and recall on labelled texts.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Benchmark, Evaluation, Item, Items, Kind, Protocol, Subscore, statistics};
+use crate::basics::error::{Error, Result, quote};
+use crate::embeddings::vectors::{Choice, Classifier};
+use crate::reading::text::Source;
+use crate::reading::text::records::{Record, Records};
+
+/// Texts whose predictions are held at once.
+const TEXTS_AT_ONCE: usize = 1 << 14;
+const MOST_CONFUSIONS: usize = 10;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LabelledTexts(Arc<Vec<Record>>);
+
+/// What a classifier got right and wrong.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LabelScores {
+    /// The texts that were asked about: those with a label that the classifier knows.
+    pub texts: usize,
+    /// The sums over all labels. It has no name.
+    pub overall: LabelScore,
+    /// In the classifier's order.
+    pub labels: Vec<LabelScore>,
+    /// The commonest mistakes in first place.
+    pub confusions: Vec<Confusion>,
+    /// For each text of the set that was asked about, how many labels were predicted, and how many of those rightly.
+    #[serde(skip)]
+    by_text: Vec<Option<[u32; 2]>>,
+}
+
+/// The scores of one label. Each is `None` where it would divide by zero.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct LabelScore {
+    /// Without its prefix.
+    pub label: String,
+    /// The texts that have it.
+    pub texts: u64,
+    /// The texts that it was predicted for.
+    pub predicted: u64,
+    /// The texts that are both.
+    pub right: u64,
+    /// `right / predicted`.
+    pub precision: Option<f64>,
+    /// `right / texts`.
+    pub recall: Option<f64>,
+    /// Their harmonic mean.
+    pub f1: Option<f64>,
+}
+
+/// Texts whose likeliest label was wrong.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Confusion {
+    /// One that they have.
+    pub label: String,
+    /// The one that they were given.
+    pub predicted: String,
+    /// How many there are.
+    pub texts: u64,
+}
+
+impl LabelScore {
+    fn divide(&mut self) {
+        let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
+        self.precision = ratio(self.right, self.predicted);
+        self.recall = ratio(self.right, self.texts);
+        self.f1 = ratio(2 * self.right, self.predicted + self.texts);
+    }
+}
+
+impl LabelledTexts {
+    /// The held-out share of the texts, or all if that is 0.
+    pub fn read(sources: &[Source], records: &Records) -> Result<Self> {
+        let (share, mut texts) = (records.labelling.hold_out, Vec::new());
+        records.read_labelled(sources, |block| {
+            texts.extend(block.into_iter().filter(|record| share == 0.0 || record.is_held_out(share)));
+            Ok(())
+        })?;
+        if texts.is_empty() {
+            return Err(Error::Data("there is no labelled text to ask about; give more, or raise hold-out".into()));
+        }
+        Ok(Self(texts.into()))
+    }
+
+    pub fn items(&self) -> Vec<Item> {
+        let item = |record: &Record| {
+            let words = [&record.text].into_iter().chain(&record.labels);
+            let words = words.map(|word| String::from_utf8_lossy(word).into_owned()).collect();
+            Item { section: String::new(), words, rating: None }
+        };
+        self.0.iter().map(item).collect()
+    }
+
+    /// As in fastText, labels that the classifier does not know are passed over. Returns a warning of them too.
+    fn count(&self, classifier: &Classifier, choice: &Choice) -> (LabelScores, Option<String>) {
+        let names = &classifier.parts.labels;
+        let named = |id: usize| LabelScore { label: names.text(id), ..LabelScore::default() };
+        let mut labels: Vec<LabelScore> = (0..names.len()).map(named).collect();
+        let (mut by_text, mut unknown) = (Vec::new(), Vec::new());
+        let mut mistakes = foldhash::HashMap::<[usize; 2], u64>::default();
+        for records in self.0.chunks(TEXTS_AT_ONCE) {
+            let texts: Vec<&[u8]> = records.iter().map(|record| &record.text[..]).collect();
+            for (record, predictions) in records.iter().zip(classifier.predict_many(&texts, choice)) {
+                let own: Vec<usize> = record.labels.iter().filter_map(|label| names.find(label)).collect();
+                unknown.extend(record.labels.iter().filter(|label| names.find(label).is_none()));
+                if own.is_empty() {
+                    by_text.push(None);
+                    continue;
+                }
+                own.iter().for_each(|&id| labels[id].texts += 1);
+                let mut right = 0;
+                for prediction in &predictions {
+                    let is_right = own.contains(&prediction.position);
+                    labels[prediction.position].predicted += 1;
+                    labels[prediction.position].right += u64::from(is_right);
+                    right += u32::from(is_right);
+                }
+                by_text.push(Some([predictions.len() as u32, right]));
+                if let Some(first) = predictions.first().filter(|first| !own.contains(&first.position)) {
+                    own.iter().for_each(|&id| *mistakes.entry([id, first.position]).or_default() += 1);
+                }
+            }
+        }
+
+        let mut overall = LabelScore::default();
+        for label in &mut labels {
+            label.divide();
+            overall.texts += label.texts;
+            overall.predicted += label.predicted;
+            overall.right += label.right;
+        }
+        overall.divide();
+        let mut mistakes: Vec<_> = mistakes.into_iter().collect();
+        mistakes.sort_unstable_by_key(|&(pair, texts)| (Reverse(texts), pair));
+        let confusion = |([own, given], texts): ([usize; 2], u64)| Confusion {
+            label: names.text(own),
+            predicted: names.text(given),
+            texts,
+        };
+        let confusions = mistakes.into_iter().take(MOST_CONFUSIONS).map(confusion).collect();
+        let texts = by_text.iter().flatten().count();
+        let warning = unknown.first().map(|first| {
+            let (times, first, left_out) = (unknown.len(), quote(first), by_text.len() - texts);
+            format!("labels that the model lacks, such as {first}, are passed over {times} times; {left_out} texts have no other")
+        });
+        (LabelScores { texts, overall, labels, confusions, by_text }, warning)
+    }
+
+    pub fn evaluate(&self, set: &Benchmark, classifier: Option<&Classifier>, protocol: &Protocol) -> Evaluation {
+        let total = self.0.len();
+        let Some(classifier) = classifier else {
+            return set.evaluation(Kind::Labels, 0, (statistics::mean("", &[], total), vec![None; total]));
+        };
+        let scores = set.counted(self, classifier, &protocol.labels);
+        let asked: Vec<[u32; 2]> = scores.by_text.iter().flatten().copied().collect();
+        let outcomes = scores.by_text.iter().map(|own| own.map(|[_, right]| f64::from(right > 0))).collect();
+        let whole = set.evaluation(Kind::Labels, 0, (statistics::precision(&asked, total), outcomes));
+        let at =
+            if protocol.labels.top < scores.labels.len() { format!("@{}", protocol.labels.top) } else { String::new() };
+        let f1: Vec<f64> = scores.labels.iter().filter(|label| label.texts > 0).filter_map(|label| label.f1).collect();
+        let mean_f1 = (!f1.is_empty()).then(|| f1.iter().sum::<f64>() / f1.len() as f64);
+        let other = |name: String, score| Subscore { name, score, interval: None, used: scores.texts, total };
+        let alternatives =
+            vec![other(format!("recall{at}"), scores.overall.recall), other("mean F1 of the labels".into(), mean_f1)];
+        Evaluation { measure: format!("precision{at}"), alternatives, labels: Some(scores), ..whole }
+    }
+}
+
+impl Benchmark {
+    /// Scores a classifier on labelled texts, as [`held_out`](Self::held_out) reads them for one.
+    pub fn evaluate_classifier(&self, classifier: &Classifier, protocol: &Protocol) -> Result<Evaluation> {
+        Ok(self.labelled_texts()?.evaluate(self, Some(classifier), protocol))
+    }
+
+    /// The same without the interval, which takes longer.
+    pub fn label_scores(&self, classifier: &Classifier, choice: &Choice) -> Result<LabelScores> {
+        Ok(self.counted(self.labelled_texts()?, classifier, choice))
+    }
+
+    fn counted(&self, texts: &LabelledTexts, classifier: &Classifier, choice: &Choice) -> LabelScores {
+        let (scores, warning) = texts.count(classifier, choice);
+        if let Some(warning) = warning {
+            tracing::warn!("{}: {warning}", self.path.display());
+        }
+        scores
+    }
+
+    fn labelled_texts(&self) -> Result<&LabelledTexts> {
+        match &self.items {
+            Items::Labelled(texts) => Ok(texts),
+            _ => Err(Error::Setting(format!("{} was not read as labelled texts", self.path.display()))),
+        }
+    }
+}

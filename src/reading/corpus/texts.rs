@@ -1,0 +1,111 @@
+//! The texts of a labelled corpus, as rows of W and labels.
+
+use rayon::prelude::*;
+
+use super::{Documents, LINE_START, Vocabulary};
+use crate::basics::lists::Lists;
+use crate::basics::simd::prefetch;
+use crate::basics::subwords::{Hashing, word_hash};
+use crate::basics::words::Words;
+use crate::config::Resolved;
+use crate::reading::text::BETWEEN_LABELS;
+
+pub struct Texts<'a> {
+    /// By falling count.
+    pub labels: Vocabulary,
+    /// The labels that are too rare to be learned.
+    pub rare_labels: usize,
+    pub tokens: &'a [u32],
+    /// A stretch for each text. Texts with the same labels are one document.
+    documents: &'a Documents,
+    labels_of_documents: Lists,
+    /// Each different token's rows of W, and its hash. One outside the vocabulary still has subwords and word n-grams.
+    spellings: Lists,
+    hashes: Vec<u32>,
+    hashing: Hashing,
+    word_ngrams: usize,
+    words: usize,
+}
+
+impl<'a> Texts<'a> {
+    /// `tokens` are ids of `all_words`. Only those in `vocabulary` have rows of their own.
+    pub fn new(
+        settings: &Resolved,
+        tokens: &'a [u32],
+        documents: &'a Documents,
+        all_words: &Words,
+        vocabulary: &Words,
+    ) -> Self {
+        let labels_of = |document: usize| documents.ids.get(document).split(|&byte| byte == BETWEEN_LABELS);
+        let mut counts = foldhash::HashMap::<&[u8], u64>::default();
+        for (document, _) in documents.each_stretch(tokens.len()) {
+            labels_of(document as usize).for_each(|label| *counts.entry(label).or_default() += 1);
+        }
+        let all_labels = counts.len();
+        let labels =
+            Vocabulary::sorted(counts.into_iter().filter(|&(_, count)| count >= settings.min_label_count).collect());
+        let labels_of_documents = Lists::build(documents.ids.len(), |document, ids| {
+            ids.extend(labels_of(document).filter_map(|label| labels.words.find(label)).map(|id| id as u32));
+        });
+
+        let hashing = settings.hashing.unwrap_or(Hashing::NONE);
+        let spellings = Lists::build_in_parallel(all_words.len(), |id, rows| {
+            let word = all_words.get(id);
+            let is_in_place = id < vocabulary.len() && vocabulary.get(id) == word;
+            hashing.rows(word, if is_in_place { Some(id) } else { vocabulary.find(word) }, vocabulary.len(), rows);
+        });
+        Self {
+            rare_labels: all_labels - labels.words.len(),
+            labels,
+            tokens,
+            documents,
+            labels_of_documents,
+            spellings,
+            hashes: (0..all_words.len()).into_par_iter().map(|id| word_hash(all_words.get(id))).collect(),
+            hashing,
+            word_ngrams: settings.word_ngrams,
+            words: vocabulary.len(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.documents.stretch_count()
+    }
+
+    /// The rows of W.
+    pub fn input_rows(&self) -> usize {
+        self.words + self.hashing.buckets as usize
+    }
+
+    /// A text's tokens and labels.
+    #[inline]
+    pub fn get(&self, text: usize) -> (&[u32], &[u32]) {
+        let (document, tokens) = self.documents.stretch(text, self.tokens.len());
+        (&self.tokens[tokens], self.labels_of_documents.get(document))
+    }
+
+    /// Appends the rows of a text's tokens. `hashes` is scratch space.
+    #[inline]
+    pub fn rows(&self, tokens: &[u32], hashes: &mut Vec<u32>, rows: &mut Vec<u32>) {
+        let ids = || tokens.iter().map(|token| token & !LINE_START).filter(|&id| (id as usize) < self.hashes.len());
+        // Each list is a miss in the cache, and so they are all under way at once.
+        ids().for_each(|id| prefetch(self.spellings.get(id).as_ptr().cast()));
+        ids().for_each(|id| rows.extend_from_slice(self.spellings.get(id)));
+        if self.word_ngrams > 1 {
+            hashes.clear();
+            hashes.extend(ids().map(|id| self.hashes[id as usize]));
+            self.hashing.word_ngram_rows(hashes, self.word_ngrams, self.words, rows);
+        }
+    }
+
+    /// How often an epoch uses each row of W.
+    pub fn uses_by_row(&self) -> Vec<f64> {
+        let mut uses = vec![0.0; self.input_rows()];
+        let (mut hashes, mut rows) = (Vec::new(), Vec::new());
+        for text in 0..self.len() {
+            self.rows(self.get(text).0, &mut hashes, &mut rows);
+            rows.drain(..).for_each(|row| uses[row as usize] += 1.0);
+        }
+        uses
+    }
+}

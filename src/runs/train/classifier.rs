@@ -1,0 +1,112 @@
+//! Setting up a classifier.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::checkpoint::Checkpoint;
+use super::origin::Origin;
+use super::predicted::{SOFTMAX_WORDS, check_rows};
+use super::run::{self, Subject};
+use super::{Job, Listener, Report, fixed_point, start};
+use crate::basics::error::{Error, Result, quote};
+use crate::config::{Resolved, Shape};
+use crate::engine::backend::Backend;
+use crate::engine::batch::{Plan, Work};
+use crate::reading::corpus::{Corpus, Texts};
+
+/// The most texts in a step, and labels on one text.
+const LARGEST_BATCH: usize = 65_536;
+const MOST_LABELS_OF_A_TEXT: usize = 1000;
+
+pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
+    let config = job.config;
+    if let Some(size) = config.settings.batch_size.filter(|&size| size > LARGEST_BATCH) {
+        return Err(Error::Setting(format!("batch-size is {size}, but a classifier allows {LARGEST_BATCH} texts")));
+    }
+    let resumed = Checkpoint::for_run(job.output, config)?;
+    let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
+    let clock = Instant::now();
+    let (corpus, vocabulary) = Corpus::read_whole(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
+    let (words, corpus_words) = (&vocabulary.words, corpus.token_count());
+    let stored_settings = config.settings_for(corpus_words, words.len());
+    let settings = &stored_settings.resolve();
+    check_rows(words.len(), settings.hashing.map_or(0, |hashing| hashing.buckets as usize))?;
+    let texts = Texts::new(settings, corpus.tokens(), &corpus.documents, &corpus.words, words);
+    let labels = texts.labels.clone();
+    tracing::info!(
+        "read {} texts with {corpus_words} tokens in {:.1} s; they have {} labels, and {} words get vectors",
+        texts.len(),
+        clock.elapsed().as_secs_f64(),
+        labels.words.len(),
+        words.len()
+    );
+    config.log_settings_for(corpus_words, words.len());
+    check_labels(&texts, settings)?;
+
+    let mut plan = Plan::of_texts(settings, texts);
+    plan.level = config.run.simd.level()?;
+    let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum() ^ crc32fast::hash(words.parts().0))]);
+    if let Some(origin) = &origin {
+        plan.frozen = origin.frozen_rows(words, plan.rows());
+        inputs.extend(origin.checksums());
+    }
+    let subject = Subject {
+        settings: &stored_settings,
+        words,
+        counts: &vocabulary.counts,
+        labels: &labels.words,
+        label_counts: &labels.counts,
+        corpus_words,
+        inputs,
+        merging: None,
+        fixed_point: fixed_point::is_chosen(job, &plan, corpus_words, resumed.as_ref())?,
+        shared_negatives: None,
+        seen: Default::default(),
+        buckets: None,
+    };
+    let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
+        Some(origin) => origin.load(backend, shape, &subject, settings),
+        None => start::randomise(backend, shape, settings),
+    };
+    run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
+}
+
+/// Fails if the labels cannot be learned, and warns of what will be left out or is probably a mistake.
+fn check_labels(texts: &Texts, settings: &Resolved) -> Result<()> {
+    let refuse = |problem: String| Err(Error::Data(problem));
+    let (labels, fewest) = (&texts.labels.words, settings.min_label_count);
+    if labels.len() < 2 && texts.rare_labels > 0 {
+        return refuse(format!("fewer than two labels are seen {fewest} times; lower min-label-count"));
+    }
+    if labels.len() < 2 {
+        let only = quote(labels.get(0));
+        return refuse(format!("every text has the label {only}, but a classifier needs two labels or more"));
+    }
+    if settings.objective.scores_all() && labels.len() > SOFTMAX_WORDS {
+        return refuse(format!(
+            "there are {} labels, but objective {} allows {SOFTMAX_WORDS}; \
+             raise min-label-count, or set objective to hierarchical-softmax",
+            labels.len(),
+            settings.objective
+        ));
+    }
+    let labels_of_each = || (0..texts.len()).map(|text| texts.get(text).1.len());
+    if let Some(most) = labels_of_each().max().filter(|&most| most > MOST_LABELS_OF_A_TEXT) {
+        return refuse(format!("a text has {most} labels, but may have {MOST_LABELS_OF_A_TEXT}"));
+    }
+    if texts.rare_labels > 0 {
+        let left_out = labels_of_each().filter(|&labels| labels == 0).count();
+        tracing::warn!(
+            "min-label-count {fewest} leaves out {} labels, and {left_out} texts with no other",
+            texts.rare_labels
+        );
+    }
+    let seen_once = texts.labels.counts.iter().filter(|&&count| count == 1).count();
+    if 2 * seen_once > labels.len() && labels.len() > 10 {
+        let example = quote(labels.get(labels.len() - 1));
+        tracing::warn!(
+            "{seen_once} of the labels, such as {example}, are on one text only; if a cell holds several, set label-separator"
+        );
+    }
+    Ok(())
+}

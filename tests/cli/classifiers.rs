@@ -1,0 +1,235 @@
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use serde_json::{Value, json};
+
+use crate::resuming::assert_resumes;
+use crate::support::{Desk, assert_close, column, numbers};
+
+const TOPICS: [&str; 5] = ["baking", "café", "fish", "soup", "tea"];
+const SMALL: &str = "--model classifier --dim 10 --buckets 3000 --epochs 10 --device cpu";
+
+/// Labels and a text. It has cues to each of its topics among common words. Every fourth has two topics.
+fn examples(count: usize, seed: u64) -> Vec<(Vec<&'static str>, String)> {
+    let mut generator = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let example = |number: usize| {
+        let first = generator.random_range(0..7) % TOPICS.len();
+        let mut labels = vec![TOPICS[first]];
+        labels.extend(number.is_multiple_of(4).then_some(TOPICS[(first + 1) % TOPICS.len()]));
+        let mut words = Vec::new();
+        for label in labels.repeat(2) {
+            words.push(format!("{}{}", label.chars().rev().collect::<String>(), generator.random_range(0..9)));
+            words.push(format!("w{}", generator.random_range(0..60)));
+        }
+        (labels, words.join(" "))
+    };
+    (0..count).map(example).collect()
+}
+
+pub fn lines(count: usize, seed: u64) -> String {
+    let line = |(labels, text): (Vec<&str>, String)| format!("__label__{} {text}\n", labels.join(" __label__"));
+    examples(count, seed).into_iter().map(line).collect()
+}
+
+pub fn desk() -> Desk {
+    let desk = Desk::with_lines(0);
+    desk.write("train.txt", lines(600, 1));
+    desk.write("test.txt", lines(200, 2));
+    desk
+}
+
+fn table(count: usize, seed: u64) -> String {
+    let row = |(id, (labels, text)): (usize, (Vec<&str>, String))| format!("t{id},\"{text}\",{}\n", labels.join("|"));
+    "id,text,tags\n".to_owned() + &examples(count, seed).into_iter().enumerate().map(row).collect::<String>()
+}
+
+#[track_caller]
+fn score(desk: &Desk, arguments: &str) -> f64 {
+    desk.json(&format!("eval {arguments}"))[0]["score"].as_f64().unwrap()
+}
+
+#[cfg(unix)]
+#[test]
+fn the_manual_s_commands_run() {
+    let desk = desk();
+    desk.write("questions.txt", "gnikab1 w2\n");
+    desk.write("tickets.csv", table(300, 3));
+    desk.write("new.csv", table(9, 4));
+    desk.follow(include_str!("../../docs/classifiers.md"));
+}
+
+#[test]
+fn every_objective_learns_in_every_step_even_from_a_file_that_is_sorted_by_label() {
+    let desk = desk();
+    let text = desk.text("train.txt");
+    let mut sorted: Vec<&str> = text.lines().collect();
+    sorted.sort_unstable();
+    desk.write("sorted.txt", sorted.join("\n"));
+    let mut steps = vec!["--threads 3", "--reproducible"];
+    steps.extend(desk.has_gpu().then_some("--device gpu --batch-size 64"));
+    for objective in ["softmax", "ova", "hs", "ns"] {
+        for step in &steps {
+            desk.run(&format!("train sorted.txt -o m {SMALL} --objective {objective} {step}"));
+            assert!(score(&desk, "m test.txt") > 0.95, "{objective} {step}");
+        }
+    }
+    desk.run(&format!("train sorted.txt -o m {SMALL} --objective ova"));
+    let both = &desk.json("eval m test.txt --threshold 0.5")[0]["labels"]["overall"];
+    assert!(both["recall"].as_f64().unwrap() > 0.9 && both["precision"].as_f64().unwrap() > 0.9, "{both}");
+}
+
+#[test]
+fn only_word_n_grams_tell_the_order_of_words() {
+    let desk = Desk::with_lines(0);
+    desk.write("t", "__label__news man bites dog\n__label__dull dog bites man\n".repeat(50));
+    for (longest, expected) in [(1, 0.5), (2, 1.0)] {
+        desk.run(&format!("train t -o m {SMALL} --subwords none --word-ngrams {longest} --epochs 30"));
+        assert_eq!(score(&desk, "m t"), expected);
+    }
+}
+
+#[test]
+fn a_run_repeats_on_any_threads_with_a_cache_and_after_interruptions() {
+    let desk = desk();
+    desk.write("corpus.txt", desk.read("train.txt"));
+    let keys = "--model classifier --buckets 500 --sample 0 --min-count 20";
+    let once = desk.train(&format!("corpus.txt {keys} --threads 1"));
+    desk.train("corpus.txt --model pv-dm --cache ids");
+    for _ in 0..2 {
+        assert!(desk.train(&format!("corpus.txt {keys} --threads 3 --cache ids")) == once);
+    }
+    assert_resumes(&desk, keys);
+    desk.run("train corpus.txt -o open --model classifier --buckets 9 --dim 2 --device cpu");
+    assert!(desk.run("info open --print-config").0.contains("epochs = 50"));
+}
+
+#[test]
+fn tables_json_and_files_as_people_save_them_give_the_model_of_the_clean_lines() {
+    let desk = desk();
+    let clean = desk.text("train.txt");
+    let record = |(labels, text)| format!("{}\n", json!({ "tags": labels, "body": { "text": text } }));
+    let labels_last = |(labels, text): (Vec<&str>, String)| format!("{text}\t#{}\n", labels.join(" #"));
+    let vector = |file: &str, flags: &str| {
+        desk.run(&format!("train {file} -o m {SMALL} --reproducible {flags}"));
+        desk.vector("m", "aet3")
+    };
+    let expected = vector("train.txt", "");
+    for (text, flags) in [
+        (format!("\u{feff}{}", clean.replace('\n', "\r\n\r\n")), ""),
+        (clean.replace('\n', "\r"), ""),
+        (examples(600, 1).into_iter().map(labels_last).collect(), "--label-prefix #"),
+        (table(600, 1), "--column text --label tags --label-separator |"),
+        (examples(600, 1).into_iter().map(record).collect(), "--json-field body.text --label tags"),
+    ] {
+        desk.write("other", text);
+        assert_eq!(vector("other", flags), expected, "{flags}");
+    }
+}
+
+#[test]
+fn a_tokenizer_leaves_the_labels_alone_and_is_applied_to_new_texts() {
+    let desk = Desk::with_lines(0);
+    desk.write("t", "__label__Hot-Drink Green TEA!\n__label__Food Rye bread.\n".repeat(40));
+    desk.run(&format!("train t -o m {SMALL} --tokenizer words --lowercase --subwords none"));
+    let printed = String::from_utf8(desk.pipe("classify m -", "(tea)\n__label__Hot-Drink BREAD?\n").stdout).unwrap();
+    let labels: Vec<_> = printed.lines().map(|line| line.split('\t').nth(1).unwrap()).collect();
+    assert_eq!(labels, ["Hot-Drink", "Food"]);
+}
+
+#[test]
+fn scores_have_their_known_values() {
+    let desk = Desk::with_lines(0);
+    desk.write("t", "__label__a x\n__label__a x\n__label__b y\n__label__c z\n".repeat(40));
+    desk.run(&format!("train t -o m {SMALL} --subwords none"));
+    desk.write("q", "__label__a x\n__label__a __label__c y\n__label__b y\n__label__a y\n__label__new x\nx\n\n");
+    let (printed, log) = desk.run("eval m q --json");
+    let scored = &serde_json::from_str::<Value>(&printed).unwrap()[0];
+    assert_eq!([&scored["score"], &scored["used"], &scored["total"]], [&json!(0.5), &json!(4), &json!(5)]);
+    assert_close(&numbers(&column(&scored["alternatives"], "score")), &[0.4, (0.5 + 0.5) / 3.0], 1e-9);
+    assert_eq!(column(&scored["labels"]["labels"], "precision"), json!([1.0, 1.0 / 3.0, null]));
+    assert_eq!(scored["labels"]["confusions"][0], json!({ "label": "a", "predicted": "b", "texts": 2 }));
+    assert!(log.contains("such as \"new\"") && log.contains("skipped 1 of the lines, which lack a label"), "{log}");
+}
+
+#[test]
+fn held_out_texts_are_not_trained_on_and_rank_a_sweep() {
+    let desk = desk();
+    let report = desk.json(&format!("train train.txt -o m {SMALL} --hold-out 0.25 --eval test.txt --metrics log"));
+    let held_out = &report["scores"][1];
+    let trained = desk.run("vocab train.txt --model classifier --hold-out 0.25 -o words.tsv");
+    let ends = desk.text("words.tsv").lines().find_map(|line| line.strip_prefix("</s>\t")?.parse::<u64>().ok());
+    assert_eq!(ends.unwrap() + held_out["total"].as_u64().unwrap(), 600, "{trained:?}");
+    assert!((100..200).contains(&held_out["total"].as_u64().unwrap()));
+    assert_eq!(score(&desk, "m train.txt --hold-out 0.25"), held_out["score"]);
+    assert_eq!(desk.text("log").lines().count(), 10);
+
+    let keys = "model = 'classifier'\nhold-out = 0.25\ndim = 8\nbuckets = 500";
+    desk.write("s.toml", format!("corpus = 'train.txt'\n{keys}\n[sweep]\nlearning-rate = [1e-6, 1]"));
+    assert_eq!(desk.json("sweep s.toml --device cpu")["groups"][0]["values"][0], "1");
+}
+
+#[test]
+fn classify_answers_every_line_or_row_in_order() {
+    let desk = desk();
+    desk.write("t.csv", table(600, 1));
+    desk.run(&format!("train t.csv -o m {SMALL} --column text --label tags --label-separator |"));
+    desk.write("many.txt", "aet1 aet2\n\npuos1 puos2\n".repeat(3000));
+    let (printed, log) = desk.run("classify m many.txt --threads 3");
+    assert!(log.contains("3000 of the texts are empty") && printed.lines().count() == 9000);
+    for (number, line) in (1..).zip(printed.lines()) {
+        assert!(line.starts_with(&format!("{number}{}", ["\tsoup\t", "\ttea\t", ""][number % 3])), "{line}");
+    }
+    desk.write("new.csv", "text,id\n\"hsif1\nhsif2\",=x\n");
+    let all = &desk.json("classify m new.csv --id-field id --top 9")[0];
+    assert_eq!((&all["id"], &all["labels"][0]["label"]), (&json!("=x"), &json!("fish")));
+    assert_close(&[numbers(&column(&all["labels"], "probability")).iter().sum()], &[1.0], 1e-5);
+    desk.run("classify m new.csv --id-field id --threshold 0.5 -o out.csv");
+    assert!(
+        desk.text("out.csv").starts_with("id,rank,label,probability\n'=x,1,fish,")
+            && desk.text("out.csv").lines().count() == 2
+    );
+}
+
+#[test]
+fn copies_in_other_formats_and_continued_models_still_classify() {
+    let desk = desk();
+    desk.run(&format!("train train.txt -o m {SMALL}"));
+    for format in ["firth", "firth-f16", "int8", "pq", "fasttext"] {
+        desk.run(&format!("export m -o {format} --format {format}"));
+        assert!(score(&desk, &format!("{format} test.txt")) > 0.95, "{format}");
+    }
+    desk.write("one.txt", "aet1 w7 unseen\n");
+    let vector = |model: &str| numbers(&desk.json(&format!("infer {model} one.txt"))[0]["vector"]);
+    assert_close(&vector("fasttext"), &vector("m"), 1e-6);
+    assert!(desk.json("similar m aet1")[0]["word"].as_str().unwrap().starts_with("aet"));
+
+    // At this rate, all that the new model knows is what it began with.
+    desk.run("train test.txt -o next --start-from m --learning-rate 1e-9 --epochs 1 --device cpu");
+    assert_eq!(score(&desk, "next train.txt"), score(&desk, "m train.txt"));
+    desk.write("given.vec", "2 2\nsencha 9 0\naet1 9 0\n");
+    desk.run(&format!("train train.txt -o begun {SMALL} --dim 2 --subwords none --start-from given.vec"));
+    assert_eq!(desk.vector("begun", "sencha"), [9.0, 0.0]);
+}
+
+#[test]
+fn what_cannot_be_learned_or_used_is_refused_by_name() {
+    let desk = desk();
+    desk.write("plain.txt", "no labels here\n");
+    desk.write("one.txt", "__label__a x\n__label__a y\n__label__b\n");
+    for (line, status, cause) in [
+        ("plain.txt", 1, "no word starts with __label__"),
+        ("one.txt", 1, "every text has the label \"a\""),
+        ("train.txt --min-label-count 9999", 1, "lower min-label-count"),
+        ("train.txt --hold-out 1", 1, "lower hold-out"),
+        ("train.txt --label tags", 2, "name the text's with column"),
+        ("train.txt --phrases 1", 2, "cannot use phrases"),
+        ("train.txt --device cpu,cpu", 2, "one device"),
+        ("train.txt --learning-rate 1000 --damping=false", 1, "diverged"),
+    ] {
+        desk.fails(&format!("train -o m {SMALL} {line}"), status, cause);
+        assert!(!desk.path("m").exists());
+    }
+    desk.fails("train train.txt -o m --word-ngrams 2", 2, "model skipgram cannot use word-ngrams");
+    assert!(desk.run("train train.txt -o words --dim 4 --device cpu").1.contains("--model classifier"));
+    desk.fails("classify words test.txt", 2, "is a skipgram model");
+    desk.fails("classify test.txt test.txt", 1, "this is no classifier");
+}
