@@ -84,6 +84,12 @@ pub mod classify {
     pub use crate::embeddings::vectors::{Choice, Classifier, Prediction};
 }
 
+pub mod recommend {
+    //! Items for users.
+    pub use crate::analysis::recommend::Recommender;
+    pub use crate::config::{Pairing, Rule};
+}
+
 pub mod encoders {
     //! Pretrained transformers and other encoders of text: running them, telling senses apart, and distilling them.
     pub use crate::analysis::senses::{Sense, SenseOptions, Senses, Use};
@@ -100,7 +106,7 @@ pub mod eval {
 
 pub mod documents {
     //! Vectors for texts, and search among documents.
-    pub use crate::analysis::documents::{Collection, Embedder, Query};
+    pub use crate::analysis::documents::{Collection, Duplicate, Embedder, Query, Texts};
 }
 
 pub mod study {
@@ -153,7 +159,7 @@ pub use vectors::{Format, Matrix, Metric, Model, Neighbour, Search, Training, Ve
 pub use {
     analysis::classify::Layout,
     basics::error::{output_error, quote},
-    basics::files::{JobFiles, answer_files, write_file},
+    basics::files::{JobFiles, answer_files, stamp, table_writer, write_file},
     basics::ranks::{Launch, Ranks},
     basics::synthetic,
     config::{ReadingPart, SEQUENCES, fasttext},

@@ -17,6 +17,7 @@ const LIBRARY: &[&str] = &[
     "embeddings::vectors",
     "embeddings::formats",
     "embeddings::encoders",
+    "analysis::recommend",
     "analysis::eval",
     "analysis::classify",
     "analysis::documents",

@@ -3,6 +3,7 @@
 from . import errors
 from ._encoders import Encoder
 from ._engine import VERSION as __version__
+from ._index import Index
 from ._trainer import Sentences, Trained, Trainer
 from ._training import Epoch, Progress, default_settings, devices, train
 from ._vectors import Model, Vectors, from_gensim, load
@@ -10,6 +11,7 @@ from ._vectors import Model, Vectors, from_gensim, load
 __all__ = [
     "Encoder",
     "Epoch",
+    "Index",
     "Model",
     "Progress",
     "Sentences",

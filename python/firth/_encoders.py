@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _engine
-from ._training import WORD_KEYS, as_json
+from ._files import as_json
+from ._training import WORD_KEYS
 from ._vectors import Floats, Model, StrPath
 from .errors import DataError, SettingError
 
@@ -94,6 +95,11 @@ class Encoder:
         if isinstance(texts, str):
             return self._engine.texts([texts], prompt)
         return self._engine.texts(list(texts), prompt).reshape(-1, self.dim)
+
+    def _search_prompts(self) -> list[str] | list[None]:
+        """Its own for queries and for documents, unless it was given one."""
+        has_prompt = any(option is not None for option in self._arguments[3:])
+        return (None if has_prompt else self._engine.search_prompts()) or [None, None]
 
     def word(self, word: str, sentence: str) -> Floats:
         """A transformer's vector of a word where it first stands in a sentence."""

@@ -1,10 +1,14 @@
-"""The engine's objects are mapped files, so they travel as those files' bytes."""
+"""How things cross to the engine and back: its objects as the bytes of their files, and settings as JSON."""
 
+import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 Opened = TypeVar("Opened")
 
@@ -26,3 +30,10 @@ def from_bytes(content: bytes, open_file: Callable[[Path], Opened]) -> Opened:
     with temporary_file() as path:
         path.write_bytes(content)
         return open_file(path)
+
+
+def as_json(settings: dict[str, Any]) -> str:
+    def plain(value: Any) -> object:
+        return value.item() if isinstance(value, np.generic) else os.fspath(value)
+
+    return json.dumps({key.replace("_", "-"): value for key, value in settings.items()}, default=plain)

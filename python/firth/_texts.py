@@ -2,8 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from numbers import Integral
 from typing import Any, TypeAlias
 
+from ._frames import library_of
+
+Key: TypeAlias = str | int
 Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
 
 
@@ -21,9 +25,18 @@ def encode_all(words: str | Iterable[str]) -> list[bytes]:
     return [encode(words)] if isinstance(words, str) else [encode(word) for word in words]
 
 
+def encode_key(key: Key) -> bytes:
+    """An integer id stands for its digits."""
+    return encode(str(key) if isinstance(key, Integral) else key)  # type: ignore[arg-type]
+
+
+def encode_keys(keys: Key | Iterable[Key]) -> list[bytes]:
+    return [encode_key(key) for key in ([keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else keys)]
+
+
 def is_column(texts: object) -> bool:
-    """Whether this is a pandas column. If pandas was never imported, nothing is."""
-    return "pandas" in sys.modules and isinstance(texts, sys.modules["pandas"].Series)
+    """Whether this is a pandas or Polars column."""
+    return library_of(texts) is not None and not hasattr(texts, "columns")
 
 
 def each_text(texts: Iterable[Any], tokenizer: Tokenizer | None = None) -> Iterator[Any]:

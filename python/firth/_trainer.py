@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _engine
-from ._training import as_json
+from ._files import as_json
 from ._vectors import Floats
 from .errors import DataError
 

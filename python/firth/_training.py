@@ -10,10 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import _engine
-from ._files import temporary_file
+from ._files import as_json, temporary_file
+from ._frames import is_frame, save_edges, save_frame
 from ._texts import Tokenizer, each_text, is_column, split_at_spaces
 from ._vectors import Model, StrPath, open_model
 from .errors import DataError, SettingError
@@ -78,13 +77,6 @@ def default_settings() -> dict[str, Any]:
     return {key.replace("-", "_"): value for key, value in json.loads(_engine.resolve(None, "{}")[0]).items()}
 
 
-def as_json(settings: dict[str, Any]) -> str:
-    def plain(value: Any) -> object:
-        return value.item() if isinstance(value, np.generic) else os.fspath(value)
-
-    return json.dumps({key.replace("_", "-"): value for key, value in settings.items()}, default=plain)
-
-
 def train(
     corpus: StrPath | Iterable[Any] | None = None,
     *,
@@ -95,7 +87,8 @@ def train(
 ) -> Model:
     """Train a model. The settings are the command line's, with underscores, and win over `config`.
 
-    `corpus` is a path, a list of paths, or any iterable of token lists, which is read once. A pandas column may hold
+    `corpus` is a path, a list of paths, or any iterable of token lists, which is read once. With `column` or `graph`
+    it may be a pandas or Polars frame, and with `graph` an array or a list of edges. A column of a frame may hold
     raw strings, and so may any iterable if `tokenizer` is given, by name or as a function. The model is saved
     to `output` if that is set. `progress` defaults to whether this is a terminal or a notebook. Ctrl-C, or an
     exception from `on_epoch`, stops the run and leaves a checkpoint beside `output`.
@@ -118,7 +111,10 @@ def run(
     takes_strings = (
         "tokenizer" in settings or known["tokenizer"] != "whitespace" or known["token-pattern"] or is_column(corpus)
     )
-    files, sentences = sort_out(corpus, own_tokenizer or (split_at_spaces if takes_strings else None))
+    are_edges = known["graph"] and not is_frame(corpus) and not names_files(corpus)
+    is_table = are_edges or is_frame(corpus)
+    tokenizer = own_tokenizer or (split_at_spaces if takes_strings else None)
+    files, sentences = ([], None) if is_table else sort_out(corpus, tokenizer)
     if own_tokenizer and sentences is None:
         raise SettingError("a function can tokenize only texts in Python; for files, name a tokenizer")
 
@@ -129,6 +125,12 @@ def run(
             if known["resume"]:
                 raise SettingError("resume continues from the checkpoint beside the output, so give output too")
             settings["checkpoint_every"] = 0
+        if is_table:
+            settings["corpus"] = temporary.with_name("frame.csv")
+            if are_edges:
+                save_edges(corpus, settings["corpus"])
+            else:
+                save_frame(corpus, known, settings["corpus"])
         if files:
             settings["corpus"] = files
         if sentences is not None:
@@ -182,6 +184,10 @@ def sort_out(corpus: Any, tokenizer: Tokenizer | None) -> tuple[list[StrPath], I
     if first and all(map(is_file, first)):
         return [*first, *rest], None
     return [], each_text(chain(first, rest), tokenizer)
+
+
+def names_files(corpus: object) -> bool:
+    return corpus is None or is_path(corpus) or isinstance(corpus, list | tuple) and all(map(is_path, corpus))
 
 
 def is_path(item: object) -> bool:

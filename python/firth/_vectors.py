@@ -3,9 +3,10 @@
 import json
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
-from os import PathLike, fspath
+from os import PathLike
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -13,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _conversion, _engine
 from ._engine import Embedder
-from ._files import from_bytes, to_bytes
-from ._texts import Tokenizer, decode, each_text, encode, encode_all
+from ._files import as_json, from_bytes, temporary_file, to_bytes
+from ._frames import as_ids, as_table, holds_numbers, is_frame, library_of, save_frame
+from ._texts import Key, Tokenizer, decode, each_text, encode, encode_all, encode_key, encode_keys
 from .errors import DataError, FormatError, SettingError
 
 StrPath: TypeAlias = str | PathLike[str]
@@ -22,6 +24,7 @@ Floats: TypeAlias = NDArray[np.float32]
 Found: TypeAlias = list[tuple[str, float]]
 # Ctrl-C is heard between these.
 TEXTS_AT_ONCE = 512
+RULE_KEYS = ("pairing", "decay", "popularity", "repeats")
 
 
 class Vectors:
@@ -63,18 +66,24 @@ class Vectors:
     def __iter__(self) -> Iterator[str]:
         return iter(self.words)
 
-    def __contains__(self, word: str) -> bool:
-        return self._engine.position(encode(word)) is not None
+    def __contains__(self, word: Key) -> bool:
+        return self._engine.position(encode_key(word)) is not None
 
-    def __getitem__(self, word: str) -> Floats:
-        """With subwords, a word outside the vocabulary has a vector too."""
-        return self._engine.vector(encode(word))
+    def __getitem__(self, words: Key | Iterable[Key]) -> Floats:
+        """A word's vector, or a row for each of a list. With subwords, a word outside the vocabulary has one too."""
+        rows = [self._engine.vector(key) for key in encode_keys(words)]
+        is_list = isinstance(words, Iterable) and not isinstance(words, str)
+        return np.array(rows, np.float32).reshape(-1, self.dim) if is_list else rows[0]
 
     def __repr__(self) -> str:
         return f"<firth.{type(self).__name__}: {len(self)} words × {self.dim} dims>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore_vectors, (to_bytes(lambda path: self.export(path, "firth")),)
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """A pandas or Polars frame with `id` and `vector`. The ids are integers if every word is one."""
+        return as_table({"id": as_ids(self.words), "vector": self.matrix}, library)
 
     def to_gensim(self) -> Any:
         """A copy as gensim's KeyedVectors, or with n-grams its FastTextKeyedVectors."""
@@ -107,9 +116,15 @@ class Vectors:
         tokenizer: Tokenizer | None = None,
         epochs: int | None = None,
         learning_rate: float | None = None,
+        mean: str | None = None,
     ) -> Floats:
-        """A row for each string or list of tokens. Strings are split as the corpus was, or by `tokenizer`."""
-        embedder = self._embedder(epochs, learning_rate)
+        """A row for each string or list of tokens. Strings are split as the corpus was, or by `tokenizer`.
+
+        `mean`, "plain" or "weighted", takes that mean of the words' vectors from any model.
+        """
+        if mean is not None and (epochs is not None or learning_rate is not None):
+            raise SettingError("a mean takes no epochs or rate")
+        embedder = self._embedder(epochs, learning_rate) if mean is None else self._engine.embedder(mean)
         given = (encode(text) if isinstance(text, str) else encode_all(text) for text in each_text(texts, tokenizer))
         parts = [np.zeros(0, np.float32)]
         while some := list(islice(given, TEXTS_AT_ONCE)):
@@ -118,24 +133,24 @@ class Vectors:
 
     def similar(
         self,
-        plus: str | Iterable[str],
-        minus: str | Iterable[str] = (),
+        plus: Key | Iterable[Key],
+        minus: Key | Iterable[Key] = (),
         *,
         top: int = 10,
         metric: str = "cosine",
         multiply: bool = False,
         allow_given: bool = False,
-        among: Iterable[str] | None = None,
+        among: Iterable[Key] | None = None,
     ) -> Found:
         """The words nearest to a word, or to a sum of words. `multiply` is 3CosMul."""
-        candidates = None if among is None else list(among)
+        candidates = None if among is None else [decode(key) for key in encode_keys(among)]
         return self._engine.search(
-            [encode_all(plus), encode_all(minus)], top, metric, [multiply, allow_given], candidates
+            [encode_keys(plus), encode_keys(minus)], top, metric, [multiply, allow_given], candidates
         )
 
     def neighbours(
         self,
-        queries: Iterable[str] | NDArray[np.floating[Any]] | None = None,
+        queries: Iterable[Key] | NDArray[np.floating[Any]] | None = None,
         *,
         top: int = 10,
         metric: str = "cosine",
@@ -153,7 +168,7 @@ class Vectors:
                 raise DataError(f"the queries have the shape {queries.shape}, but need {self.dim} columns")
             rows = np.ascontiguousarray(queries, np.float32).ravel()
         elif queries is not None:
-            words = encode_all(cast(Iterable[str], queries))
+            words = encode_keys(cast(Iterable[Key], queries))
         top = max(1, min(top, len(self) - (rows is None)))
         positions, scores = self._engine.neighbours(words, rows, top, metric, str(device))
         return positions.reshape(-1, top), scores.reshape(-1, top)
@@ -174,9 +189,9 @@ class Vectors:
         """`a` is to `b` as `c` is to what?"""
         return self.similar([b, c], a, top=top)
 
-    def score(self, a: str, b: str, *, metric: str = "cosine") -> float:
+    def score(self, a: Key, b: Key, *, metric: str = "cosine") -> float:
         """Of two words, or of the means of two texts' words. The metric is cosine, dot, euclidean or manhattan."""
-        return self._engine.score(encode(a), encode(b), metric)
+        return self._engine.score(encode_key(a), encode_key(b), metric)
 
     def odd_one_out(self, words: Iterable[str]) -> Found:
         """The words by their cosine with the mean of them all, the odd one first."""
@@ -188,10 +203,59 @@ class Vectors:
         """The score on a set, as `firth eval --json` gives it."""
         return dict(json.loads(self._engine.evaluate(path, cut_off, multiply, baselines))[0])
 
-    def evaluate_held_out(self, path: StrPath, *, top: int = 20, **reading: Any) -> dict[str, Any]:
-        """Recall@`top` on events, or link prediction on edges. `reading` has settings such as `group_by` or `graph`."""
-        settings = {key.replace("_", "-"): value for key, value in reading.items()} | {"corpus": fspath(path)}
-        return dict(json.loads(self._engine.evaluate_held_out(json.dumps(settings), top)))
+    def evaluate_held_out(self, path: Any, *, top: int = 20, future: Any = None, **reading: Any) -> dict[str, Any]:
+        """Recall@`top` on events, or link prediction on edges. `reading` has settings such as `group_by` or `graph`.
+
+        With `future`, the events are the users' histories, and that table has the items to find. Either may be a frame.
+        """
+        with self._reading(reading, corpus=path, future=future) as settings:
+            return dict(json.loads(self._engine.evaluate_held_out(as_json(settings), top)))
+
+    def recommend(self, events: Any, *, top: int = 10, device: str = "auto", **settings: Any) -> Any:
+        """The best next items for every user of a frame or a file, as `user`, `rank`, `item` and `score`.
+
+        A frame gives a frame, and a file a dict of arrays. They are read as the model's corpus was, unless settings
+        such as `column` and `group_by` say otherwise. A list of items is one history, the latest last, and gives pairs
+        of an item and its score. `pairing`, `decay`, `popularity` and `repeats` overrule the model's way of ranking.
+        """
+        if top < 1:
+            raise SettingError(f"top is {top}, but must be at least 1")
+        rule = as_json({key: settings.pop(key) for key in RULE_KEYS if key in settings})
+        if not is_frame(events) and not isinstance(events, str | PathLike):
+            if settings:
+                raise SettingError(f"{min(settings)} is not a setting for one history")
+            return _engine.recommend_after(self._engine, encode_keys(events), rule, top)
+        with self._reading(settings, corpus=events) as reading:
+            users, lens, items, scores = _engine.recommend(self._engine, as_json(reading), rule, top, str(device))
+
+        def ids(names: list[str], key: str) -> NDArray[Any]:
+            return as_ids(names, may_be_integers=not is_frame(events) or holds_numbers(events[reading[key]]))
+
+        counts = lens.astype(np.int64)
+        columns = {
+            "user": np.repeat(ids([decode(user) for user in users], "group-by"), counts),
+            "rank": np.arange(1, len(items) + 1) - np.repeat(np.cumsum(counts) - counts, counts),
+            "item": ids(self.words, "column")[items],
+            "score": scores,
+        }
+        return as_table(columns, library_of(events))
+
+    def _columns(self) -> dict[str, Any]:
+        """How the events that these were trained on were read."""
+        return {}
+
+    @contextmanager
+    def _reading(self, given: dict[str, Any], **tables: Any) -> Iterator[dict[str, Any]]:
+        """The settings that read some tables, under their keys. A frame is in a file meanwhile."""
+        settings = {key.replace("_", "-"): value for key, value in given.items()}
+        if not settings.keys() & {"group-by", "graph"}:
+            settings = self._columns() | settings
+        with temporary_file() as temporary:
+            for key, table in tables.items():
+                settings[key] = temporary.with_name(f"{key}.csv") if is_frame(table) else table
+                if is_frame(table):
+                    save_frame(table, settings | {"order-by": None} if key == "future" else settings, settings[key])
+            yield settings
 
     def export(self, path: StrPath, format: str, *, bytes_per_vector: int | None = None) -> None:
         """Write the vectors in one of `firth export`'s formats. `bytes_per_vector` is for firth-pq."""
@@ -242,6 +306,10 @@ class Model(Vectors):
         if schedule not in self._embedders:
             self._embedders = {schedule: self._model.embedder(*schedule)}
         return self._embedders[schedule]
+
+    def _columns(self) -> dict[str, Any]:
+        keys = ("column", "group_by", "order_by", "date_format", "missing") if "group_by" in self.training else ()
+        return {key.replace("_", "-"): self.training[key] for key in keys if key in self.training}
 
     def save(self, path: StrPath) -> None:
         """Save the whole model, replacing `path` atomically."""

@@ -98,6 +98,11 @@ impl Encoder {
         self.inner.name()
     }
 
+    /// Those for queries and for documents, if it has any.
+    fn search_prompts(&self) -> Option<[&str; 2]> {
+        self.inner.search_prompts()
+    }
+
     fn dim(&self) -> usize {
         self.inner.dim()
     }

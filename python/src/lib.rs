@@ -4,6 +4,7 @@ mod classifier;
 mod encoders;
 mod forks;
 mod given;
+mod recommending;
 mod running;
 mod signals;
 mod tokens;
@@ -24,6 +25,8 @@ mod _engine {
     use super::encoders::Encoder;
     #[pymodule_export]
     use super::given::{Sentences, Trainer};
+    #[pymodule_export]
+    use super::recommending::{duplicates, recommend, recommend_after};
     #[pymodule_export]
     use super::running::{Pause, train};
     #[pymodule_export]

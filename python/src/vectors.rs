@@ -22,7 +22,7 @@ fn found(neighbours: Vec<Neighbour>) -> Found {
 }
 
 #[pyclass(frozen)]
-pub struct Vectors(firth::Vectors);
+pub struct Vectors(pub firth::Vectors);
 
 #[pymethods]
 impl Vectors {
@@ -52,8 +52,12 @@ impl Vectors {
         Ok(rows.map(|rows| (rows.lengths, PyArray1::from_vec(py, rows.values))))
     }
 
-    fn embedder(&self) -> Embedder {
-        Embedder(firth::Embedder::centroids(self.0.clone()))
+    #[pyo3(signature = (mean=None))]
+    fn embedder(&self, py: Python<'_>, mean: Option<&str>) -> PyResult<Embedder> {
+        detached(py, || match mean {
+            Some(mean) => Ok(Embedder(firth::Embedder::by_mean(self.0.clone(), choice("mean", mean)?))),
+            None => Ok(Embedder(firth::Embedder::usual(self.0.clone()))),
+        })
     }
 
     #[staticmethod]
@@ -178,7 +182,12 @@ impl Vectors {
         detached(py, || {
             let mut protocol = Protocol::default();
             protocol.top = top;
-            Ok(json(&Benchmark::held_out(&config(None, settings)?)?.evaluate(&self.0, &protocol)))
+            let config = config(None, settings)?;
+            let set = match &config.run.future {
+                Some(future) => Benchmark::future(future, &config)?,
+                None => Benchmark::held_out(&config)?,
+            };
+            Ok(json(&set.evaluate(&self.0, &protocol)))
         })
     }
 

@@ -106,7 +106,9 @@ def test_warnings_reach_logging(caplog):
     assert any(record.levelname == "WARNING" and "keeps only" in record.message for record in caplog.records)
 
 
-@pytest.mark.parametrize("page", ["python.md", "migrating.md", "encoders.md", "serving.md", "classifiers.md"])
+@pytest.mark.parametrize(
+    "page", ["python.md", "migrating.md", "encoders.md", "serving.md", "classifiers.md", "search.md"]
+)
 def test_the_manual_s_examples_run(page):
     blocks = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S)
     assert blocks

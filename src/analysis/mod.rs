@@ -4,5 +4,6 @@ pub mod classify;
 pub mod documents;
 pub mod eval;
 pub mod plot;
+pub mod recommend;
 pub mod senses;
 pub mod study;

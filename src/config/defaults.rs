@@ -25,6 +25,12 @@ pub(crate) struct Provenance {
     pub first_walks: bool,
 }
 
+impl Provenance {
+    pub(super) fn inherits(&self, key: &str) -> bool {
+        self.inherited.contains_key(key)
+    }
+}
+
 impl PartialEq for Provenance {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -66,8 +72,7 @@ impl Config {
     }
 
     fn take_defaults(&mut self, preset: Option<Bundle>) -> Result<()> {
-        let of_data =
-            presets::for_data(self).into_iter().filter(|(key, _)| !self.provenance.inherited.contains_key(*key));
+        let of_data = presets::for_data(self).into_iter().filter(|(key, _)| !self.provenance.inherits(key));
         let of_preset = preset.into_iter().flat_map(|bundle| bundle.entries(self));
         let bundled: Vec<(&str, Value)> = of_data.chain(of_preset).collect();
 

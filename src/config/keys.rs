@@ -10,8 +10,19 @@ use super::{Config, Device, Gap, Separator, Size, Subwords};
 use crate::basics::error::{Error, Result};
 
 /// The keys whose values are paths.
-const PATH_KEYS: [&str; 10] =
-    ["corpus", "output", "vocab", "start-from", "freeze", "count-matrix", "temp-dir", "cache", "metrics", "eval"];
+const PATH_KEYS: [&str; 11] = [
+    "corpus",
+    "output",
+    "vocab",
+    "start-from",
+    "freeze",
+    "count-matrix",
+    "temp-dir",
+    "cache",
+    "metrics",
+    "eval",
+    "future",
+];
 
 impl Config {
     /// Every setting that has a value, as a config file. Paths are absolute, so that it can be saved anywhere.

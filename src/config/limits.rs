@@ -118,6 +118,7 @@ impl Config {
                 run.reading.missing.is_some() && !self.reads_sequences(),
                 "missing is for events and edges; give group-by or graph too",
             ),
+            (run.future.is_some() && !is_grouped, "future is a table of events; give group-by too"),
             (run.order_by.is_some() && !is_grouped, "order-by orders the items of a group; give group-by too"),
             (
                 (settings.session_gap.is_some() || run.date_format.is_some()) && run.order_by.is_none(),

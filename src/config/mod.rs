@@ -14,6 +14,7 @@ mod outputs;
 mod precision;
 mod presets;
 mod reading;
+mod recommending;
 mod resolved;
 mod shape;
 mod shared_negatives;
@@ -37,6 +38,7 @@ pub use models::Method;
 pub use precision::{Precision, Storage};
 pub use presets::Preset;
 pub use reading::{Header, Quoting, ReadingOptions, Separator};
+pub use recommending::{Pairing, Rule};
 pub use resolved::{BatchSize, LONGEST_LINE, Resolved};
 pub use shape::{Shape, Side};
 pub use values::{Device, InstructionSet, PhraseScore, Size, Tokenizer, WindowKind};
@@ -413,6 +415,10 @@ pub struct RunOptions {
     #[arg(long, value_name = "FILE")]
     #[serde(deserialize_with = "values::one_or_many")]
     pub eval: Vec<PathBuf>,
+
+    /// Score the recommendations for the corpus's users on this table of their later events
+    #[arg(long, value_name = "FILE", help_heading = SEQUENCES)]
+    pub future: Option<PathBuf>,
 
     /// Lets another thread end a run that is still reading, counting or factorising.
     #[arg(skip)]

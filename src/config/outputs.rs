@@ -24,7 +24,7 @@ impl Config {
     pub(crate) fn files(&self) -> JobFiles {
         let mut files = JobFiles::default();
         files.read_corpus(&self.corpus);
-        files.read(self.vocab.iter().chain(&self.freeze).chain(&self.provenance.files));
+        files.read(self.vocab.iter().chain(&self.freeze).chain(&self.run.future).chain(&self.provenance.files));
         let is_model = |path: &Path| path.is_file() && files::map(path).is_ok_and(|bytes| is_container(&bytes));
         files.read(self.start_from.iter().filter(|path| !is_model(path)));
         if let Some(matrix) = &self.count_matrix {

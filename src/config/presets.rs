@@ -35,7 +35,7 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
 pub enum Preset {
     /// Plain skip-gram's quality, in about two thirds of the time
     Fast,
-    /// Far better vectors, from subwords, in several times as long
+    /// Far better vectors, from subwords, in several times as long; with --group-by, the best recommendations
     Best,
 }
 
@@ -87,16 +87,14 @@ impl Bundle {
         })
     }
 
-    /// All have the same keys, so that one replaces another whole.
     pub fn entries(self, config: &Config) -> Vec<(&'static str, Value)> {
+        if matches!(self, Self::BestForItems) {
+            return best_for_items(config);
+        }
         // An input that is a mean learns more slowly.
         let has_means = config.settings.model.prediction().is_some_and(|prediction| prediction.input == Input::Mean);
         let fast_rate = if has_means { 0.1 } else { 0.05 };
-        let sequence_epochs = match self {
-            Self::FastForGraphs => 1,
-            Self::BestForItems => 6,
-            _ => 2,
-        };
+        let sequence_epochs = if matches!(self, Self::FastForGraphs) { 1 } else { 2 };
         let mut table = vec![
             // The key, and its value in `fast`, for items and graphs, and in `best`.
             ("epochs", json!(3), json!(sequence_epochs), json!(6)),
@@ -122,4 +120,21 @@ impl Bundle {
         };
         table.into_iter().map(own).collect()
     }
+}
+
+/// Every item gets a vector, and all are equally likely as noise, which leaves popularity to the ranking.
+fn best_for_items(config: &Config) -> Vec<(&'static str, Value)> {
+    let mut entries = vec![
+        ("min-count", json!(1)),
+        ("window", json!(5)),
+        ("negatives", json!(20)),
+        ("epochs", json!(30)),
+        ("noise-exponent", json!(0.0)),
+        ("start-width", json!(30.0)),
+        ("word-vectors", json!("sum")),
+    ];
+    if !config.provenance.inherits("dim") {
+        entries.push(("dim", json!(128)));
+    }
+    entries
 }

@@ -2,7 +2,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::support::{Desk, column};
+use crate::support::{Desk, assert_close, column, numbers};
 
 const READING: &str = "--column item --group-by user --order-by time";
 
@@ -31,7 +31,10 @@ fn desk() -> Desk {
 #[cfg(unix)]
 #[test]
 fn the_manual_s_commands_run() {
-    desk().follow(include_str!("../../docs/items.md"));
+    let desk = desk();
+    desk.write("later.csv", "user,item\nu1,Shelf 1 - 0\n");
+    desk.follow(include_str!("../../docs/items.md"));
+    assert!(desk.read("next.parquet").starts_with(b"PAR1"));
 }
 
 #[test]
@@ -57,14 +60,94 @@ fn held_out_items_are_scored_alike_in_training_metrics_eval_and_sweeps() {
     assert_eq!((&ranking["measures"][1], &ranking["groups"][0]["values"][0]), (&"held out".into(), &"0.05".into()));
 }
 
+/// From a, the order is b, c, d. By popularity it is d, c, b, a.
+const KNOWN_VECTORS: &str = "d -1 0\nc 0 1\nb 1 1\na 1 0\n";
+
 #[test]
-fn recall_and_mrr_have_their_known_values() {
+fn recall_mrr_and_ndcg_have_their_known_values() {
     let desk = Desk::with_lines(0);
-    // From a, the order is b, c, d. By popularity it is d, c, b, a.
-    desk.write("v.txt", "d -1 0\nc 0 1\nb 1 1\na 1 0\n");
+    desk.write("v.txt", KNOWN_VECTORS);
     desk.write("test.csv", "user,item\n1,a\n1,b\n2,a\n2,c\n3,a\n3,d\n4,b\n4,a\n4,c\n5,a\n5,unknown\n");
     let scored = &desk.json("eval v.txt test.csv --column item --group-by user --top 2")[0];
-    assert_eq!((&scored["score"], column(&scored["alternatives"], "score")), (&0.6.into(), vec![0.5, 0.6, 0.4].into()));
+    let second = 1.0 / 3f64.log2();
+    assert_eq!(scored["score"], 0.6);
+    let expected = [0.5, 0.6, 0.4, (2.0 + second) / 5.0, (1.0 + 2.0 * second) / 5.0];
+    assert_close(&numbers(&column(&scored["alternatives"], "score"))[..5], &expected, 1e-9);
+
+    // Only co-occurrence knows that d goes with a. User 1 is offered b and c, and takes c, d and an unknown item.
+    desk.write("past.csv", "user,item\n1,a\n2,a\n2,d\n3,b\n4,b\n");
+    desk.write("later.csv", "item,user\nc,1\nd,1\nc,1\nnew,1\na,9\n");
+    let eval = "eval v.txt past.csv --future later.csv --column item --group-by user --top 2";
+    let scored = &desk.json(eval)[0];
+    let others = numbers(&column(&scored["alternatives"], "score"));
+    assert_close(
+        &[scored["score"].as_f64().unwrap(), others[0], others[3]],
+        &[1.0 / 3.0, 0.5, second / (1.0 + second)],
+        1e-9,
+    );
+    assert_eq!((&scored["alternatives"][6]["name"], others[6]), (&"co-occurrence, MRR@2".into(), 1.0));
+    assert!(desk.run(eval).1.contains("1 users of later.csv have no history"));
+    desk.write("one.csv", "user,item\n1,b\n2,c\n");
+    desk.fails("eval v.txt one.csv --column item --group-by user", 1, "--future");
+}
+
+#[test]
+fn a_recommendation_s_score_is_the_weighted_mean_s_product_plus_the_bonus() {
+    let desk = desk();
+    desk.run(&format!("train events.csv -o m {READING} --dim 8 --device cpu"));
+    desk.write("two.csv", "user,item,time\nu,Shelf 2 - 1,2\nu,Shelf 1 - 1,1\nu,unknown,3\nnew,unknown,1\n");
+    let vectors = firth::Vectors::open_part(desk.path("m"), Some(firth::Matrix::Sum), None).unwrap();
+    let cosine = |a: &str, b: &str| {
+        f64::from(firth::Metric::Cosine.between(&vectors.vector(a).unwrap(), &vectors.vector(b).unwrap()))
+    };
+    let all = desk.json("recommend m two.csv --top 999 --decay 0.5 --popularity 0.1");
+    let (own, newcomer): (Vec<_>, Vec<_>) = all.as_array().unwrap().iter().partition(|row| row["user"] == "u");
+    assert_eq!(
+        (own.len(), &newcomer[0]["item"]),
+        (vectors.len() - 2, &String::from_utf8_lossy(vectors.words().next().unwrap()).into())
+    );
+    for row in own {
+        let item = row["item"].as_str().unwrap();
+        let count = vectors.counts().unwrap()[vectors.position(item).unwrap()] as f64;
+        let expected = (cosine("Shelf 2 - 1", item) + 0.5 * cosine("Shelf 1 - 1", item)) / 1.5 + 0.1 * count.ln();
+        assert_close(&[row["score"].as_f64().unwrap()], &[expected], 1e-5);
+    }
+}
+
+#[test]
+fn every_user_gets_the_same_items_on_any_device_as_after_their_history_alone() {
+    let desk = Desk::with_lines(0);
+    // More users than one batch holds, and one with a history too long for a GPU.
+    let row = |user: usize, at: usize| format!("u{user},i{}\n", (user * 7 + at * at) % 97);
+    let rows: String =
+        (0..1500).flat_map(|user| (0..if user == 3 { 200 } else { 4 }).map(move |at| row(user, at))).collect();
+    desk.write("e.csv", format!("user,item\n{rows}"));
+    desk.run("train e.csv -o m --column item --group-by user --dim 8 --epochs 2 --device cpu");
+    let all = desk.json("recommend m e.csv --top 2 --device cpu --threads 1 --pairing cross");
+    assert_eq!(column(&all, "user"), (0..3000).map(|row| format!("u{}", row / 2)).collect::<serde_json::Value>());
+    let history: Vec<String> = (0..4).map(|at| row(1499, at)[6..].trim().to_owned()).collect();
+    let alone = desk.json(&format!("recommend m --top 2 --pairing cross --history {}", history.join(" ")));
+    assert_eq!([&alone[0]["item"], &alone[1]["item"]], [&all[2998]["item"], &all[2999]["item"]]);
+    if desk.has_gpu() {
+        assert_eq!(desk.json("recommend m e.csv --top 2 --device gpu --pairing cross"), all);
+    }
+    desk.fails("recommend m --history i1x", 1, "did you mean");
+    desk.fails("recommend m e.csv --decay 2", 2, "from 0 to 1");
+}
+
+#[test]
+fn held_out_items_choose_the_rule_that_the_model_then_recommends_by() {
+    let desk = Desk::with_lines(0);
+    // Each user comes back to their last item.
+    let of_user = |user: usize| [0, 1, 2, 2].map(|at| format!("{user},i{}\n", (user * 13 + at * (1 + user % 5)) % 200));
+    desk.write("e.csv", "user,item\n".to_owned() + &(0..600).flat_map(of_user).collect::<String>());
+    let report =
+        desk.json("train e.csv -o m --column item --group-by user --hold-out 0.5 --min-count 1 --dim 16 --device cpu");
+    assert_eq!(desk.json("info m")["training"]["recommending"]["repeats"], true);
+    assert!(report["scores"][0]["score"].as_f64().unwrap() > 0.5);
+    assert_eq!(desk.json("eval m e.csv")[0]["score"], report["scores"][0]["score"]);
+    assert!(desk.run("recommend m --history i7 --top 50").0.contains("i7 "));
+    assert!(desk.run("eval m e.csv --repeats=false").1.contains("100% of the items that are asked for are repeats"));
 }
 
 #[test]

@@ -31,6 +31,7 @@ mod repeats;
 mod replicas;
 mod resuming;
 mod safe_files;
+mod search;
 mod sentences;
 mod serving;
 mod studies;

@@ -43,15 +43,16 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
 }
 
 #[test]
-fn items_and_graphs_keep_their_windows_under_a_preset() {
+fn items_and_graphs_have_presets_of_their_own() {
     let desk = Desk::with_lines(0);
     for (data, window) in [("--graph", 10), ("--column item --group-by user", 20)] {
-        for preset in ["fast", "best"] {
-            let config = printed(&desk, &format!("--preset {preset} {data}"));
-            assert_eq!((config["window"].as_integer(), config["sample"].as_float()), (Some(window), Some(0.0)));
-        }
+        let config = printed(&desk, &format!("--preset fast {data}"));
+        assert_eq!((config["window"].as_integer(), config["sample"].as_float()), (Some(window), Some(0.0)));
         assert_eq!(printed(&desk, &format!("--preset fast {data}"))["word-vectors"].as_str(), Some("sum"));
     }
+    let best = printed(&desk, "--column item --group-by user --preset best");
+    assert_eq!(["window", "min-count", "dim"].map(|key| best[key].as_integer().unwrap()), [5, 1, 128]);
+    assert_eq!((best["sample"].as_float(), best["subwords"].as_str()), (Some(0.0), Some("none")));
 }
 
 /// A released version wrote this checkpoint, when `fast` stood for other settings. It is never regenerated.

@@ -7,7 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 from .. import _engine
-from .._training import as_json
+from .._files import as_json
 from ..errors import SettingError
 from ._record import FallbackError, FallbackWarning
 

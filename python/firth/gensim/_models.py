@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _engine
+from .._files import as_json
 from .._texts import decode, encode_all
-from .._training import Progress, as_json, run
+from .._training import Progress, run
 from .._vectors import Floats, Model, StrPath, Vectors, load
 from ..errors import DataError, FormatError, SettingError
 from ._arguments import only_defaults

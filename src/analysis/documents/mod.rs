@@ -1,5 +1,7 @@
 //! Vectors for texts, and search among documents.
 
+mod duplicates;
+mod kept;
 mod paragraph;
 mod projection;
 mod search;
@@ -17,6 +19,8 @@ use crate::embeddings::vectors::weights::WordWeights;
 use crate::embeddings::vectors::{Mean, Vectors, mean};
 use crate::reading::corpus::{Connectors, Corpus, LINE_START, MOST_CONNECTORS};
 use crate::reading::text::{Spelling, whole};
+pub use duplicates::Duplicate;
+pub use kept::Texts;
 use paragraph::Paragraphs;
 use projection::Projection;
 pub use search::{Collection, Query};
@@ -61,7 +65,8 @@ impl Embedder {
         Ok(Self::new(Vectors::raw(model, Matrix::Target)?, inference))
     }
 
-    fn usual(words: Vectors) -> Self {
+    /// As a classifier does if these are one's word vectors, and else by their centroids.
+    pub fn usual(words: Vectors) -> Self {
         if words.classifier().is_some() { Self::new(words, Inference::Classifier) } else { Self::centroids(words) }
     }
 

@@ -1,9 +1,12 @@
 //! Ranking documents by their cosine with a query.
 
+use rayon::prelude::*;
+
 use super::{Embedder, read_documents};
 use crate::basics::error::{Error, Result, quote};
-use crate::config::{Config, Weighting};
-use crate::embeddings::vectors::{Best, Neighbour, Search, Vectors, best, inverse_root};
+use crate::basics::words::Words;
+use crate::config::{Config, Device, Weighting};
+use crate::embeddings::vectors::{Best, Finder, Hit, Neighbour, Probe, Search, Vectors, best, inverse_root};
 use crate::reading::counts::{self, Counts, Sparse, term_weight};
 use crate::reading::text::Spelling;
 
@@ -20,20 +23,22 @@ pub enum Query<'a> {
 }
 
 /// Documents that can be searched.
-pub struct Collection(Index);
+pub struct Collection(pub(super) Index);
 
-enum Index {
+pub(super) enum Index {
     Terms(Box<Terms>),
     /// With what gives a text its vector, if anything does.
     Vectors(Box<(Option<Embedder>, Vectors)>),
 }
 
-struct Terms {
+pub(super) struct Terms {
     counts: Counts,
-    weights: Sparse,
+    /// A row for each word.
+    pub weights: Sparse,
     weighting: Weighting,
     spelling: Spelling,
-    squares: Vec<f32>,
+    /// Each document's squared length.
+    pub squares: Vec<f32>,
 }
 
 impl Collection {
@@ -61,59 +66,88 @@ impl Collection {
         Self(Index::Vectors((None, documents).into()))
     }
 
+    /// The id of the document at a [position](Hit::position). It panics if there is none.
+    pub fn id(&self, position: usize) -> &[u8] {
+        self.ids().get(position)
+    }
+
     /// The ids of the `top` documents, best first.
     pub fn search(&self, query: Query, top: usize) -> Result<Vec<Neighbour>> {
-        let ids = match &self.0 {
+        let hits = self.find(&[query], top, &Device::Cpu)?.remove(0);
+        let hits = hits.ok_or_else(|| Error::Data("the query has no word that is known and has any weight".into()))?;
+        Ok(hits.iter().map(|hit| Neighbour { word: self.ids().text(hit.position), score: hit.score }).collect())
+    }
+
+    /// The `top` documents for each of some queries. One that has no known word gets `None`. Only vectors use a GPU.
+    pub fn find(&self, queries: &[Query], top: usize, device: &Device) -> Result<Vec<Option<Vec<Hit>>>> {
+        let (embedder, documents) = match &self.0 {
+            Index::Terms(terms) => {
+                return queries.par_iter().map(|&query| self.find_by_terms(terms, query, top)).collect();
+            }
+            Index::Vectors(both) => &**both,
+        };
+        let probe = |&query: &Query| {
+            let own = self.own_position(query)?;
+            let vector = match (own, query, embedder) {
+                (Some(id), ..) => documents.row(id),
+                (None, Query::Vector(vector), _) if vector.len() == documents.dim() => vector.to_vec(),
+                (None, Query::Text(text), Some(embedder)) => embedder.text(text),
+                _ => return Err(unsuited()),
+            };
+            let has_direction = vector.iter().any(|&value| value != 0.0);
+            Ok(has_direction.then(|| Probe { terms: vec![(vector, 1.0)], given: own.into_iter().collect() }))
+        };
+        let finder = Finder::new(documents, &Search::top(top), device)?;
+        let mut all = Vec::with_capacity(queries.len());
+        for stretch in finder.stretches(queries.len())? {
+            let probes: Vec<Option<Probe>> = queries[stretch].par_iter().map(probe).collect::<Result<_>>()?;
+            let mut found = finder.find(&probes.iter().flatten().cloned().collect::<Vec<_>>())?.into_iter();
+            all.extend(probes.iter().map(|probe| probe.as_ref().and_then(|_| found.next())));
+        }
+        Ok(all)
+    }
+
+    pub(super) fn ids(&self) -> &Words {
+        match &self.0 {
             Index::Terms(terms) => &terms.counts.labels,
             Index::Vectors(both) => &both.1.words,
+        }
+    }
+
+    /// That of the document which a query names.
+    fn own_position(&self, query: Query) -> Result<Option<usize>> {
+        let (Query::Like(id), ids) = (query, self.ids()) else { return Ok(None) };
+        ids.find(id).map(Some).ok_or_else(|| {
+            let hint =
+                if ids.is_empty() { "there are none".into() } else { format!("the first is {}", quote(ids.get(0))) };
+            Error::Data(format!("no document has the id {}; {hint}", quote(id)))
+        })
+    }
+
+    fn find_by_terms(&self, terms: &Terms, query: Query, top: usize) -> Result<Option<Vec<Hit>>> {
+        let own = self.own_position(query)?;
+        let asked = match (own, query) {
+            (Some(id), _) => terms.of_document(id),
+            (None, Query::Text(text)) => terms.of_text(text),
+            (None, _) => return Err(unsuited()),
         };
-        let (text, own) = match query {
-            Query::Text(text) => (text, None),
-            Query::Vector(_) => (&[][..], None),
-            Query::Like(id) => {
-                let unknown = || {
-                    let hint = if ids.is_empty() {
-                        "there are none".into()
-                    } else {
-                        format!("the first is {}", quote(ids.get(0)))
-                    };
-                    Error::Data(format!("no document has the id {}; {hint}", crate::basics::error::quote(id)))
-                };
-                (&[][..], Some(ids.find(id).ok_or_else(unknown)?))
-            }
-        };
-        let nothing = || Error::Data("the query has no word that is known and has any weight".into());
-        let unsuited = || Error::Setting("this kind of query does not suit how these documents are indexed".into());
-        let terms = match &self.0 {
-            Index::Terms(_) if matches!(query, Query::Vector(_)) => return Err(unsuited()),
-            Index::Terms(terms) => terms,
-            Index::Vectors(both) => {
-                let (embedder, documents) = &**both;
-                let vector = match (own, query, embedder) {
-                    (Some(id), ..) => documents.row(id),
-                    (None, Query::Vector(vector), _) if vector.len() == documents.dim() => vector.to_vec(),
-                    (None, Query::Text(_), Some(embedder)) => embedder.text(text),
-                    _ => return Err(unsuited()),
-                };
-                if vector.iter().all(|&value| value == 0.0) {
-                    return Err(nothing());
-                }
-                return documents.nearest(&[(vector, 1.0)], own.as_slice(), &Search::top(top));
-            }
-        };
-        let asked = own.map_or_else(|| terms.of_text(text), |id| terms.of_document(id));
-        let scale = Some(inverse_root(asked.iter().map(|(_, weight)| weight * weight).sum()))
-            .filter(|&scale| scale > 0.0)
-            .ok_or_else(nothing)?;
-        let mut scores = vec![0.0; ids.len()];
+        let scale = inverse_root(asked.iter().map(|(_, weight)| weight * weight).sum());
+        if scale == 0.0 {
+            return Ok(None);
+        }
+        let mut scores = vec![0.0; self.ids().len()];
         for (word, weight) in asked {
             terms.weights.row(word).for_each(|(document, own)| {
                 scores[document] += weight * scale * own * inverse_root(terms.squares[document])
             });
         }
         let found = best(&scores, top.saturating_add(1), Best::Highest).filter(|&id| Some(id) != own).take(top);
-        Ok(found.map(|id| Neighbour { word: ids.text(id), score: scores[id] }).collect())
+        Ok(Some(found.map(|position| Hit { position, score: scores[position] }).collect()))
     }
+}
+
+fn unsuited() -> Error {
+    Error::Setting("this kind of query does not suit how these documents are indexed".into())
 }
 
 impl Terms {

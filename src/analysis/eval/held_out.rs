@@ -3,32 +3,25 @@
 use std::path::Path;
 
 use super::labelled::LabelledTexts;
+use super::next_items::NextItems;
 use super::overlap::Origin;
-use super::{Benchmark, Evaluation, Item, Items, Kind, Protocol, Subscore, statistics};
+use super::{Benchmark, Evaluation, Item, Items, Kind, Subscore, statistics};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::random::{Key, Purpose, below};
 use crate::basics::simd::dot;
-use crate::config::description::{Content, Edges, Events};
-use crate::config::{Config, Description, Device, RunOptions};
-use crate::embeddings::vectors::{Finder, Probe, Search, Vectors};
+use crate::config::description::{Content, Edges};
+use crate::config::{Config, Description, RunOptions};
+use crate::embeddings::vectors::Vectors;
 use crate::reading::corpus::seen;
+use crate::reading::sequences::Names;
 use crate::reading::sequences::graph::EdgeList;
-use crate::reading::sequences::{Names, events};
 use crate::reading::text::Source;
 use crate::reading::text::records::Records;
 
 const MOST_LINKS: usize = 200_000;
 /// Tries for each pair that is no edge. A graph so dense that they fail has fewer such pairs.
 const TRIES: usize = 20;
-
-/// Sequences whose last items are to be found from the ones before.
-#[derive(Clone, Debug, PartialEq)]
-pub struct NextItems {
-    names: Vec<Vec<u8>>,
-    sequences: Vec<Vec<u32>>,
-    origin: Origin,
-}
 
 /// Edges, and as many random pairs that are none.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +55,7 @@ impl Benchmark {
         let sources = Source::list_to_read(&config.corpus)?;
         let items = run.thread_pool()?.install(|| match &description.content {
             Content::Graph(graph) => Links::read(&sources, &graph.edges, &description, run).map(Items::Links),
-            Content::Events(events) => NextItems::read(&sources, events, &description, run).map(Items::NextItems),
+            Content::Events(events) => NextItems::held_out(&sources, events, &description, run).map(Items::NextItems),
             Content::Text(_) | Content::Column(_) => {
                 let refusal = || Error::Setting("only events and edges are held out; give group-by or graph".into());
                 let labelling = description.labelling.as_ref().ok_or_else(refusal)?;
@@ -72,104 +65,21 @@ impl Benchmark {
         })?;
         Ok(Self { path: config.corpus[0].clone(), items })
     }
-}
 
-fn text(names: &[Vec<u8>], ids: &[u32]) -> Item {
-    let words = ids.iter().map(|&id| String::from_utf8_lossy(&names[id as usize]).into_owned()).collect();
-    Item { section: String::new(), words, rating: None }
-}
-
-/// A file without counts is in the order of frequency.
-fn popularity(vectors: &Vectors, id: usize) -> f64 {
-    vectors.counts().map_or(1.0 / (id + 1) as f64, |counts| counts[id] as f64)
-}
-
-impl NextItems {
-    fn read(sources: &[Source], layout: &Events, description: &Description, run: &RunOptions) -> Result<Self> {
-        let asked = Events { hold_out: if layout.hold_out > 0.0 { layout.hold_out } else { 1.0 }, ..layout.clone() };
-        let (mut sequences, mut counts) = (Vec::new(), Vec::new());
-        let all = events::read(sources, &asked, description, run, |sequence| {
-            for &id in sequence.items.iter().chain(&sequence.answer) {
-                counts.resize(counts.len().max(id as usize + 1), 0);
-                counts[id as usize] += 1;
-            }
-            sequences.extend(sequence.answer.map(|answer| [sequence.items, &[answer]].concat()));
-            Ok(())
-        })?;
-        if sequences.is_empty() {
-            return Err(Error::Data(
-                "no item is held out: that needs sequences of two or more, and a hold-out high enough".into(),
-            ));
-        }
-        let mut names = Names::default();
-        for id in sequences.iter_mut().flatten() {
-            *id = names.number(all.get(*id as usize))?;
-        }
-        Ok(Self {
-            names: names.words.iter().map(<[u8]>::to_vec).collect(),
-            sequences,
-            origin: Origin::of_events(layout, all, counts),
-        })
-    }
-
-    pub fn items(&self) -> Vec<Item> {
-        self.sequences.iter().map(|sequence| text(&self.names, &sequence[sequence.len() - 2..])).collect()
-    }
-
-    /// A question that cannot be asked or answered is a miss, so that a smaller vocabulary gains nothing.
-    pub fn evaluate(&self, set: &Benchmark, vectors: &Vectors, protocol: &Protocol) -> Evaluation {
-        let (top, total) = (protocol.top.max(1), self.sequences.len());
-        let positions: Vec<Option<usize>> = self.names.iter().map(|name| vectors.position(name)).collect();
-        let known = |ids: &[u32]| ids.iter().filter_map(|&id| positions[id as usize]).collect::<Vec<_>>();
-        // Where people hardly ever return to an item, a recommender would not offer what they have had.
-        let repeats = self.sequences.iter().filter(|all| all[..all.len() - 1].contains(&all[all.len() - 1])).count();
-        let leaves_out_history = 100 * repeats <= total;
-
-        let (mut probes, mut answers) = (Vec::new(), Vec::new());
-        for sequence in &self.sequences {
-            let answer = positions[sequence[sequence.len() - 1] as usize];
-            let mut history = known(&sequence[..sequence.len() - 1]);
-            // After a repeat, the question is what led to the item.
-            history.retain(|&id| leaves_out_history || Some(id) != answer);
-            let query = history.last().copied();
-            let given = if leaves_out_history { history } else { query.into_iter().collect() };
-            probes.push(Probe { terms: query.map(|id| (vectors.unit(id), 1.0)).into_iter().collect(), given });
-            answers.push(answer);
-        }
-        let asked: Vec<Probe> = probes.iter().filter(|probe| !probe.terms.is_empty()).cloned().collect();
-        let found = Finder::new(vectors, &Search::top(top), &Device::Cpu).and_then(|finder| finder.find(&asked));
-        let mut found = found.unwrap_or_default().into_iter();
-        let mut popular: Vec<usize> = (0..vectors.len()).collect();
-        popular.sort_by(|&a, &b| popularity(vectors, b).total_cmp(&popularity(vectors, a)));
-
-        let (mut own, mut baseline) = (Vec::new(), Vec::new());
-        for (probe, &answer) in probes.iter().zip(&answers) {
-            let nearest = if probe.terms.is_empty() { Vec::new() } else { found.next().unwrap_or_default() };
-            own.push(nearest.iter().position(|hit| Some(hit.position) == answer));
-            baseline.push(
-                popular.iter().filter(|id| !probe.given.contains(id)).take(top).position(|&id| Some(id) == answer),
-            );
-        }
-        let hits = |ranks: &[Option<usize>]| ranks.iter().map(|rank| f64::from(rank.is_some())).collect::<Vec<_>>();
-        let reciprocal = |ranks: &[Option<usize>]| {
-            ranks.iter().map(|rank| rank.map_or(0.0, |rank| 1.0 / (rank + 1) as f64)).collect::<Vec<_>>()
+    /// The events in `path`, as what the users of `config.corpus` took after their histories there.
+    pub fn future(path: impl AsRef<Path>, config: &Config) -> Result<Self> {
+        config.check_ranges()?;
+        let (path, description) = (path.as_ref().to_owned(), config.description()?);
+        let Content::Events(events) = &description.content else {
+            return Err(Error::Setting("future is a table of events; give column and group-by too".into()));
         };
-        let alternatives = vec![
-            statistics::mean(&format!("MRR@{top}"), &reciprocal(&own), total),
-            statistics::mean(&format!("popularity, recall@{top}"), &hits(&baseline), total),
-            statistics::mean(&format!("popularity, MRR@{top}"), &reciprocal(&baseline), total),
-        ];
-        let whole = statistics::mean("", &if asked.is_empty() { Vec::new() } else { hits(&own) }, total);
-        let scored = set.evaluation(Kind::NextItem, vectors.len(), (whole, hits(&own).into_iter().map(Some).collect()));
-        let digest = |sequence: &Vec<u32>| {
-            let is_known = |id: &&u32| positions[**id as usize].is_some();
-            sequence.last().filter(is_known)?;
-            seen::sequence_digest(
-                sequence.iter().filter(is_known).map(|&id| seen::name_digest(&self.names[id as usize])),
-            )
-        };
-        let warning = self.origin.warning(set, vectors, self.sequences.iter().filter_map(digest));
-        Evaluation { measure: format!("recall@{top}"), alternatives, warning, ..scored }
+        if config.corpus.iter().any(|own| files::same(own, &path)) {
+            return Err(Error::Setting(format!("{} cannot be both the past and the future", path.display())));
+        }
+        let (past, future) =
+            (Source::list_to_read(&config.corpus)?, Source::list_to_read(std::slice::from_ref(&path))?);
+        let read = || NextItems::future(&past, &future, events, &description, &config.run);
+        Ok(Self { items: Items::NextItems(config.run.thread_pool()?.install(read)?), path })
     }
 }
 
@@ -203,7 +113,7 @@ impl Links {
     }
 
     pub fn items(&self) -> Vec<Item> {
-        self.edges.iter().map(|edge| text(&self.names, edge)).collect()
+        self.edges.iter().map(|edge| Item::of_names(&self.names, edge)).collect()
     }
 
     pub fn evaluate(&self, set: &Benchmark, vectors: &Vectors) -> Evaluation {
@@ -224,7 +134,7 @@ impl Links {
                 outcomes,
             )
         };
-        let baseline = auc("popularity", &|a, b| popularity(vectors, a) * popularity(vectors, b)).0;
+        let baseline = auc("popularity", &|a, b| vectors.popularity(a) * vectors.popularity(b)).0;
         let scored =
             set.evaluation(Kind::Links, vectors.len(), auc("", &|a, b| dot(&vectors.unit(a), &vectors.unit(b)).into()));
         let alternatives = vectors.counts().map(|_| baseline).into_iter().collect();

@@ -2,16 +2,19 @@
 
 mod analogies;
 mod common;
+mod cooccurrence;
 mod cosines;
 mod encoded;
 mod held_out;
 mod labelled;
 mod layouts;
+mod next_items;
 mod overlap;
 mod pairs;
 mod parse;
 mod sentences;
 mod statistics;
+mod tuning;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +22,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Serialize;
 
+use crate::analysis::recommend::ItemVectors;
 use crate::basics::error::Result;
+use crate::config::Rule;
 use crate::embeddings::encoders::Passage;
 use crate::embeddings::vectors::{Choice, Mean, Vectors, unit};
 pub use common::CommonWords;
@@ -38,7 +43,7 @@ pub enum Kind {
     Choice,
     /// Rated sentence pairs, scored as word pairs are.
     Sentences,
-    /// The last item of each sequence, scored by how often it is among the nearest to the item before.
+    /// The items that users took next, scored by how often they are among those that are recommended.
     NextItem,
     /// Edges against random pairs of nodes, scored by the area under the ROC curve of their cosines.
     Links,
@@ -60,10 +65,12 @@ pub struct Protocol {
     pub unknown_words: bool,
     /// Ask about, and answer with, only these words, so that the scores of several models compare.
     pub within: Option<Arc<CommonWords>>,
-    /// The k of recall@k and MRR@k.
+    /// The k of recall@k, MRR@k and NDCG@k.
     pub top: usize,
     /// The labels that a classifier predicts for each text.
     pub labels: Choice,
+    /// How items are recommended, if not by the [vectors' own rule](Vectors::rule).
+    pub rule: Option<Rule>,
 }
 
 impl Default for Protocol {
@@ -76,6 +83,7 @@ impl Default for Protocol {
             within: None,
             top: 20,
             labels: Choice::default(),
+            rule: None,
         }
     }
 }
@@ -189,6 +197,13 @@ pub struct Item {
     pub rating: Option<f64>,
 }
 
+impl Item {
+    fn of_names<'a>(names: &[Vec<u8>], ids: impl IntoIterator<Item = &'a u32>) -> Self {
+        let words = ids.into_iter().map(|&id| String::from_utf8_lossy(&names[id as usize]).into_owned()).collect();
+        Self { section: String::new(), words, rating: None }
+    }
+}
+
 /// An evaluation set.
 #[derive(Clone, Debug)]
 pub struct Benchmark {
@@ -205,7 +220,7 @@ enum Items {
     Analogies(Vec<Section>),
     /// The prompt, the right choice, then the wrong ones.
     Choices(Vec<Vec<String>>),
-    NextItems(held_out::NextItems),
+    NextItems(next_items::NextItems),
     Links(held_out::Links),
     Labelled(labelled::LabelledTexts),
 }
@@ -273,9 +288,25 @@ impl Benchmark {
                 let whole = self.evaluation(Kind::Analogy, candidates.len(), (scores.whole, scores.outcomes));
                 Evaluation { sections: scores.sections, alternatives: scores.baselines, ..whole }
             }
-            Items::NextItems(set) => set.evaluate(self, vectors, protocol),
+            Items::NextItems(set) => set.evaluate(self, &ItemVectors::of(vectors), protocol),
             Items::Links(set) => set.evaluate(self, vectors),
             Items::Labelled(set) => set.evaluate(self, vectors.classifier(), protocol),
+        }
+    }
+
+    /// As [`evaluate`](Self::evaluate), for vectors whose matrices are in no file.
+    pub(crate) fn evaluate_with_matrices(&self, vectors: &ItemVectors, protocol: &Protocol) -> Evaluation {
+        match &self.items {
+            Items::NextItems(set) => set.evaluate(self, vectors, protocol),
+            _ => self.evaluate(&vectors.given, protocol),
+        }
+    }
+
+    /// The rule that recommends this set's items best, if it has any.
+    pub(crate) fn best_rule(&self, vectors: &ItemVectors) -> Result<Option<Rule>> {
+        match &self.items {
+            Items::NextItems(set) => tuning::choose(set, vectors).map(Some),
+            _ => Ok(None),
         }
     }
 

@@ -9,6 +9,7 @@ mod outputs;
 mod packed;
 mod plain;
 pub mod table;
+#[doc(hidden)]
 pub mod table_writer;
 mod write_back;
 

@@ -15,6 +15,8 @@ use super::{Packing, as_text, replace_packed};
 use crate::basics::error::{Error, Result};
 
 const ROWS_IN_A_GROUP: usize = 1 << 19;
+/// Fewer rows make a group if their texts and vectors have this many bytes.
+const BYTES_IN_A_GROUP: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum TableFormat {
@@ -46,6 +48,8 @@ pub enum ColumnKind {
     Rank,
     Count,
     Score,
+    /// A list of floats, which is not empty.
+    Vector,
 }
 
 pub enum Cell<'a> {
@@ -53,6 +57,7 @@ pub enum Cell<'a> {
     Rank(i32),
     Count(u64),
     Score(f32),
+    Vector(&'a [f32]),
 }
 
 /// Whether the first row names the columns.
@@ -79,7 +84,18 @@ pub fn save_table(
     heading: Heading,
     fill: impl FnOnce(&mut TableWriter) -> Result<()>,
 ) -> Result<()> {
-    let (format, fail) = (TableFormat::named_by(path).unwrap_or(TableFormat::Tsv), Error::io("write", path));
+    save_table_as(path, TableFormat::named_by(path).unwrap_or(TableFormat::Tsv), columns, heading, fill)
+}
+
+/// The same, whatever the name.
+pub fn save_table_as(
+    path: &Path,
+    format: TableFormat,
+    columns: &[(&str, ColumnKind)],
+    heading: Heading,
+    fill: impl FnOnce(&mut TableWriter) -> Result<()>,
+) -> Result<()> {
+    let fail = Error::io("write", path);
     replace_packed(path, |out| {
         let sink = match format {
             TableFormat::Parquet => Sink::Parquet(Box::new(Groups::new(out, columns).map_err(fail)?)),
@@ -107,6 +123,7 @@ impl TableWriter<'_> {
                 Cell::Rank(rank) => rank.to_string().into_bytes().into(),
                 Cell::Count(count) => count.to_string().into_bytes().into(),
                 Cell::Score(score) => score.to_string().into_bytes().into(),
+                Cell::Vector(values) => format!("{values:?}").into_bytes().into(),
             }
         };
         match &mut self.sink {
@@ -123,6 +140,8 @@ enum Values {
     Ranks(Vec<i32>),
     Counts(Vec<i64>),
     Scores(Vec<f32>),
+    /// With each value's level of repetition: 0 where a list starts, and else 1.
+    Vectors(Vec<f32>, Vec<i16>),
 }
 
 struct Groups<'a> {
@@ -131,6 +150,18 @@ struct Groups<'a> {
     writer: SerializedFileWriter<Vec<u8>>,
     columns: Vec<Values>,
     rows: usize,
+    bytes: usize,
+}
+
+/// In the three levels that Parquet's standard asks for.
+fn list_of_floats(name: &str) -> io::Result<Arc<Type>> {
+    let element = Type::primitive_type_builder("element", Physical::FLOAT).with_repetition(Repetition::REQUIRED);
+    let list = Type::group_type_builder("list")
+        .with_repetition(Repetition::REPEATED)
+        .with_fields(vec![element.build()?.into()]);
+    let column =
+        Type::group_type_builder(name).with_repetition(Repetition::REQUIRED).with_logical_type(Some(LogicalType::List));
+    Ok(column.with_fields(vec![list.build()?.into()]).build()?.into())
 }
 
 impl<'a> Groups<'a> {
@@ -142,6 +173,11 @@ impl<'a> Groups<'a> {
                 ColumnKind::Rank => (Physical::INT32, None, Values::Ranks(Vec::new())),
                 ColumnKind::Count => (Physical::INT64, None, Values::Counts(Vec::new())),
                 ColumnKind::Score => (Physical::FLOAT, None, Values::Scores(Vec::new())),
+                ColumnKind::Vector => {
+                    fields.push(list_of_floats(name)?);
+                    columns.push(Values::Vectors(Vec::new(), Vec::new()));
+                    continue;
+                }
             };
             let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
             fields.push(Arc::new(field.with_repetition(Repetition::REQUIRED).build()?));
@@ -150,13 +186,22 @@ impl<'a> Groups<'a> {
         let schema = Type::group_type_builder("table").with_fields(fields).build()?;
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
         let writer = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))?;
-        Ok(Self { out, writer, columns, rows: 0 })
+        Ok(Self { out, writer, columns, rows: 0, bytes: 0 })
     }
 
     fn add<'c>(&mut self, row: impl IntoIterator<Item = Cell<'c>>) -> io::Result<()> {
         for pair in self.columns.iter_mut().zip(row) {
             match pair {
-                (Values::Texts(own), Cell::Text(text)) => own.push((&*String::from_utf8_lossy(text)).into()),
+                (Values::Texts(own), Cell::Text(text)) => {
+                    own.push((&*String::from_utf8_lossy(text)).into());
+                    self.bytes += text.len();
+                }
+                (Values::Vectors(own, levels), Cell::Vector(values)) => {
+                    own.extend_from_slice(values);
+                    levels.push(0);
+                    levels.resize(own.len(), 1);
+                    self.bytes += size_of_val(values);
+                }
                 (Values::Ranks(own), Cell::Rank(rank)) => own.push(rank),
                 (Values::Counts(own), Cell::Count(count)) => own.push(count.try_into().unwrap_or(i64::MAX)),
                 (Values::Scores(own), Cell::Score(score)) => own.push(score),
@@ -164,7 +209,7 @@ impl<'a> Groups<'a> {
             }
         }
         self.rows += 1;
-        if self.rows == ROWS_IN_A_GROUP { self.write_group() } else { Ok(()) }
+        if self.rows == ROWS_IN_A_GROUP || self.bytes >= BYTES_IN_A_GROUP { self.write_group() } else { Ok(()) }
     }
 
     fn write_group(&mut self) -> io::Result<()> {
@@ -177,11 +222,16 @@ impl<'a> Groups<'a> {
                 Values::Ranks(own) => column.typed::<Int32Type>().write_batch(&take(own), None, None),
                 Values::Counts(own) => column.typed::<Int64Type>().write_batch(&take(own), None, None),
                 Values::Scores(own) => column.typed::<FloatType>().write_batch(&take(own), None, None),
+                Values::Vectors(own, levels) => {
+                    let all_defined = vec![1; own.len()];
+                    column.typed::<FloatType>().write_batch(&take(own), Some(&all_defined), Some(&take(levels)))
+                }
             }?;
             column.close()?;
         }
         group.close()?;
         self.rows = 0;
+        self.bytes = 0;
         self.out.write_all(&take(self.writer.inner_mut()))
     }
 

@@ -10,7 +10,7 @@ mod terminal;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use analysis::{bias, change, classify, documents, eval, plot, senses};
+use analysis::{bias, change, classify, documents, eval, plot, recommend, search, senses};
 use arguments::{job, source};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use embeddings::session::Question;
@@ -79,8 +79,12 @@ enum Command {
     Classify(classify::Classify),
     /// Give new documents their vectors
     Infer(documents::Infer),
-    /// Rank documents against a text or another document
-    Search(documents::Search),
+    /// Rank documents against texts or other documents
+    Search(search::Search),
+    /// Find the pairs of documents that are nearly the same
+    Duplicates(search::Duplicates),
+    /// List the best next items for every user, or after one history
+    Recommend(recommend::Recommend),
     /// Score models on word-pair, sentence-pair, analogy and multiple-choice sets, on labelled texts, or on held-out items and edges
     Eval(eval::Eval),
     /// Group a word's uses in a corpus by sense, with an encoder
@@ -132,6 +136,8 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
         Command::Classify(classify) => classify.run(console),
         Command::Infer(infer) => infer.run(console),
         Command::Search(search) => search.run(console),
+        Command::Duplicates(duplicates) => duplicates.run(console),
+        Command::Recommend(recommend) => recommend.run(console),
         Command::Senses(senses) => senses.run(console),
         Command::Bias(bias) => bias.run(console),
         Command::Change(change) => change.run(console),

@@ -16,6 +16,7 @@ use crate::basics::container::is_container;
 use crate::basics::error::{Error, Result};
 use crate::basics::files::{Input, foreign};
 use crate::basics::subwords::Hashing;
+use crate::config::Storage;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::Vectors;
 pub use quantise::Quantisation;
@@ -53,6 +54,10 @@ pub enum Format {
     /// A product-quantised firth model, with a byte for every four values
     #[value(name = "firth-pq", alias = "pq")]
     FirthPq,
+    /// A table with the columns id and vector, a list of floats
+    Parquet,
+    /// The same as PostgreSQL's COPY reads it for pgvector, with a header
+    Csv,
 }
 
 impl Vectors {
@@ -93,6 +98,11 @@ impl Vectors {
             Some(classifier) => classifier.export(path, format),
             None => write::write(self, path.as_ref(), format),
         }
+    }
+
+    /// Saves them as a firth model that names a digest of what they were made from.
+    pub(crate) fn save_with_input(&self, path: &Path, key: &str, digest: u32) -> Result<()> {
+        write::save_model(self, path, Storage::F32, [(key.to_owned(), digest)].into())
     }
 
     /// Saves a small firth model with these vectors and their n-grams, replacing `path` atomically.

@@ -1,5 +1,6 @@
 //! Writing vectors in each format.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,8 @@ use half::f16;
 use rayon::prelude::*;
 
 use super::{Format, Quantisation, binary, fasttext, quantise, text};
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote};
+use crate::basics::files::table_writer::{Cell, ColumnKind, Heading, TableFormat, save_table_as};
 use crate::basics::files::{self, Staged};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
@@ -18,6 +20,17 @@ use crate::embeddings::vectors::{Values, Vectors};
 use crate::reading::counts::market;
 
 impl Format {
+    /// The format that a file's name asks for, if only one has that ending.
+    pub fn named_by(path: &Path) -> Option<Self> {
+        match (TableFormat::named_by(path), path.extension().map(|ending| ending.to_ascii_lowercase())) {
+            (Some(TableFormat::Parquet), _) => Some(Self::Parquet),
+            (Some(TableFormat::Csv), _) => Some(Self::Csv),
+            (_, Some(ending)) if ending == "npy" => Some(Self::Npy),
+            (_, Some(ending)) if ending == "firth" => Some(Self::Firth),
+            _ => None,
+        }
+    }
+
     /// Every file that an export to `path` writes: `path`, and any that hold its labels.
     pub fn files(self, path: &Path) -> Vec<PathBuf> {
         let mut files = vec![path.to_owned()];
@@ -32,7 +45,9 @@ impl Format {
             | Self::Firth
             | Self::FirthF16
             | Self::FirthInt8
-            | Self::FirthPq => {}
+            | Self::FirthPq
+            | Self::Parquet
+            | Self::Csv => {}
         }
         files
     }
@@ -62,8 +77,10 @@ pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
             vec![stage(path, |out| model.write(out))?]
         }
         Format::MatrixMarket => stage_matrix_market(vectors, &paths)?,
-        Format::Firth => return save_model(vectors, path, Storage::F32),
-        Format::FirthF16 => return save_model(vectors, path, Storage::F16),
+        Format::Csv => vec![stage_csv(vectors, path)?],
+        Format::Parquet => return save_parquet(vectors, path),
+        Format::Firth => return save_model(vectors, path, Storage::F32, BTreeMap::new()),
+        Format::FirthF16 => return save_model(vectors, path, Storage::F16, BTreeMap::new()),
         Format::FirthInt8 => return save_quantised(vectors, path, Quantisation::Int8),
         Format::FirthPq => return save_quantised(vectors, path, Quantisation::Product(None)),
     };
@@ -132,6 +149,43 @@ fn stage_projector(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Staged>> 
     Ok(vec![values, stage_lines(&paths[1], &(0..vectors.len()).map(label).collect())?])
 }
 
+/// Databases take only valid text as an id.
+fn check_ids(vectors: &Vectors) -> Result<()> {
+    vectors.words.refuse(b"\0", "a zero byte")?;
+    match vectors.words().find(|id| std::str::from_utf8(id).is_err()) {
+        Some(id) => Err(Error::Data(format!("the key {} is not valid UTF-8, which this format needs", quote(id)))),
+        None => Ok(()),
+    }
+}
+
+/// An id must join with the user's own tables, so it gets no apostrophe.
+fn stage_csv(vectors: &Vectors, path: &Path) -> Result<Staged> {
+    check_ids(vectors)?;
+    if let Some(id) = vectors.words().find(|id| files::as_text(id) != *id) {
+        tracing::warn!(
+            "{} is for a database: a spreadsheet would run ids such as {} as formulas",
+            path.display(),
+            quote(id)
+        );
+    }
+    let row = |id: &[u8], values: &[f32], out: &mut Vec<u8>| {
+        let id = String::from_utf8_lossy(id).replace('"', "\"\"");
+        let values: Vec<String> = values.iter().map(f32::to_string).collect();
+        out.extend_from_slice(format!("\"{id}\",\"[{}]\"\n", values.join(",")).as_bytes());
+    };
+    stage(path, |out| write_rows(vectors, b"id,vector\n", out, row))
+}
+
+fn save_parquet(vectors: &Vectors, path: &Path) -> Result<()> {
+    check_ids(vectors)?;
+    let columns = [("id", ColumnKind::Text), ("vector", ColumnKind::Vector)];
+    save_table_as(path, TableFormat::Parquet, &columns, Heading::Always, |table| {
+        let mut spare = Vec::new();
+        let mut ids = vectors.words().enumerate();
+        ids.try_for_each(|(row, id)| table.add([Cell::Text(id), Cell::Vector(vectors.rows(row..row + 1, &mut spare))]))
+    })
+}
+
 fn stage_matrix_market(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Staged>> {
     let (Values::Sparse(matrix), Some(model)) = (&vectors.values, &vectors.model) else {
         return Err(Error::Setting(
@@ -147,7 +201,12 @@ fn stage_matrix_market(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Stage
 }
 
 /// Hands `save` all but the matrix of a model with only these vectors.
-fn with_contents(vectors: &Vectors, precision: Storage, save: impl FnOnce(&Contents) -> Result<()>) -> Result<()> {
+fn with_contents(
+    vectors: &Vectors,
+    precision: Storage,
+    inputs: BTreeMap<String, u32>,
+    save: impl FnOnce(&Contents) -> Result<()>,
+) -> Result<()> {
     let mut settings = Settings { dim: vectors.dim(), precision: precision.precision(), ..Settings::default() };
     vectors.spelling.impose(&mut settings);
     if let Some(ngrams) = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords()) {
@@ -162,6 +221,7 @@ fn with_contents(vectors: &Vectors, precision: Storage, save: impl FnOnce(&Conte
         settings: &settings,
         training: Training {
             device: "none: exported vectors".into(),
+            inputs,
             seen: (*vectors.seen).clone(),
             ..Training::default()
         },
@@ -172,13 +232,13 @@ fn with_contents(vectors: &Vectors, precision: Storage, save: impl FnOnce(&Conte
 pub fn save_quantised(vectors: &Vectors, path: &Path, quantisation: Quantisation) -> Result<()> {
     vectors.check_dense()?;
     files::check_writable(path)?;
-    with_contents(vectors, Storage::F32, |contents| {
+    with_contents(vectors, Storage::F32, BTreeMap::new(), |contents| {
         contents.save_quantised(path, &quantise::encode(vectors, quantisation)?, &[])
     })
 }
 
 /// A model with only these vectors, or with the rows that they are made of if they have n-grams.
-fn save_model(vectors: &Vectors, path: &Path, precision: Storage) -> Result<()> {
+pub fn save_model(vectors: &Vectors, path: &Path, precision: Storage, inputs: BTreeMap<String, u32>) -> Result<()> {
     let (len, dim) = (vectors.len(), vectors.dim());
     let ngrams = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords());
     let buckets = ngrams.map_or(0..0, |ngrams| ngrams.bucket_rows());
@@ -194,7 +254,7 @@ fn save_model(vectors: &Vectors, path: &Path, precision: Storage) -> Result<()> 
         Ok(values)
     };
     let shape = Shape { rows: [len + buckets.len(), 0], dim, precision };
-    with_contents(vectors, precision, |contents| contents.save(path, &shape, &[], read))
+    with_contents(vectors, precision, inputs, |contents| contents.save(path, &shape, &[], read))
 }
 
 pub fn check_range(values: &[f32], precision: Storage) -> Result<()> {

@@ -18,7 +18,8 @@ use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
 use crate::config::description::entries;
 use crate::config::{
-    Config, Description, Device, MOST_DEVICES, Precision, ReadingPart, RunOptions, Settings, Side, Storage, WordVectors,
+    Config, Description, Device, MOST_DEVICES, Precision, ReadingPart, Rule, RunOptions, Settings, Side, Storage,
+    WordVectors,
 };
 use crate::reading::corpus::seen::Seen;
 use crate::reading::counts::Sparse;
@@ -108,7 +109,10 @@ pub struct Training {
     /// Where a distilled model came from. Of its settings, only `dim`, `seed` and those for reading then apply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub teacher: Option<Teacher>,
-    /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`.
+    /// How to recommend, if held-out events have chosen that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recommending: Option<Rule>,
+    /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`, or for an `index`.
     pub(crate) inputs: BTreeMap<String, u32>,
     /// A sample of the edges or the sequences that it was trained on, with those of a model that it continues.
     #[serde(default, skip_serializing_if = "Seen::is_empty")]

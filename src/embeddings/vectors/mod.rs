@@ -247,6 +247,11 @@ impl Vectors {
         Some(&self.counts.as_ref()?[..self.len()])
     }
 
+    /// A word's count. A file without counts is in the order of frequency.
+    pub(crate) fn popularity(&self, id: usize) -> f64 {
+        self.counts().map_or(1.0 / (id + 1) as f64, |counts| counts[id] as f64)
+    }
+
     /// All values, row after row, if they are stored that way as 32-bit floats.
     pub fn as_slice(&self) -> Option<&[f32]> {
         let all = match &self.values {

@@ -15,7 +15,7 @@ use crate::reading::table::{self, Rows, Wanted};
 use crate::reading::text::{Source, Spelling};
 
 /// Enough for a score, and few enough to keep in memory.
-const MOST_QUESTIONS: usize = 100_000;
+pub const MOST_QUESTIONS: usize = 100_000;
 const MOST_ITEMS_IN_QUESTIONS: usize = 10_000_000;
 
 /// A group's items, or those of one of its sessions.
@@ -35,7 +35,14 @@ pub fn read(
     run: &RunOptions,
     mut take: impl FnMut(Sequence) -> Result<()>,
 ) -> Result<Words> {
-    let (sorter, items, groups) = gather(sources, events, description, run)?;
+    let (mut groups, key) = (HashMap::<u64, Vec<u8>>::default(), Key::new(0, Purpose::Name));
+    let (sorter, items) = gather(sources, events, description, run, |name| {
+        let digest = key.with_name(name).bits();
+        if description.documents.is_some() {
+            groups.entry(digest).or_insert_with(|| name.to_vec());
+        }
+        Ok(digest)
+    })?;
     let (mut questions, mut items_in_questions) = (0, 0);
     let mut end = |last: &Event, sequence: &mut Vec<u32>| {
         run.stop.check()?;
@@ -61,28 +68,55 @@ pub fn read(
         previous = Some(*event);
         Ok(())
     })?;
-    let last =
-        previous.ok_or_else(|| Error::Data("the table has no events: no row has all the wanted cells".into()))?;
-    end(&last, &mut sequence)?;
+    previous.map(|last| end(&last, &mut sequence)).transpose()?;
     Ok(items)
 }
 
-type GroupNames = HashMap<u64, Vec<u8>>;
+/// Each user's items in order, whatever the pauses between them. Users are numbered in the order of their first rows.
+pub struct Histories(Sorter);
 
+impl Histories {
+    /// Returns the names of the users and of the items too.
+    pub fn read(
+        sources: &[Source],
+        events: &Events,
+        description: &Description,
+        run: &RunOptions,
+    ) -> Result<(Self, Words, Words)> {
+        let mut users = Names::default();
+        let (sorter, items) = gather(sources, events, description, run, |name| users.number(name).map(u64::from))?;
+        Ok((Self(sorter), users.finish(), items))
+    }
+
+    pub fn each(self, mut take: impl FnMut(usize, &[u32]) -> Result<()>) -> Result<()> {
+        let (mut user, mut items) = (0, Vec::new());
+        self.0.finish(|event| {
+            if event.group as usize != user {
+                take(user, &items)?;
+                user = event.group as usize;
+                items.clear();
+            }
+            items.push(event.item);
+            Ok(())
+        })?;
+        take(user, &items)
+    }
+}
+
+/// `group_of` gives a group's name the number that it is sorted by.
 fn gather(
     sources: &[Source],
     events: &Events,
     description: &Description,
     run: &RunOptions,
-) -> Result<(Sorter, Words, GroupNames)> {
+    mut group_of: impl FnMut(&[u8]) -> Result<u64>,
+) -> Result<(Sorter, Words)> {
     let columns: Vec<&str> =
         [&events.column, &events.group_by].into_iter().chain(&events.order_by).map(String::as_str).collect();
     let mut reader = table::Reader::new(&description.files, Wanted { names: &columns, rows: Rows::Records }, &run.stop);
     let mut times = times::Reader::new(events.date_format.as_deref(), events.session_gap)?;
     let mut sorter = Sorter::new(run.memory.0, &run.temp_folder())?;
-    let (mut items, mut groups) = (Names::default(), GroupNames::default());
-    let (spelling, key, keeps_groups) =
-        (Spelling::new(&description.tokenising), Key::new(0, Purpose::Name), description.documents.is_some());
+    let (mut items, spelling) = (Names::default(), Spelling::new(&description.tokenising));
     let mut incomplete = Incomplete::default();
     for source in sources {
         reader.read(source.path(), |row| {
@@ -92,10 +126,7 @@ fn gather(
             }
             row.check_names()?;
             let time = row.cells.get(2).map(|cell| times.read(cell)).transpose().map_err(|why| row.error(why))?;
-            let group = key.with_name(&row.cells[1]).bits();
-            if keeps_groups {
-                groups.entry(group).or_insert_with(|| row.cells[1].clone());
-            }
+            let group = group_of(&row.cells[1])?;
             sorter.push(Event::new(
                 group,
                 time.unwrap_or(Time::default()),
@@ -105,5 +136,8 @@ fn gather(
     }
     reader.finish()?;
     incomplete.warn();
-    Ok((sorter, items.finish(), groups))
+    if items.words.is_empty() {
+        return Err(Error::Data("the table has no events: no row has all the wanted cells".into()));
+    }
+    Ok((sorter, items.finish()))
 }

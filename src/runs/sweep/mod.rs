@@ -55,8 +55,9 @@ impl Sweep {
         if grid.is_empty() {
             return refuse("it has no [sweep] table with lists of values, such as window = [2, 5]".into());
         }
-        if let Some((key, _)) =
-            grid.iter().find(|(key, _)| ["output", "cache", "metrics", "eval", "resume"].contains(&key.as_str()))
+        if let Some((key, _)) = grid
+            .iter()
+            .find(|(key, _)| ["output", "cache", "metrics", "eval", "future", "resume"].contains(&key.as_str()))
         {
             return refuse(format!("{key} cannot be swept; put it above [sweep]"));
         }
@@ -71,8 +72,12 @@ impl Sweep {
         if let Some((key, _)) = grid.iter().find(|(key, _)| is_fixed(key)) {
             return refuse(format!("{key} cannot be swept, since all runs must be scored on the same held-out part"));
         }
-        let names =
-            base.run.eval.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        let names = base
+            .run
+            .eval
+            .iter()
+            .chain(&base.run.future)
+            .map(|path| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
         let sets = names.chain(["held out".into()]).zip(crate::runs::train::open_sets(&base)?).collect();
 
         if base.run.metrics.is_some() {

@@ -108,10 +108,11 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
     })
 }
 
-/// Those of `eval`, and then what `hold-out` keeps back.
+/// Those of `eval`, that of `future`, and then what `hold-out` keeps back.
 pub fn open_sets(config: &Config) -> Result<Vec<Benchmark>> {
     let held_out = (config.settings.hold_out > 0.0).then(|| Benchmark::held_out(config));
-    config.run.eval.iter().map(|path| Benchmark::open_for(path, config)).chain(held_out).collect()
+    let future = config.run.future.iter().map(|path| Benchmark::future(path, config));
+    config.run.eval.iter().map(|path| Benchmark::open_for(path, config)).chain(future).chain(held_out).collect()
 }
 
 /// A checked config, with what it names opened.
@@ -139,8 +140,10 @@ fn check_settings(config: &Config) -> Result<&Path> {
     config.check_combination()?;
     if config.count_matrix.is_none() {
         let sources = Source::list(&config.corpus)?;
-        if config.settings.hold_out > 0.0 && sources.iter().any(|source| source.file().is_none()) {
-            return Err(Error::Setting("hold-out reads the corpus twice, so it must be a file".into()));
+        let is_read_twice = config.settings.hold_out > 0.0 || config.run.future.is_some();
+        if is_read_twice && sources.iter().any(|source| source.file().is_none()) {
+            let key = if config.settings.hold_out > 0.0 { "hold-out" } else { "future" };
+            return Err(Error::Setting(format!("{key} reads the corpus twice, so it must be a file")));
         }
     }
     config.output.as_deref().ok_or_else(|| {
@@ -158,7 +161,8 @@ pub fn check(config: &Config) -> Result<&Path> {
     let output = check_settings(config)?;
     let model = config.settings.model;
     let takes_steps = model.takes_steps();
-    if !takes_steps && (!config.run.eval.is_empty() || config.settings.hold_out > 0.0) && files::is_stream(output) {
+    let is_scored = !config.run.eval.is_empty() || config.run.future.is_some() || config.settings.hold_out > 0.0;
+    if !takes_steps && is_scored && files::is_stream(output) {
         return Err(Error::Setting(format!(
             "model {model} is scored from its file, so with eval the output must be one"
         )));

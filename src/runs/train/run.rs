@@ -122,6 +122,7 @@ pub(super) fn run(
     let mut run = Run { job, work, shape, checkpoint, has_checkpoint, is_at_rest: true, backend, monitor, contents };
     let scores = run
         .take_steps(listener)
+        .and_then(|()| run.choose_rule())
         .and_then(|()| if job.ranks.is_first() { run.save(job.output) } else { Ok(()) })
         .and_then(|()| run.score())
         .map_err(|error| run.fail(error))?;
@@ -178,6 +179,9 @@ impl Run<'_> {
             }
             if let Some(progress) = &latest.filter(|latest| latest.epoch_done) {
                 if let Some(metrics) = &mut metrics {
+                    if self.monitor.state.steps == work.steps() {
+                        self.choose_rule()?;
+                    }
                     metrics.add(progress, &self.score()?);
                 }
                 if let Some(on_epoch) = listener.on_epoch.as_mut().filter(|_| !interrupted) {
@@ -205,6 +209,15 @@ impl Run<'_> {
         self.contents.save(path, &self.shape, &[], |side, rows| self.backend.read(side, rows))?;
         self.has_checkpoint |= Some(path) == self.checkpoint;
         tracing::debug!("saved {} at step {}", path.display(), self.monitor.state.steps);
+        Ok(())
+    }
+
+    /// Once, at the end of the run.
+    fn choose_rule(&mut self) -> Result<()> {
+        if self.contents.training.recommending.is_none() {
+            let rule = scoring::best_rule(self.job, self.backend.as_mut(), &self.shape, &self.contents)?;
+            self.contents.training.recommending = rule;
+        }
         Ok(())
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::Job;
 use crate::analysis::eval::{Evaluation, Protocol};
+use crate::analysis::recommend::ItemVectors;
 use crate::basics::error::Result;
 use crate::basics::files::Spill;
 use crate::basics::ranges::split;
 use crate::basics::simd;
 use crate::basics::words::Words;
-use crate::config::{Shape, Side};
+use crate::config::{Rule, Shape, Side};
 use crate::embeddings::model::{self, Contents, Matrix};
 use crate::embeddings::vectors::classifier::Parts;
 use crate::embeddings::vectors::{Classifier, Values, Vectors};
@@ -34,11 +35,36 @@ pub(super) fn score(
         let classifier = classifier(job, backend, shape, contents)?;
         return job.sets.iter().map(|set| set.evaluate_classifier(&classifier, &Protocol::default())).collect();
     }
+    let vectors = vectors(job, backend, shape, contents)?;
+    Ok(job.sets.iter().map(|set| set.evaluate_with_matrices(&vectors, &Protocol::default())).collect())
+}
+
+/// How to recommend, if there are held-out items to choose that by.
+pub(super) fn best_rule(
+    job: Job,
+    backend: &mut dyn Backend,
+    shape: &Shape,
+    contents: &Contents,
+) -> Result<Option<Rule>> {
+    let holds_out_items = job.config.settings.hold_out > 0.0 && job.config.run.group_by.is_some();
+    let Some(held_out) = job.sets.last().filter(|_| holds_out_items) else { return Ok(None) };
+    let rule = held_out.best_rule(&vectors(job, backend, shape, contents)?)?;
+    rule.inspect(|rule| tracing::info!("the held-out items choose to recommend as with {rule}"));
+    Ok(rule)
+}
+
+fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Contents) -> Result<ItemVectors> {
     let (settings, dim) = (contents.settings, contents.settings.dim);
     let words: Words = contents.words.iter().take(SCORED_WORDS).collect();
     let mut read =
         |side: Side, rows: Range<usize>| backend.read(side, rows).map(|values| shape.columns(values, 0..dim));
     let word_pieces = split(0..words.len(), ROWS_IN_A_PIECE);
+    let mut matrices = None;
+    if job.config.run.group_by.is_some() && ItemVectors::has_matrices(settings) {
+        let mut whole =
+            |side| read(side, 0..words.len()).map(|values| Vectors::from_values(words.clone(), dim, values));
+        matrices = Some([whole(Side::Input)?, whole(Side::Output)?]);
+    }
 
     let vectors = if let Some(hashing) = settings.hashing() {
         // The buckets may be most of the model, so they go through a file.
@@ -63,7 +89,7 @@ pub(super) fn score(
     let mut vectors = vectors.with_counts(counts)?;
     vectors.spelling = Spelling::of(settings);
     vectors.seen = contents.training.seen.clone().into();
-    Ok(job.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect())
+    Ok(ItemVectors { given: vectors, matrices, rule: contents.training.recommending.unwrap_or_default() })
 }
 
 fn classifier(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Contents) -> Result<Classifier> {

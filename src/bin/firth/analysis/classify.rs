@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use clap::Args;
 use firth::Result;
 use firth::classify::{Classified, Classifier};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::arguments::labels::{self, Threshold};
 use crate::arguments::reading::{self, Reading};
 use crate::arguments::source::check_outputs;
-use crate::terminal::console::{Console, Stream};
+use crate::terminal::console::{Console, Stream, push_cell};
 
 #[derive(Args)]
 pub struct Classify {
@@ -61,45 +61,38 @@ impl Classify {
             return console.print(&json!({ "output": output.display().to_string(), "texts": texts }), String::new);
         }
 
-        let (mut stream, mut is_first) = (Stream::new(), true);
+        let mut stream = Stream::new();
         classifier.classify(&config, &choice, |block| {
             let mut out = Vec::new();
             for text in block {
                 if console.json {
-                    out.extend_from_slice(if is_first { b"[\n" } else { b",\n" });
-                    out.extend(as_json(&classifier, text).bytes());
+                    stream.push_record(&as_json(&classifier, text), &mut out);
                 } else {
                     push_line(&classifier, text, &mut out);
                 }
-                is_first = false;
             }
             stream.write(&out)
         })?;
-        match (console.json, is_first) {
-            (true, true) => stream.write(b"[]\n"),
-            (true, false) => stream.write(b"\n]\n"),
-            (false, _) => Ok(()),
-        }
+        if console.json { stream.end_records() } else { Ok(()) }
     }
 }
 
 /// The id, and then each label and its probability, between tabs.
 fn push_line(classifier: &Classifier, text: &Classified, out: &mut Vec<u8>) {
-    let in_one_cell = |&byte: &u8| if byte.is_ascii_whitespace() { b' ' } else { byte };
-    out.extend(text.id.iter().map(in_one_cell));
+    push_cell(out, &text.id);
     for label in &text.labels {
         out.push(b'\t');
-        out.extend(classifier.label(label.position).iter().map(in_one_cell));
+        push_cell(out, classifier.label(label.position));
         // Writing to memory cannot fail.
         let _ = write!(out, "\t{:.6}", label.probability);
     }
     out.push(b'\n');
 }
 
-fn as_json(classifier: &Classifier, text: &Classified) -> String {
+fn as_json(classifier: &Classifier, text: &Classified) -> Value {
     let labels = text.labels.iter().map(|own| {
         let probability = (f64::from(own.probability) * 1e6).round() / 1e6;
         json!({ "label": String::from_utf8_lossy(classifier.label(own.position)), "probability": probability })
     });
-    json!({ "id": String::from_utf8_lossy(&text.id), "labels": labels.collect::<Vec<_>>() }).to_string()
+    json!({ "id": String::from_utf8_lossy(&text.id), "labels": labels.collect::<Vec<_>>() })
 }

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use crate::arguments::encoder::{EncoderFlags, Shown};
 use crate::arguments::labels::{self, Threshold};
+use crate::arguments::rule::RuleFlags;
 use crate::arguments::sequences::Sequences;
 use crate::arguments::source::{self, Source};
 use crate::terminal::console::{Console, table};
@@ -58,6 +59,13 @@ pub struct Eval {
     #[command(flatten)]
     threshold: Threshold,
 
+    /// Take the files as the users' histories, and ask for their events in this table
+    #[arg(long, value_name = "FILE")]
+    future: Option<PathBuf>,
+
+    #[command(flatten)]
+    rule: RuleFlags,
+
     #[command(flatten)]
     encoder_flags: EncoderFlags,
 
@@ -81,14 +89,17 @@ struct Scored {
 
 impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
-        if !self.sequences.words && Classifier::recognises(&self.source.model)? {
+        let mut config = self.sequences.config(&self.source.model)?;
+        if config.run.group_by.is_none() && self.rule.are_given() {
+            return Err(Error::Setting("--pairing, --decay, --popularity and --repeats are for events".into()));
+        }
+        if !self.sequences.words && self.future.is_none() && Classifier::recognises(&self.source.model)? {
             return self.run_classifiers(console);
         }
         if self.threshold.threshold.is_some() {
             return Err(Error::Setting("--threshold is for a classifier".into()));
         }
-        let mut config = self.sequences.config(&self.source.model)?;
-        if config.reads_sequences() && config.settings.hold_out > 0.0 {
+        if config.reads_sequences() && config.settings.hold_out > 0.0 && self.future.is_none() {
             let share = config.settings.hold_out;
             tracing::info!("asking about the share {share} of each file; for a separate test file, give --hold-out 0");
         }
@@ -100,7 +111,13 @@ impl Eval {
                 Benchmark::open(path)
             }
         };
-        let sets = self.files.iter().map(open_set).collect::<Result<Vec<_>>>()?;
+        let sets = match &self.future {
+            None => self.files.iter().map(open_set).collect::<Result<Vec<_>>>()?,
+            Some(future) => {
+                config.corpus = self.files;
+                vec![Benchmark::future(future, &config)?]
+            }
+        };
         let mut protocol = Protocol::default();
         protocol.top = self.top.map_or(protocol.top, usize::from);
         protocol.cut_off = self.cut_off;
@@ -129,7 +146,12 @@ impl Eval {
         let mut scored = Vec::new();
         for ((vectors, path), name) in models.iter().zip(&paths).zip(source::names(&paths)) {
             let evaluations: Vec<Evaluation> = match vectors {
-                Some(vectors) => sets.iter().map(|set| set.evaluate(vectors, &protocol)).collect(),
+                Some(vectors) => {
+                    let rule = self.rule.rule(vectors, self.source.selection.matrix);
+                    rule.check()?;
+                    protocol.rule = Some(rule);
+                    sets.iter().map(|set| set.evaluate(vectors, &protocol)).collect()
+                }
                 None => {
                     let encoder = self.encoder_flags.open(path, None, Shown::DownloadsAndTexts, console)?;
                     sets.iter().map(|set| set.evaluate_encoder(&encoder, &protocol)).collect::<Result<_>>()?
@@ -254,7 +276,10 @@ fn rows(scored: &Evaluation, detail: Detail) -> Vec<Vec<String>> {
         .map_or(scored.file.clone(), |name| name.to_string_lossy().into_owned());
     let sections =
         scored.sections.iter().filter(|_| detail == Detail::Sections).map(|part| (format!("  : {}", part.name), part));
-    let parts = sections.chain(scored.alternatives.iter().map(|part| (format!("  {}", part.name), part)));
+    // A model's own scores come before its baselines', whose names have a comma.
+    let mut alternatives: Vec<_> = scored.alternatives.iter().collect();
+    alternatives.sort_by_key(|part| scored.kind == Kind::NextItem && part.name.contains(','));
+    let parts = sections.chain(alternatives.into_iter().map(|part| (format!("  {}", part.name), part)));
     let parts = parts.map(|(name, part)| row(name, part.score, part.interval, part.used, part.total));
     [row(name, scored.score, scored.interval, scored.used, scored.total)].into_iter().chain(parts).collect()
 }

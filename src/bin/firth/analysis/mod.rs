@@ -3,8 +3,11 @@
 pub mod bias;
 pub mod change;
 pub mod classify;
+mod collection;
 pub mod documents;
 pub mod eval;
 pub mod fasttext_queries;
 pub mod plot;
+pub mod recommend;
+pub mod search;
 pub mod senses;

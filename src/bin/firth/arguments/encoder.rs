@@ -10,7 +10,7 @@ use firth::{Error, Result, quote};
 use crate::terminal::console::Console;
 use crate::terminal::progress::{Counter, Unit};
 
-#[derive(Args)]
+#[derive(Args, Debug)]
 pub struct EncoderFlags {
     /// Take a transformer's vectors from this layer; 0 is its embeddings [default: its last]
     #[arg(long, value_name = "N")]

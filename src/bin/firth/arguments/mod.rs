@@ -1,9 +1,11 @@
 //! The arguments that several commands share.
 
+pub mod computing;
 pub mod encoder;
 pub mod job;
 pub mod labels;
 pub mod reading;
+pub mod rule;
 pub mod sequences;
 pub mod source;
 pub mod text;

@@ -14,6 +14,8 @@ pub trait Kind {
     /// That of the flags in the help.
     const HEADING: &str;
     const READS_SEQUENCES: bool = false;
+    /// The keys of those parts that have no bearing on it.
+    const LEFT_OUT: &[&str] = &[];
 }
 
 /// Lines of text, as they stand.
@@ -23,6 +25,8 @@ pub struct Words;
 pub struct Documents;
 /// Events, edges or labelled texts to score on.
 pub struct Sequences;
+/// Events, as the users' histories.
+pub struct Histories;
 
 impl Kind for Lines {
     const PARTS: &[ReadingPart] = &[ReadingPart::Files, ReadingPart::Text];
@@ -45,6 +49,13 @@ impl Kind for Sequences {
     const READS_SEQUENCES: bool = true;
 }
 
+impl Kind for Histories {
+    const PARTS: &[ReadingPart] = &[ReadingPart::Files, ReadingPart::Sequences];
+    const HEADING: &str = "Reading the events, by default as a firth model's corpus was read";
+    const READS_SEQUENCES: bool = true;
+    const LEFT_OUT: &[&str] = &["graph", "directed", "weighted", "adjacency", "bipartite", "hold-out", "session-gap"];
+}
+
 /// The flags that were typed.
 pub struct Reading<K> {
     keys: Vec<String>,
@@ -63,7 +74,8 @@ impl<K: Kind> Reading<K> {
     }
 
     fn flags() -> Vec<Arg> {
-        let keys = ReadingPart::keys(K::PARTS);
+        let mut keys = ReadingPart::keys(K::PARTS);
+        keys.retain(|key| !K::LEFT_OUT.contains(&key.as_str()));
         let is_offered = |flag: &&Arg| {
             let is_of_sequences = flag.get_help_heading() == Some(firth::SEQUENCES);
             keys.iter().any(|key| flag.get_long() == Some(key)) && (K::READS_SEQUENCES || !is_of_sequences)

@@ -25,12 +25,17 @@ pub struct Sequences {
 
 impl Sequences {
     pub fn config(&self, model: &Path) -> Result<Config> {
-        let is_own = !self.words && !Encoder::recognises(model) && model.is_file() && Model::recognises(model)?;
-        let stored = is_own.then(|| Model::open(model)).transpose()?.map(|model| model.config());
-        self.reading.over(stored.filter(Config::reads_sequences).unwrap_or_default())
+        self.reading.over(if self.words { Config::default() } else { as_trained(model)? })
     }
 
     pub fn are_given(&self) -> bool {
         !self.reading.keys().is_empty()
     }
+}
+
+/// The config of a firth model that was trained on events or edges, and else the defaults.
+pub fn as_trained(model: &Path) -> Result<Config> {
+    let is_own = !Encoder::recognises(model) && model.is_file() && Model::recognises(model)?;
+    let stored = is_own.then(|| Model::open(model)).transpose()?.map(|model| model.config());
+    Ok(stored.filter(Config::reads_sequences).unwrap_or_default())
 }

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use firth::vectors::Finder;
-use firth::{Device, Error, Metric, Neighbour, Result, Search, Vectors};
+use firth::{Metric, Neighbour, Result, Search, Vectors};
 use serde_json::json;
 
+use crate::arguments::computing::Computing;
 use crate::arguments::source::{self, Source, check_outputs};
 use crate::embeddings::session::neighbours;
 use crate::terminal::console::Console;
@@ -37,28 +38,22 @@ pub struct Neighbours {
     #[arg(long, value_name = "LIST")]
     among: Option<String>,
 
-    /// auto, cpu, gpu, or an index or part of a name from `firth devices`
-    #[arg(long, default_value = "auto")]
-    device: Device,
-
-    /// [default: the cores available]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    computing: Computing,
 }
 
 impl Neighbours {
     pub fn run(self, console: &Console) -> Result<()> {
         let list = self.among.as_ref().map(PathBuf::from).filter(|list| list.exists());
         check_outputs(console, [&self.output], list.iter().chain([&self.source.model]))?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
-        pool.build_global().map_err(|error| Error::Setting(format!("cannot start the threads ({error})")))?;
+        self.computing.start_threads()?;
         let vectors = self.source.open()?;
         let mut search = Search::top(self.top.get());
         search.metric = self.metric;
         search.among = self.among.map(|list| vectors.positions(&source::words(&list)?)).transpose()?;
 
         let (start, mut logged) = (Instant::now(), Instant::now());
-        Finder::new(&vectors, &search, &self.device)?.write_neighbours(&self.output, |done| {
+        Finder::new(&vectors, &search, &self.computing.device)?.write_neighbours(&self.output, |done| {
             if logged.elapsed() > BETWEEN_LOGS {
                 tracing::info!("{done} of {} words", vectors.len());
                 logged = Instant::now();

@@ -100,19 +100,41 @@ impl Console {
 }
 
 /// Standard output, for a result that comes in parts.
-pub struct Stream(io::Stdout);
+pub struct Stream {
+    out: io::Stdout,
+    has_records: bool,
+}
 
 impl Stream {
     pub fn new() -> Self {
-        Self(io::stdout())
+        Self { out: io::stdout(), has_records: false }
+    }
+
+    /// Appends a record of one long JSON list to `text`, which must be written next.
+    pub fn push_record(&mut self, record: &serde_json::Value, text: &mut Vec<u8>) {
+        text.extend_from_slice(if self.has_records { b",\n" } else { b"[\n" });
+        text.extend(record.to_string().bytes());
+        self.has_records = true;
+    }
+
+    pub fn end_records(&mut self) -> Result<()> {
+        self.write(if self.has_records { b"\n]\n" } else { b"[]\n" })
     }
 
     /// A closed pipe is an error too, which ends the command quietly.
     pub fn write(&mut self, text: &[u8]) -> Result<()> {
-        let written =
-            if self.0.is_terminal() { self.0.write_all(harmless(text).as_bytes()) } else { self.0.write_all(text) };
-        written.and_then(|()| self.0.flush()).map_err(firth::output_error)
+        let written = if self.out.is_terminal() {
+            self.out.write_all(harmless(text).as_bytes())
+        } else {
+            self.out.write_all(text)
+        };
+        written.and_then(|()| self.out.flush()).map_err(firth::output_error)
     }
+}
+
+/// Appends a name to a line of cells between tabs, with spaces for its own tabs and line ends.
+pub fn push_cell(line: &mut Vec<u8>, name: &[u8]) {
+    line.extend(name.iter().map(|&byte| if byte.is_ascii_whitespace() { b' ' } else { byte }));
 }
 
 #[cfg(unix)]

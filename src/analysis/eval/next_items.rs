@@ -1,0 +1,278 @@
+//! Scoring recommendations on the items that users took next.
+
+use foldhash::HashMap;
+
+use super::cooccurrence;
+use super::overlap::Origin;
+use super::{Benchmark, Evaluation, Item, Kind, Protocol, Subscore, statistics};
+use crate::analysis::recommend::{ItemVectors, Recommender};
+use crate::basics::error::{Error, Result};
+use crate::config::description::Events;
+use crate::config::{Description, Device, Rule, RunOptions};
+use crate::embeddings::vectors::Vectors;
+use crate::reading::corpus::seen;
+use crate::reading::sequences::events::{self, Histories, MOST_QUESTIONS};
+use crate::reading::text::Source;
+
+/// The events that co-occurrence is counted on.
+const MOST_COUNTED_EVENTS: usize = 20_000_000;
+/// Users whose rankings are held at once.
+const QUESTIONS_AT_ONCE: usize = 8192;
+
+/// Users' histories, and what they took next. Items are places in `names`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NextItems {
+    pub(super) names: Vec<Vec<u8>>,
+    pub(super) questions: Vec<Question>,
+    /// Sequences without any answer, for the baseline.
+    counted: Vec<Vec<u32>>,
+    /// `None` for a separate table of later events.
+    origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    pub history: Vec<u32>,
+    /// All different.
+    pub answers: Vec<u32>,
+}
+
+/// How good one list of items is.
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    recall: f64,
+    reciprocal_rank: f64,
+    pub ndcg: f64,
+}
+
+impl Marks {
+    /// From whether each of up to `top` items is one of so many answers.
+    fn of(list: impl Iterator<Item = bool>, answers: usize, top: usize) -> Self {
+        let gain = |place: usize| (place as f64 + 2.0).log2().recip();
+        let hits: Vec<usize> =
+            list.take(top).enumerate().filter_map(|(place, is_hit)| is_hit.then_some(place)).collect();
+        Self {
+            recall: hits.len() as f64 / answers as f64,
+            reciprocal_rank: hits.first().map_or(0.0, |&place| 1.0 / (place + 1) as f64),
+            ndcg: hits.iter().map(|&place| gain(place)).fold(0.0, |sum, own| sum + own)
+                / (0..answers.min(top)).map(gain).sum::<f64>(),
+        }
+    }
+}
+
+/// Keeps sequences while there is room.
+#[derive(Default)]
+struct Counted {
+    sequences: Vec<Vec<u32>>,
+    events: usize,
+}
+
+impl Counted {
+    fn add(&mut self, sequence: &[u32]) {
+        if self.events < MOST_COUNTED_EVENTS {
+            self.events += sequence.len();
+            self.sequences.push(sequence.to_vec());
+        }
+    }
+}
+
+impl NextItems {
+    /// The last items that `hold-out` keeps back, or those of all sequences if that is 0.
+    pub fn held_out(sources: &[Source], layout: &Events, description: &Description, run: &RunOptions) -> Result<Self> {
+        let asked = Events { hold_out: if layout.hold_out > 0.0 { layout.hold_out } else { 1.0 }, ..layout.clone() };
+        let (mut questions, mut counts, mut counted) = (Vec::new(), Vec::new(), Counted::default());
+        let names = events::read(sources, &asked, description, run, |sequence| {
+            for &id in sequence.items.iter().chain(&sequence.answer) {
+                counts.resize(counts.len().max(id as usize + 1), 0);
+                counts[id as usize] += 1;
+            }
+            counted.add(sequence.items);
+            questions.extend(
+                sequence.answer.map(|answer| Question { history: sequence.items.to_vec(), answers: vec![answer] }),
+            );
+            Ok(())
+        })?;
+        if questions.is_empty() {
+            return Err(Error::Data(
+                "no item is held out: that needs sequences of two or more, and a hold-out high enough; \
+                 give a table of later events as --future FILE, beside the table of the earlier ones"
+                    .into(),
+            ));
+        }
+        Ok(Self {
+            names: names.iter().map(<[u8]>::to_vec).collect(),
+            questions,
+            counted: counted.sequences,
+            origin: Some(Origin::of_events(layout, names, counts)),
+        })
+    }
+
+    /// All items of each user in `future`, after that user's history in `past`. The order in `future` does not matter.
+    pub fn future(
+        past: &[Source],
+        future: &[Source],
+        layout: &Events,
+        description: &Description,
+        run: &RunOptions,
+    ) -> Result<Self> {
+        let unordered = Events { order_by: None, date_format: None, session_gap: None, ..layout.clone() };
+        let (later, later_users, later_items) = Histories::read(future, &unordered, description, run)?;
+        let (earlier, users, items) = Histories::read(past, layout, description, run)?;
+        let mut names: Vec<Vec<u8>> = items.iter().map(<[u8]>::to_vec).collect();
+        let mut number = |item: &[u8]| {
+            items.find(item).unwrap_or_else(|| {
+                names.push(item.to_vec());
+                names.len() - 1
+            }) as u32
+        };
+        let ids: Vec<u32> = later_items.iter().map(&mut number).collect();
+
+        let (mut answers_of, mut newcomers) = (HashMap::default(), 0);
+        let spacing = later_users.len().div_ceil(MOST_QUESTIONS);
+        later.each(|later_user, later_items| {
+            let mut answers: Vec<u32> = later_items.iter().map(|&item| ids[item as usize]).collect();
+            answers.sort_unstable();
+            answers.dedup();
+            match users.find(later_users.get(later_user)) {
+                Some(user) if later_user.is_multiple_of(spacing) => drop(answers_of.insert(user, answers)),
+                Some(_) => {}
+                None => newcomers += 1,
+            }
+            Ok(())
+        })?;
+        let (mut questions, mut counted) = (Vec::new(), Counted::default());
+        earlier.each(|user, history| {
+            counted.add(history);
+            questions.extend(answers_of.remove(&user).map(|answers| Question { history: history.to_vec(), answers }));
+            Ok(())
+        })?;
+
+        let (later_name, earlier_name) = (future[0].name().display(), past[0].name().display());
+        if questions.is_empty() {
+            return Err(Error::Data(format!("no user of {later_name} has a history in {earlier_name}")));
+        }
+        if newcomers > 0 {
+            tracing::warn!(
+                "{newcomers} users of {later_name} have no history in {earlier_name}, and are not asked about"
+            );
+        }
+        if spacing > 1 {
+            tracing::info!("asking about one in {spacing} of the users of {later_name}");
+        }
+        Ok(Self { names, questions, counted: counted.sequences, origin: None })
+    }
+
+    /// The latest item of each history, and then the answers.
+    pub fn items(&self) -> Vec<Item> {
+        let item = |question: &Question| {
+            Item::of_names(&self.names, question.history.last().into_iter().chain(&question.answers))
+        };
+        self.questions.iter().map(item).collect()
+    }
+
+    pub(super) fn positions(&self, vectors: &Vectors) -> Vec<Option<usize>> {
+        self.names.iter().map(|name| vectors.position(name)).collect()
+    }
+
+    /// The share of the answers that their user has had before.
+    pub(super) fn share_of_repeats(&self) -> f64 {
+        let each = self.questions.iter().flat_map(|own| own.answers.iter().map(|answer| own.history.contains(answer)));
+        let (repeats, answers) =
+            each.fold((0, 0), |(repeats, answers), is_repeat| (repeats + u32::from(is_repeat), answers + 1));
+        f64::from(repeats) / f64::from(answers)
+    }
+
+    /// An answer without a vector is a miss, so that a smaller vocabulary gains nothing.
+    pub fn evaluate(&self, set: &Benchmark, vectors: &ItemVectors, protocol: &Protocol) -> Evaluation {
+        let (top, total, given) = (protocol.top.max(1), self.questions.len(), &vectors.given);
+        let rule = protocol.rule.unwrap_or(vectors.rule);
+        let positions = self.positions(given);
+        let can_ask =
+            self.questions.iter().flat_map(|own| &own.history).any(|&item| positions[item as usize].is_some());
+        let own = Recommender::of(vectors, &rule, top, &Device::Cpu)
+            .and_then(|recommender| marks(&recommender, &self.questions, &positions, top))
+            .inspect_err(|error| tracing::warn!("{error}"));
+        let own = own.ok().filter(|_| can_ask).unwrap_or_default();
+        let popular = self.marks_of_popularity(given, &positions, &rule, top);
+        let histories: Vec<&[u32]> = self.questions.iter().map(|own| &own.history[..]).collect();
+        let lists = cooccurrence::rank(&self.counted, self.names.len(), &histories, rule.repeats, top);
+        let mark = |(list, question): (&Vec<u32>, &Question)| {
+            Marks::of(list.iter().map(|item| question.answers.contains(item)), question.answers.len(), top)
+        };
+        let together: Vec<Marks> = lists.iter().zip(&self.questions).map(mark).collect();
+
+        let mean = |name: &str, all: &[Marks], measure: fn(&Marks) -> f64| -> Subscore {
+            statistics::mean(&format!("{name}@{top}"), &all.iter().map(measure).collect::<Vec<_>>(), total)
+        };
+        let alternatives = vec![
+            mean("MRR", &own, |own| own.reciprocal_rank),
+            mean("popularity, recall", &popular, |own| own.recall),
+            mean("popularity, MRR", &popular, |own| own.reciprocal_rank),
+            mean("NDCG", &own, |own| own.ndcg),
+            mean("popularity, NDCG", &popular, |own| own.ndcg),
+            mean("co-occurrence, recall", &together, |own| own.recall),
+            mean("co-occurrence, MRR", &together, |own| own.reciprocal_rank),
+            mean("co-occurrence, NDCG", &together, |own| own.ndcg),
+        ];
+        let outcomes = (0..total).map(|at| Some(own.get(at).map_or(0.0, |own| own.recall))).collect();
+        let scored = set.evaluation(Kind::NextItem, given.len(), (mean("", &own, |own| own.recall), outcomes));
+        let percent = 100.0 * self.share_of_repeats();
+        if percent > 1.0 && !rule.repeats {
+            tracing::warn!("{percent:.0}% of the items that are asked for are repeats, which only --repeats offers");
+        }
+        Evaluation {
+            measure: format!("recall@{top}"),
+            alternatives,
+            warning: self.warning(set, given, &positions),
+            ..scored
+        }
+    }
+
+    fn marks_of_popularity(
+        &self,
+        vectors: &Vectors,
+        positions: &[Option<usize>],
+        rule: &Rule,
+        top: usize,
+    ) -> Vec<Marks> {
+        let mut popular: Vec<usize> = (0..vectors.len()).collect();
+        popular.sort_by(|&a, &b| vectors.popularity(b).total_cmp(&vectors.popularity(a)));
+        let mark = |question: &Question| {
+            let [history, answers] = [&question.history, &question.answers].map(|items| known(items, positions));
+            let offered = popular.iter().filter(|item| rule.repeats || !history.contains(item));
+            Marks::of(offered.map(|item| answers.contains(item)), question.answers.len(), top)
+        };
+        self.questions.iter().map(mark).collect()
+    }
+
+    fn warning(&self, set: &Benchmark, vectors: &Vectors, positions: &[Option<usize>]) -> Option<String> {
+        let digest = |question: &Question| {
+            let is_known = |id: &&u32| positions[**id as usize].is_some();
+            question.answers.last().filter(is_known)?;
+            let sequence = question.history.iter().chain(&question.answers).filter(is_known);
+            seen::sequence_digest(sequence.map(|&id| seen::name_digest(&self.names[id as usize])))
+        };
+        self.origin.as_ref()?.warning(set, vectors, self.questions.iter().filter_map(digest))
+    }
+}
+
+fn known(items: &[u32], positions: &[Option<usize>]) -> Vec<usize> {
+    items.iter().filter_map(|&item| positions[item as usize]).collect()
+}
+
+pub fn marks(
+    recommender: &Recommender,
+    questions: &[Question],
+    positions: &[Option<usize>],
+    top: usize,
+) -> Result<Vec<Marks>> {
+    let mut all = Vec::new();
+    for questions in questions.chunks(QUESTIONS_AT_ONCE) {
+        let histories: Vec<Vec<usize>> = questions.iter().map(|own| known(&own.history, positions)).collect();
+        for (question, hits) in questions.iter().zip(recommender.rank(&histories)?) {
+            let answers = known(&question.answers, positions);
+            all.push(Marks::of(hits.iter().map(|hit| answers.contains(&hit.position)), question.answers.len(), top));
+        }
+    }
+    Ok(all)
+}

@@ -1,0 +1,168 @@
+//! The documents that `search` and `duplicates` work on, and what is shown of them.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use firth::documents::Texts;
+use firth::encoders::Encoder;
+use firth::{Collection, Config, Device, Embedder, Error, Matrix, Model, Result, Vectors, Weighting, quote};
+use tracing::subscriber::{NoSubscriber, with_default};
+
+use super::documents::{Embedding, Reading};
+use crate::arguments::computing::start_threads;
+use crate::arguments::encoder::refuse_flags;
+use crate::arguments::source::check_outputs;
+use crate::terminal::console::Console;
+
+#[derive(Args)]
+#[command(mut_arg("mean", |flag| flag.requires("model").requires("corpus").conflicts_with("centroid")))]
+pub struct Documents {
+    /// The collection; with a Doc2Vec or LSA model, leave it out to take the model's own documents
+    #[arg(required_unless_present = "model")]
+    corpus: Vec<PathBuf>,
+
+    /// Compare this model's or encoder's vectors of the texts, and not their words
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+
+    /// Keep the documents' vectors in this file, and reuse them while it is up to date
+    #[arg(long, value_name = "FILE", requires_all = ["model", "corpus"])]
+    index: Option<PathBuf>,
+
+    /// Show these columns or fields of each document, as in title,url [default: its text]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "corpus")]
+    show: Vec<String>,
+
+    /// Save the results as a CSV, TSV or Parquet table, and do not print them
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Take centroids of word vectors even from a Doc2Vec or LSA model
+    #[arg(long, requires_all = ["model", "corpus"])]
+    centroid: bool,
+
+    /// Without a model, what a word's count becomes [default: tfidf]
+    #[arg(long, value_enum, ignore_case = true, conflicts_with = "model")]
+    weighting: Option<Weighting>,
+
+    /// Where vectors are compared: auto, cpu, gpu, or an index or part of a name from `firth devices`
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+
+    #[command(flatten)]
+    embedding: Embedding,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub struct Opened {
+    pub collection: Collection,
+    /// If the documents' vectors are an encoder's: that, and the prompt that it has for queries.
+    pub encoder: Option<(Encoder, String)>,
+    /// Each column to show, under its name.
+    pub shown: Vec<(String, Texts)>,
+}
+
+impl Documents {
+    /// Checks the paths too. `inputs` are the command's other files.
+    pub fn config(&self, inputs: Option<&PathBuf>, console: &Console) -> Result<Config> {
+        let outputs = self.output.iter().chain(&self.index);
+        check_outputs(console, outputs, self.corpus.iter().chain(&self.model).chain(inputs))?;
+        let mut config = self.reading.config(self.corpus.clone())?;
+        config.settings.weighting = self.weighting;
+        start_threads(config.run.threads)?;
+        Ok(config)
+    }
+
+    pub fn has_encoder(&self) -> bool {
+        self.model.as_ref().is_some_and(Encoder::recognises)
+    }
+
+    pub fn open(&self, config: &Config, console: &Console) -> Result<Opened> {
+        let shown = self.shown(config)?;
+        if let Some(name) = self.model.as_ref().filter(|_| self.has_encoder()) {
+            return self.open_encoded(name, config, shown, console);
+        }
+        self.embedding.encoder_flags.check_unused()?;
+        let collection = match &self.model {
+            None => Collection::by_terms(config)?,
+            Some(path) if config.corpus.is_empty() => {
+                let model = Model::open(path)?;
+                Collection::by_vectors(Embedder::of(&model)?, Vectors::of(&model, Matrix::Documents)?)
+            }
+            Some(path) => {
+                let mut embedder = if self.centroid {
+                    Embedder::centroids(Vectors::open(path)?)
+                } else {
+                    self.embedding.embedder(path)?
+                };
+                embedder.spell_as(&config.settings);
+                let documents = self.vectors(path, config, || embedder.documents(config))?;
+                Collection::by_vectors(embedder, documents)
+            }
+        };
+        Ok(Opened { collection, encoder: None, shown })
+    }
+
+    fn open_encoded(
+        &self,
+        name: &Path,
+        config: &Config,
+        shown: Vec<(String, Texts)>,
+        console: &Console,
+    ) -> Result<Opened> {
+        refuse_flags(&[("centroid", self.centroid)])?;
+        if config.corpus.is_empty() {
+            return Err(Error::Setting("an encoder has no documents of its own; give the collection".into()));
+        }
+        let encoder = self.embedding.encoder(name, config, console)?;
+        let own_prompts = encoder.search_prompts().filter(|_| !self.embedding.encoder_flags.has_prompt());
+        let [for_queries, for_documents] = own_prompts.unwrap_or([encoder.prompt(); 2]).map(String::from);
+        if !for_documents.is_empty() {
+            tracing::info!("the prompt is {} for documents", quote(&for_documents));
+        }
+        let documents = self.vectors(name, config, || encoder.documents_after(&for_documents, config))?;
+        Ok(Opened { collection: Collection::of_vectors(documents), encoder: Some((encoder, for_queries)), shown })
+    }
+
+    fn vectors(&self, model: &Path, config: &Config, encode: impl FnOnce() -> Result<Vectors>) -> Result<Vectors> {
+        let Some(index) = &self.index else { return encode() };
+        // A folder changes with the files in it, and a name such as hf:OWNER/NAME is no file.
+        let in_folder = model.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut stamps: Vec<String> = in_folder
+            .chain([model.to_owned()])
+            .filter(|path| path.is_file())
+            .map(|path| firth::stamp(&path))
+            .collect::<Result<_>>()?;
+        stamps.sort();
+        let name = model.file_name().filter(|_| model.exists()).unwrap_or(model.as_os_str());
+        let Embedding { mean, encoder_flags } = &self.embedding;
+        let encoding = format!("{name:?} {stamps:?} {mean:?} {encoder_flags:?} {}", self.centroid);
+        Vectors::kept_in(index, config, &encoding, encode)
+    }
+
+    /// Reads the corpus once more for each column. A pipe cannot be read twice, and so shows no text.
+    fn shown(&self, config: &Config) -> Result<Vec<(String, Texts)>> {
+        let can_be_read_again = config.corpus.iter().all(|path| path.is_file() || path.is_dir());
+        let has_names = config.run.column.is_some() || config.run.json_field.is_some();
+        let can_show_columns = has_names && can_be_read_again;
+        if !self.show.is_empty() && !can_show_columns {
+            return Err(Error::Setting("--show needs files that are read with --column or --json-field".into()));
+        }
+        if config.corpus.is_empty() || !can_be_read_again {
+            return Ok(Vec::new());
+        }
+        // Whatever there is to say about the files is said when they are read for the search.
+        let read = |config: &Config| with_default(NoSubscriber::default(), || Texts::read(config));
+        if self.show.is_empty() {
+            return Ok(vec![("text".into(), read(config)?)]);
+        }
+        let column = |name: &String| {
+            let mut own = config.clone();
+            own.run.column.iter_mut().chain(&mut own.run.json_field).for_each(|chosen| chosen.clone_from(name));
+            Ok((name.clone(), read(&own)?))
+        };
+        self.show.iter().map(column).collect()
+    }
+}
