@@ -71,7 +71,7 @@ impl Classifier {
 
     /// Whether a `.bin` would give the same labels.
     fn is_whole_in_fasttext(&self) -> bool {
-        self.0.takes_plain_tokens()
+        self.0.takes_plain_tokens() && !self.0.labels().flatten().any(u8::is_ascii_whitespace)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {

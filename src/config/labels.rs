@@ -10,7 +10,7 @@ pub const LABEL_PREFIX: &str = "__label__";
 /// A small corpus gets more epochs than the fewest, so that a run passes about this many tokens.
 const TOKENS_IN_A_RUN: u64 = 10_000_000;
 const FEWEST_EPOCHS: u32 = 5;
-const MOST_EPOCHS: u32 = 50;
+const MOST_EPOCHS: u32 = 300;
 
 pub(super) fn defaults() -> Vec<(&'static str, Value)> {
     vec![

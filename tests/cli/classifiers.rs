@@ -99,7 +99,7 @@ fn a_run_repeats_on_any_threads_with_a_cache_and_after_interruptions() {
     }
     assert_resumes(&desk, keys);
     desk.run("train corpus.txt -o open --model classifier --buckets 9 --dim 2 --device cpu");
-    assert!(desk.run("info open --print-config").0.contains("epochs = 50"));
+    assert!(desk.run("info open --print-config").0.contains("epochs = 300"));
 }
 
 #[test]
@@ -161,6 +161,8 @@ fn held_out_texts_are_not_trained_on_and_rank_a_sweep() {
     assert!((100..200).contains(&held_out["total"].as_u64().unwrap()));
     assert_eq!(score(&desk, "m train.txt --hold-out 0.25"), held_out["score"]);
     assert_eq!(desk.text("log").lines().count(), 10);
+    assert!(desk.run("eval m train.txt").1.contains("give --hold-out 0.25"));
+    assert!(!desk.run("eval m test.txt").1.contains("too high"));
 
     let keys = "model = 'classifier'\nhold-out = 0.25\ndim = 8\nbuckets = 500";
     desk.write("s.toml", format!("corpus = 'train.txt'\n{keys}\n[sweep]\nlearning-rate = [1e-6, 1]"));
@@ -202,9 +204,13 @@ fn copies_in_other_formats_and_continued_models_still_classify() {
     assert_close(&vector("fasttext"), &vector("m"), 1e-6);
     assert!(desk.json("similar m aet1")[0]["word"].as_str().unwrap().starts_with("aet"));
 
-    // At this rate, all that the new model knows is what it began with.
-    desk.run("train test.txt -o next --start-from m --learning-rate 1e-9 --epochs 1 --device cpu");
-    assert_eq!(score(&desk, "next train.txt"), score(&desk, "m train.txt"));
+    // At this rate, all that the new model knows is what it began with, also of the labels that it does not see.
+    desk.write("more.txt", "__label__tea aet1 w1\n");
+    for objective in ["softmax", "hs"] {
+        desk.run(&format!("train train.txt -o m {SMALL} --objective {objective}"));
+        desk.run("train more.txt -o next --start-from m --learning-rate 1e-9 --epochs 1 --device cpu");
+        assert_eq!(desk.json("eval next test.txt")[0]["labels"], desk.json("eval m test.txt")[0]["labels"]);
+    }
     desk.write("given.vec", "2 2\nsencha 9 0\naet1 9 0\n");
     desk.run(&format!("train train.txt -o begun {SMALL} --dim 2 --subwords none --start-from given.vec"));
     assert_eq!(desk.vector("begun", "sencha"), [9.0, 0.0]);
@@ -232,4 +238,22 @@ fn what_cannot_be_learned_or_used_is_refused_by_name() {
     assert!(desk.run("train train.txt -o words --dim 4 --device cpu").1.contains("--model classifier"));
     desk.fails("classify words test.txt", 2, "is a skipgram model");
     desk.fails("classify test.txt test.txt", 1, "this is no classifier");
+}
+
+#[test]
+fn a_few_long_texts_are_learned_with_the_defaults() {
+    let desk = Desk::with_lines(0);
+    let long = |seed: u64| {
+        let all = examples(1600, seed);
+        let of_topic = |topic: &str| {
+            let texts: Vec<&str> =
+                all.iter().filter(|(labels, _)| labels == &[topic]).map(|(_, text)| &text[..]).collect();
+            texts.chunks(40).map(|some| format!("__label__{topic} {}\n", some.join(" "))).collect::<String>()
+        };
+        TOPICS.map(of_topic).concat()
+    };
+    desk.write("t", long(1));
+    desk.write("q", long(2));
+    desk.run("train t -o m --model classifier --buckets 3000 --device cpu");
+    assert!(score(&desk, "m q") > 0.95);
 }

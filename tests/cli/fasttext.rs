@@ -48,7 +48,7 @@ fn assert_same_answers(desk: &Desk, model: &str, loss: &str) {
     assert_same(desk, &format!("predict {model} - < asked.txt"), has_no_ties);
     assert_same(desk, &format!("test {model} test.txt -1 0.3"), true);
     assert_same(desk, &format!("print-word-vectors {model} < words.txt"), true);
-    assert_same(desk, &format!("print-sentence-vector {model} < asked.txt"), true);
+    assert_same(desk, &format!("print-sentence-vectors {model} < asked.txt"), true);
 }
 
 fn desk_with_questions() -> Desk {

@@ -170,7 +170,26 @@ impl LabelledTexts {
         let other = |name: String, score| Subscore { name, score, interval: None, used: scores.texts, total };
         let alternatives =
             vec![other(format!("recall{at}"), scores.overall.recall), other("mean F1 of the labels".into(), mean_f1)];
-        Evaluation { measure: format!("precision{at}"), alternatives, labels: Some(scores), ..whole }
+        Evaluation {
+            measure: format!("precision{at}"),
+            alternatives,
+            labels: Some(scores),
+            warning: self.overlap(set, classifier),
+            ..whole
+        }
+    }
+
+    /// Logs and returns a warning if these are the texts that a classifier held some out of.
+    fn overlap(&self, set: &Benchmark, classifier: &Classifier) -> Option<String> {
+        let (share, labels) = (classifier.settings().hold_out, &classifier.parts.labels);
+        let mut counts = vec![0; labels.len()];
+        for record in self.0.iter().filter(|record| share > 0.0 && !record.is_held_out(share)) {
+            record.labels.iter().filter_map(|label| labels.find(label)).for_each(|id| counts[id] += 1);
+        }
+        let file = set.path.display();
+        let warning =
+            format!("the model was trained on most of {file}, so the score is too high; give --hold-out {share}");
+        Some(warning).filter(|_| counts == classifier.parts.label_counts).inspect(|warning| tracing::warn!("{warning}"))
     }
 }
 

@@ -84,6 +84,9 @@ pub fn save_table(
     heading: Heading,
     fill: impl FnOnce(&mut TableWriter) -> Result<()>,
 ) -> Result<()> {
+    if path.extension().is_some_and(|ending| ["json", "jsonl", "ndjson", "xlsx"].iter().any(|other| ending == *other)) {
+        tracing::warn!("{} is written as TSV, whatever its name; .csv and .parquet give those formats", path.display());
+    }
     save_table_as(path, TableFormat::named_by(path).unwrap_or(TableFormat::Tsv), columns, heading, fill)
 }
 

@@ -10,7 +10,7 @@ use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::fasttext::{Head, LOSSES, MAGIC, NOT_PRUNED, SUPERVISED, VERSION, write_matrix};
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, quote};
 use crate::basics::files::{self, Input, Spill};
 use crate::basics::memory::host_memory;
 use crate::basics::subwords::Hashing;
@@ -239,7 +239,11 @@ pub fn write(classifier: &Classifier, out: &mut dyn Write) -> io::Result<()> {
     let head = Head::new(settings, hashing, words.len(), tokens);
     Head { entries: (words.len() + labels.len()) as u32, labels: labels.len() as u32, ..head }.write(out)?;
     let of_words = words.iter().zip(counts).map(|entry| ("", entry, false));
-    let of_labels = labels.iter().zip(label_counts).map(|entry| (classifier.label_prefix(), entry, true));
+    let joined: Words = labels.iter().map(|label| files::fields(label).collect::<Vec<_>>().join(&b'_')).collect();
+    if let Some((label, _)) = labels.iter().zip(joined.iter()).find(|(label, joined)| label != joined) {
+        tracing::warn!("fastText's labels have no spaces, so those such as {} get underscores", quote(label));
+    }
+    let of_labels = joined.iter().zip(label_counts).map(|entry| (classifier.label_prefix(), entry, true));
     for (prefix, (name, &count), is_label) in of_words.chain(of_labels) {
         out.write_all(&[prefix.as_bytes(), name, &[0], &count.max(1).to_le_bytes(), &[u8::from(is_label)]].concat())?;
     }

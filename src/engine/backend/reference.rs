@@ -40,7 +40,7 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
     let [w, c] = matrices;
     let mut sums = matrices.each_ref().map(|rows| vec![vec![0.0; w[0].len()]; rows.len()]);
     let mut weights = matrices.each_ref().map(|rows| vec![0.0; rows.len()]);
-    let mut loss = 0.0;
+    let (mut loss, mut squares) = (0.0, 0.0);
     for tile in tiles {
         for place in inputs_of(tile) {
             let window = batch.windows[place];
@@ -52,6 +52,8 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
             let share = 1.0 / members.len() as f64;
             let mut x = vec![0.0; w[0].len()];
             members.iter().for_each(|&row| add(&mut x, share, &w[row]));
+
+            squares += dot(&x, &x);
 
             let weight_at = |at: u32| 1.0 - f64::from(batch.taper) * (f64::from(at.abs_diff(window.centre())) - 1.0);
             let places = window.before().chain(window.after());
@@ -111,6 +113,9 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
                 }
             }
         }
+    }
+    if damps_texts {
+        weights[1].iter_mut().for_each(|weight| *weight *= (squares / 16.0).min(1.0));
     }
     Gradient { loss, sums, weights }
 }

@@ -149,7 +149,7 @@ impl<'a> Plan<'a> {
 
     /// For a classifier. There must be a label.
     pub fn of_texts(settings: &'a Resolved, texts: Texts<'a>) -> Self {
-        let counts = &texts.labels.counts;
+        let counts = &texts.label_counts;
         let mut plan = Self::of_counts(Subsampler::new(counts, 0.0), settings, texts.tokens, counts.clone().into());
         let wanted = match settings.batch_size {
             BatchSize::Tokens(size) | BatchSize::Decided(size) => size,
@@ -163,7 +163,7 @@ impl<'a> Plan<'a> {
         plan.steps_per_epoch = plan.chunks.div_ceil((wanted / chunk_len) as u64);
         plan.rates.steps = 0..plan.steps();
         plan.input_rows = texts.input_rows();
-        plan.paths = plan.paths.map(|_| Tree::of_labels(counts).paths());
+        plan.paths = plan.paths.map(|_| Tree::of_labels(&texts.labels.counts).paths());
         if settings.objective == Objective::OneVsAll {
             plan.loss_by_frequency = loss_by_shares(counts, texts.len());
         }
@@ -190,7 +190,10 @@ impl<'a> Plan<'a> {
     /// Then every row is known, and gets its rate. For a classifier, the documents' names are labels.
     pub fn with_rows(self, words: &Words, documents: Option<&'a Documents>) -> Self {
         if let Some(labelled) = documents.filter(|_| self.prediction.input == Input::Text) {
-            return Self::of_texts(self.settings, Texts::new(self.settings, self.tokens, labelled, words, words));
+            return Self::of_texts(
+                self.settings,
+                Texts::new(self.settings, self.tokens, labelled, words, words, &Default::default()),
+            );
         }
         let spellings = self.settings.hashing.map(|hashing| {
             Lists::build(words.len(), |id, rows| hashing.rows(words.get(id), Some(id), words.len(), rows))

@@ -11,8 +11,10 @@ use crate::config::Resolved;
 use crate::reading::text::BETWEEN_LABELS;
 
 pub struct Texts<'a> {
-    /// By falling count.
+    /// By falling count. The labels of a classifier that is continued stay.
     pub labels: Vocabulary,
+    /// How often each of those occurs here.
+    pub label_counts: Vec<u64>,
     /// The labels that are too rare to be learned.
     pub rare_labels: usize,
     pub tokens: &'a [u32],
@@ -35,15 +37,24 @@ impl<'a> Texts<'a> {
         documents: &'a Documents,
         all_words: &Words,
         vocabulary: &Words,
+        earlier_labels: &Vocabulary,
     ) -> Self {
         let labels_of = |document: usize| documents.ids.get(document).split(|&byte| byte == BETWEEN_LABELS);
         let mut counts = foldhash::HashMap::<&[u8], u64>::default();
         for (document, _) in documents.each_stretch(tokens.len()) {
             labels_of(document as usize).for_each(|label| *counts.entry(label).or_default() += 1);
         }
-        let all_labels = counts.len();
-        let labels =
-            Vocabulary::sorted(counts.into_iter().filter(|&(_, count)| count >= settings.min_label_count).collect());
+        let is_new = |label: &[u8]| earlier_labels.words.find(label).is_none();
+        let (new, rare): (Vec<_>, Vec<_>) = counts
+            .iter()
+            .map(|(&label, &count)| (label, count))
+            .filter(|&(label, _)| is_new(label))
+            .partition(|&(_, count)| count >= settings.min_label_count);
+        // Without new labels the counts stay too, and with them the tree.
+        let labels = match new.is_empty() {
+            true => earlier_labels.clone(),
+            false => Vocabulary::sorted(earlier_labels.entries().chain(new).collect()),
+        };
         let labels_of_documents = Lists::build(documents.ids.len(), |document, ids| {
             ids.extend(labels_of(document).filter_map(|label| labels.words.find(label)).map(|id| id as u32));
         });
@@ -55,7 +66,8 @@ impl<'a> Texts<'a> {
             hashing.rows(word, if is_in_place { Some(id) } else { vocabulary.find(word) }, vocabulary.len(), rows);
         });
         Self {
-            rare_labels: all_labels - labels.words.len(),
+            rare_labels: rare.len(),
+            label_counts: labels.words.iter().map(|label| counts.get(label).copied().unwrap_or(0)).collect(),
             labels,
             tokens,
             documents,

@@ -13,6 +13,7 @@ use crate::config::{Resolved, Shape};
 use crate::engine::backend::Backend;
 use crate::engine::batch::{Plan, Work};
 use crate::reading::corpus::{Corpus, Texts};
+use crate::reading::table;
 
 /// The most texts in a step, and labels on one text.
 const LARGEST_BATCH: usize = 65_536;
@@ -31,7 +32,8 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
     let stored_settings = config.settings_for(corpus_words, words.len());
     let settings = &stored_settings.resolve();
     check_rows(words.len(), settings.hashing.map_or(0, |hashing| hashing.buckets as usize))?;
-    let texts = Texts::new(settings, corpus.tokens(), &corpus.documents, &corpus.words, words);
+    let earlier_labels = origin.as_ref().map(Origin::labels).unwrap_or_default();
+    let texts = Texts::new(settings, corpus.tokens(), &corpus.documents, &corpus.words, words, &earlier_labels);
     let labels = texts.labels.clone();
     tracing::info!(
         "read {} texts with {corpus_words} tokens in {:.1} s; they have {} labels, and {} words get vectors",
@@ -101,11 +103,14 @@ fn check_labels(texts: &Texts, settings: &Resolved) -> Result<()> {
             texts.rare_labels
         );
     }
+    if let Some(label) = labels.iter().find(|label| table::is_missing(label)) {
+        tracing::warn!("{} is learned as a label; if it stands for a missing one, leave its cells empty", quote(label));
+    }
     let seen_once = texts.labels.counts.iter().filter(|&&count| count == 1).count();
     if 2 * seen_once > labels.len() && labels.len() > 10 {
         let example = quote(labels.get(labels.len() - 1));
         tracing::warn!(
-            "{seen_once} of the labels, such as {example}, are on one text only; if a cell holds several, set label-separator"
+            "{seen_once} of the labels, such as {example}, are on one text only; check that label names the right column, and set label-separator if a cell holds several"
         );
     }
     Ok(())

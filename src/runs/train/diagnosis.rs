@@ -5,6 +5,8 @@ use crate::engine::batch::Work;
 
 /// An epoch whose loss is this many times the first epoch's, or an untrained model's, has gone the wrong way.
 const RISE: f64 = 1.03;
+/// A classifier that keeps this share of the loss of guessing gives most texts the same label.
+const LEAST_GAIN_OF_A_CLASSIFIER: f64 = 0.9;
 /// The synchronous step learns little in fewer steps than this.
 const FEWEST_STEPS: u64 = 200;
 
@@ -24,9 +26,13 @@ pub fn warning(work: Work, losses: &[f64], final_loss: f64) -> Option<String> {
     }
     let Work::Tiles(plan) = work else { return None };
     let baseline = plan.loss_by_frequency;
-    (final_loss > baseline).then(|| {
+    let (poor, how) = match work.settings().model.has_labels() {
+        true => (LEAST_GAIN_OF_A_CLASSIFIER * baseline, "hardly"),
+        false => (baseline, "no"),
+    };
+    (final_loss > poor).then(|| {
         format!(
-            "the loss ends at {final_loss:.3}, no better than the {baseline:.3} of a model that knows only how frequent \
+            "the loss ends at {final_loss:.3}, {how} better than the {baseline:.3} of a model that knows only how frequent \
              each {unit} is, so {verdict}; {}",
             cause_of_stall(work)
         )

@@ -14,7 +14,7 @@ use crate::config::description::entries;
 use crate::config::{Config, DocumentKind, Objective, ReadingPart, Resolved, Settings, Shape, Side, WordVectors};
 use crate::embeddings::formats;
 use crate::embeddings::model::{Matrix, Model};
-use crate::embeddings::vectors::Vectors;
+use crate::embeddings::vectors::{Classifier, Vectors};
 use crate::engine::backend::Backend;
 use crate::engine::batch::{ByRow, Frozen};
 use crate::reading::corpus::seen::Seen;
@@ -193,18 +193,8 @@ impl Origin {
             Some(vector) => values.copy_from_slice(&vector),
             None => random_row(settings, row, values),
         })?;
-        // A tree's rows belong to its nodes, which other counts would change.
-        let has_label_rows = |objective| settings.model.has_labels() && objective != Objective::HierarchicalSoftmax;
-        if let Some(earlier) = self.target.classifier()
-            && has_label_rows(earlier.settings().objective)
-            && has_label_rows(settings.objective)
-        {
-            return fill(backend, shape, Side::Output, |row, values| {
-                match earlier.parts.labels.find(subject.labels.get(row)) {
-                    Some(label) => values.copy_from_slice(earlier.output(label)),
-                    None => values.fill(0.0),
-                }
-            });
+        if let Some(earlier) = self.target.classifier().filter(|_| settings.model.has_labels()) {
+            return load_labels(earlier, backend, shape, subject);
         }
         let Some(context) = &self.context else { return Ok(()) };
         fill(backend, shape, Side::Output, |row, values| match known(row) {
@@ -220,6 +210,13 @@ impl Origin {
         ByRow([rows.clone(), rows.filter(|_| self.context.is_some())])
     }
 
+    /// None unless it is a classifier.
+    pub fn labels(&self) -> Vocabulary {
+        let of =
+            |own: &Classifier| Vocabulary { words: own.parts.labels.clone(), counts: own.parts.label_counts.clone() };
+        self.target.classifier().map(of).unwrap_or_default()
+    }
+
     pub fn seen(&self) -> &Seen {
         &self.target.seen
     }
@@ -232,4 +229,20 @@ impl Origin {
         }
         [("start-from".into(), hasher.finalize()), ("freeze".into(), crc32fast::hash(self.frozen.parts().0))]
     }
+}
+
+/// A tree's rows belong to its nodes, and so are of use only in the same tree.
+fn load_labels(earlier: &Classifier, backend: &mut dyn Backend, shape: &Shape, subject: &Subject) -> Result<()> {
+    let has_tree = [earlier.settings(), subject.settings].map(|own| own.objective == Objective::HierarchicalSoftmax);
+    let has_same_labels = earlier.labels().len() == subject.labels.len();
+    if has_tree[0] != has_tree[1] || has_tree[0] && !has_same_labels {
+        tracing::warn!(
+            "the tree of labels has changed, so only the word vectors carry over; train on texts of all labels"
+        );
+        return Ok(());
+    }
+    fill(backend, shape, Side::Output, |row, values| match earlier.parts.labels.find(subject.labels.get(row)) {
+        Some(label) => values.copy_from_slice(earlier.output(label)),
+        None => values.fill(0.0),
+    })
 }

@@ -89,6 +89,10 @@ struct Scored {
 
 impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
+        if !Encoder::recognises(&self.source.model) {
+            // How the sets are read depends on the model, so a missing one must be the first error.
+            firth::Model::recognises(&self.source.model)?;
+        }
         let mut config = self.sequences.config(&self.source.model)?;
         if config.run.group_by.is_none() && self.rule.are_given() {
             return Err(Error::Setting("--pairing, --decay, --popularity and --repeats are for events".into()));

@@ -9,8 +9,7 @@ use firth::{Benchmark, Error, Result, Vectors};
 
 use crate::terminal::console::Stream;
 
-const COMMANDS: &str =
-    "supervised, skipgram, cbow, test, test-label, predict, predict-prob, print-word-vectors and print-sentence-vector";
+const COMMANDS: &str = "supervised, skipgram, cbow, test, test-label, predict, predict-prob, print-word-vectors and print-sentence-vectors";
 /// Bytes of input that are answered at once, if as many are waiting.
 const BLOCK: usize = 1 << 20;
 const LONGEST_LINE: usize = 64 << 20;

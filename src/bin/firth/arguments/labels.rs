@@ -34,10 +34,11 @@ pub fn config(classifier: &Classifier, file: &Path, flags: &Reading<impl Kind>) 
         suggested.run.column = None;
         suggested.run.json_field = None;
     } else if let Some(name) = suggested.run.column.as_ref().or(suggested.run.json_field.as_ref()) {
-        tracing::info!(
-            "taking the texts from {}, as in training; --column or --json-field names another",
-            firth::quote(name)
-        );
+        let advice = "as in training; --column or --json-field names another";
+        match name.parse::<usize>() {
+            Ok(number) => tracing::warn!("taking the texts from column {number}, {advice}"),
+            Err(_) => tracing::info!("taking the texts from {}, {advice}", firth::quote(name)),
+        }
     } else if Layout::named_by(file) != Layout::Lines {
         tracing::warn!(
             "{} is read as plain lines, whatever its name; --column or --json-field names its texts",

@@ -44,6 +44,9 @@ impl Export {
     /// Says what was lost, unless the output is a pipe, which cannot be read back.
     fn quantise(&self, vectors: &Vectors, quantisation: Quantisation, console: &Console) -> Result<()> {
         vectors.export_quantised(&self.output, quantisation)?;
+        if vectors.classifier().is_some() {
+            tracing::info!("the recall is that of similar words; `firth eval` shows how well the copy classifies");
+        }
         let recall =
             self.output.is_file().then(|| Vectors::open(&self.output)?.recall_against(vectors, 10)).transpose()?;
         let [before, after] =

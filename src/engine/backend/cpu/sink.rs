@@ -47,7 +47,8 @@ pub trait Sink<S: Simd> {
     fn begin_tile(&mut self, _tile: usize) {}
 
     /// Before a tile runs, hears of its uses of W with their weights, and of C. Only a step that writes rows must.
-    fn weigh_tile(&mut self, _tile: usize, _inputs: &[Use], _weights: &[f32], _outputs: &[Use]) {}
+    /// The weights of the outputs count for the share `_output_share`.
+    fn weigh_tile(&mut self, _tile: usize, _inputs: &[Use], _weights: &[f32], _outputs: &[Use], _output_share: f32) {}
 
     /// Whether [`Self::is_direct`] holds for every row of the current tile. That is the usual case, and needs no look at each.
     fn is_all_direct(&self, _side: Side) -> bool {

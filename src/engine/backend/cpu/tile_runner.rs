@@ -61,7 +61,7 @@ impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
     }
 
     #[inline(always)]
-    fn weigh_tile(&mut self, tile: usize, inputs: &[Use], weights: &[f32], outputs: &[Use]) {
+    fn weigh_tile(&mut self, tile: usize, inputs: &[Use], weights: &[f32], outputs: &[Use], output_share: f32) {
         let batch = self.rows.batch;
         let stride = self.stride;
         let limit = if batch.damped { TILE_LIMIT / batch.rate } else { f32::INFINITY };
@@ -76,14 +76,14 @@ impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
         let limit = if inputs_repeat { 0.0 } else { limit };
 
         let [noise, band] = batch.columns(tile);
-        let noise_weight = batch.noise_row_weight(tile);
+        let noise_weight = batch.noise_row_weight(tile) * output_share;
         let (noise_uses, band_uses) = outputs.split_at(noise.len());
         let noise_rows = weighed(noise_uses, |_| noise_weight, output_rates);
         // Weighing the band takes time, so first each of its rows counts as if every window held it.
-        let most = TILE as f32 * batch.weight_per_window();
+        let most = TILE as f32 * batch.weight_per_window() * output_share;
         if !hot_outputs.rules_out(noise_rows.clone().chain(weighed(band_uses, |_| most, output_rates)), limit) {
             let by_place = &*self.weigher.outputs(batch, tile..tile + 1, band.clone());
-            let weight = |used: &Use| by_place[used.place as usize - band.start];
+            let weight = |used: &Use| by_place[used.place as usize - band.start] * output_share;
             hot_outputs.find(noise_rows.chain(weighed(band_uses, weight, output_rates)), limit, stride);
         }
     }

@@ -14,7 +14,7 @@ use super::matrix::ReadRows;
 use super::means::{self, Means};
 use super::prefetch::Intent;
 use super::sink::{Buffers, Sink, Use, rows_of};
-use crate::basics::simd::{Aligned, LINE, largest_entry};
+use crate::basics::simd::{Aligned, LINE, dot_lines, largest_entry};
 use crate::config::Side;
 use crate::engine::batch::{Batch, NEGATIVE, TILE, inputs_of};
 
@@ -145,19 +145,22 @@ impl Worker {
         inputs.clear();
         if has_bags {
             self.bags.lay_out(simd, batch, tile, has_next);
-            if K::INTENT == Intent::Write {
-                let (inputs, weights) = self.bags.weigh(simd, batch, tile);
-                job.sink.weigh_tile(tile, inputs, weights, outputs);
-            }
             let means = self.means.take(TILE * w.stride());
             self.bags.compose(simd, w, batch, tile, means, &mut self.kernel.prefetch, &mut job.lists.bags);
+            if K::INTENT == Intent::Write {
+                // The means of long texts start out tiny, and so hardly move C, however many there are.
+                let share =
+                    if batch.bags_are_texts { (dot_lines(simd, means, means) / TILE as f32).min(1.0) } else { 1.0 };
+                let (inputs, weights) = self.bags.weigh(simd, batch, tile);
+                job.sink.weigh_tile(tile, inputs, weights, outputs, share);
+            }
         } else {
             add_uses(inputs, &batch.inputs, inputs_of(tile));
             let mut weights = [0.0; TILE];
             for (weight, &window) in weights.iter_mut().zip(&batch.windows[inputs_of(tile)]) {
                 *weight = batch.pairs_in(window) * batch.weight_per_pair();
             }
-            job.sink.weigh_tile(tile, inputs, &weights, outputs);
+            job.sink.weigh_tile(tile, inputs, &weights, outputs, 1.0);
         }
 
         let is_fixed = w.format().grid().is_some();
