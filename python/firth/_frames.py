@@ -33,16 +33,22 @@ def save_frame(frame: Any, settings: dict[str, Any], path: Path) -> None:
     if settings.get("graph"):
         wanted = wanted[0].split(",") if wanted else list(names)
     elif not settings.get("column"):
-        raise TypeError('the texts are a whole table; name its column, as in column="text", or give table["text"]')
+        raise TypeError('the texts are a whole table; choose its column, as in column="text", or give table["text"]')
     if missing := [name for name in wanted if name not in names]:
         raise SettingError(f"the frame has no column {missing[0]!r}; its columns are {list(names)}")
     chosen = frame[[names[name] for name in dict.fromkeys(wanted)]]
+    for name in chosen.columns:
+        if any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in chosen[name].head(1000).to_list()):
+            raise DataError(
+                f"the column {name!r} holds lists; give frame[{name!r}] alone, or explode it to a row for each"
+            )
+    # Integers with gaps are held as floats, which would be written as 7.0.
     if library_of(frame) == "pandas":
-        # Integers with gaps are held as floats, which would be written as 7.0.
-        chosen = chosen.convert_dtypes(convert_string=False)
-        chosen.to_csv(path, index=False, quoting=csv.QUOTE_ALL, errors="surrogateescape")
-    else:
-        chosen.write_csv(path, quote_style="always")
+        chosen.convert_dtypes().to_csv(path, index=False, quoting=csv.QUOTE_ALL, errors="surrogateescape")
+        return
+    floats = [column.fill_nan(None) for column in chosen if column.dtype.is_float()]
+    columns = [own.cast(int) if (own == own.round()).all() and (own.abs() < 2**63).all() else own for own in floats]
+    chosen.with_columns(columns).write_csv(path, quote_style="always")
 
 
 def save_edges(edges: Any, path: Path) -> None:

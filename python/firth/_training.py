@@ -127,6 +127,7 @@ def run(
             settings["checkpoint_every"] = 0
         if is_table:
             settings["corpus"] = temporary.with_name("frame.csv")
+            settings["header"] = "yes"
             if are_edges:
                 save_edges(corpus, settings["corpus"])
             else:

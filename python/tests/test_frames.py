@@ -22,15 +22,24 @@ def test_a_frame_of_either_library_trains_as_its_file_would(events):
     events.to_csv("events.csv", index=False)
     expected = firth.train("events.csv", **EVENTS, **QUICK)
     with_gap = pd.concat([events, pd.DataFrame({"user": [1], "item": [np.nan], "time": events["time"][:1]})])
-    for frame in (events, with_gap, pl.from_pandas(events), events.astype({"item": "category"})):
+    for frame in (
+        events,
+        with_gap,
+        pl.from_pandas(events),
+        pl.from_pandas(with_gap),
+        events.astype({"item": "category"}),
+    ):
         model = firth.train(frame, **EVENTS, **QUICK)
         assert model.words == expected.words and np.array_equal(model.matrix, expected.matrix)
     assert np.array_equal(model[[101, np.int64(5)]], [model["101"], model[5]]) and 101 in model and 99 not in model
-    assert model.similar(101) == model.similar("101")
+    assert model.similar(101) == model.similar(101.0) == model.similar("101")
     for frame in (model.to_frame(), model.to_frame("polars")):
         assert frame["id"][0] == int(model.words[0]) and np.array_equal(frame["vector"][0], model.matrix[0])
     with pytest.raises(ValueError, match="no column 'film'"):
         firth.train(events, column="film", group_by="user")
+    for library in (pd, pl):
+        with pytest.raises(ValueError, match="holds lists"):
+            firth.train(library.DataFrame({"items": [["a", "b"]] * 9}), column="items")
 
 
 def test_edges_come_as_arrays_lists_and_frames():
@@ -39,6 +48,8 @@ def test_edges_come_as_arrays_lists_and_frames():
     assert sorted(map(int, expected.words)) == list(range(20))
     for other in (edges.T, edges.astype(float), list(map(tuple, edges)), pd.DataFrame(edges)):
         assert np.array_equal(firth.train(other, graph=True, **QUICK).matrix, expected.matrix)
+    friends = pd.DataFrame({"person": list("xyz"), "friend": list("yzx")})
+    assert sorted(firth.train(friends, graph=True, **QUICK)) == list("xyz")
 
 
 def test_recommendations_come_back_in_the_kind_and_with_the_ids_of_the_events(events):

@@ -174,6 +174,15 @@ impl Recommender {
             return Err(Error::Data(format!("the model knows none of these items, such as {}", quote(items.get(0)))));
         }
 
+        if self.items.model.as_ref().is_some_and(|model| model.training().recommending.is_none())
+            && self.rule == Rule::default()
+        {
+            tracing::warn!(
+                "no held-out events chose how this model recommends, and the usual way is poor for baskets; \
+                 train with --preset best or --hold-out 0.1, or try --pairing cross"
+            );
+        }
+
         let at_once = self.finder.stretches(users.len())?.next().map_or(1, |first| first.len());
         let (mut waiting, mut without_history) = (Vec::new(), 0);
         histories.each(|user, history| {

@@ -8,6 +8,8 @@ use super::{Config, Method, Objective, labels};
 use crate::basics::error::{Error, Result};
 
 pub(super) const FAST_SAMPLE: f64 = 6e-5;
+/// Enough to choose how to recommend, which can double the recall on baskets, and too little to be missed in training.
+const HOLD_OUT_OF_BEST: f64 = 0.1;
 
 /// The defaults of labelled texts, of graphs and of items. docs/performance.md has their scores.
 pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
@@ -52,6 +54,13 @@ pub(super) enum Bundle {
 }
 
 impl Config {
+    /// Whether nobody has asked for `hold-out`, so that a corpus which cannot spare anything is no error.
+    pub(crate) fn has_hold_out_of_preset(&self) -> bool {
+        matches!(Bundle::of(self), Some(Bundle::BestForItems))
+            && self.settings.hold_out == HOLD_OUT_OF_BEST
+            && !self.provenance.named.contains("hold-out")
+    }
+
     /// Refuses a preset where it was measured to be worse than the defaults, or was not tuned.
     pub(crate) fn check_preset(&self) -> Result<()> {
         use Method::{Cbow, PvDm, Sent2vec, Skipgram};
@@ -132,6 +141,7 @@ fn best_for_items(config: &Config) -> Vec<(&'static str, Value)> {
         ("noise-exponent", json!(0.0)),
         ("start-width", json!(30.0)),
         ("word-vectors", json!("sum")),
+        ("hold-out", json!(HOLD_OUT_OF_BEST)),
     ];
     if !config.provenance.inherits("dim") {
         entries.push(("dim", json!(128)));

@@ -151,6 +151,36 @@ fn held_out_items_choose_the_rule_that_the_model_then_recommends_by() {
 }
 
 #[test]
+fn preset_best_holds_out_what_the_corpus_can_spare_and_never_chooses_by_a_test_set() {
+    let desk = desk();
+    let rule = |desk: &Desk| desk.json("info m")["training"]["recommending"].clone();
+    let train = format!("train -o m {READING} --preset best --dim 8 --epochs 2 --device cpu");
+    desk.run(&format!("{train} events.csv"));
+    assert!(rule(&desk).is_object() && !desk.run("recommend m events.csv").1.contains("warning"));
+    assert!(desk.pipe(&format!("{train} -"), &events()).status.success());
+    assert!(rule(&desk).is_null() && desk.run("recommend m events.csv").1.contains("no held-out events chose"));
+    desk.write("one.csv", "user,item,time\nu1,Shelf 1 - 1,1\nu1,Shelf 1 - 2,2\n");
+    let report = desk.json(&format!("{train} one.csv --eval events.csv"));
+    assert!(report["scores"].as_array().unwrap().len() == 1 && rule(&desk).is_null());
+}
+
+#[test]
+fn later_events_that_were_trained_on_get_a_warning() {
+    let desk = desk();
+    let all = events();
+    let with_head = |is_later: bool| {
+        let rows = all.lines().skip(1).filter(|row| row.contains("2024-01-12") == is_later);
+        rows.fold("user,item,time,review\n".to_owned(), |text, row| text + row + "\n")
+    };
+    desk.write("past.csv", with_head(false));
+    desk.write("later.csv", with_head(true));
+    for (trained, is_too_high) in [("past.csv", false), ("events.csv", true)] {
+        desk.train(&format!("{trained} {READING}"));
+        assert_eq!(desk.json("eval model.firth past.csv --future later.csv")[0]["warning"].is_string(), is_too_high);
+    }
+}
+
+#[test]
 fn a_column_of_text_trains_as_its_lines_would() {
     let desk = Desk::with_lines(600);
     let rows: String =

@@ -37,7 +37,7 @@ fn every_query_is_answered_with_the_chosen_columns() {
     }
     let log =
         desk.run(&format!("search {READING} --queries q.txt --top 1 --model v.txt --show score,text -o out.csv")).1;
-    assert!(log.contains("1 queries, such as \"zebra\""), "{log}");
+    assert!(log.contains("1 of the queries, such as \"zebra\""), "{log}");
     assert_eq!(
         desk.text("out.csv"),
         "query,rank,id,score,document_score,text\nred,1,a,1,1,\"red tea, hot\"\nbread,1,d,1,4,'=rye bread\n"
@@ -73,17 +73,24 @@ fn duplicates_are_exactly_the_pairs_that_a_search_scores_as_high() {
             .collect::<Vec<_>>(),
         [["b", "e"]]
     );
+    desk.write("twice.csv", format!("{TEXTS}a,more,6\n"));
+    assert!(
+        desk.run("duplicates twice.csv --column text --id-field id").1.contains("1 texts have the id of an earlier")
+    );
     desk.train("corpus.txt");
     let likes: String = (1..=300).map(|id| format!(" --like {id}")).collect();
-    for (model, threshold) in [("", 0.3), ("--model model.firth", 0.995)] {
+    for model in ["", "--model model.firth"] {
         let all = desk.json(&format!("search corpus.txt {model} --top 300 {likes}"));
         let number = |id: &serde_json::Value| id.as_str().unwrap().parse::<u32>().unwrap();
         let later = all.as_array().unwrap().iter().filter(|hit| number(&hit["query"]) < number(&hit["id"]));
-        let mut expected: Vec<f64> =
-            later.map(|hit| hit["score"].as_f64().unwrap()).filter(|&own| own >= threshold - 1e-5).collect();
+        let mut expected: Vec<f64> = later.map(|hit| hit["score"].as_f64().unwrap()).collect();
         expected.sort_by(|a, b| b.total_cmp(a));
+        // In the middle of a wide gap, once the allowance for rounding is taken off.
+        let gap_before = |at: usize| expected[at - 1] - expected[at];
+        let count = (20..400).max_by(|&a, &b| gap_before(a).total_cmp(&gap_before(b))).unwrap();
+        let threshold = expected[count] + gap_before(count) / 2.0 + 1e-5;
+        expected.truncate(count);
         let pairs = desk.json(&format!("duplicates corpus.txt {model} --threshold {threshold} --top 300"));
-        assert!(expected.len() > 10 && expected.len() < 40_000, "{}", expected.len());
         assert_close(&numbers(&column(&pairs, "score")), &expected, 1e-5);
     }
     assert!(desk.run("duplicates corpus.txt --threshold 0.01 --top 1").1.contains("raise top"));

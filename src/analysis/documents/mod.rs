@@ -231,5 +231,7 @@ fn read_documents(config: &mut Config) -> Result<Corpus> {
     config.settings = settings;
     config.preset = None;
     config.check_combination()?;
-    Corpus::read(config)
+    let corpus = Corpus::read(config)?;
+    whole::warn_of_shared_ids(config, corpus.documents.stretch_count(), corpus.documents.ids.len());
+    Ok(corpus)
 }

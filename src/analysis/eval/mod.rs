@@ -302,6 +302,11 @@ impl Benchmark {
         }
     }
 
+    /// Whether it asks about the items that `hold-out` keeps back, and not about a test set's.
+    pub(crate) fn has_held_out_items(&self) -> bool {
+        matches!(&self.items, Items::NextItems(set) if set.is_held_out())
+    }
+
     /// The rule that recommends this set's items best, if it has any.
     pub(crate) fn best_rule(&self, vectors: &ItemVectors) -> Result<Option<Rule>> {
         match &self.items {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::cooccurrence;
-use super::overlap::Origin;
+use super::overlap::{self, Origin};
 use super::{Benchmark, Evaluation, Item, Kind, Protocol, Subscore, statistics};
 use crate::analysis::recommend::{ItemVectors, Recommender};
 use crate::basics::error::{Error, Result};
@@ -26,8 +26,15 @@ pub struct NextItems {
     pub(super) questions: Vec<Question>,
     /// Sequences without any answer, for the baseline.
     counted: Vec<Vec<u32>>,
-    /// `None` for a separate table of later events.
-    origin: Option<Origin>,
+    answers: Answers,
+}
+
+/// Where the answers come from.
+#[derive(Clone, Debug, PartialEq)]
+enum Answers {
+    LastItems(Origin),
+    /// A table of later events. With how often each item occurs in the earlier table, and in that.
+    Future(Vec<[u64; 2]>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -103,7 +110,7 @@ impl NextItems {
             names: names.iter().map(<[u8]>::to_vec).collect(),
             questions,
             counted: counted.sequences,
-            origin: Some(Origin::of_events(layout, names, counts)),
+            answers: Answers::LastItems(Origin::of_events(layout, names, counts)),
         })
     }
 
@@ -127,10 +134,12 @@ impl NextItems {
         };
         let ids: Vec<u32> = later_items.iter().map(&mut number).collect();
 
+        let mut counts = vec![[0; 2]; names.len()];
         let (mut answers_of, mut newcomers) = (HashMap::default(), 0);
         let spacing = later_users.len().div_ceil(MOST_QUESTIONS);
         later.each(|later_user, later_items| {
             let mut answers: Vec<u32> = later_items.iter().map(|&item| ids[item as usize]).collect();
+            answers.iter().for_each(|&item| counts[item as usize][1] += 1);
             answers.sort_unstable();
             answers.dedup();
             match users.find(later_users.get(later_user)) {
@@ -143,6 +152,7 @@ impl NextItems {
         let (mut questions, mut counted) = (Vec::new(), Counted::default());
         earlier.each(|user, history| {
             counted.add(history);
+            history.iter().for_each(|&item| counts[item as usize][0] += 1);
             questions.extend(answers_of.remove(&user).map(|answers| Question { history: history.to_vec(), answers }));
             Ok(())
         })?;
@@ -159,7 +169,7 @@ impl NextItems {
         if spacing > 1 {
             tracing::info!("asking about one in {spacing} of the users of {later_name}");
         }
-        Ok(Self { names, questions, counted: counted.sequences, origin: None })
+        Ok(Self { names, questions, counted: counted.sequences, answers: Answers::Future(counts) })
     }
 
     /// The latest item of each history, and then the answers.
@@ -168,6 +178,10 @@ impl NextItems {
             Item::of_names(&self.names, question.history.last().into_iter().chain(&question.answers))
         };
         self.questions.iter().map(item).collect()
+    }
+
+    pub fn is_held_out(&self) -> bool {
+        matches!(&self.answers, Answers::LastItems(origin) if origin.hold_out > 0.0)
     }
 
     pub(super) fn positions(&self, vectors: &Vectors) -> Vec<Option<usize>> {
@@ -252,7 +266,10 @@ impl NextItems {
             let sequence = question.history.iter().chain(&question.answers).filter(is_known);
             seen::sequence_digest(sequence.map(|&id| seen::name_digest(&self.names[id as usize])))
         };
-        self.origin.as_ref()?.warning(set, vectors, self.questions.iter().filter_map(digest))
+        match &self.answers {
+            Answers::LastItems(origin) => origin.warning(set, vectors, self.questions.iter().filter_map(digest)),
+            Answers::Future(counts) => overlap::of_future(set, vectors, counts, positions),
+        }
     }
 }
 

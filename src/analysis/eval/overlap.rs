@@ -21,7 +21,7 @@ const MOST_SEEN_SHARE: f64 = 0.15;
 pub struct Origin {
     /// How the file was read, by config key.
     layout: Map<String, Value>,
-    hold_out: f64,
+    pub hold_out: f64,
     /// All of its items or nodes.
     names: Words,
     /// How often each item occurs. A graph has none.
@@ -103,4 +103,23 @@ impl Origin {
         };
         !counts.is_empty() && vectors.words().zip(counts).all(has)
     }
+}
+
+/// Logs and returns a warning if the model has counted later events. `counts` are each item's in the earlier table and
+/// in the later one, and `positions` its places among the vectors.
+pub fn of_future(
+    set: &Benchmark,
+    vectors: &Vectors,
+    counts: &[[u64; 2]],
+    positions: &[Option<usize>],
+) -> Option<String> {
+    let trained = vectors.counts()?;
+    let is_counted = |(&[earlier, later], position): (&[u64; 2], &Option<usize>)| {
+        Some((earlier + 1..=earlier + later).contains(&trained[position.filter(|_| later > 0)?]))
+    };
+    let each: Vec<bool> = counts.iter().zip(positions).filter_map(is_counted).collect();
+    let is_seen = each.len() >= FEWEST_SAMPLED && 3 * each.iter().filter(|&&own| own).count() > 2 * each.len();
+    let file = set.path.display();
+    let warning = format!("the model seems to have been trained on the events of {file}, so the score is too high");
+    is_seen.then_some(warning).inspect(|warning| tracing::warn!("{warning}"))
 }

@@ -14,7 +14,7 @@ pub fn documents(config: &Config) -> Result<(Words, Vec<String>)> {
     config.check_combination()?;
 
     let (mut places, mut ids, mut texts) = (foldhash::HashMap::default(), Words::default(), Vec::<Vec<u8>>::new());
-    let mut current = 0;
+    let (mut current, mut parts) = (0, 0);
     read(&Source::list_to_read(&config.corpus)?, &config.description()?, &config.run.stop, Ranks::ALONE, |pieces| {
         for piece in pieces {
             let mut taken = 0;
@@ -24,6 +24,7 @@ pub fn documents(config: &Config) -> Result<(Words, Vec<String>)> {
                     text.push(b' ');
                 }
                 taken = *start;
+                parts += 1;
                 current = *places.entry(id.clone()).or_insert(texts.len());
                 if current == texts.len() {
                     ids.push(id);
@@ -40,7 +41,18 @@ pub fn documents(config: &Config) -> Result<(Words, Vec<String>)> {
     if texts.iter().all(String::is_empty) {
         return Err(Error::Data("the corpus is empty: it holds no text".into()));
     }
+    warn_of_shared_ids(&config, parts, ids.len());
     Ok((ids, texts))
+}
+
+/// For so many texts that have made so many documents.
+pub fn warn_of_shared_ids(config: &Config, texts: usize, documents: usize) {
+    if let Some(field) = config.run.id_field.as_ref().filter(|_| texts > documents) {
+        tracing::warn!(
+            "{} texts have the {field} of an earlier one, and are joined to it as one document",
+            texts - documents
+        );
+    }
 }
 
 /// So that neither the kind of line ends nor the width of lines changes a vector.

@@ -19,6 +19,7 @@ mod same_job;
 mod scoring;
 mod start;
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -91,6 +92,7 @@ pub fn train_on(
 }
 
 fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report> {
+    let config = &*without_impossible_hold_out(config);
     let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
     let sets = if ranks.is_first() { open_sets(config)? } else { Vec::new() };
     let earlier = checkpoint::earlier_config(output, config);
@@ -108,9 +110,22 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
     })
 }
 
+/// A pipe cannot be read twice.
+fn without_impossible_hold_out(config: &Config) -> Cow<'_, Config> {
+    let has_pipe = || Source::list(&config.corpus).is_ok_and(|all| all.iter().any(|source| source.file().is_none()));
+    let mut config = Cow::Borrowed(config);
+    if config.has_hold_out_of_preset() && has_pipe() {
+        tracing::warn!("nothing is held out to choose how to recommend, since the corpus is a pipe");
+        config.to_mut().settings.hold_out = 0.0;
+    }
+    config
+}
+
 /// Those of `eval`, that of `future`, and then what `hold-out` keeps back.
 pub fn open_sets(config: &Config) -> Result<Vec<Benchmark>> {
     let held_out = (config.settings.hold_out > 0.0).then(|| Benchmark::held_out(config));
+    // Anything else that is wrong with the table is reported when it is read for training.
+    let held_out = held_out.filter(|set| set.is_ok() || !config.has_hold_out_of_preset());
     let future = config.run.future.iter().map(|path| Benchmark::future(path, config));
     config.run.eval.iter().map(|path| Benchmark::open_for(path, config)).chain(future).chain(held_out).collect()
 }

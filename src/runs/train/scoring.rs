@@ -46,8 +46,7 @@ pub(super) fn best_rule(
     shape: &Shape,
     contents: &Contents,
 ) -> Result<Option<Rule>> {
-    let holds_out_items = job.config.settings.hold_out > 0.0 && job.config.run.group_by.is_some();
-    let Some(held_out) = job.sets.last().filter(|_| holds_out_items) else { return Ok(None) };
+    let Some(held_out) = job.sets.iter().find(|set| set.has_held_out_items()) else { return Ok(None) };
     let rule = held_out.best_rule(&vectors(job, backend, shape, contents)?)?;
     rule.inspect(|rule| tracing::info!("the held-out items choose to recommend as with {rule}"));
     Ok(rule)

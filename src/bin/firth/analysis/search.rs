@@ -80,7 +80,7 @@ impl Search {
             if failed == found.len() {
                 return Err(Error::Data(format!("the query {first} has no word that is known and has any weight")));
             }
-            tracing::warn!("{failed} queries, such as {first}, have no word that is known and has any weight");
+            tracing::warn!("{failed} of the queries, such as {first}, have no word that is known and has any weight");
         }
 
         let mut results = Results::new([
@@ -115,7 +115,12 @@ impl Search {
             Layout::Table => config.run.column = name,
             Layout::JsonLines => config.run.json_field = name,
         }
-        Ok(Texts::read(&config)?.all().iter().map(|text| text.as_bytes().to_vec()).collect())
+        let texts = Texts::read(&config).inspect_err(|_| {
+            if self.query_column.is_none() && Layout::named_by(file) != Layout::Lines {
+                tracing::warn!("the queries are looked for under the documents' column; --query-column names theirs");
+            }
+        })?;
+        Ok(texts.all().iter().map(|text| text.as_bytes().to_vec()).collect())
     }
 }
 
