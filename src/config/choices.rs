@@ -9,10 +9,10 @@ use clap::ValueEnum;
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 #[non_exhaustive]
 pub enum Objective {
-    /// Against noise words that neighbouring tokens share
+    /// Against negative samples that neighbouring words share
     #[value(alias = "ns")]
     NegativeSampling,
-    /// Against noise words of each pair's own, as published; slower
+    /// Against negative samples of each pair's own, as published; slower
     Textbook,
     /// By its path in a Huffman tree
     #[value(alias = "hs")]

@@ -97,7 +97,7 @@ pub struct Config {
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Settings {
-    /// The method
+    /// The kind of model to train
     #[arg(long, value_enum, ignore_case = true, default_value = "skipgram")]
     pub model: Method,
 
@@ -109,7 +109,7 @@ pub struct Settings {
     #[arg(long, value_name = "MIN-MAX", default_value = "none")]
     pub subwords: Subwords,
 
-    /// Rows that the n-grams are hashed into
+    /// How many vectors the n-grams are hashed into
     #[arg(long, value_name = "N", default_value = "2000000")]
     pub buckets: u32,
 
@@ -121,7 +121,7 @@ pub struct Settings {
     #[arg(long, value_name = "N", default_value = "100")]
     pub dim: usize,
 
-    /// Farthest context on each side, 1 to 50
+    /// How many words on each side count as a word's context, 1 to 50
     #[arg(long, value_name = "N", default_value = "5")]
     pub window: usize,
 
@@ -129,11 +129,11 @@ pub struct Settings {
     #[arg(long, value_enum, ignore_case = true, default_value = "dynamic", value_name = "KIND")]
     pub window_kind: WindowKind,
 
-    /// Noise words are drawn in proportion to their counts to this power, -10 to 10
+    /// Negative samples are drawn in proportion to their counts to this power, -10 to 10
     #[arg(long, value_name = "POWER", default_value = "0.75")]
     pub noise_exponent: f64,
 
-    /// Noise words for each pair, 1 to 100
+    /// Negative samples for each pair of a word and its context, 1 to 100
     #[arg(long, value_name = "N", default_value = "5")]
     pub negatives: usize,
 
@@ -189,23 +189,23 @@ pub struct Settings {
     #[arg(long, value_name = "N")]
     pub max_vocab: Option<usize>,
 
-    /// Thin out words whose share of the corpus is above this; 0 keeps every token [default: 1e-4, or more on a small corpus; 0 for glove and sparse models]
+    /// Subsample: skip some uses of the words whose share of the corpus is above this; 0 keeps every token [default: 1e-4, or more on a small corpus; 0 for glove and sparse models]
     #[arg(long, value_name = "SHARE")]
     pub sample: Option<f64>,
 
-    /// The rate at the start; it falls linearly to final-rate [default: 0.05, or up to 0.15 on a small corpus; for sent2vec 0.2 to 0.7]
+    /// The learning rate at the start; it falls linearly to final-rate [default: 0.05, or up to 0.15 on a small corpus; for sent2vec 0.2 to 0.7]
     #[arg(long, value_name = "RATE")]
     pub learning_rate: Option<f64>,
 
-    /// The rate at the end, for the predictive models
+    /// The learning rate at the end, for the predictive models
     #[arg(long, value_name = "RATE", default_value = "0")]
     pub final_rate: f64,
 
-    /// Divide each row's rate by this power of its frequency, so that rare words learn faster, 0 to 1
+    /// Divide each word's learning rate by this power of its frequency, so that rare words learn faster, 0 to 1
     #[arg(long, value_name = "POWER", default_value = "0")]
     pub row_rates: f64,
 
-    /// W starts within ± this over dim, 0.01 to 100
+    /// Vectors start at random values within ± this / dim, 0.01 to 100
     #[arg(long, value_name = "WIDTH", default_value = "1")]
     pub start_width: f64,
 
@@ -213,15 +213,15 @@ pub struct Settings {
     #[arg(long, value_enum, ignore_case = true, value_name = "MATRIX")]
     pub word_vectors: Option<WordVectors>,
 
-    /// Tokens in a synchronous step, 16 to 1048576 [default: a thousandth of the run, at most 65536]
+    /// Tokens in a batch, on a GPU or with --reproducible, 16 to 1048576 [default: a thousandth of the run, at most 65536]
     #[arg(long, value_name = "N")]
     pub batch_size: Option<usize>,
 
-    /// Noise words that 16 neighbouring tokens share, 1 to 512 [default: about 3 × negatives; 6 × with subwords; up to 12 × on a small corpus]
+    /// How many negative samples 16 neighbouring words share; more is slower, and better for analogies, 1 to 512 [default: about 3 × negatives; 6 × with subwords; up to 12 × on a small corpus]
     #[arg(long, value_name = "N")]
     pub shared_negatives: Option<usize>,
 
-    /// Damp rows that take many gradients at once; --damping=false is stable only on tame text, with a small batch
+    /// Shorten the steps of words that are updated many times at once; --damping=false may diverge unless the batch is small
     #[arg(long, switch = (), default_value = "true")]
     pub damping: bool,
 
@@ -253,7 +253,7 @@ pub struct Settings {
     #[arg(long, value_name = "COUNT", default_value = "100")]
     pub x_max: f64,
 
-    /// The numbers that the matrices are trained in
+    /// The type of number that vectors are trained in
     #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
     pub precision: Precision,
 
@@ -318,19 +318,19 @@ pub const SEQUENCES: &str = "Events and graphs";
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct RunOptions {
-    /// auto, cpu, gpu, or an index or part of a name from `firth devices`; a list such as 0,1 trains a replica on each
+    /// auto, cpu, gpu, or an index or part of a name from `firth devices`; a list such as 0,1 trains on several GPUs
     #[arg(long, default_value = "auto")]
     pub device: Device,
 
-    /// Kept tokens that each replica trains between merges [default: by the model and the length of the run]
+    /// With several devices, the tokens (after subsampling) that each trains before their models are merged [default: by the model and the length of the run]
     #[arg(long, value_name = "TOKENS")]
     pub merge_every: Option<u64>,
 
-    /// Threads on the host [default: the cores available]
+    /// CPU threads [default: the cores available]
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,
 
-    /// On the CPU, take the GPU's synchronous step: the same bytes at any thread count
+    /// On the CPU, give the same bytes in every run and at any thread count, as a GPU always does; it is slower
     #[arg(long, switch = ())]
     pub reproducible: bool,
 
@@ -338,7 +338,7 @@ pub struct RunOptions {
     #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
     pub simd: InstructionSet,
 
-    /// The most memory to use on each GPU, such as 8GB; a larger model keeps its rare rows on the host
+    /// The most GPU memory to use on each card, such as 8GB; a larger model keeps its rare words in main memory
     #[arg(long, value_name = "SIZE")]
     pub gpu_memory: Option<Size>,
 
@@ -371,7 +371,7 @@ pub struct RunOptions {
     #[serde(flatten)]
     pub reading: ReadingOptions,
 
-    /// Make a sequence of the items that share this column; this brings defaults that suit items
+    /// The column with the user, basket or playlist, whose items form a sequence; this brings defaults that suit items
     #[arg(long, value_name = "NAME", help_heading = SEQUENCES)]
     pub group_by: Option<String>,
 

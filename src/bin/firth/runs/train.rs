@@ -4,17 +4,27 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
-use clap::{ArgMatches, Args};
+use clap::{ArgAction, ArgMatches, Args};
 use firth::{Config, Error, Report, Result};
 
 use crate::analysis::eval::{self, Detail};
 use crate::arguments::job::Job;
-use crate::terminal::console::{Console, compact, table};
+use crate::terminal::console::{Console, Stream, compact, table};
+use crate::terminal::help;
 use crate::terminal::progress::Display;
 use crate::terminal::signals::StopSignals;
 
 #[derive(Args)]
+#[command(disable_help_flag = true)]
 pub struct Train {
+    /// Print the everyday flags, on one screen
+    #[arg(short = 'h')]
+    short_help: bool,
+
+    /// Print all flags
+    #[arg(long, action = ArgAction::Help)]
+    help: Option<bool>,
+
     /// Print the resolved settings as a config, and do not train
     #[arg(long)]
     print_config: bool,
@@ -25,6 +35,9 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, matches: &ArgMatches, console: &Console) -> Result<()> {
+        if self.short_help {
+            return Stream::new().write(help::TRAIN.as_bytes());
+        }
         let config = self.job.resolve(matches)?;
         if self.print_config {
             let text = config.to_toml()?;
