@@ -27,7 +27,7 @@ def encode_all(words: str | Iterable[str]) -> list[bytes]:
 
 def encode_key(key: Key) -> bytes:
     """An integer id stands for its digits, also as the float that a column with gaps makes of it."""
-    is_whole = isinstance(key, Integral) or isinstance(key, float) and key.is_integer()
+    is_whole = isinstance(key, Integral) or isinstance(key, float) and key % 1 == 0
     return encode(str(int(key)) if is_whole else key)  # type: ignore[arg-type]
 
 

@@ -30,7 +30,7 @@ pub fn path_for(output: &Path) -> Option<PathBuf> {
 
 /// Once the finished model has taken its place. There may be none, and one that stays is only clutter.
 pub fn remove(output: &Path) {
-    let _ = path_for(output).map(std::fs::remove_file);
+    let _ = path_for(output).map(|path| files::remove(&path));
 }
 
 /// A checkpoint to resume from. `S` is where its kind of run stood.

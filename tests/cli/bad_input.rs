@@ -1,4 +1,4 @@
-use crate::support::{Desk, QUICK, assert_failure};
+use crate::support::{Desk, QUICK};
 
 #[test]
 fn a_failed_run_names_its_cause_and_leaves_the_output_alone() {
@@ -51,7 +51,7 @@ fn without_an_adapter_gpu_says_what_to_install_and_auto_takes_the_cpu() {
             .output()
             .unwrap()
     };
-    assert_failure(&run("gpu"), 1, "install the card's driver");
+    crate::support::assert_failure(&run("gpu"), 1, "install the card's driver");
     assert!(run("auto").status.success());
 }
 

@@ -17,6 +17,7 @@ mod family;
 mod fasttext;
 mod fixed_point;
 mod graphs;
+mod help;
 mod items;
 mod model_file;
 mod paging;
@@ -40,3 +41,5 @@ mod sweeps;
 mod tables;
 mod training;
 mod warnings;
+#[cfg(windows)]
+mod windows;

@@ -2,6 +2,7 @@
 
 use crate::support::Desk;
 
+#[cfg(target_os = "linux")]
 const RED: &str = "\x1b[31m";
 
 #[test]

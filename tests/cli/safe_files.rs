@@ -1,10 +1,14 @@
 //! No command hurts a file, and none is hurt in silence by a file that changes.
 
+#[cfg(unix)]
 use std::io::{BufRead, BufReader, Write};
+#[cfg(unix)]
 use std::process::Stdio;
 
 use crate::queries::COMPASS;
-use crate::support::{Desk, QUICK, assert_failure};
+#[cfg(unix)]
+use crate::support::assert_failure;
+use crate::support::{Desk, QUICK};
 
 #[test]
 fn no_command_replaces_one_of_its_inputs() {
@@ -135,6 +139,8 @@ fn an_array_is_not_replaced_until_its_words_are_safe() {
     assert!(desk.contents() == before);
 }
 
+/// Windows lets no one write to a mapped file.
+#[cfg(unix)]
 #[test]
 fn the_prompt_and_a_batch_notice_a_model_that_is_written_to() {
     let desk = Desk::with_lines(0);

@@ -163,7 +163,7 @@ class Word2Vec:
                 raise TypeError("this model's tokens are integers, but a file's are strings")
             self._keys.are_integers = False
             sentences = self._from_file(file)
-        with TemporaryDirectory() as folder:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             path = Path(folder, "corpus")
             yield (file or path, 0) if sentences is None else (path, self._spool(sentences, path))
 
@@ -229,7 +229,10 @@ class Word2Vec:
         }
         settings["learning_rate"] = self.alpha if start_alpha is None else start_alpha
         settings["final_rate"] = final_rate(self.min_alpha if end_alpha is None else end_alpha)
-        with self._corpus(corpus_iterable, corpus_file) as (corpus, sentences), TemporaryDirectory() as folder:
+        with (
+            self._corpus(corpus_iterable, corpus_file) as (corpus, sentences),
+            TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        ):
             wv, start = self.wv, Path(folder, "start")
             settings["vocab"] = Path(folder, "vocab")
             listed = ([str(key), str(max(wv._counts.get(key, 0), self.min_count))] for key in wv.index_to_key)

@@ -5,10 +5,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use atomic_write_file::AtomicWriteFile;
 
+use super::in_use;
+use super::names::real_path;
 use super::packed::{self, Packing};
 use super::write_back::WrittenBack;
 use crate::basics::error::{Error, Result};
@@ -16,12 +18,15 @@ use crate::basics::error::{Error, Result};
 const STAGED_PREFIX: &str = ".firth-staged-";
 /// As many links as Linux follows.
 const MOST_LINKS: usize = 40;
+/// In UTF-16, as Windows counts it. Not every system tells of a longer name before the file is made.
+const LONGEST_NAME: usize = 255;
 
 /// Fails now if `path` could not be replaced later.
 pub fn check_writable(path: &Path) -> Result<()> {
     let fail = Error::io("write", path);
     match destination(path).map_err(fail)? {
         Destination::File(file) => {
+            in_use::check_movable(&file).map_err(fail)?;
             AtomicWriteFile::open(staged_name(&file)).and_then(AtomicWriteFile::discard).map_err(fail)
         }
         Destination::Stream => Ok(()),
@@ -41,6 +46,11 @@ pub fn replace_packed(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<
 /// Writes `path` whole or not at all.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     replace_packed(path, |out| out.write_all(bytes).map_err(Error::io("write", path)))
+}
+
+/// Removes a file, even one that is still mapped.
+pub fn remove(path: &Path) -> io::Result<()> {
+    in_use::remove(path, &staged_name(path))
 }
 
 /// Whether `path` is a pipe or a device, beside which no other file belongs.
@@ -100,7 +110,7 @@ impl Staged {
 
     pub fn publish(self) -> Result<()> {
         let Some(Waiting { staged, destination, .. }) = &self.waiting else { return Ok(()) };
-        fs::rename(staged, destination).map_err(Error::io("write", &self.path))?;
+        in_use::rename_over(staged, destination, &staged_name(destination)).map_err(Error::io("write", &self.path))?;
         // Makes the new name outlast a power cut, where the system can sync a folder.
         let _ = File::open(folder_of(destination)).and_then(|folder| folder.sync_all());
         Ok(())
@@ -124,7 +134,7 @@ fn staged_name(destination: &Path) -> PathBuf {
     destination.with_file_name(format!("{STAGED_PREFIX}{unique:016x}"))
 }
 
-/// Removes what killed processes had staged. Their locks ended with them.
+/// Removes what killed processes had staged, whose locks ended with them, and what was set aside while in use.
 fn remove_leftovers(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         // The library that writes a staged file puts a dot of its own in front.
@@ -160,6 +170,9 @@ pub(super) enum Destination {
 }
 
 pub(super) fn destination(path: &Path) -> io::Result<Destination> {
+    if names_windows_device(path) {
+        return Ok(Destination::Stream);
+    }
     let names_folder = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
     // Such as /dev/stdout. Even if a file is behind it, that file is open and must not be renamed over.
     let names_descriptor = ["/dev", "/dev/fd", "/proc/self/fd"].iter().any(|folder| folder_of(path) == *folder);
@@ -167,7 +180,7 @@ pub(super) fn destination(path: &Path) -> io::Result<Destination> {
         Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
         Ok(found) if !found.is_file() || names_descriptor => Ok(Destination::Stream),
         Ok(found) if found.permissions().readonly() => Err(io::Error::other("the file is read-only")),
-        Ok(_) => path.canonicalize().map(Destination::File),
+        Ok(_) => real_path(path).map(Destination::File),
         Err(_) if names_folder => Err(io::Error::other("the name is a folder's, not a file's")),
         Err(error) if error.kind() == io::ErrorKind::NotFound => new_file(path).map(Destination::File),
         Err(error) => Err(error),
@@ -182,5 +195,14 @@ fn new_file(path: &Path) -> io::Result<PathBuf> {
         path = folder_of(&path).join(target);
     }
     let name = path.file_name().ok_or(io::ErrorKind::NotFound)?;
-    Ok(folder_of(&path).canonicalize()?.join(name))
+    if name.to_string_lossy().encode_utf16().count() > LONGEST_NAME {
+        return Err(io::ErrorKind::InvalidFilename.into());
+    }
+    Ok(real_path(folder_of(&path))?.join(name))
+}
+
+/// Such as `NUL` or a named pipe, which have no metadata. Windows spells their whole paths with a prefix of their own.
+fn names_windows_device(path: &Path) -> bool {
+    let Ok(whole) = std::path::absolute(path) else { return false };
+    matches!(whole.components().next(), Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::DeviceNS(_)))
 }

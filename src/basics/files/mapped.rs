@@ -44,7 +44,11 @@ impl Spill {
         self.finish_mut()?.make_read_only().map_err(Error::io("map a temporary file in", &folder))
     }
 
-    const WRITE: &str = "write a temporary file (temp-dir or TMPDIR moves it) in";
+    const WRITE: &str = if cfg!(windows) {
+        "write a temporary file (temp-dir or TMP moves it) in"
+    } else {
+        "write a temporary file (temp-dir or TMPDIR moves it) in"
+    };
 }
 
 /// Gives the pages of a part of a read-only map back, so that they stop counting as resident.

@@ -2,9 +2,11 @@
 
 mod atomic;
 pub mod foreign;
+mod in_use;
 mod input;
 mod line_blocks;
 mod mapped;
+mod names;
 mod outputs;
 mod packed;
 mod plain;
@@ -18,10 +20,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::basics::error::{Error, Result};
-pub use atomic::{Staged, check_writable, is_stream, replace, replace_packed, write_file};
+pub use atomic::{Staged, check_writable, is_stream, remove, replace, replace_packed, write_file};
 pub use input::{Input, encoding, invalid_sequences, is_stdin, name_of, warn_of_invalid_bytes};
 pub use line_blocks::{LineBlock, LineBlocks};
 pub use mapped::{Spill, map, release};
+pub use names::same;
 pub use outputs::JobFiles;
 pub use packed::Packing;
 pub use plain::{as_text, fields, from_text, lines, read_decoded, read_text};
@@ -39,11 +42,6 @@ pub fn stamp(path: &Path) -> Result<String> {
     let found =
         path.metadata().and_then(|found| Ok((found.len(), found.modified()?))).map_err(Error::io("read", path))?;
     Ok(format!("{}@{}", found.0, found.1.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos()))
-}
-
-/// Whether two paths name one existing file.
-pub fn same(a: &Path, b: &Path) -> bool {
-    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }
 
 /// The files beside a Matrix Market file that name its rows and its columns.

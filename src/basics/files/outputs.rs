@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::atomic::{Destination, destination};
+use super::names;
 use super::{check_writable, is_stdin};
 use crate::basics::error::{Error, Result};
 
@@ -33,7 +34,8 @@ impl JobFiles {
 
     /// Fails if an output cannot be written, is an input or another output, or lies in a folder of inputs.
     pub fn check(&self) -> Result<()> {
-        let real_path = |path: &Path| if is_stdin(path) { Path::new("/dev/stdin") } else { path }.canonicalize().ok();
+        let real_path =
+            |path: &Path| names::real_path(if is_stdin(path) { Path::new("/dev/stdin") } else { path }).ok();
         let inputs: Vec<(PathBuf, &str)> =
             self.inputs.iter().filter_map(|(path, problem)| Some((real_path(path)?, *problem))).collect();
 

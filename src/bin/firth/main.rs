@@ -18,12 +18,17 @@ use embeddings::{export, inspect, lists, query};
 use firth::{Error, Launch, Ranks, Result};
 use reading::corpus;
 use runs::{bench, demo, distil, drop_in, report, sweep, train};
-use terminal::console::{self, Console};
-use terminal::signals;
+use terminal::console::{self, Console, Stream};
+use terminal::{help, signals};
 
 /// Fast, repeatable word embeddings on any GPU or CPU.
 #[derive(Parser)]
-#[command(name = "firth", version, args_override_self = true, after_help = "New here? Try `firth demo`.")]
+#[command(
+    name = "firth",
+    version,
+    args_override_self = true,
+    after_help = "New here? Try `firth demo`. `firth COMMAND -h` explains a command."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -85,7 +90,7 @@ enum Command {
     Duplicates(search::Duplicates),
     /// List the best next items for every user, or after one history
     Recommend(recommend::Recommend),
-    /// Score models on word-pair, sentence-pair, analogy and multiple-choice sets, on labelled texts, or on held-out items and edges
+    /// Score a model on word pairs, analogies, labelled texts, events or edges
     Eval(eval::Eval),
     /// Group a word's uses in a corpus by sense, with an encoder
     Senses(senses::FindSenses),
@@ -115,6 +120,11 @@ enum Command {
     /// Time each stage of training on this machine; needs no file
     #[command(allow_negative_numbers = true, mut_args = job::only_computing)]
     Bench(Box<bench::Bench>),
+    /// Print a script that completes firth's commands and flags in a shell
+    Completions {
+        #[arg(value_enum, ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> {
@@ -152,6 +162,11 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
         Command::Devices => inspect::devices(console),
         Command::Demo(demo) => demo.run(console),
         Command::Bench(bench) => bench.run(matches, console),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "firth", &mut script);
+            Stream::new().write(&script)
+        }
     }
 }
 
@@ -161,7 +176,20 @@ fn main() -> ExitCode {
         unsafe { std::env::set_var(name, value) };
     }
     signals::explain_file_faults();
-    let matches = Cli::command().get_matches();
+    if !cfg!(windows) {
+        return parse_and_run();
+    }
+    // The main thread's stack is an eighth of this there.
+    let thread = std::thread::Builder::new().name("main".into()).stack_size(8 << 20).spawn(parse_and_run);
+    match thread {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(_) => parse_and_run(),
+    }
+}
+
+fn parse_and_run() -> ExitCode {
+    // No shell expands `*.txt` on Windows, so `wild` does there.
+    let matches = help::with_groups(Cli::command()).get_matches_from(wild::args_os());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let launch = match cli.command {
         Command::Train(_) => Launch::join(),

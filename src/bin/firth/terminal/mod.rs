@@ -1,5 +1,8 @@
 //! Printing, progress and signals.
 
 pub mod console;
+pub mod help;
 pub mod progress;
 pub mod signals;
+#[cfg(windows)]
+mod windows;

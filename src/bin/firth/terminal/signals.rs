@@ -4,12 +4,12 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+#[cfg(unix)]
 use signal_hook::flag;
 
 const INTERRUPTED: i32 = 130;
 
-/// Ctrl-C, SIGTERM, SIGHUP and SIGUSR1. They end the process at once, unless a run is taking steps.
+/// Ctrl-C, SIGTERM, SIGHUP, SIGUSR1 and a closed console. They end the process at once, unless a run is taking steps.
 pub struct StopSignals {
     received: Arc<AtomicBool>,
     /// While these are set, an interrupt or a hangup ends the process.
@@ -20,20 +20,36 @@ pub struct StopSignals {
 impl StopSignals {
     pub fn catch() -> io::Result<Self> {
         let [received, interrupt_exits, hangup_exits] = [false, true, true].map(|set| Arc::new(AtomicBool::new(set)));
-        for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_shutdown(signal, INTERRUPTED, Arc::clone(&interrupt_exits))?;
+        let signals = Self { received, interrupt_exits, hangup_exits };
+        signals.listen()?;
+        Ok(signals)
+    }
+
+    #[cfg(unix)]
+    fn listen(&self) -> io::Result<()> {
+        for signal in [libc::SIGINT, libc::SIGTERM] {
+            flag::register_conditional_shutdown(signal, INTERRUPTED, Arc::clone(&self.interrupt_exits))?;
             // So that a second one does not wait for the checkpoint.
-            flag::register(signal, Arc::clone(&interrupt_exits))?;
-            flag::register(signal, Arc::clone(&received))?;
+            flag::register(signal, Arc::clone(&self.interrupt_exits))?;
+            flag::register(signal, Arc::clone(&self.received))?;
         }
         // A closing terminal often hangs up twice, so a second hangup does wait. Under nohup, none is heard.
         // SIGUSR1 is the one that launchers pass on without killing their ranks a moment later.
-        #[cfg(unix)]
         for signal in [libc::SIGHUP, libc::SIGUSR1].into_iter().filter(|&signal| !is_ignored(signal)) {
-            flag::register_conditional_shutdown(signal, INTERRUPTED, Arc::clone(&hangup_exits))?;
-            flag::register(signal, Arc::clone(&received))?;
+            flag::register_conditional_shutdown(signal, INTERRUPTED, Arc::clone(&self.hangup_exits))?;
+            flag::register(signal, Arc::clone(&self.received))?;
         }
-        Ok(Self { received, interrupt_exits, hangup_exits })
+        Ok(())
+    }
+
+    #[cfg(windows)]
+    fn listen(&self) -> io::Result<()> {
+        super::windows::listen(super::windows::Listener {
+            received: Arc::clone(&self.received),
+            interrupt_exits: Arc::clone(&self.interrupt_exits),
+            close_exits: Arc::clone(&self.hangup_exits),
+            exit_status: INTERRUPTED,
+        })
     }
 
     /// From now on a first signal is only noted, so that the run can save a checkpoint.
