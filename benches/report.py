@@ -14,7 +14,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-PRESETS = ["--tuned", "firth: --preset fast", "--tuned", "firth: --preset best"]
+FAST, BEST = "--tuned=firth: --preset fast", "--tuned=firth: --preset best"
 ONCE = ["--rounds", "1", "--firth-rounds", "1"]
 # The peers at higher rates, which is the best trade of quality for time that a short search found.
 TUNED_PEERS = [
@@ -26,16 +26,14 @@ COLOURS = {"firth": "#1f6fb5", "gensim": "#c8571b", "fasttext": "#2c8c4b"}
 
 
 def sections(arguments: argparse.Namespace) -> dict[str, list[object]]:
-    corpus, rounds = arguments.corpus, ["--rounds", arguments.rounds, "--firth-rounds", arguments.rounds]
-    steps = ["--variant=", "--variant=--reproducible"]
+    corpus, rounds = arguments.corpus, ["--rounds", arguments.peer_rounds, "--firth-rounds", arguments.rounds]
+    steps = ["--variant=", "--variant=--reproducible", "--variant=--precision f32"]
     word2vec = [f"--word2vec={program}" for program in arguments.word2vec]
-    synchronous = [f"--tuned=firth: --preset {name} --reproducible" for name in ("fast", "best")]
     found: dict[str, list[object]] = {
-        "skipgram": [corpus, *rounds, *steps, *PRESETS, "--gensim", *word2vec],
-        "synchronous": [corpus, *ONCE, "--variant=--reproducible", *synchronous],
-        "tuned": [corpus, *ONCE, *(f"--tuned={line}" for line in TUNED_PEERS)],
-        "subwords": [corpus, *ONCE, "--model", "subwords", "--learning-rate", 0.05, "--epochs", 1, "--fasttext"],
-        "cbow": [corpus, *ONCE, "--model", "cbow", "--learning-rate", 0.05, "--gensim"],
+        "skipgram": [corpus, *rounds, *steps, FAST, "--gensim", *word2vec],
+        "tuned": [corpus, *ONCE, BEST, *(f"--tuned={line}" for line in TUNED_PEERS)],
+        "subwords": [corpus, *rounds, "--model", "subwords", "--learning-rate", 0.05, "--epochs", 1, "--fasttext"],
+        "cbow": [corpus, *rounds, "--model", "cbow", "--learning-rate", 0.05, "--gensim"],
         "hs": [corpus, *ONCE, "--model", "hs", "--epochs", 1, "--gensim"],
         "svd": [corpus, *ONCE, "--model", "svd", "--svds"],
     }
@@ -45,7 +43,7 @@ def sections(arguments: argparse.Namespace) -> dict[str, list[object]]:
         for model in ("pv-dbow", "pv-dm"):
             found[model] = [arguments.documents, *ONCE, "--model", model, "--epochs", 20, "--gensim"]
     for other in arguments.other_corpora:
-        found[f"presets-{other.stem}"] = [other, *rounds, *PRESETS]
+        found[f"presets-{other.stem}"] = [other, *ONCE, FAST, BEST]
     return found
 
 
@@ -58,11 +56,11 @@ def plot(folder: Path) -> None:
         path = folder / f"{section}.json"
         for name, runs in (json.loads(path.read_text()) if path.exists() else {}).items():
             program = name.split()[0].lower()
-            is_repeat = section == "tuned" and program == "firth"
-            if program not in COLOURS or is_repeat or "--reproducible" in name:
+            is_repeat = section == "tuned" and name == "firth"
+            if program not in COLOURS or is_repeat or "--reproducible" in name or "--precision" in name:
                 continue
             label = name.replace("--preset ", "") + suffix
-            if section == "tuned":
+            if section == "tuned" and program != "firth":
                 label = f"{program} {'skip-gram' if 'sg=1' in name else 'CBOW'}, tuned"
             seconds = statistics.median(run["seconds"] for run in runs)
             # The peers' points lie close together, so fastText's labels go below.
@@ -81,7 +79,8 @@ def main() -> None:
     add = parser.add_argument
     add("corpus", type=Path)
     add("--out", type=Path, default=Path("report"), metavar="FOLDER")
-    add("--rounds", type=int, default=5, help="runs of each trainer, for skip-gram and the presets")
+    add("--rounds", type=int, default=3, help="runs of firth, for skip-gram, CBOW and subwords")
+    add("--peer-rounds", type=int, default=1, help="runs of their peers")
     add("--word2vec", action="append", default=[], metavar="COMMAND", help="a program with word2vec.c's flags")
     add("--glove", type=Path, metavar="FOLDER", help="Stanford's four programs")
     add("--documents", type=Path, metavar="FILE", help="a document on each line, for Doc2Vec")

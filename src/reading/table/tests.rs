@@ -332,12 +332,18 @@ proptest! {
     }
 
     #[test]
-    fn any_text_gives_whole_rows_or_an_error(text in "(user|item|sep=|%%MatrixMarket|[ab012,;:#%(\t \"\r\n]){0,40}") {
+    fn any_text_gives_an_error_or_cells_of_its_own_whatever_mark_leads_it(text in "(user|item|sep=|%%MatrixMarket|[ab012,;:#%(\t \"\r\n]){0,40}") {
         for wanted in [NAMED, EDGES, NUMBERED, LISTS] {
             for given in [json!({}), json!({ "header": "yes", "comment": "#" })] {
-                let rows = read(&text, wanted, given).unwrap_or_default().0;
-                let is_whole = |row: &Vec<String>| if wanted.rows == Rows::Lists { !row.is_empty() } else { row.len() == 2 };
-                prop_assert!(rows.iter().all(is_whole));
+                let rows = read(&text, wanted, given.clone()).ok().map(|(rows, _)| rows);
+                let marked = read(format!("\u{feff}{text}"), wanted, given).ok().map(|(rows, _)| rows);
+                prop_assert_eq!(&marked, &rows);
+                let rows = rows.unwrap_or_default();
+                prop_assert!(rows.len() <= text.split(['\r', '\n']).count());
+                for cell in rows.iter().flatten() {
+                    let mut source = text.chars();
+                    prop_assert!(cell.chars().all(|wanted| source.any(|found| found == wanted)), "{:?}", cell);
+                }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! From named weights to layers on a device.
 
 use candle_core::{DType, Device, Tensor};
+use faer::{MatMut, MatRef};
 
 use super::layers::{Linear, Norm};
 use super::weights::Weights;
@@ -42,15 +43,22 @@ impl<'a> Tensors<'a> {
     }
 
     pub fn linear(&self, name: &str) -> Result<Linear> {
-        let weight = self.get::<2>(&format!("{name}.weight"))?;
+        self.with_bias(name, self.get::<2>(&format!("{name}.weight"))?)
+    }
+
+    fn with_bias(&self, name: &str, weight: Tensor) -> Result<Linear> {
         let zeros = || self.fit(Tensor::zeros(weight.dims()[0], DType::F32, self.device));
         let bias = self.optional(&format!("{name}.bias"))?.map_or_else(zeros, Ok)?;
         Ok(Linear { weight, bias })
     }
 
     pub fn transposed_linear(&self, name: &str) -> Result<Linear> {
-        let Linear { weight, bias } = self.linear(name)?;
-        Ok(Linear { weight: self.fit(weight.t().and_then(|weight| weight.contiguous()))?, bias })
+        let ([inputs, outputs], stored) = self.weights.floats::<2>(&self.full(&format!("{name}.weight")))?;
+        // Turned here, since candle is built without optimisation.
+        let mut turned = vec![0.0; stored.len()];
+        let by_rows = MatRef::from_row_major_slice(&stored, inputs, outputs);
+        MatMut::from_column_major_slice_mut(&mut turned, inputs, outputs).copy_from(by_rows);
+        self.with_bias(name, self.fit(Tensor::from_vec(turned, (outputs, inputs), self.device))?)
     }
 
     pub fn norm(&self, name: &str) -> Result<Norm> {
