@@ -198,9 +198,12 @@ impl Recommender {
             (first..).zip(ranked).try_for_each(|(user, hits)| take(users.get(user), &hits))
         })?;
         if let Some(first) = positions.iter().position(Option::is_none) {
+            let of_users = match without_history {
+                0 => String::new(),
+                _ => format!("; {without_history} users have no other, and get the most popular items"),
+            };
             tracing::warn!(
-                "{} of the {} items, such as {}, have no vector and are left out; \
-                 {without_history} users have no other, and get the most popular items",
+                "{} of the {} items, such as {}, have no vector and are left out{of_users}",
                 positions.iter().filter(|own| own.is_none()).count(),
                 items.len(),
                 quote(items.get(first))

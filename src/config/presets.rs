@@ -37,7 +37,7 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
 pub enum Preset {
     /// Plain skip-gram's quality, in about two thirds of the time
     Fast,
-    /// Far better vectors, from subwords, in several times as long; with --group-by, the best recommendations
+    /// Far better vectors, from subwords, in several times as long; with --group-by, the best recommendations, tuned with --hold-out 0.1
     Best,
 }
 

@@ -80,7 +80,7 @@ fn a_score_on_edges_that_were_trained_on_says_so() {
     for (trained, asked, cause) in [
         ("edges.txt", "edges.txt --hold-out 0.1", Some("(with hold-out 0, not 0.1)")),
         ("edges.txt", "edges.txt", Some("model.firth was trained on")),
-        ("edges.txt", "odd.txt", Some("what is asked from odd.txt")),
+        ("edges.txt", "odd.txt", Some("test cases from odd.txt")),
         ("even.txt", "odd.txt", None),
         ("edges.txt --hold-out 0.2", "edges.txt", None),
         ("edges.txt --hold-out 0.2", "edges.txt --column 2,1", None),

@@ -147,7 +147,7 @@ fn held_out_items_choose_the_rule_that_the_model_then_recommends_by() {
     assert!(report["scores"][0]["score"].as_f64().unwrap() > 0.5);
     assert_eq!(desk.json("eval m e.csv")[0]["score"], report["scores"][0]["score"]);
     assert!(desk.run("recommend m --history i7 --top 50").0.contains("i7 "));
-    assert!(desk.run("eval m e.csv --repeats=false").1.contains("100% of the items that are asked for are repeats"));
+    assert!(desk.run("eval m e.csv --repeats=false").1.contains("100% of the test items are already in"));
 }
 
 #[test]

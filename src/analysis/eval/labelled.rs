@@ -149,7 +149,12 @@ impl LabelledTexts {
         let texts = by_text.iter().flatten().count();
         let warning = unknown.first().map(|first| {
             let (times, first, left_out) = (unknown.len(), quote(first), by_text.len() - texts);
-            format!("labels that the model lacks, such as {first}, are passed over {times} times; {left_out} texts have no other")
+            let ignored =
+                format!("labels that the model was not trained on, such as {first}, are ignored ({times} in all)");
+            match left_out {
+                0 => ignored,
+                _ => format!("{ignored}; {left_out} texts have no other label, and are not scored"),
+            }
         });
         (LabelScores { texts, overall, labels, confusions, by_text }, warning)
     }

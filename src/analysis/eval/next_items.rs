@@ -232,7 +232,9 @@ impl NextItems {
         let scored = set.evaluation(Kind::NextItem, given.len(), (mean("", &own, |own| own.recall), outcomes));
         let percent = 100.0 * self.share_of_repeats();
         if percent > 1.0 && !rule.repeats {
-            tracing::warn!("{percent:.0}% of the items that are asked for are repeats, which only --repeats offers");
+            tracing::warn!(
+                "{percent:.0}% of the test items are already in their user's history; only --repeats offers those"
+            );
         }
         Evaluation {
             measure: format!("recall@{top}"),

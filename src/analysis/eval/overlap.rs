@@ -52,7 +52,7 @@ impl Origin {
             self.suspicion(set, vectors)?
         } else if seen as f64 >= MOST_SEEN_SHARE * sampled as f64 {
             let name = vectors.model.as_ref().map_or("the model".into(), |model| model.path().display().to_string());
-            let sample = format!("{seen} of a sample of {sampled} of what is asked from {}", set.path.display());
+            let sample = format!("{seen} of {sampled} sampled test cases from {}", set.path.display());
             let reason =
                 vectors.model.as_ref().filter(|_| self.hold_out > 0.0).and_then(|model| self.difference(model));
             format!("{name} was trained on {sample}{}", reason.map_or(String::new(), |own| format!(" (with {own})")))

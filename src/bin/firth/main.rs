@@ -121,6 +121,7 @@ enum Command {
     #[command(allow_negative_numbers = true, mut_args = job::only_computing)]
     Bench(Box<bench::Bench>),
     /// Print a script that completes firth's commands and flags in a shell
+    #[command(after_help = "For bash, put this in ~/.bashrc: source <(firth completions bash)")]
     Completions {
         #[arg(value_enum, ignore_case = true)]
         shell: clap_complete::Shell,

@@ -96,7 +96,7 @@ fn missing(path: &Path, header: Option<&[Vec<u8>]>, width: usize, name: &str) ->
         Some(header) => {
             let folders = partition(path).into_iter().map(|(key, _)| key.into_bytes());
             let names: Vec<Vec<u8>> = header.iter().cloned().chain(folders).collect();
-            format!("the columns are {}, and --column takes a name or a number from 1", listed(&names))
+            format!("the columns are {}, and each goes by its name or its number from 1", listed(&names))
         }
         None => format!(
             "without a header they are numbered from 1 to {width}, and --header yes or --separator reads the file otherwise"

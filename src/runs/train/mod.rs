@@ -117,6 +117,10 @@ fn without_impossible_hold_out(config: &Config) -> Cow<'_, Config> {
     if config.has_hold_out_of_preset() && has_pipe() {
         tracing::warn!("nothing is held out to choose how to recommend, since the corpus is a pipe");
         config.to_mut().settings.hold_out = 0.0;
+    } else if config.has_hold_out_of_preset() {
+        tracing::info!(
+            "the preset keeps back the last item of a tenth of the users, to tune and score on; --hold-out 0 trains on all"
+        );
     }
     config
 }

@@ -48,7 +48,7 @@ pub(super) fn best_rule(
 ) -> Result<Option<Rule>> {
     let Some(held_out) = job.sets.iter().find(|set| set.has_held_out_items()) else { return Ok(None) };
     let rule = held_out.best_rule(&vectors(job, backend, shape, contents)?)?;
-    rule.inspect(|rule| tracing::info!("the held-out items choose to recommend as with {rule}"));
+    rule.inspect(|rule| tracing::info!("settings for recommending, tuned on the held-out items: {rule}"));
     Ok(rule)
 }
 

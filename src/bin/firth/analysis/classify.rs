@@ -15,6 +15,7 @@ use crate::arguments::source::check_outputs;
 use crate::terminal::console::{Console, Stream, push_cell};
 
 #[derive(Args)]
+#[command(after_help = "For one text: echo \"how long to boil an egg\" | firth classify MODEL -")]
 pub struct Classify {
     /// A firth classifier, or a supervised .bin or .ftz of fastText's
     model: PathBuf,
@@ -38,7 +39,7 @@ pub struct Classify {
     #[arg(long, value_name = "NAME")]
     id_field: Option<String>,
 
-    /// [default: the cores available]
+    /// CPU threads [default: the cores available]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
 

@@ -105,7 +105,9 @@ impl Eval {
         }
         if config.reads_sequences() && config.settings.hold_out > 0.0 && self.future.is_none() {
             let share = config.settings.hold_out;
-            tracing::info!("asking about the share {share} of each file; for a separate test file, give --hold-out 0");
+            tracing::info!(
+                "scoring on the part that --hold-out {share} keeps back; for a separate test file, give --hold-out 0"
+            );
         }
         let open_set = |path: &PathBuf| {
             config.corpus = vec![path.clone()];
@@ -264,15 +266,24 @@ fn head() -> Vec<String> {
 
 fn rows(scored: &Evaluation, detail: Detail) -> Vec<Vec<String>> {
     let row = |name: String, score: Option<f64>, interval: Option<[f64; 2]>, used: usize, total: usize| {
-        // The other scores of items and labels name their own measures.
+        // The other scores of items and labels are named by their measures, after any baseline and a comma.
         let has_own_measure = matches!(scored.kind, Kind::NextItem | Kind::Labels) && name.starts_with(' ');
+        let (name, measure) = match name.trim().split_once(", ") {
+            _ if !has_own_measure => (name, scored.measure.clone()),
+            Some((baseline, measure)) => (format!("  baseline: {baseline}"), measure.to_owned()),
+            None => (String::new(), name.trim().to_owned()),
+        };
         vec![
             name,
-            if has_own_measure { String::new() } else { scored.measure.clone() },
+            measure,
             decimal(score),
             interval.map_or("none".into(), |[low, high]| format!("{low:.3} to {high:.3}")),
             coverage(used, total),
-            if scored.cut_off == 0 { "none".into() } else { scored.cut_off.to_string() },
+            if scored.cut_off == 0 || scored.kind == Kind::NextItem {
+                "none".into()
+            } else {
+                scored.cut_off.to_string()
+            },
         ]
     };
     let name = std::path::Path::new(&scored.file)
