@@ -139,8 +139,13 @@ fn each_flag_overrules_what_would_be_proposed() {
 #[test]
 fn what_could_be_misread_is_refused_with_its_line_and_a_flag() {
     for (text, wanted, cause, flag) in [
-        ("Title\nuser,film\n1,a\n2,b\n", NAMED, r#"no column "item"; the columns are "user", "film""#, "--column"),
-        ("a,b\n1,x\n2,y\n3,z\nuser,item\n4,w\n", NAMED, r#"the columns are "a", "b""#, "--column"),
+        (
+            "Title\nuser,film\n1,a\n2,b\n",
+            NAMED,
+            r#"no column "item"; the columns are "user", "film""#,
+            "its name or its number",
+        ),
+        ("a,b\n1,x\n2,y\n3,z\nuser,item\n4,w\n", NAMED, r#"the columns are "a", "b""#, "its name or its number"),
         ("a,5\nb,6\n", Wanted { names: &["5"], ..NAMED }, "numbered from 1 to 2", "--header yes"),
         ("user,item\n1,a\n\n2,b,c\n", NAMED, "line 4: the row has 3 cells, but the table has 2", "--separator"),
         ("user,item\r\n1,\"a\r\nb\"\r\nTotal\r\n", NAMED, "line 4: the row has 1 cell,", "--comment"),
