@@ -345,6 +345,7 @@ proptest! {
                 prop_assert_eq!(&marked, &rows);
                 let rows = rows.unwrap_or_default();
                 prop_assert!(rows.len() <= text.split(['\r', '\n']).count());
+                prop_assert!(rows.iter().all(|row| !row.is_empty()));
                 for cell in rows.iter().flatten() {
                     let mut source = text.chars();
                     prop_assert!(cell.chars().all(|wanted| source.any(|found| found == wanted)), "{:?}", cell);
