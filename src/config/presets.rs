@@ -11,7 +11,7 @@ pub(super) const FAST_SAMPLE: f64 = 6e-5;
 /// Enough to choose how to recommend, which can double the recall on baskets, and too little to be missed in training.
 const HOLD_OUT_OF_BEST: f64 = 0.1;
 
-/// The defaults of labelled texts, of graphs and of items. docs/performance.md has their scores.
+/// The defaults of labelled texts, of graphs and of items.
 pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
     if settings.model.has_labels() {
         labels::defaults()

@@ -8,12 +8,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::basics::error::{Error, Result};
-use crate::basics::files;
+use crate::basics::files::{self, LONGEST_NAME};
 use crate::config::{RunOptions, Settings};
 use crate::embeddings::model::Model;
-
-/// The bytes in a file's name, on the common file systems.
-const LONGEST_NAME: usize = 255;
 
 /// `OUTPUT.checkpoint`, with a digest for a name that would be too long. A pipe or a device has none.
 pub fn path_for(output: &Path) -> Option<PathBuf> {

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf, Prefix};
 use atomic_write_file::AtomicWriteFile;
 
 use super::in_use;
-use super::names::real_path;
+use super::names::{LONGEST_NAME, real_path};
 use super::packed::{self, Packing};
 use super::write_back::WrittenBack;
 use crate::basics::error::{Error, Result};
@@ -18,8 +18,6 @@ use crate::basics::error::{Error, Result};
 const STAGED_PREFIX: &str = ".firth-staged-";
 /// As many links as Linux follows.
 const MOST_LINKS: usize = 40;
-/// In UTF-16, as Windows counts it. Not every system tells of a longer name before the file is made.
-const LONGEST_NAME: usize = 255;
 
 /// Fails now if `path` could not be replaced later.
 pub fn check_writable(path: &Path) -> Result<()> {
@@ -195,6 +193,7 @@ fn new_file(path: &Path) -> io::Result<PathBuf> {
         path = folder_of(&path).join(target);
     }
     let name = path.file_name().ok_or(io::ErrorKind::NotFound)?;
+    // Not every system tells of a longer name before the file is made.
     if name.to_string_lossy().encode_utf16().count() > LONGEST_NAME {
         return Err(io::ErrorKind::InvalidFilename.into());
     }

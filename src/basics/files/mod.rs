@@ -24,7 +24,7 @@ pub use atomic::{Staged, check_writable, is_stream, remove, replace, replace_pac
 pub use input::{Input, encoding, invalid_sequences, is_stdin, name_of, warn_of_invalid_bytes};
 pub use line_blocks::{LineBlock, LineBlocks};
 pub use mapped::{Spill, map, release};
-pub use names::same;
+pub use names::{LONGEST_NAME, real_path, same};
 pub use outputs::JobFiles;
 pub use packed::Packing;
 pub use plain::{as_text, fields, from_text, lines, read_decoded, read_text};

@@ -3,6 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// Of a file on the common file systems: in bytes, or on Windows in units of UTF-16.
+pub const LONGEST_NAME: usize = 255;
+
 /// The whole path of an existing file, past any links.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     match path.canonicalize() {

@@ -15,6 +15,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::basics::error::{Error, Result};
+use crate::basics::files;
 use crate::config::{Config, Description, Settings};
 use crate::embeddings::encoders::Encoder;
 use crate::embeddings::model::{Teacher, Training};
@@ -170,6 +171,6 @@ impl Distillation {
 /// A model stores no paths, so a file or a folder goes by its own name.
 fn last_name(name: &str) -> String {
     let own =
-        Path::new(name).canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+        files::real_path(Path::new(name)).ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     own.unwrap_or(name.to_owned())
 }
