@@ -101,7 +101,11 @@ impl<'a> Texts<'a> {
     pub fn rows(&self, tokens: &[u32], hashes: &mut Vec<u32>, rows: &mut Vec<u32>) {
         let ids = || tokens.iter().map(|token| token & !LINE_START).filter(|&id| (id as usize) < self.hashes.len());
         // Each list is a miss in the cache, and so they are all under way at once.
-        ids().for_each(|id| prefetch(self.spellings.get(id).as_ptr().cast()));
+        for id in ids() {
+            let list = self.spellings.get(id).as_ptr_range();
+            prefetch(list.start.cast());
+            prefetch(list.end.wrapping_sub(1).cast());
+        }
         ids().for_each(|id| rows.extend_from_slice(self.spellings.get(id)));
         if self.word_ngrams > 1 {
             hashes.clear();

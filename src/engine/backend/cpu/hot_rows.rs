@@ -2,9 +2,11 @@
 
 use crate::basics::simd::Aligned;
 
-/// Rows share running totals, by their low bits. There are at least this many, and this many for each use.
-const FEWEST_TOTALS: usize = 512;
+/// Rows share running totals, by their low bits. There are this many for each use, within these bounds.
 const TOTALS_PER_USE: usize = 4;
+const FEWEST_TOTALS: usize = 512;
+/// More would not fit the nearest cache. Tiles with so many uses have long texts, whose rows weigh little.
+const MOST_TOTALS: usize = 4096;
 
 /// The hot rows of one matrix in one tile.
 #[derive(Default)]
@@ -31,7 +33,8 @@ impl HotRows {
         self.weights.clear();
         self.limit = limit;
         self.totals.clear();
-        self.totals.resize((TOTALS_PER_USE * uses.size_hint().0).max(FEWEST_TOTALS).next_power_of_two(), 0.0);
+        let count = (TOTALS_PER_USE * uses.size_hint().0).clamp(FEWEST_TOTALS, MOST_TOTALS);
+        self.totals.resize(count.next_power_of_two(), 0.0);
         let (low_bits, totals) = (self.totals.len() - 1, &mut self.totals[..]);
         let mut any_too_high = false;
         for (row, weight) in uses {

@@ -10,6 +10,7 @@ use fearless_simd_macros::simd;
 
 use super::bags::Members;
 use super::fixed::{self, Rows};
+use super::float_rows;
 use super::lists::{RowPointers, Sources};
 use super::matrix::ReadRows;
 use super::prefetch::Prefetch;
@@ -131,9 +132,7 @@ impl Means {
         }
         let rows = w.lend_floats(simd, uses, &mut self.widened, &mut lists.rows);
         for (own_rows, sum) in own_rows.zip(sums) {
-            self.terms.clear();
-            append(&mut self.terms, own_rows);
-            weighted_sum(simd, &rows, &self.terms, 1.0, sum);
+            float_rows::sum_rows(simd, &rows, own_rows, sum);
         }
     }
 

@@ -8,6 +8,7 @@ mod copies;
 mod damping;
 mod delivery;
 mod fixed;
+mod float_rows;
 mod format;
 mod glove;
 mod host;

@@ -5,10 +5,13 @@ use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 use super::adder::Adder;
 use super::damping::damp_tile_sum;
 use super::fixed::RatedRow;
+use super::float_rows;
+use super::format::Format;
 use super::hot_rows::HotRows;
+use super::lists::RowPointers;
 use super::matrix::{CellRows, ReadRows};
 use super::prefetch::{Intent, Prefetch};
-use super::sink::{Sink, Use};
+use super::sink::{Sink, Use, rows_of};
 use super::worker::Worker;
 use crate::basics::random::Key;
 use crate::basics::simd::{LINE, add_scaled};
@@ -33,7 +36,8 @@ impl TileRunner {
         let stride = matrices[0].stride();
         dispatch!(level, simd => {
             let rows = RowAdder { adder: Adder::new(simd, batch.rounding, stride), matrices, batch, additions: 0 };
-            let mut sink = InPlaceSink { simd, stride, rows, weigher, hot, direct_rows: Vec::new() };
+            let (direct_rows, float_rows) = (Vec::new(), Vec::new());
+            let mut sink = InPlaceSink { simd, stride, rows, weigher, hot, direct_rows, float_rows };
             let loss = worker.run(simd, matrices, batch, 0..batch.tiles.len(), batch.rate, &mut sink);
             *reached_range |= sink.rows.adder.reached_range() | worker.reached_range();
             loss
@@ -48,8 +52,9 @@ struct InPlaceSink<'a, S: Simd> {
     rows: RowAdder<'a, S>,
     weigher: &'a mut Weigher,
     hot: &'a mut [HotRows; 2],
-    /// Scratch for the rows that take one change.
+    /// Scratch for the rows that take one change, in fixed point and in floats.
     direct_rows: Vec<RatedRow<'a>>,
+    float_rows: RowPointers,
 }
 
 impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
@@ -110,6 +115,12 @@ impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
     #[inline(always)]
     fn add_to_inputs(&mut self, uses: &[Use], change: &[f32], prefetch: &mut Prefetch) {
         let w = self.rows.matrices[Side::Input as usize];
+        let rates = self.rows.batch.row_rates.of(Side::Input);
+        let all_take_the_same = rates.is_none() && self.is_all_direct(Side::Input);
+        if w.format() == Format::F32 && self.rows.batch.has_long_bags && all_take_the_same {
+            let rows = w.lend(rows_of(uses), &mut self.float_rows);
+            return float_rows::add_to_rows(self.simd, &rows, change, prefetch);
+        }
         let Some(grid) = w.format().grid() else {
             for &used in uses {
                 prefetch.fetch_burst();
@@ -117,7 +128,6 @@ impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
             }
             return;
         };
-        let rates = self.rows.batch.row_rates.of(Side::Input);
         let rate_of = |used: &Use| rates.map_or(1.0, |rates| rates[used.row as usize]);
         let lines_and_rate = |used: &Use| (w.fixed_lines(used.row as usize), rate_of(used));
         self.direct_rows.clear();

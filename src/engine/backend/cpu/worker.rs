@@ -8,6 +8,7 @@ use super::bags;
 use super::damping::{damp_text, shorten};
 use super::delivery::{Delivery, Route};
 use super::fixed::{self, Dither, Grid, Peak, Rows, TileDithers};
+use super::format::Format;
 use super::kernel::{Kernel, Operands};
 use super::lists::{Destinations, RowPointers, Sources};
 use super::matrix::ReadRows;
@@ -122,7 +123,10 @@ impl Worker {
             false => bags::span(&batch.bags[inputs_of(tile)]),
         };
         let places = beyond(input_places(tile - 1), input_places(tile));
-        prefetch.push(batch.inputs[places.clone()].iter().map(|&row| w.address(row as usize)), w.bytes_per_row());
+        // The rows of texts would be gone from the cache again by then, so they are fetched as they are added up.
+        if !(batch.bags_are_texts && w.format() == Format::F32) {
+            prefetch.push(batch.inputs[places.clone()].iter().map(|&row| w.address(row as usize)), w.bytes_per_row());
+        }
         job.sink.expect(Side::Input, places, prefetch);
     }
 
