@@ -10,6 +10,7 @@ import json
 import statistics
 import subprocess
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -22,7 +23,7 @@ TUNED_PEERS = [
     "gensim: sg=0 sample=1e-4 alpha=0.075 epochs=5",
     "fasttext: cbow -maxn 0 -lr 0.1 -epoch 5",
 ]
-COLOURS = {"firth": "#1f6fb5", "gensim": "#c8571b", "fasttext": "#2c8c4b"}
+COLOURS = {"firth": "#1f6fb5", "gensim": "#c8571b", "fastText": "#2c8c4b"}
 
 
 def sections(arguments: argparse.Namespace) -> dict[str, list[object]]:
@@ -50,27 +51,29 @@ def sections(arguments: argparse.Namespace) -> dict[str, list[object]]:
 def plot(folder: Path) -> None:
     """Quality against time, for every run on the main corpus that predicts words."""
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "firth", "font.size": 8})
-    figure, panels = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
-    labels = {"skipgram": "", "tuned": "", "cbow": " CBOW", "subwords": " subwords, 1 epoch"}
-    for section, suffix in labels.items():
+    figure, panels = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
+    models = {"skipgram": " skip-gram", "tuned": "", "cbow": " CBOW", "subwords": " subwords, 1 epoch"}
+    # A program has a colour, and each of its runs a shape.
+    markers = {program: cycle("osD^v") for program in COLOURS}
+    for section, model in models.items():
         path = folder / f"{section}.json"
         for name, runs in (json.loads(path.read_text()) if path.exists() else {}).items():
-            program = name.split()[0].lower()
+            program = name.split()[0].replace("fasttext", "fastText")
             is_repeat = section == "tuned" and name == "firth"
             if program not in COLOURS or is_repeat or "--reproducible" in name or "--precision" in name:
                 continue
-            label = name.replace("--preset ", "") + suffix
+            label = name if "--preset" in name else name + model
             if section == "tuned" and program != "firth":
                 label = f"{program} {'skip-gram' if 'sg=1' in name else 'CBOW'}, tuned"
             seconds = statistics.median(run["seconds"] for run in runs)
-            # The peers' points lie close together, so fastText's labels go below.
-            offset = (0, -11 if program == "fasttext" else 5)
+            marker = next(markers[program])
             for panel, kind in zip(panels, ("similarity", "analogy"), strict=True):
-                point = (seconds, statistics.mean(run["scores"][kind] for run in runs))
-                panel.plot(*point, "o", color=COLOURS[program])
-                panel.annotate(label, point, offset, textcoords="offset points", ha="center", fontsize=7)
+                score = statistics.mean(run["scores"][kind] for run in runs)
+                panel.plot(seconds, score, marker, color=COLOURS[program], label=label)
                 panel.set(xscale="log", xlabel="seconds on two threads", ylabel=kind)
-                panel.margins(0.15)
+                panel.xaxis.set_major_formatter("{x:g}")
+    points = sorted(panels[0].get_lines(), key=lambda point: list(COLOURS.values()).index(point.get_color()))
+    figure.legend(handles=points, loc="outside right center", frameon=False)
     figure.savefig(folder / "quality-against-time.svg", metadata={"Date": None, "Creator": None})
 
 
