@@ -147,6 +147,8 @@ def test_distilled_pieces_give_one_vector_in_all_three_programs():
 def test_ctrl_c_ends_an_encoding_and_the_next_one_runs():
     save_transformer()
     encoder = firth.Encoder("m", threads=1)
+    # A run in the background starts with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     # Unless it is stopped, this takes hours.
     with pytest.raises(KeyboardInterrupt):
