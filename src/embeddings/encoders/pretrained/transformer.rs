@@ -163,7 +163,11 @@ impl Transformer {
             self.listener.iter().for_each(|listener| listener(Activity { file: None, done, total: count as u64 }));
             Ok(kept)
         };
-        let text = |number: usize| pieces_of(number).map(|pieces| Text { number, pieces });
+        let text = |number: usize| -> Result<Text> {
+            // Splitting thousands of long texts takes a while too.
+            self.stop.check()?;
+            Ok(Text { number, pieces: pieces_of(number)? })
+        };
 
         let (mut all, mut cut) = (Vec::with_capacity(count), 0);
         for numbers in split(0..count, TEXTS_AT_ONCE) {
