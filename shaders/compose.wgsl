@@ -19,6 +19,30 @@ fn sum_of_rows(start: u32, end: u32, vector: u32) -> vec4f {
     return sum;
 }
 
+fn positional_mean(bag: Bag, vector: u32) -> vec4f {
+    let dim = 4u * (job.first_vector + vector);
+    var sum = vec4f();
+    var divisor = 0.0;
+    for (var place = bag.edges.x; place < bag.edges.w; place++) {
+        if place != bag.edges.y {
+            let weights = vec4f(
+                position_weight(bag, place, dim),
+                position_weight(bag, place, dim + 1u),
+                position_weight(bag, place, dim + 2u),
+                position_weight(bag, place, dim + 3u),
+            );
+            sum += weights * row_at(place, vector);
+            divisor += inverseSqrt(distance_of(bag, place));
+        }
+    }
+    return sum / max(divisor, 1.0);
+}
+
+fn store_mean(index: u32, vector: u32, mean: vec4f) {
+    means[index * job.vectors + vector] = mean;
+    mean_sums[index * VECTORS + job.first_vector + vector] = vec4i();
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3u) {
     let first_index = id.x / job.vectors * BAG_RUN;
@@ -27,6 +51,10 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         return;
     }
     let first_input = TILE * job.first_tile + first_index;
+    if POSITIONAL {
+        store_mean(first_index, vector, positional_mean(load_bag(first_input), vector));
+        return;
+    }
     var sums = array<vec4f, BAG_RUN>();
     var place = load_run(first_input);
     for (var count = 0u; count < RUN_WORDS && place != NO_EDGE; count++) {
@@ -46,8 +74,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         if bag.document != NO_DOCUMENT {
             sum += row_at(bag.document, vector);
         }
-        let index = first_index + offset;
-        means[index * job.vectors + vector] = sum / members_of(bag);
-        mean_sums[index * VECTORS + job.first_vector + vector] = vec4i();
+        store_mean(first_index + offset, vector, sum / members_of(bag));
     }
 }

@@ -32,6 +32,15 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         }
     }
 
+    if POSITIONAL {
+        let bag = load_bag(first_input);
+        for (var place = bag.edges.x; place < bag.edges.w; place++) {
+            if place != bag.edges.y {
+                add_to_row(place, dim, changes[0] * position_weight(bag, place, dim));
+            }
+        }
+        return;
+    }
     var place = load_run(first_input);
     for (var count = 0u; count < RUN_WORDS && place != NO_EDGE; count++) {
         let word = word_at(place);

@@ -95,6 +95,17 @@ def test_conversions_carry_vectors_counts_and_ngrams(subwords, sentences):
     assert back.most_similar("tokyo")[0][0] == ours.similar("tokyo")[0][0]
 
 
+@pytest.mark.parametrize("preset", ["fast", "best"])
+def test_gensim_gets_the_vectors_that_a_preset_answers_with(preset, sentences):
+    model = firth.train(sentences, preset=preset, dim=16, epochs=2, buckets=999, device="cpu")
+    theirs = model.to_gensim()
+    if preset == "best":
+        # gensim makes the words' vectors from their rows again whenever it loads them.
+        theirs.adjust_vectors()
+    for word in ["tokyo", "yen"] + ["tokyos"] * (preset == "best"):
+        np.testing.assert_allclose(theirs[word], model[word], atol=1e-4, equal_nan=False)
+
+
 def test_the_transformer_works_in_a_pipeline(sentences):
     texts = pd.Series(" ".join(words) for words in sentences[:1500])
     vectorizer = TextVectorizer(dim=16, epochs=10, settings={"sample": 0, "device": "cpu"})

@@ -26,6 +26,18 @@ fn members_of(bag: Bag) -> f32 {
     return f32(max(bag.edges.y - bag.edges.x + bag.edges.w - bag.edges.z + u32(bag.document != NO_DOCUMENT), 1u));
 }
 
+// With position weights, how far the context at a place is from the word that its bag predicts.
+fn distance_of(bag: Bag, place: u32) -> f32 {
+    return abs(f32(i32(place - bag.edges.y)));
+}
+
+fn position_weight(bag: Bag, place: u32, dim: u32) -> f32 {
+    let distance = distance_of(bag, place);
+    let is_its_side = (dim < ONE_SIDED_DIMS) == (place < bag.edges.y);
+    let one_sided = f32(is_its_side) * LARGEST_WEIGHT / (distance * distance);
+    return select(one_sided, inverseSqrt(distance), dim >= 2u * ONE_SIDED_DIMS);
+}
+
 // Returns the run's first edge.
 fn load_run(first_input: u32) -> u32 {
     var first = NO_EDGE;

@@ -1,5 +1,7 @@
 //! Many short lists of rows, end to end.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::ranges::split;
@@ -34,8 +36,7 @@ impl Lists {
         let mut all = Self::default();
         let tasks: Vec<_> = split(0..len, LISTS_PER_TASK).collect();
         for round in tasks.chunks(4 * rayon::current_num_threads()) {
-            let build =
-                |lists: &std::ops::Range<usize>| Self::build(lists.len(), |at, items| fill(lists.start + at, items));
+            let build = |lists: &Range<usize>| Self::build(lists.len(), |at, items| fill(lists.start + at, items));
             for part in round.par_iter().map(build).collect::<Vec<_>>() {
                 all.starts.extend(part.starts[1..].iter().map(|start| all.items.len() + start));
                 all.items.extend(part.items);
@@ -60,7 +61,32 @@ impl Lists {
 
     #[inline(always)]
     pub fn get(&self, list: u32) -> &[u32] {
-        &self.items[self.starts[list as usize]..self.starts[list as usize + 1]]
+        &self.items[self.places(list)]
+    }
+
+    /// Where a list is among all items.
+    #[inline(always)]
+    pub fn places(&self, list: u32) -> Range<usize> {
+        self.starts[list as usize]..self.starts[list as usize + 1]
+    }
+
+    /// For each number below `len`, the lists that hold it, as often as they do.
+    pub fn inverted(&self, len: usize) -> Self {
+        let mut starts = vec![0; len + 1];
+        for &item in &self.items {
+            starts[item as usize + 1] += 1;
+        }
+        for item in 0..len {
+            starts[item + 1] += starts[item];
+        }
+        let (mut next, mut items) = (starts.clone(), vec![0; self.items.len()]);
+        for list in 0..self.starts.len() as u32 - 1 {
+            for &item in self.get(list) {
+                items[next[item as usize]] = list;
+                next[item as usize] += 1;
+            }
+        }
+        Self { starts, items }
     }
 
     pub fn longest(&self) -> usize {

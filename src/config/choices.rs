@@ -41,6 +41,8 @@ pub enum WordVectors {
     Context,
     /// W + C
     Sum,
+    /// W and the centred C, each at length 1
+    Blend,
 }
 
 /// What a document is.

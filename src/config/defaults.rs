@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use super::presets::{self, Bundle};
-use super::{Config, description};
-use crate::basics::error::Result;
+use super::{Config, Settings, description};
+use crate::basics::error::{Error, Result};
 
 /// Where a config's settings came from. Two configs with the same settings are equal, wherever that was.
 #[derive(Clone, Debug, Default)]
@@ -21,8 +21,6 @@ pub(crate) struct Provenance {
     inherited: Map<String, Value>,
     /// The values that a bundle has replaced, which come back if that bundle no longer applies.
     replaced: Map<String, Value>,
-    /// Whether the run is resumed from a checkpoint that needs [`first_walks`](super::description::Graph::first_walks).
-    pub first_walks: bool,
 }
 
 impl Provenance {
@@ -48,42 +46,60 @@ impl Config {
 
     /// Brings the defaults up to date once `key` has been set.
     pub(super) fn follow(&mut self, key: &str) -> Result<()> {
-        let has_bundle = self.settings.graph || self.preset.is_some();
-        let changes_bundle = has_bundle && ["objective", "subwords"].contains(&key);
-        if ["preset", "model", "graph", "group-by"].contains(&key) || changes_bundle {
-            self.take_defaults(Bundle::of(self))?;
+        if !["preset", "model", "graph", "group-by", "objective", "subwords", "freeze"].contains(&key) {
+            return Ok(());
         }
-        Ok(())
-    }
+        // A bundle is chosen by the settings as they are without any.
+        let mut plain = std::mem::take(&mut self.provenance.replaced);
+        plain.retain(|key, _| !self.provenance.named.contains(key));
+        self.replace(plain)?;
 
-    /// With the other defaults that a checkpoint of the same command may have begun with, if there are any.
-    pub(crate) fn with_earlier_defaults(&self) -> Option<Self> {
-        let mut earlier = self.clone();
-        let preset = match Bundle::of(self) {
-            Some(Bundle::Fast | Bundle::FastForGraphs) => Some(Bundle::FastInTwoEpochs),
-            Some(Bundle::BestForItems) => Some(Bundle::Best),
-            // The kind of data may have won over the model that is continued.
-            preset if self.reads_sequences() && !self.provenance.inherited.is_empty() => preset,
-            _ => return None,
-        };
-        earlier.provenance.inherited.clear();
-        earlier.take_defaults(preset).ok()?;
-        Some(earlier)
-    }
-
-    fn take_defaults(&mut self, preset: Option<Bundle>) -> Result<()> {
         let of_data = presets::for_data(self).into_iter().filter(|(key, _)| !self.provenance.inherits(key));
-        let of_preset = preset.into_iter().flat_map(|bundle| bundle.entries(self));
-        let bundled: Vec<(&str, Value)> = of_data.chain(of_preset).collect();
+        let of_preset = Bundle::of(self).into_iter().flat_map(|bundle| bundle.entries(self));
+        let mut bundled: Map<String, Value> =
+            of_data.chain(of_preset).map(|(key, value)| (key.into(), value)).collect();
+        bundled.retain(|key, _| !self.provenance.named.contains(key));
+        self.provenance.replaced = description::entries(&self.settings);
+        self.provenance.replaced.retain(|key, _| bundled.contains_key(key));
+        self.replace(bundled)
+    }
 
-        let before = description::entries(&self.settings);
-        let mut values = std::mem::take(&mut self.provenance.replaced);
-        for (key, value) in bundled {
-            let plain = values.insert(key.into(), value).unwrap_or_else(|| before[key].clone());
-            self.provenance.replaced.entry(key).or_insert(plain);
+    /// Notes the keys that flags have set in the fields themselves.
+    #[doc(hidden)]
+    pub fn note_named(&mut self, keys: impl IntoIterator<Item = String>) {
+        self.provenance.named.extend(keys);
+    }
+
+    /// With a checkpoint's settings in place of all that nobody has chosen. It trained on so many tokens and words.
+    pub(crate) fn resuming(&self, stored: &Settings, tokens: u64, words: usize) -> Result<Self> {
+        let today = description::entries(&self.settings_for(tokens, words).as_stored());
+        let stored = description::entries(stored);
+        let mut config = self.clone();
+        if today == stored {
+            return Ok(config);
         }
-        values.retain(|key, _| !self.provenance.named.contains(key));
-        self.replace(values)
+        let own = description::entries(&self.settings);
+        let defaults = description::entries(&Settings::default());
+        let mut values = own.clone();
+        for (key, value) in stored {
+            let is_default = own[&key] == defaults[&key]
+                || self.provenance.replaced.contains_key(&key)
+                || self.provenance.inherits(&key);
+            // A file's precision is that of its numbers, which several settings give.
+            let is_same_precision = key == "precision" && today[&key] == value;
+            if !is_default || self.provenance.named.contains(&key) || is_same_precision {
+                continue;
+            }
+            if today[&key] != value {
+                tracing::info!("{key} is {value} as in the checkpoint, and not {}", today[&key]);
+            }
+            values.insert(key, value);
+        }
+        config.settings = serde_json::from_value(values.into())
+            .map_err(|error| Error::Data(format!("the checkpoint's settings cannot be taken: {error}")))?;
+        // They no longer follow the size of the corpus.
+        config.note_named(["epochs".into(), "sample".into()]);
+        Ok(config)
     }
 }
 
@@ -102,8 +118,6 @@ mod tests {
             order.iter().for_each(|&at| config.set(keys[at].0, &keys[at].1).unwrap());
             let own = &config.settings;
             assert_eq!((own.sample, own.window, own.epochs, own.negatives), (Some(0.0), 3, 2, 9), "{order:?}");
-            let earlier = config.with_earlier_defaults().unwrap().settings;
-            assert_eq!((earlier.window, earlier.epochs, earlier.negatives), (20, 2, 9), "{order:?}");
         }
     }
 

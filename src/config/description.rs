@@ -74,10 +74,6 @@ pub struct Graph {
     pub edges: Edges,
     #[serde(flatten)]
     pub walks: Walks,
-    /// Draw the walks as the first releases did, so that their checkpoints resume: slowly at an extreme p or q,
-    /// and with each direction of an edge held out by itself.
-    #[serde(skip)]
-    pub first_walks: bool,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -175,7 +171,6 @@ impl Config {
             (column, _) if graph => Content::Graph(Graph {
                 edges: Edges { graph, column, directed, weighted, hold_out },
                 walks: settings.walks(),
-                first_walks: self.provenance.first_walks,
             }),
             (Some(column), Some(group_by)) => {
                 let (order_by, date_format) = (run.order_by, run.date_format);

@@ -50,7 +50,7 @@ impl Config {
     }
 
     /// Sets one key as a config file would, with the same checks and messages.
-    /// The keys `preset`, `model`, `graph` and `group-by` bring their defaults to all but the keys that were set before.
+    /// Keys such as `preset`, `model`, `graph` and `group-by` bring their defaults to all but the keys that were set before.
     pub fn set(&mut self, key: &str, value: impl serde::Serialize) -> Result<()> {
         let value =
             serde_json::to_value(value).map_err(|error| Error::Setting(format!("{key} cannot be set: {error}")))?;

@@ -2,14 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::Config;
-
 /// What fastText's labels start with.
 pub const LABEL_PREFIX: &str = "__label__";
 
 /// A small corpus gets more epochs than the fewest, so that a run passes about this many tokens.
 const TOKENS_IN_A_RUN: u64 = 10_000_000;
-const FEWEST_EPOCHS: u32 = 5;
+pub(super) const FEWEST_EPOCHS: u32 = 5;
 const MOST_EPOCHS: u32 = 300;
 
 pub(super) fn defaults() -> Vec<(&'static str, Value)> {
@@ -21,15 +19,6 @@ pub(super) fn defaults() -> Vec<(&'static str, Value)> {
         ("subwords", json!("2-5")),
         ("buckets", json!(500_000)),
     ]
-}
-
-impl Config {
-    /// Whether the number of epochs follows the size of the corpus.
-    pub(super) fn leaves_epochs_open(&self) -> bool {
-        self.settings.model.has_labels()
-            && self.settings.epochs == FEWEST_EPOCHS
-            && !self.provenance.named.contains("epochs")
-    }
 }
 
 pub(super) fn epochs_for(tokens: u64) -> u32 {

@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use super::models::Learning;
-use super::{Config, DocumentKind, Objective, PhraseScore, Precision, Settings, Tokenizer, Weighting, WordVectors};
+use super::{
+    Config, DocumentKind, Method, Objective, PhraseScore, Precision, Settings, Tokenizer, Weighting, WindowKind,
+    WordVectors,
+};
 use crate::basics::error::{Error, Result};
 
 pub const SHARED_NEGATIVES: RangeInclusive<usize> = 1..=512;
@@ -170,10 +173,12 @@ impl Config {
         let (model, predicts) = (settings.model, settings.model.predicts());
         let by_documents = matches!(settings.weighting, Some(Weighting::Tfidf | Weighting::TfidfSklearn));
         let trains_targets = model.description().word_vectors != WordVectors::Context;
-        let uses_targets = matches!(settings.word_vectors, Some(WordVectors::Target | WordVectors::Sum));
-        let uses_contexts = matches!(settings.word_vectors, Some(WordVectors::Context | WordVectors::Sum));
+        let uses_targets =
+            matches!(settings.word_vectors, Some(WordVectors::Target | WordVectors::Sum | WordVectors::Blend));
+        let uses_contexts = settings.word_vectors.is_some_and(|chosen| chosen != WordVectors::Target);
         let has_labels = model.has_labels();
         let unusable = [
+            ("window-kind positional", settings.window_kind == WindowKind::Positional && model != Method::Cbow),
             ("word-ngrams", settings.word_ngrams > 1 && !has_labels),
             ("min-label-count", settings.min_label_count > 1 && !has_labels),
             ("objective one-vs-all", settings.objective == Objective::OneVsAll && !has_labels),
@@ -229,8 +234,8 @@ impl Config {
                 "hierarchical softmax trains no context vectors; set word-vectors to target",
             ),
             (
-                uses_contexts && settings.subwords.0.is_some(),
-                "only target vectors have subwords; set word-vectors to target",
+                uses_contexts && settings.word_vectors != Some(WordVectors::Blend) && settings.subwords.0.is_some(),
+                "context vectors have no subwords; set word-vectors to target or blend",
             ),
             (
                 self.count_matrix.is_some() && reads_text,

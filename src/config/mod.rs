@@ -205,7 +205,7 @@ pub struct Settings {
     #[arg(long, value_name = "POWER", default_value = "0")]
     pub row_rates: f64,
 
-    /// Vectors start at random values within ± this / dim, 0.01 to 100
+    /// Vectors start at random values within ± this / dim, 0.01 to 100; cbow with subwords takes 10
     #[arg(long, value_name = "WIDTH", default_value = "1")]
     pub start_width: f64,
 

@@ -7,11 +7,10 @@ use super::models::Input;
 use super::{Config, Method, Objective, labels};
 use crate::basics::error::{Error, Result};
 
-pub(super) const FAST_SAMPLE: f64 = 6e-5;
 /// Enough to choose how to recommend, which can double the recall on baskets, and too little to be missed in training.
 const HOLD_OUT_OF_BEST: f64 = 0.1;
 
-/// The defaults of labelled texts, of graphs and of items.
+/// The defaults of labelled texts, of graphs, of items, and of CBOW with subwords.
 pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
     if settings.model.has_labels() {
         labels::defaults()
@@ -28,6 +27,9 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
         ]
     } else if run.group_by.is_some() {
         vec![("sample", json!(0)), ("window", json!(20)), ("epochs", json!(10)), ("noise-exponent", json!(0.3))]
+    } else if settings.model == Method::Cbow && settings.hashing().is_some() {
+        // The mean of a hundred narrow rows is so near zero that a short run would hardly leave its start.
+        vec![("start-width", json!(10.0))]
     } else {
         Vec::new()
     }
@@ -35,30 +37,53 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 pub enum Preset {
-    /// Plain skip-gram's quality, in about two thirds of the time
+    /// The default's quality or better, in under half the time
     Fast,
-    /// Far better vectors, from subwords, in several times as long; with --group-by, the best recommendations, tuned with --hold-out 0.1
+    /// Far better vectors, from subwords, in about twice the default's time; with --group-by, the best recommendations, tuned with --hold-out 0.1
     Best,
 }
 
 /// The values that presets stand for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum Bundle {
+    /// CBOW with position weights, which text takes unless it has another model.
+    FastCbow,
+    BestCbow,
+    /// The other models on text.
     Fast,
-    /// `fast` for items, which have no word forms. Checkpoints of text and of graphs may have begun with it too.
-    FastInTwoEpochs,
-    FastForGraphs,
-    /// Checkpoints of items may have begun with it too.
     Best,
+    FastForItems,
     BestForItems,
+    FastForGraphs,
 }
 
 impl Config {
+    pub(crate) fn preset_name(&self) -> String {
+        self.preset.map_or("none".into(), |preset| preset.to_string())
+    }
+
+    /// Whether a key has this value only because the preset gives it.
+    pub(super) fn has_from_preset(&self, key: &str, value: Value) -> bool {
+        let is_given = Bundle::of(self).is_some_and(|bundle| bundle.entries(self).contains(&(key, value)));
+        is_given && !self.provenance.named.contains(key)
+    }
+
+    pub(crate) fn has_model_of_preset(&self) -> bool {
+        self.has_from_preset("model", json!(self.settings.model))
+    }
+
+    /// Whether a preset on text trains CBOW. A model that is named or continued stays, as does one with another objective.
+    fn takes_cbow(&self) -> bool {
+        let is_chosen = self.provenance.named.contains("model") || self.provenance.inherits("model");
+        let is_open = self.settings.model == Method::Skipgram
+            && self.settings.objective == Objective::NegativeSampling
+            && !is_chosen;
+        is_open || self.settings.model == Method::Cbow
+    }
+
     /// Whether nobody has asked for `hold-out`, so that a corpus which cannot spare anything is no error.
     pub(crate) fn has_hold_out_of_preset(&self) -> bool {
-        matches!(Bundle::of(self), Some(Bundle::BestForItems))
-            && self.settings.hold_out == HOLD_OUT_OF_BEST
-            && !self.provenance.named.contains("hold-out")
+        self.has_from_preset("hold-out", json!(self.settings.hold_out))
     }
 
     /// Refuses a preset where it was measured to be worse than the defaults, or was not tuned.
@@ -72,9 +97,9 @@ impl Config {
             Preset::Fast if self.reads_sequences() => ("items", &[Skipgram, Cbow, PvDm, Sent2vec]),
             Preset::Best if self.reads_sequences() => ("items", &[Skipgram]),
             Preset::Fast => ("text", &[Skipgram, Cbow, PvDm]),
-            Preset::Best => ("text", &[Skipgram]),
+            Preset::Best => ("text", &[Skipgram, Cbow]),
         };
-        let takes_tree = preset == Preset::Best && !self.reads_sequences();
+        let takes_tree = preset == Preset::Best && model == Skipgram && !self.reads_sequences();
         let unsuited = match objective {
             _ if !models.contains(&model) => format!("model {model}"),
             Objective::NegativeSampling => return Ok(()),
@@ -89,46 +114,109 @@ impl Bundle {
     pub fn of(config: &Config) -> Option<Self> {
         config.preset.map(|preset| match preset {
             Preset::Fast if config.settings.graph => Self::FastForGraphs,
-            Preset::Fast if config.reads_sequences() => Self::FastInTwoEpochs,
+            Preset::Fast if config.reads_sequences() => Self::FastForItems,
+            Preset::Fast if config.takes_cbow() => Self::FastCbow,
             Preset::Fast => Self::Fast,
             Preset::Best if config.run.group_by.is_some() => Self::BestForItems,
+            Preset::Best if !config.settings.graph && config.takes_cbow() => Self::BestCbow,
             Preset::Best => Self::Best,
         })
     }
 
     pub fn entries(self, config: &Config) -> Vec<(&'static str, Value)> {
-        if matches!(self, Self::BestForItems) {
-            return best_for_items(config);
+        match self {
+            Self::FastCbow => [positional_cbow(config), fast_cbow()].concat(),
+            Self::BestCbow => [positional_cbow(config), best_cbow()].concat(),
+            Self::Fast => fast(config),
+            Self::Best => best(),
+            Self::FastForItems => fast_for_sequences(2),
+            Self::FastForGraphs => fast_for_sequences(1),
+            Self::BestForItems => best_for_items(config),
         }
-        // An input that is a mean learns more slowly.
-        let has_means = config.settings.model.prediction().is_some_and(|prediction| prediction.input == Input::Mean);
-        let fast_rate = if has_means { 0.1 } else { 0.05 };
-        let sequence_epochs = if matches!(self, Self::FastForGraphs) { 1 } else { 2 };
-        let mut table = vec![
-            // The key, and its value in `fast`, for items and graphs, and in `best`.
-            ("epochs", json!(3), json!(sequence_epochs), json!(6)),
-            ("learning-rate", json!(fast_rate), json!(0.055), json!(0.035)),
-            ("row-rates", json!(0.3), json!(0.3), json!(0.35)),
-            ("window-kind", json!("weighted"), json!("weighted"), json!("weighted")),
-            ("negatives", json!(5), json!(6), json!(5)),
-            ("noise-exponent", json!(0.6), json!(0.5), json!(0.5)),
-            ("offsets", json!(0.7), json!(0.7), json!(0.0)),
-            ("start-width", json!(6.0), json!(20.0), json!(1.0)),
-            ("subwords", json!("none"), json!("none"), json!("3-6")),
-            ("word-vectors", json!("target"), json!("sum"), json!("target")),
-        ];
-        // Items and graphs keep their own.
-        if !config.reads_sequences() {
-            table.push(("window", json!(3), json!(5), json!(5)));
-            table.push(("sample", json!(FAST_SAMPLE), Value::Null, Value::Null));
-        }
-        let own = |(key, fast, for_sequences, best)| match self {
-            Self::Fast => (key, fast),
-            Self::FastInTwoEpochs | Self::FastForGraphs | Self::BestForItems => (key, for_sequences),
-            Self::Best => (key, best),
-        };
-        table.into_iter().map(own).collect()
     }
+}
+
+fn positional_cbow(config: &Config) -> Vec<(&'static str, Value)> {
+    let mut entries = vec![
+        ("model", json!("cbow")),
+        ("window-kind", json!("positional")),
+        ("negatives", json!(5)),
+        ("noise-exponent", json!(0.5)),
+        ("row-rates", json!(0.3)),
+        ("offsets", json!(1.0)),
+        ("start-width", json!(30.0)),
+    ];
+    // A frozen word keeps the vector that it came with.
+    if config.freeze.is_none() {
+        entries.push(("word-vectors", json!("blend")));
+    }
+    entries
+}
+
+fn fast_cbow() -> Vec<(&'static str, Value)> {
+    vec![
+        ("epochs", json!(2)),
+        ("learning-rate", json!(0.12)),
+        ("window", json!(5)),
+        ("sample", json!(3e-4)),
+        ("subwords", json!("none")),
+    ]
+}
+
+fn best_cbow() -> Vec<(&'static str, Value)> {
+    vec![("epochs", json!(5)), ("learning-rate", json!(0.08)), ("window", json!(8)), ("subwords", json!("3-6"))]
+}
+
+fn fast(config: &Config) -> Vec<(&'static str, Value)> {
+    // An input that is a mean learns more slowly.
+    let has_means = config.settings.model.prediction().is_some_and(|prediction| prediction.input == Input::Mean);
+    vec![
+        ("epochs", json!(3)),
+        ("learning-rate", json!(if has_means { 0.1 } else { 0.05 })),
+        ("row-rates", json!(0.3)),
+        ("window", json!(3)),
+        ("window-kind", json!("weighted")),
+        ("sample", json!(6e-5)),
+        ("negatives", json!(5)),
+        ("noise-exponent", json!(0.6)),
+        ("offsets", json!(0.7)),
+        ("start-width", json!(6.0)),
+        ("subwords", json!("none")),
+        ("word-vectors", json!("target")),
+    ]
+}
+
+fn best() -> Vec<(&'static str, Value)> {
+    vec![
+        ("epochs", json!(6)),
+        ("learning-rate", json!(0.035)),
+        ("row-rates", json!(0.35)),
+        ("window", json!(5)),
+        ("window-kind", json!("weighted")),
+        ("sample", Value::Null),
+        ("negatives", json!(5)),
+        ("noise-exponent", json!(0.5)),
+        ("offsets", json!(0.0)),
+        ("start-width", json!(1.0)),
+        ("subwords", json!("3-6")),
+        ("word-vectors", json!("target")),
+    ]
+}
+
+/// Items and graphs keep their own `window` and `sample`.
+fn fast_for_sequences(epochs: u32) -> Vec<(&'static str, Value)> {
+    vec![
+        ("epochs", json!(epochs)),
+        ("learning-rate", json!(0.055)),
+        ("row-rates", json!(0.3)),
+        ("window-kind", json!("weighted")),
+        ("negatives", json!(6)),
+        ("noise-exponent", json!(0.5)),
+        ("offsets", json!(0.7)),
+        ("start-width", json!(20.0)),
+        ("subwords", json!("none")),
+        ("word-vectors", json!("sum")),
+    ]
 }
 
 /// Every item gets a vector, and all are equally likely as noise, which leaves popularity to the ranking.

@@ -13,8 +13,10 @@ pub const LONGEST_LINE: usize = 4096;
 pub struct Resolved {
     pub model: Method,
     pub objective: Objective,
-    /// `None` without subwords or word n-grams.
+    /// The subwords or word n-grams that are among a tile's rows.
     pub hashing: Option<Hashing>,
+    /// The subwords that are exchanged between rounds, and that no step knows of.
+    pub exchanged: Option<Hashing>,
     pub word_ngrams: usize,
     pub min_label_count: u64,
     pub dim: usize,
@@ -80,10 +82,15 @@ impl Settings {
         // Beside the cost of subwords, twice as many are cheap, and they gain more there.
         let shared_for_each = if self.hashing().is_some() { 6 } else { 3 };
         let default_shared = (shared_for_each * self.negatives).next_multiple_of(4).max(8);
+        let (hashing, exchanged) = match window_kind {
+            WindowKind::Positional => (None, self.hashing()),
+            _ => (self.hashing(), None),
+        };
         Resolved {
             model: self.model,
             objective: self.objective,
-            hashing: self.hashing(),
+            hashing,
+            exchanged,
             word_ngrams: self.word_ngrams,
             min_label_count: self.min_label_count,
             dim: self.dim,
@@ -172,6 +179,19 @@ impl Resolved {
     pub fn has_bags(&self) -> bool {
         let is_mean = |prediction: Prediction| matches!(prediction.input, Input::Mean | Input::Text);
         self.hashing.is_some() || self.model.prediction().is_some_and(is_mean)
+    }
+
+    /// With position weights, the dims that look only left. As many look only right.
+    pub fn one_sided_dims(&self) -> Option<usize> {
+        // These dims learn word forms, which subwords teach too.
+        let dims = if self.exchanged.is_some() { self.dim / 10 } else { self.dim / 5 };
+        (self.window_kind == WindowKind::Positional).then_some(dims)
+    }
+
+    /// Whether the mean of some words' own rows predicts a word's row, against shared noise.
+    #[inline(always)]
+    pub(crate) fn is_plain_cbow(&self) -> bool {
+        self.model == Method::Cbow && self.objective == Objective::NegativeSampling && self.hashing.is_none()
     }
 
     /// Whether a word's own row predicts other words' rows, against shared noise.

@@ -1,7 +1,9 @@
-//! The defaults of `sample` and `learning-rate` on a small text. docs/performance.md has their scores.
+//! The defaults of `sample`, `learning-rate` and `epochs` on a small text. docs/performance.md has their scores.
+
+use serde_json::json;
 
 use super::models::DefaultRate;
-use super::presets::{Bundle, FAST_SAMPLE};
+use super::presets::Bundle;
 use super::shared_negatives::USUAL_EPOCHS;
 use super::{Config, Objective, Settings, WindowKind, labels};
 
@@ -17,13 +19,16 @@ const FEWEST_WORDS: usize = 300;
 const MOST_WINDOW_OR_NEGATIVES: usize = 10;
 /// In a smaller corpus, `fast` loses by its fewer epochs.
 const FEWEST_TOKENS_FOR_FAST: u64 = 300_000;
+/// The epochs of the presets' CBOW suit a corpus of this many tokens or more. A smaller one needs more passes.
+const TOKENS_FOR_CBOW: f64 = 17e6;
+const MOST_EPOCHS_OF_CBOW: f64 = 20.0;
 
 impl Config {
     /// The settings that a run on so many tokens and words trains with and stores.
     pub(crate) fn settings_for(&self, tokens: u64, words: usize) -> Settings {
         let mut settings = self.settings.with_model_defaults();
         if self.leaves_epochs_open() {
-            settings.epochs = labels::epochs_for(tokens);
+            settings.epochs = self.epochs_for(tokens);
         }
         let (usual, tokens) = (settings.resolve_for(tokens), tokens.max(1) as f64);
         settings.learning_rate = Some(usual.rate);
@@ -63,9 +68,24 @@ impl Config {
     }
 
     pub(super) fn has_sample_of_preset(&self) -> bool {
-        matches!(Bundle::of(self), Some(Bundle::Fast))
-            && self.settings.sample == Some(FAST_SAMPLE)
-            && !self.provenance.named.contains("sample")
+        self.counts_a_text() && self.has_from_preset("sample", json!(self.settings.sample))
+    }
+
+    /// Whether the number of epochs follows the size of the corpus.
+    pub(super) fn leaves_epochs_open(&self) -> bool {
+        if self.settings.model.has_labels() {
+            return self.settings.epochs == labels::FEWEST_EPOCHS && !self.provenance.named.contains("epochs");
+        }
+        matches!(Bundle::of(self), Some(Bundle::FastCbow | Bundle::BestCbow))
+            && self.has_from_preset("epochs", json!(self.settings.epochs))
+    }
+
+    fn epochs_for(&self, tokens: u64) -> u32 {
+        if self.settings.model.has_labels() {
+            return labels::epochs_for(tokens);
+        }
+        let factor = (TOKENS_FOR_CBOW / tokens.max(1) as f64).sqrt().max(1.0);
+        (f64::from(self.settings.epochs) * factor).round().min(MOST_EPOCHS_OF_CBOW) as u32
     }
 
     /// A higher rate would undo given vectors, and is known to be safe only for the usual kind of step.
@@ -93,7 +113,7 @@ fn to_one_digit(value: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::Value;
 
     use super::*;
     use crate::config::description::entries;
@@ -113,8 +133,9 @@ mod tests {
         for (keys, expected) in [
             (json!({ "epochs": 20 }), (2e-3, 0.1)),
             (json!({ "sample": 1e-4, "learning-rate": 0.05 }), (1e-4, 0.05)),
-            (json!({ "preset": "fast" }), (1e-3, 0.05)),
-            (json!({ "preset": "fast", "sample": 6e-5 }), (6e-5, 0.05)),
+            (json!({ "preset": "fast", "model": "skipgram" }), (1e-3, 0.05)),
+            (json!({ "preset": "fast" }), (5e-3, 0.12)),
+            (json!({ "preset": "fast", "sample": 3e-4 }), (3e-4, 0.12)),
             (json!({ "start-from": "vectors" }), (2e-3, 0.05)),
             (json!({ "damping": false }), (2e-3, 0.05)),
             (json!({ "window": 20 }), (2e-3, 0.05)),

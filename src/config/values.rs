@@ -106,6 +106,8 @@ pub enum WindowKind {
     Line,
     /// The whole window, with each pair weighted by its chance under dynamic; models other than skip-gram take dynamic
     Weighted,
+    /// For cbow: the whole window, with each dim of a context weighted by its distance and its side
+    Positional,
 }
 
 /// The CPU's vector instructions.

@@ -117,7 +117,7 @@ fn an_extreme_bias_walks_a_large_star() {
 
 /// A released version wrote this checkpoint, which drew such walks in another way. It is never regenerated.
 #[test]
-fn a_checkpoint_resumes_on_the_walks_that_it_began_with() {
+fn a_checkpoint_of_other_walks_resumes() {
     let desk = Desk::with_lines(0);
     desk.write("ring.txt", "a b\nb a\nb c\nc b\nc d\nd c\nd b\nb d\nd e\ne d\ne f\nf g\ng e\ne c\n");
     desk.write("m.checkpoint", include_bytes!("../data/v1-walks.checkpoint"));

@@ -23,6 +23,7 @@ mod model_file;
 mod paging;
 mod pictures;
 mod plain_text;
+mod positions;
 mod presets;
 mod queries;
 #[cfg(all(unix, feature = "mpi"))]

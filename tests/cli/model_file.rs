@@ -33,6 +33,17 @@ fn stored_quantised_models_give_the_same_vectors() {
 }
 
 #[test]
+fn a_stored_blend_gives_the_same_vectors() {
+    let stored = |extension| format!("{}/tests/data/v4-blend.{extension}", env!("CARGO_MANIFEST_DIR"));
+    let model = Model::open(stored("firth")).unwrap();
+    model.verify().unwrap();
+    assert_eq!(model.format_version(), 4);
+    let [found, expected] =
+        ["firth", "txt"].map(|extension| Vectors::open(stored(extension)).unwrap().to_vec().unwrap());
+    assert!(found.len() == 12 && found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-5));
+}
+
+#[test]
 fn stored_classifiers_give_the_same_labels() {
     for name in ["v3-classifier", "v3-classifier-int8"] {
         let path = format!("{}/tests/data/{name}.firth", env!("CARGO_MANIFEST_DIR"));

@@ -11,7 +11,7 @@ fn printed(desk: &Desk, arguments: &str) -> toml::Table {
 fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     let desk = Desk::with_lines(0);
     let fast = printed(&desk, "--preset fast");
-    assert_eq!((fast["epochs"].as_integer(), fast["word-vectors"].as_str()), (Some(3), Some("target")));
+    assert_eq!((fast["epochs"].as_integer(), fast["word-vectors"].as_str()), (Some(2), Some("blend")));
     assert_eq!(printed(&desk, "")["row-rates"].as_float(), Some(0.0));
 
     desk.write("before.toml", "epochs = 7\npreset = 'FAST'\n");
@@ -32,9 +32,28 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     // A flag wins even at its default.
     assert_eq!(printed(&desk, "--preset fast --epochs 5")["epochs"].as_integer(), Some(5));
 
-    for arguments in ["--preset fast --model cbow", "--model pv-dm --preset fast"] {
-        assert_eq!(printed(&desk, arguments)["learning-rate"].as_float(), Some(0.1));
+    for (arguments, expected) in [
+        ("--preset fast", ("cbow", "positional", 0.12)),
+        ("--preset fast --model cbow", ("cbow", "positional", 0.12)),
+        ("--preset fast --model skipgram", ("skipgram", "weighted", 0.05)),
+        ("--model pv-dm --preset fast", ("pv-dm", "weighted", 0.1)),
+        ("--preset best", ("cbow", "positional", 0.08)),
+        ("--model skipgram --preset best", ("skipgram", "weighted", 0.035)),
+        ("--preset best --objective hs", ("skipgram", "weighted", 0.035)),
+    ] {
+        let config = printed(&desk, arguments);
+        let text = |key: &str| config[key].as_str().unwrap();
+        let found = (text("model"), text("window-kind"), config["learning-rate"].as_float().unwrap());
+        assert_eq!(found, expected, "{arguments}");
     }
+    let start_width = |arguments| printed(&desk, arguments)["start-width"].as_float().unwrap();
+    let kinds = [
+        "--model cbow",
+        "--subwords 3-6",
+        "--model cbow --subwords 3-6",
+        "--model cbow --subwords 3-6 --start-width 1",
+    ];
+    assert_eq!(kinds.map(start_width), [1.0, 1.0, 10.0, 1.0]);
 
     let mut config = Config::default();
     config.set("preset", "best").unwrap();
@@ -73,7 +92,7 @@ fn a_checkpoint_resumes_with_the_preset_that_it_began_with() {
 #[test]
 fn a_preset_learns_and_its_model_repeats_from_the_settings_that_it_stores() {
     let desk = Desk::new();
-    for preset in ["fast --epochs 6", "best --buckets 5000", "fast --epochs 6 --model cbow"] {
+    for preset in ["fast --epochs 6", "best --buckets 5000", "fast --epochs 6 --model skipgram"] {
         let run = format!("--dim 24 --sample 1e-3 --device cpu --reproducible --preset {preset}");
         desk.run(&format!("train corpus.txt -o m {run}"));
         let nearest = desk.json("analogy m japan tokyo poland");
@@ -105,11 +124,15 @@ fn what_a_model_cannot_honour_is_refused_with_the_preset_named() {
         ("--preset fast --model sent2vec", "preset fast does not suit model sent2vec on text"),
         ("--preset fast --model pv-dbow", "preset fast does not suit model pv-dbow on text"),
         ("--preset fast --objective hs", "does not suit objective hierarchical-softmax on text"),
-        ("--preset best --model cbow", "preset best does not suit model cbow on text"),
+        ("--preset best --model pv-dm", "preset best does not suit model pv-dm on text"),
+        ("--window-kind positional", "model skipgram cannot use window-kind positional"),
         ("--preset best --graph", "preset best does not suit model skipgram on a graph"),
         ("--preset fast --graph --model cbow", "model cbow on a graph"),
         ("--preset best --column a --group-by b --model pv-dm", "model pv-dm on items"),
-        ("--preset best --word-vectors sum", "set word-vectors to target (--print-config shows what preset best sets)"),
+        (
+            "--preset best --word-vectors sum",
+            "set word-vectors to target or blend (--print-config shows what preset best sets)",
+        ),
         ("--word-vectors context --objective hs", "trains no context vectors"),
         ("--word-vectors target --model pv-dbow", "set word-vectors to context"),
         ("--word-vectors sum --model lsa", "cannot use word-vectors"),
@@ -126,5 +149,7 @@ fn fast_warns_where_a_corpus_is_too_small_for_its_epochs() {
         let (_, log) = desk.run(&format!("train corpus.txt -o m --dim 8 --device cpu {flags}"));
         log.contains("preset fast may score below the defaults")
     };
-    assert_eq!(["--preset fast", "--preset fast --epochs 9", "--epochs 3"].map(warns), [true, false, false]);
+    let runs = ["--preset fast --model skipgram", "--preset fast --model skipgram --epochs 9", "--preset fast"];
+    assert_eq!(runs.map(warns), [true, false, false]);
+    assert_eq!(desk.json("info m")["settings"]["epochs"], 20);
 }

@@ -179,12 +179,14 @@ fn a_stored_checkpoint_resumes() {
 }
 
 #[test]
-fn a_checkpoint_of_another_schedule_is_refused() {
+fn a_checkpoint_of_other_steps_goes_on_from_its_share_of_the_run() {
     let desk = Desk::with_lines(300);
-    assert!(!advance(&config(&desk, ""), 5));
-    desk.write(
-        "m.checkpoint",
-        with_header_changed(desk.read("m.checkpoint"), &[(r#"schedule\":\"1"#, r#"schedule\":\"9"#)]),
-    );
-    desk.fails("train --config run.toml", 1, "its schedule of batches is \"9\"");
+    assert!(!advance(&config(&desk, "--batch-size 100"), 40));
+    let (checkpoint, resume) = (desk.read("m.checkpoint"), "train --config run.toml");
+    let first_step = |log: String| log.split("resuming at step ").nth(1).unwrap().split(' ').next().unwrap().to_owned();
+    let taken: i64 = first_step(desk.run(resume).1).parse().unwrap();
+    // Without this key, the number of its step means nothing.
+    desk.write("m.checkpoint", with_header_changed(checkpoint, &[("steps_per_epoch", "steps_per_other")]));
+    let found: i64 = first_step(desk.run(resume).1).parse().unwrap();
+    assert!(taken >= 40 && (found - taken).abs() <= 3, "{found} for {taken}");
 }

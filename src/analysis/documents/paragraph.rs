@@ -111,7 +111,7 @@ impl Paragraphs {
         match self.settings.window_kind {
             _ if reach == 0 => 0,
             WindowKind::Dynamic => 1 + below(key.at(u32::MAX), reach as u32) as usize,
-            WindowKind::Fixed | WindowKind::Weighted => reach,
+            WindowKind::Fixed | WindowKind::Weighted | WindowKind::Positional => reach,
             WindowKind::Line => line_len,
         }
     }

@@ -29,8 +29,9 @@ pub use schema::StoredSettings;
 pub use table::Table;
 
 const FORMAT: &str = "firth";
-/// A file has the lowest version that can hold it. This release reads all up to the one that classifiers need.
-const FORMAT_VERSION: u32 = 3;
+/// A file has the lowest version that can hold it. This release reads all up to the one that position weights and blends need.
+const FORMAT_VERSION: u32 = 4;
+const CLASSIFIER_VERSION: u32 = 3;
 const QUANTISED_VERSION: u32 = 2;
 const FIRST_VERSION: u32 = 1;
 
@@ -51,6 +52,8 @@ pub enum Matrix {
     Sum,
     /// The vectors of the documents, for Doc2Vec and LSA
     Documents,
+    /// W and the centred C, each at length 1
+    Blend,
 }
 
 /// How a model was trained. It holds no times, so that a repeated run gives the same bytes.
@@ -106,6 +109,9 @@ pub struct Training {
     /// The noise words that a tile shared, if the corpus was small enough to raise their default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_negatives: Option<usize>,
+    /// What a blend takes from each row of C, if frozen words hold that to an earlier model's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) centre: Option<Vec<f32>>,
     /// Where a distilled model came from. Of its settings, only `dim`, `seed` and those for reading then apply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub teacher: Option<Teacher>,
@@ -363,6 +369,7 @@ impl Model {
 pub fn default_matrix(settings: &Settings) -> Matrix {
     match settings.word_vectors.unwrap_or(settings.model.description().word_vectors) {
         WordVectors::Sum => Matrix::Sum,
+        WordVectors::Blend => Matrix::Blend,
         WordVectors::Context if settings.has_contexts() => Matrix::Context,
         WordVectors::Context | WordVectors::Target => Matrix::Target,
     }

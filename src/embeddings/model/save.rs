@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 
 use super::quantised::Encoded;
 use super::{
-    FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, QUANTISED_VERSION, STATES, StoredSettings, Training, dtype,
+    CLASSIFIER_VERSION, FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, QUANTISED_VERSION, STATES, StoredSettings,
+    Training, dtype,
 };
 use crate::basics::container::{self, Entry, Writer};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::{Settings, Shape, Side, Storage};
+use crate::config::{Settings, Shape, Side, Storage, WindowKind, WordVectors};
 use crate::reading::counts::Sparse;
 
 /// Everything in a model but its matrices.
@@ -35,8 +36,11 @@ pub struct Contents<'a> {
 
 impl Contents<'_> {
     fn save_with(&self, path: &Path, tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
-        let version = if self.settings.model.has_labels() {
+        let is_blend = self.settings.word_vectors == Some(WordVectors::Blend);
+        let version = if is_blend || self.settings.window_kind == WindowKind::Positional {
             FORMAT_VERSION
+        } else if self.settings.model.has_labels() {
+            CLASSIFIER_VERSION
         } else if tensors.iter().any(|tensor| tensor.0 == "codes") {
             QUANTISED_VERSION
         } else {

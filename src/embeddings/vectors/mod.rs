@@ -1,5 +1,6 @@
 //! Words with their vectors, from any source.
 
+mod blend;
 pub(crate) mod classifier;
 mod cluster;
 mod entries;
@@ -55,7 +56,8 @@ impl Vectors {
     /// One of a model's sets of vectors. They stay in the mapped file, unless they are made of subwords.
     pub fn of(model: &Model, matrix: Matrix) -> Result<Self> {
         let method = model.settings().model;
-        if method.description().word_vectors == WordVectors::Context && matches!(matrix, Matrix::Target | Matrix::Sum) {
+        let needs_targets = matches!(matrix, Matrix::Target | Matrix::Sum | Matrix::Blend);
+        if method.description().word_vectors == WordVectors::Context && needs_targets {
             return Err(Error::Setting(format!(
                 "{} is a {method} model, which trains no target vectors; choose the matrix documents",
                 model.path().display()
@@ -92,11 +94,15 @@ impl Vectors {
                     Values::Mapped(model.table(Side::Input)?.skip(words.len())),
                 ));
             }
-            Matrix::Context | Matrix::Sum if !model.has_contexts() => return lacks("context vectors"),
+            Matrix::Context | Matrix::Sum | Matrix::Blend if !model.has_contexts() => return lacks("context vectors"),
             Matrix::Context => plain(words, settings.dim, Values::Mapped(model.table(Side::Output)?)),
             Matrix::Sum => {
                 let both = [Self::raw(model, Matrix::Target)?.values, Values::Mapped(model.table(Side::Output)?)];
                 plain(words, settings.dim, Values::Sum(both.into()))
+            }
+            Matrix::Blend => {
+                let contexts = Self::raw(model, Matrix::Context)?;
+                Self::raw(model, Matrix::Target)?.blended(&contexts, &contexts.centre())
             }
             Matrix::Target if settings.model.is_sparse() => {
                 model.sparse().map(|matrix| plain(words, matrix.width(), Values::Sparse(matrix)))?

@@ -26,6 +26,11 @@ pub enum Values {
     Unaligned(Arc<Mmap>, usize),
     Quantised(Quantised),
     Sum(Box<[Values; 2]>),
+    /// With other values for the first rows.
+    Replaced {
+        first: Arc<Vec<f32>>,
+        all: Box<Values>,
+    },
     Sparse(Sparse),
 }
 
@@ -75,7 +80,7 @@ impl Values {
             Self::Owned(values) => Some(cast_slice(values)),
             Self::Mapped(table) => table.floats().map(cast_slice),
             Self::Unaligned(map, start) => Some(&map[*start..]),
-            Self::Quantised(_) | Self::Sum(_) | Self::Sparse(_) => None,
+            Self::Quantised(_) | Self::Sum(_) | Self::Replaced { .. } | Self::Sparse(_) => None,
         }
     }
 
@@ -93,6 +98,14 @@ impl Values {
             Self::Sum(both) => {
                 *spare = both[0].rows(dim, rows.clone(), spare).to_vec();
                 add_scaled(spare, 1.0, both[1].rows(dim, rows, &mut Vec::new()));
+            }
+            Self::Replaced { first, all } => {
+                let replaced = first.len() / dim;
+                if rows.start >= replaced {
+                    return all.rows(dim, rows, spare);
+                }
+                *spare = first[rows.start * dim..rows.end.min(replaced) * dim].to_vec();
+                spare.extend_from_slice(all.rows(dim, replaced..rows.end.max(replaced), &mut Vec::new()));
             }
             Self::Sparse(matrix) => {
                 *spare = vec![0.0; rows.len() * dim];

@@ -133,7 +133,7 @@ pub fn assert_same_change(name: &str, start: &Matrices, actual: &Matrices, expec
     }
 }
 
-/// Every model that predicts words, with and without subwords, under every objective.
+/// Every model that predicts words, with and without subwords or position weights, under every objective.
 pub fn family(words: usize, len: usize, dim: usize) -> impl Iterator<Item = Case> {
     family_with(words, len, dim, |_| ())
 }
@@ -149,14 +149,18 @@ pub fn tuned_family(words: usize, len: usize, dim: usize) -> impl Iterator<Item 
 
 fn family_with(words: usize, len: usize, dim: usize, change: fn(&mut Settings)) -> impl Iterator<Item = Case> {
     let of_words = Method::value_variants().iter().filter(|model| model.predicts() && !model.has_labels());
-    let plain = of_words.map(|&model| (model, "none"));
-    plain.chain([(Method::Skipgram, "2-3"), (Method::Cbow, "2-3")]).flat_map(move |(model, subwords)| {
+    let plain = of_words.map(|&model| (model, "none", false));
+    let others = [(Method::Skipgram, "2-3", false), (Method::Cbow, "2-3", false), (Method::Cbow, "none", true)];
+    plain.chain(others).flat_map(move |(model, subwords, is_positional)| {
         Objective::value_variants().iter().filter(|&&objective| objective != Objective::OneVsAll).map(
             move |&objective| {
                 Case::new(words, len, |settings| {
                     (settings.model, settings.objective, settings.dim) = (model, objective, dim);
                     (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
                     change(settings);
+                    if is_positional {
+                        settings.window_kind = WindowKind::Positional;
+                    }
                 })
             },
         )

@@ -41,6 +41,12 @@ impl Merger {
             return;
         }
         let square_of_sum = dot_lines(simd, sum, sum);
-        add_scaled(row, (*gain * squares / square_of_sum).min(1.0), sum);
+        add_scaled(row, share_of_sum(*gain * squares, square_of_sum), sum);
     }
+}
+
+/// What is taken of the sum of some changes: all if they point different ways, and their mean if they agree.
+#[inline(always)]
+pub fn share_of_sum(sum_of_squares: f32, square_of_sum: f32) -> f32 {
+    if sum_of_squares < square_of_sum { sum_of_squares / square_of_sum } else { 1.0 }
 }

@@ -7,6 +7,7 @@ pub mod agreement;
 #[cfg(test)]
 mod cases;
 pub mod cpu;
+pub mod exchange;
 pub mod gpu;
 mod merge;
 #[cfg(test)]

@@ -32,6 +32,21 @@ fn add(sum: &mut [f64], factor: f64, values: &[f64]) {
     sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
 }
 
+fn times(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a * b).collect()
+}
+
+/// The table is spelt out, to check the product's.
+fn position_weight(batch: &Batch, offset: f64, dim: usize) -> f64 {
+    let Some(positions) = batch.positions else { return 1.0 };
+    let one_sided = 2.0 * offset.powi(-2);
+    match dim.checked_div(positions.one_sided_dims) {
+        Some(0) => one_sided * f64::from(offset < 0.0),
+        Some(1) => one_sided * f64::from(offset > 0.0),
+        _ => offset.abs().powf(-0.5),
+    }
+}
+
 pub fn gradient(matrices: &Matrices, batch: &Batch, tiles: Range<usize>) -> Gradient {
     gradient_of(matrices, batch, tiles, false)
 }
@@ -48,10 +63,19 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
                 Some(bag) => bag.places().collect(),
                 None => vec![place],
             };
-            let members: Vec<usize> = members.iter().map(|&at| batch.inputs[at] as usize).collect();
-            let share = 1.0 / members.len() as f64;
+            let hole = batch.bags.get(place).map_or(0, |bag| bag.hole as usize);
+            let offsets = || members.iter().map(|&at| at as f64 - hole as f64);
+            let divisor = match batch.positions {
+                Some(_) => offsets().map(|offset| offset.abs().powf(-0.5)).sum(),
+                None => members.len() as f64,
+            };
+            // Each member's row, and its weight for each dim.
+            let weights_at = |offset| (0..w[0].len()).map(|dim| position_weight(batch, offset, dim)).collect();
+            let rows = members.iter().map(|&at| batch.inputs[at] as usize);
+            let members: Vec<(usize, Vec<f64>)> = rows.zip(offsets().map(weights_at)).collect();
+            let share = 1.0 / divisor;
             let mut x = vec![0.0; w[0].len()];
-            members.iter().for_each(|&row| add(&mut x, share, &w[row]));
+            members.iter().for_each(|(row, by_dim)| add(&mut x, share, &times(by_dim, &w[*row])));
 
             squares += dot(&x, &x);
 
@@ -104,13 +128,14 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
                 through_w = (rate * share * dot(&change, &change).sqrt()).recip().min(1.0);
                 through_c = (3.0 / (rate * dot(&x, &x))).min(1.0);
             }
-            for Term { row: output, slope, weights: [input_weight, output_weight] } in terms {
+            let input_weight: f64 = terms.iter().map(|term| term.weights[0]).sum();
+            for (row, by_dim) in &members {
+                weights[0][*row] += input_weight * batch.positions.map_or(part, |own| own.heat_share().into());
+                add(&mut sums[0][*row], through_w * part, &times(by_dim, &change));
+            }
+            for Term { row: output, slope, weights: [_, output_weight] } in terms {
                 weights[1][output as usize] += output_weight;
                 add(&mut sums[1][output as usize], through_c * slope, &x);
-                for &row in &members {
-                    weights[0][row] += part * input_weight;
-                    add(&mut sums[0][row], through_w * part * slope, &c[output as usize]);
-                }
             }
         }
     }

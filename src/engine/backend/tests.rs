@@ -11,7 +11,7 @@ use super::*;
 use crate::basics::error::Error;
 use crate::basics::simd;
 use crate::config::models::Gradient;
-use crate::config::{Method, Objective, Precision, Settings, Shape, Size, Storage};
+use crate::config::{Method, Objective, Precision, Settings, Shape, Size, Storage, WindowKind};
 use crate::engine::batch::{TILE, Tile, Window};
 use crate::testing::{self, assert_near, with_threads};
 
@@ -121,18 +121,38 @@ fn every_model_in_place_agrees_with_float64() {
 #[test]
 fn words_that_tiles_share_take_their_whole_change_in_place() {
     // A shared word is composed a tile early and changed a tile late, which a low rate hides.
-    for window in [1, 5, 8, 9] {
+    let kinds = [(WindowKind::Dynamic, "2-3"), (WindowKind::Dynamic, "none"), (WindowKind::Positional, "none")];
+    for (window, (kind, subwords)) in [1, 5, 8, 9, 50].into_iter().flat_map(|window| kinds.map(|kind| (window, kind))) {
         let case = Case::new(300, 1000, |settings| {
-            (settings.model, settings.subwords, settings.buckets) = (Method::Cbow, "2-3".parse().unwrap(), 500);
+            (settings.model, settings.subwords, settings.buckets) = (Method::Cbow, subwords.parse().unwrap(), 500);
             (settings.dim, settings.window, settings.learning_rate) = (20, window, Some(1e-4));
+            settings.window_kind = kind;
         });
         let (start, mut expected, batch) = (case.start(), case.start(), case.batch(0));
-        assert_eq!(batch.token_starts.is_empty(), window > 8);
+        assert_eq!(batch.tiles_share_tokens, window <= 8);
         reference::in_place_step(&mut expected, &batch);
         let mut cpu = case.cpu(Level::new());
         load(&mut cpu, &start);
         cpu.tiles_in_place(&batch);
-        assert_same_change(&format!("window {window}"), &start, &unload(&mut cpu, &case.shape()), &expected, 5e-3);
+        let actual = unload(&mut cpu, &case.shape());
+        assert_same_change(&format!("{:?}", case.settings), &start, &actual, &expected, 5e-3);
+    }
+}
+
+#[test]
+fn windows_agree_at_any_dim_and_width_and_on_lines_of_any_length() {
+    for (seed, (dim, window)) in
+        [(1, 1), (4, 2), (5, 8), (33, 5), (100, 9), (130, 50), (300, 3)].into_iter().enumerate()
+    {
+        for kind in [WindowKind::Dynamic, WindowKind::Positional] {
+            let mut case = Case::new(150, 700, |settings| {
+                (settings.model, settings.window_kind) = (Method::Cbow, kind);
+                (settings.dim, settings.window) = (dim, window);
+            });
+            (case.tokens, case.counts) = testing::tokens(150, 700, [2, 7, 200][seed % 3], seed as u64);
+            assert_eq!(case.batch(0).positions.is_some(), kind == WindowKind::Positional);
+            case.check(1, 1e-4);
+        }
     }
 }
 

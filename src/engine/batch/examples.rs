@@ -104,7 +104,7 @@ impl Scratch {
                 batch.inputs.push(row);
             }
             lay_out(&self.kept, plan.spellings.as_ref(), &mut batch.inputs, &mut self.input_starts);
-            if plan.tiles_share_tokens() {
+            if batch.bags_are_windows && plan.spellings.is_some() {
                 batch.token_starts.pop();
                 batch.token_starts.extend_from_slice(&self.input_starts);
             }

@@ -7,10 +7,11 @@ use fearless_simd::{Simd, dispatch};
 use super::examples::Scratch;
 use super::plan::Chunk;
 use super::windows::{Keys, draw_windows, pad};
-use super::{Batch, Plan, TILE, Tile, Window, labelled};
+use super::{Bag, Batch, Plan, Positions, TILE, Tile, Window, labelled};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::simd::{LINE, prefetch};
+use crate::config::models::Input;
 use crate::config::{Objective, WindowKind};
 use crate::reading::corpus::LINE_START;
 
@@ -21,6 +22,7 @@ const LINES_AHEAD: usize = 32;
 #[derive(Default)]
 pub struct Filler {
     kept: Vec<u32>,
+    windows: Vec<Window>,
     hashes: Vec<u32>,
     scratch: Scratch,
 }
@@ -47,8 +49,11 @@ impl Filler {
             batch.outputs.extend(0..batch.noise_len as u32);
         }
         batch.bags_are_texts = plan.texts.is_some();
-        batch.has_long_bags =
-            plan.spellings.is_some() || batch.bags_are_texts || settings.window_kind == WindowKind::Line;
+        batch.bags_are_windows = plan.prediction.input == Input::Mean;
+        // Wider windows, or a tile for each pair, would keep a token through many tiles, and its change with it.
+        batch.tiles_share_tokens = 2 * settings.reach <= TILE && settings.objective != Objective::Textbook;
+        batch.positions =
+            settings.one_sided_dims().map(|one_sided_dims| Positions { reach: settings.reach, one_sided_dims });
         let has_plain_windows =
             settings.is_plain_skipgram() && plan.also.is_none() && settings.window_kind != WindowKind::Line;
         batch.plain_reach = has_plain_windows.then_some(settings.reach);
@@ -95,6 +100,8 @@ impl Filler {
         for (turn, prediction) in (0..).zip([plan.prediction].into_iter().chain(plan.also)) {
             if plan.settings.is_plain_skipgram() && turn == 0 {
                 self.add_skipgram(simd, plan, chunk.places.clone(), keys, batch);
+            } else if plan.settings.is_plain_cbow() && turn == 0 {
+                self.add_cbow(simd, plan, chunk.places.clone(), keys, batch);
             } else {
                 self.scratch.add(simd, plan, prediction, chunk.places.clone(), keys, batch);
             }
@@ -119,6 +126,34 @@ impl Filler {
         let windows = &mut batch.windows[first_input..];
         draw_windows(&self.kept, own, first_output as u32, plan, keys.radii, windows);
         batch.pairs += u64::from(windows.iter().map(|window| window.len()).sum::<u32>());
+    }
+
+    /// So does plain CBOW, whose bags are skip-gram's windows.
+    #[inline(always)]
+    fn add_cbow<S: Simd>(&mut self, simd: S, plan: &Plan, tokens: Range<usize>, keys: Keys, batch: &mut Batch) {
+        let own =
+            plan.subsampler.keep(simd, plan.tokens, keys.subsampling, tokens, plan.settings.reach, &mut self.kept);
+        if own.is_empty() {
+            return;
+        }
+        self.windows.resize(own.len(), Window::default());
+        draw_windows(&self.kept, own, batch.inputs.len() as u32, plan, keys.radii, &mut self.windows);
+        self.windows.retain(|window| window.len() > 0);
+        batch.inputs.extend(self.kept.iter().map(|token| token & !LINE_START));
+        batch.bags.extend(self.windows.iter().map(|window| {
+            let (before, after) = (window.before(), window.after());
+            Bag {
+                start: before.start,
+                hole: before.end,
+                resume: after.start,
+                end: after.end,
+                document: Bag::NO_DOCUMENT,
+            }
+        }));
+        let first_output = batch.outputs.len() as u32;
+        batch.outputs.extend(self.windows.iter().map(|window| batch.inputs[window.centre() as usize]));
+        batch.windows.extend((first_output..batch.outputs.len() as u32).map(|place| Window::new(place, 0, 0, 1)));
+        batch.pairs += self.windows.len() as u64;
     }
 }
 

@@ -9,6 +9,7 @@ mod fill;
 mod labelled;
 mod marks;
 mod plan;
+mod positions;
 mod rows;
 mod slots;
 mod uses;
@@ -25,10 +26,11 @@ use fearless_simd::{prelude::*, u32x16};
 pub use fill::Filler;
 pub use marks::RowMarks;
 pub use plan::{GivenRows, Plan, RateLine};
-pub use rows::{ByRow, Frozen, RowRates};
+pub use positions::Positions;
+pub use rows::{ByRow, Frozen, RowRates, pack_rows, spellings};
 pub use slots::{Builder, Slots, Touched};
 pub use weights::Weigher;
-pub use work::{FIRST_SCHEDULE, Work};
+pub use work::Work;
 
 use crate::basics::random::Key;
 use crate::basics::simd::dot;
@@ -138,6 +140,17 @@ impl Bag {
         (self.start..self.hole).chain(self.resume..self.end).chain(self.document()).map(|place| place as usize)
     }
 
+    /// The places of some bags' rows, but for their documents.
+    #[inline(always)]
+    pub fn span(bags: &[Self]) -> Range<usize> {
+        let (mut start, mut end) = (u32::MAX, 0);
+        for bag in bags {
+            start = start.min(bag.start);
+            end = end.max(bag.end);
+        }
+        start as usize..end as usize
+    }
+
     /// What each row counts for in the mean.
     #[inline(always)]
     pub fn share(self) -> f32 {
@@ -168,13 +181,16 @@ pub struct Batch {
     pub plain_reach: Option<usize>,
     /// One for each input, or none at all.
     pub bags: Vec<Bag>,
-    /// Whether a bag has many rows, as with subwords or whole lines.
-    pub has_long_bags: bool,
     /// Whether each bag is a labelled text.
     pub bags_are_texts: bool,
-    /// Where each token's rows start in `inputs`, and where the last ends. Empty unless neighbouring tiles share a few
-    /// tokens of many rows, which a back end may then keep from one tile to the next.
+    /// Whether the bags are windows over the same tokens. Otherwise each is one run of rows of its own.
+    pub bags_are_windows: bool,
+    /// Whether those windows are so short that a back end may keep a token, and its change, from one tile to the next.
+    pub tiles_share_tokens: bool,
+    /// If their tokens have subwords, where each one's rows start in `inputs`, and where the last ends.
     pub token_starts: Vec<u32>,
+    /// The weights of their tokens, if those are not all the same.
+    pub positions: Option<Positions>,
     /// What each row of a bag takes of its gradient.
     pub gradient: Gradient,
     /// Whether the noise rows are all of C. The loss is then their softmax, or with `one_vs_all` that of a sigmoid for each.
@@ -254,7 +270,8 @@ impl Batch {
     /// What each row of a bag weighs through it.
     #[inline(always)]
     pub fn bag_weight(&self, bag: Bag, window: Window) -> f32 {
-        self.pairs_in(window) * self.weight_per_pair() * self.gradient_share(bag)
+        let share = self.positions.map_or(self.gradient_share(bag), Positions::heat_share);
+        self.pairs_in(window) * self.weight_per_pair() * share
     }
 
     /// The summed weight of a tile's pairs.
@@ -287,9 +304,14 @@ impl Batch {
     }
 
     /// What a row's weight is multiplied by to bound its sum. One-vs-all weighs an input as the softmax does, since
-    /// few labels score high at once. But all of them may.
+    /// few labels score high at once. But all of them may. Position weights can scale both a change and a mean.
     pub fn bound_factor(&self, side: Side) -> f32 {
-        if self.one_vs_all && side == Side::Input { self.noise_len as f32 / 2.0 } else { 1.0 }
+        match (self.positions, side) {
+            (Some(positions), Side::Input) => Positions::LARGEST_WEIGHT / positions.heat_share(),
+            (Some(_), Side::Output) => Positions::LARGEST_WEIGHT,
+            (None, Side::Input) if self.one_vs_all => self.noise_len as f32 / 2.0,
+            (None, _) => 1.0,
+        }
     }
 
     /// An input's total weight for each output in its window: the pair and its share of the noise.

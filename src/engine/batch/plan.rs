@@ -9,8 +9,8 @@ use std::sync::Arc;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::rows::row_rates;
-use super::{ByRow, Frozen, RowMarks, RowRates, TILE};
+use super::rows::{pack_rows, row_rates, spellings};
+use super::{ByRow, Frozen, RowRates, TILE};
 use crate::basics::lists::Lists;
 use crate::basics::random::{self, Key, Purpose};
 use crate::basics::words::Words;
@@ -195,9 +195,7 @@ impl<'a> Plan<'a> {
                 Texts::new(self.settings, self.tokens, labelled, words, words, &Default::default()),
             );
         }
-        let spellings = self.settings.hashing.map(|hashing| {
-            Lists::build(words.len(), |id, rows| hashing.rows(words.get(id), Some(id), words.len(), rows))
-        });
+        let spellings = self.settings.hashing.map(|hashing| spellings(hashing, words));
         let document_rows = documents.map_or(0, |documents| documents.ids.len());
         let tags = Lists::build(document_rows, |id, rows| rows.push((self.words + id) as u32));
         let extra_rows = self.input_rows - self.words + document_rows;
@@ -229,15 +227,7 @@ impl<'a> Plan<'a> {
     pub fn drop_unused_buckets(&mut self, kept: usize) -> Vec<u32> {
         let [w_rows, _] = self.rows();
         let spellings = self.spellings.as_mut().expect("only subwords have buckets");
-        let mut marks = RowMarks::new(w_rows);
-        for row in (0..self.words.max(kept).min(w_rows) as u32).chain(spellings.items().iter().copied()) {
-            marks.add(row);
-        }
-        let remaining = marks.take();
-        spellings
-            .items_mut()
-            .par_iter_mut()
-            .for_each(|row| *row = remaining.partition_point(|other| other < row) as u32);
+        let remaining = pack_rows(spellings, self.words.max(kept), w_rows);
         if let Some(rates) = &mut self.row_rates.0[Side::Input as usize] {
             *rates = remaining.iter().map(|&row| rates[row as usize]).collect();
         }
@@ -285,13 +275,6 @@ impl<'a> Plan<'a> {
                 Objective::HierarchicalSoftmax | Objective::Softmax => (self.words as f64).log2() + 1.0,
                 Objective::OneVsAll => self.words as f64,
             }
-    }
-
-    /// See [`super::Batch::token_starts`].
-    pub(super) fn tiles_share_tokens(&self) -> bool {
-        // Wider windows, or a tile for each pair, would keep a token through many tiles, and its change with it.
-        let is_brief = 2 * self.settings.reach <= TILE && self.settings.objective != Objective::Textbook;
-        self.spellings.is_some() && self.prediction.input == Input::Mean && is_brief
     }
 
     /// The most outputs that one word stands for.

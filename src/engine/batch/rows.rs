@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
+use super::RowMarks;
 use crate::basics::lists::Lists;
+use crate::basics::subwords::Hashing;
+use crate::basics::words::Words;
 use crate::config::Side;
 use crate::reading::sampling::NEGATIVE;
 
@@ -46,6 +51,22 @@ impl RowRates {
     pub fn at(&self, side: Side, row: u32) -> f32 {
         self.of(side).map_or(1.0, |rates| rates[row as usize])
     }
+}
+
+/// Each word's rows of W: its own, and then its n-grams'.
+pub fn spellings(hashing: Hashing, words: &Words) -> Lists {
+    Lists::build_in_parallel(words.len(), |id, rows| hashing.rows(words.get(id), Some(id), words.len(), rows))
+}
+
+/// Of a matrix's `rows`, numbers afresh the first `kept` and those in the lists. Returns the number that each had.
+pub fn pack_rows(lists: &mut Lists, kept: usize, rows: usize) -> Vec<u32> {
+    let mut marks = RowMarks::new(rows);
+    for row in (0..kept.min(rows) as u32).chain(lists.items().iter().copied()) {
+        marks.add(row);
+    }
+    let remaining = marks.take();
+    lists.items_mut().par_iter_mut().for_each(|row| *row = remaining.partition_point(|other| other < row) as u32);
+    remaining
 }
 
 /// How often each of a matrix's `rows` is used. A word stands for its list of rows, or for its own if there are no lists.

@@ -4,9 +4,6 @@ use super::Plan;
 use super::cells::{Cells, STATE};
 use crate::config::{Resolved, Shape};
 
-/// The schedule of the checkpoints that name none.
-pub const FIRST_SCHEDULE: &str = "1";
-
 #[derive(Clone, Copy)]
 pub enum Work<'a> {
     /// The predictive models.
@@ -29,12 +26,6 @@ impl<'a> Work<'a> {
             Self::Tiles(plan) => Shape { rows: plan.rows(), dim, precision },
             Self::Cells(cells) => Shape { rows: [cells.words; 2], dim: dim + STATE, precision },
         }
-    }
-
-    /// Names the way in which a step's number decides its batch. A checkpoint resumes only on its own schedule,
-    /// so any change to the batches needs a new name, and the old way must stay for the old name.
-    pub fn schedule(self) -> &'static str {
-        FIRST_SCHEDULE
     }
 
     pub fn steps_per_epoch(self) -> u64 {

@@ -20,8 +20,8 @@ pub fn of_walks(sources: &[Source], layout: &Graph, description: &Description, r
     gather(description, run, |add| {
         let list = EdgeList::read(sources, &layout.edges, description, &run.stop)?;
         tracing::info!("walking on {} nodes and {} edges", list.names.len(), list.edges.len());
-        let (names, graph) = list.into_graph(layout.edges.hold_out, layout.first_walks);
-        walks::each(&graph, &layout.walks, layout.first_walks, |walk| add(&[], walk))?;
+        let (names, graph) = list.into_graph(layout.edges.hold_out);
+        walks::each(&graph, &layout.walks, |walk| add(&[], walk))?;
         Ok(names)
     })
 }

@@ -84,10 +84,9 @@ impl EdgeList {
     }
 
     /// Without the edges that are held out.
-    pub fn into_graph(mut self, hold_out: f64, first_walks: bool) -> (Words, Graph) {
+    pub fn into_graph(mut self, hold_out: f64) -> (Words, Graph) {
         if hold_out > 0.0 {
-            let held = if first_walks { self.held_out_alone(hold_out) } else { self.held_out(hold_out) };
-            let mut held = held.into_iter();
+            let mut held = self.held_out(hold_out).into_iter();
             self.edges.retain(|_| held.next() == Some(false));
         }
         if !self.is_directed {

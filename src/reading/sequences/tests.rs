@@ -118,13 +118,13 @@ fn edges_of(text: &str, config: &Config) -> EdgeList {
 }
 
 fn walks_on(text: &str, config: &Config) -> Vec<Vec<u32>> {
-    let (_, graph) = edges_of(text, config).into_graph(config.settings.hold_out, false);
+    let (_, graph) = edges_of(text, config).into_graph(config.settings.hold_out);
     let mut all = Vec::new();
     let take = |walk: &[u32]| {
         all.push(walk.to_vec());
         Ok(())
     };
-    walks::each(&graph, &config.settings.walks(), false, take).unwrap();
+    walks::each(&graph, &config.settings.walks(), take).unwrap();
     all
 }
 

@@ -19,15 +19,10 @@ const STEPS_IN_A_ROUND: usize = 1 << 21;
 const MILD_BIAS: f64 = 16.0;
 
 /// Hands `take` every walk, in an order that does not depend on the threads.
-pub fn each(
-    graph: &Graph,
-    settings: &Walks,
-    first_walks: bool,
-    mut take: impl FnMut(&[u32]) -> Result<()>,
-) -> Result<()> {
+pub fn each(graph: &Graph, settings: &Walks, mut take: impl FnMut(&[u32]) -> Result<()>) -> Result<()> {
     let (back, away) = (1.0 / settings.p, 1.0 / settings.q);
     let is_extreme = back.max(away).max(1.0) > MILD_BIAS * back.min(away).min(1.0);
-    let walker = Walker { graph, back, away, is_extreme: is_extreme && !first_walks };
+    let walker = Walker { graph, back, away, is_extreme };
     let (nodes, length) = (graph.len(), settings.walk_length as usize);
     for numbers in split(0..nodes * settings.walks as usize, STEPS_IN_A_ROUND / length) {
         let walk = |number: usize| {

@@ -119,6 +119,12 @@ pub struct Trained {
 impl Trainer {
     /// Of `config`, only what bears on a predictive model's steps counts. `epochs` is the length of the whole schedule.
     pub fn new(config: &Config, vocabulary: &Vocabulary) -> Result<Self> {
+        let mut config = config.clone();
+        // The presets' CBOW is good only with vectors that are made of both matrices, and the caller takes W.
+        if config.has_model_of_preset() {
+            config.set("model", Method::Skipgram)?;
+        }
+        let config = &config;
         config.check_ranges()?;
         config.check_combination()?;
         let Config { settings, run, .. } = config;
@@ -126,6 +132,10 @@ impl Trainer {
             (!settings.model.predicts(), "only a predictive model"),
             (settings.model.has_labels(), "no classifier"),
             (settings.hashing().is_some(), "subwords only from the vocabulary"),
+            (
+                settings.window_kind == WindowKind::Positional && vocabulary.subwords.is_some(),
+                "no subwords with window-kind positional",
+            ),
             (!matches!(settings.precision, Precision::F32 | Precision::Auto), "only 32-bit matrices"),
             (run.device.entries().len() > 1, "only one device"),
         ];

@@ -10,9 +10,10 @@ use super::start::{fill, random_row};
 use crate::basics::error::Result;
 use crate::config::{Resolved, Shape, Side, Storage};
 use crate::engine::backend::cpu::HostMatrices;
+use crate::engine::backend::exchange::Subwords;
 use crate::engine::backend::rounds::Pace;
 use crate::engine::backend::{Backend, MEAN_ROWS, Outcome};
-use crate::engine::batch::{Plan, Work};
+use crate::engine::batch::{Plan, Work, pack_rows};
 
 /// Rows that a thread fills at once.
 const ROWS_PER_TASK: usize = 512;
@@ -33,6 +34,15 @@ impl<'a> UsedBuckets<'a> {
         HostMatrices::check_room(&whole, 1.0)?;
         // The rows of the mean direction stay, so that the steps are those of the whole model.
         Ok(Self { whole, rows: plan.drop_unused_buckets(MEAN_ROWS), settings: plan.settings })
+    }
+
+    /// The same for subwords that are exchanged.
+    pub fn pack_exchanged(subwords: &mut Subwords, settings: &'a Resolved) -> Result<Self> {
+        let whole = subwords.shape;
+        HostMatrices::check_room(&whole, 1.0)?;
+        let rows = pack_rows(&mut subwords.spellings, whole.rows[1], whole.rows[0]);
+        subwords.shape.rows[0] = rows.len();
+        Ok(Self { whole, rows, settings })
     }
 
     /// Gives the rows that are trained their starting values.

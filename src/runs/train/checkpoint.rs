@@ -1,68 +1,46 @@
 //! Picking a training run up again.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use super::monitor::State;
-use crate::basics::error::{Error, Result};
-use crate::config::{BATCH_SIZES, Config, SHARED_NEGATIVES, Settings, Shape, Side};
-use crate::embeddings::model::{Model, Training};
+use crate::basics::error::Result;
+use crate::basics::words::Words;
+use crate::config::{BATCH_SIZES, Config, SHARED_NEGATIVES, Shape, Side};
+use crate::embeddings::model::Training;
 use crate::engine::backend::Backend;
-use crate::engine::batch::Work;
-use crate::runs::checkpoints::{Resumed, path_for};
-
-/// The config of a run that is to be resumed, if it began with defaults, walks or rounds that have changed since.
-pub fn earlier_config(output: &Path, config: &Config) -> Option<Config> {
-    // Whatever is wrong with the checkpoint is reported when it is opened for good.
-    let checkpoint = Model::open(path_for(output).filter(|_| config.run.resume)?).ok()?;
-    let mut candidates = [Some(config.clone()), config.with_earlier_defaults()].into_iter().flatten();
-    let (tokens, words) = (checkpoint.training().corpus_words, checkpoint.words.len());
-    let mut earlier = candidates.find_map(|candidate| {
-        // The first releases did not fit their defaults to a small corpus.
-        let rate = candidate.settings.resolve_for(tokens).rate;
-        let settings = Settings { learning_rate: Some(rate), ..candidate.settings.with_model_defaults() };
-        let mut unfitted = Config { settings, ..candidate.clone() };
-        unfitted.provenance.named.insert("sample".into());
-        [candidate, unfitted]
-            .into_iter()
-            .find(|own| own.settings_for(tokens, words).as_stored() == *checkpoint.settings())
-    })?;
-    earlier.provenance.first_walks = checkpoint.checkpoint::<State>().is_ok_and(|state| !state.second_walks);
-    // The first releases chose rounds as a user would, and left the rate alone.
-    earlier.run.merge_every = earlier.run.merge_every.or(checkpoint.config().run.merge_every);
-    Some(earlier)
-}
+use crate::runs::checkpoints::Resumed;
 
 pub type Checkpoint = Resumed<State>;
 
 impl Checkpoint {
-    /// The checkpoint to resume from, whole and made with the same settings, if there is one.
-    pub fn for_run(output: &Path, config: &Config) -> Result<Option<Self>> {
-        let Some(found) = Self::find(output, &config.run)? else { return Ok(None) };
-        // The corpus may have changed since, so these are checked again once it is read.
-        found.check_settings(&config.settings_for(found.training().corpus_words, found.model.words.len()))?;
-        Ok(Some(found))
+    /// `config` with the settings that the run began with, whatever the defaults are now. Asking for others is an error.
+    pub fn restore(&self, config: &Config) -> Result<Config> {
+        if let Some(preset) = self.state.preset.as_ref().filter(|&preset| *preset != config.preset_name()) {
+            return Err(self.refusal(&format!("preset was {preset} and is now {}", config.preset_name())));
+        }
+        let (tokens, words) = (self.training().corpus_words, self.model.words.len());
+        let restored = config.resuming(self.model.settings(), tokens, words)?;
+        self.check_settings(&restored.settings_for(tokens, words))?;
+        Ok(restored)
     }
 
-    pub fn check_inputs(&self, inputs: &BTreeMap<String, u32>, work: Work) -> Result<()> {
-        if self.state.schedule != work.schedule() {
-            return Err(Error::Data(format!(
-                "cannot resume from {}, since its schedule of batches is {:?} and this firth's is {:?}; \
-                 use the firth that made it, or leave out --resume to start again",
-                self.model.path().display(),
-                self.state.schedule,
-                work.schedule()
-            )));
+    pub fn check_inputs(&self, inputs: &BTreeMap<String, u32>, words: &Words) -> Result<()> {
+        let has_changed = |key: &str| self.training().inputs.get(key) != inputs.get(key);
+        if let Some(key) = ["start-from", "freeze"].into_iter().find(|key| has_changed(key)) {
+            return Err(self.refusal(&format!("the content of {key} has changed")));
         }
-        let training = self.model.training();
-        match ["start-from", "freeze", "corpus"].into_iter().find(|&key| training.inputs.get(key) != inputs.get(key)) {
-            Some("corpus") => Err(self.refusal("the corpus or its vocabulary has changed")),
-            Some(key) => Err(self.refusal(&format!("the content of {key} has changed"))),
-            None if training.batch_size != work.batch_size() || self.state.steps > work.steps() => {
-                Err(self.refusal("its batch-size differs"))
-            }
-            None => Ok(()),
+        // A graph's digest is that of its walks, which another release may have drawn in another way.
+        let has_other_walks = self.model.settings().graph && self.state.steps_per_epoch == 0;
+        let has_same_words =
+            || words.len() == self.model.words.len() && words.iter().all(|word| self.row_of(word).is_some());
+        if has_changed("corpus") && !(has_other_walks && has_same_words()) {
+            return Err(self.refusal("the corpus or its vocabulary has changed"));
         }
+        Ok(())
+    }
+
+    fn row_of(&self, word: &[u8]) -> Option<usize> {
+        self.model.words.find(word)
     }
 
     /// Within the range of the setting, whatever the file says.
@@ -79,22 +57,25 @@ impl Checkpoint {
         self.model.training()
     }
 
-    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape) -> Result<()> {
+    /// `words` are the checkpoint's, though other walks may have put them in another order.
+    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, words: &Words) -> Result<()> {
+        let dim = self.model.settings().dim;
+        let is_reordered = words.parts() != self.model.words.parts();
+        let stored_row = |row: usize| match is_reordered && row < words.len() {
+            true => self.row_of(words.get(row)).unwrap_or(row),
+            false => row,
+        };
         for side in Side::BOTH {
-            let table = self.model.table(side)?;
-            let dim = self.model.settings().dim;
-            let state = (shape.dim > dim).then(|| self.model.state(side, shape.dim - dim)).transpose()?;
+            let mut tables = vec![self.model.table(side)?];
+            if shape.dim > dim {
+                tables.push(self.model.state(side, shape.dim - dim)?);
+            }
             for rows in shape.pieces(side) {
-                let mut values = table.rows(rows.clone(), &mut Vec::new()).to_vec();
-                if let Some(state) = &state {
-                    let mut spare = Vec::new();
-                    let states = state.rows(rows.clone(), &mut spare).chunks(shape.dim - dim);
-                    values = values
-                        .chunks(dim)
-                        .zip(states)
-                        .flat_map(|(vector, state)| vector.iter().chain(state))
-                        .copied()
-                        .collect();
+                let (mut values, mut spare) = (Vec::new(), Vec::new());
+                for row in rows.clone().map(stored_row) {
+                    for table in &tables {
+                        values.extend_from_slice(table.rows(row..row + 1, &mut spare));
+                    }
                 }
                 backend.write(side, rows.start, &values)?;
             }

@@ -19,12 +19,11 @@ use crate::reading::table;
 const LARGEST_BATCH: usize = 65_536;
 const MOST_LABELS_OF_A_TEXT: usize = 1000;
 
-pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
+pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listener) -> Result<Report> {
     let config = job.config;
     if let Some(size) = config.settings.batch_size.filter(|&size| size > LARGEST_BATCH) {
         return Err(Error::Setting(format!("batch-size is {size}, but a classifier allows {LARGEST_BATCH} texts")));
     }
-    let resumed = Checkpoint::for_run(job.output, config)?;
     let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
     let clock = Instant::now();
     let (corpus, vocabulary) = Corpus::read_whole(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
@@ -65,6 +64,8 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         shared_negatives: None,
         seen: Default::default(),
         buckets: None,
+        exchanged: None,
+        centre: None,
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
         Some(origin) => origin.load(backend, shape, &subject, settings),

@@ -13,9 +13,8 @@ use crate::engine::batch::Work;
 use crate::engine::batch::cells::Cells;
 use crate::reading::counts::Counts;
 
-pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
+pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listener) -> Result<Report> {
     let settings = &job.config.settings.resolve();
-    let resumed = Checkpoint::for_run(job.output, job.config)?;
     let counts = Counts::of(job.config)?;
     if counts.words.parts() != counts.labels.parts() {
         return Err(Error::Data(
@@ -40,6 +39,8 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         shared_negatives: None,
         seen: Default::default(),
         buckets: None,
+        exchanged: None,
+        centre: None,
     };
     // Both matrices start at random, and the state after each vector at zero.
     let begin = |backend: &mut dyn Backend, shape: &Shape| {

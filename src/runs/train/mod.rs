@@ -33,6 +33,7 @@ use crate::config::Config;
 use crate::config::models::Learning;
 use crate::reading::text::Source;
 use crate::runs::checkpoints;
+use checkpoint::Checkpoint;
 pub use monitor::{Progress, has_diverged};
 use pause::Listener;
 pub use pause::{Next, Pause};
@@ -94,17 +95,18 @@ pub fn train_on(
 fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report> {
     let config = &*without_impossible_hold_out(config);
     let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
+    let resumed = if config.settings.model.takes_steps() { Checkpoint::find(output, &config.run)? } else { None };
+    let restored = resumed.as_ref().map(|checkpoint| checkpoint.restore(config)).transpose()?;
+    let config = restored.as_ref().unwrap_or(config);
     let sets = if ranks.is_first() { open_sets(config)? } else { Vec::new() };
-    let earlier = checkpoint::earlier_config(output, config);
-    let config = earlier.as_ref().unwrap_or(config);
     same_job::check_config(ranks, config)?;
     let places = devices::choose(config, ranks)?;
     let job = Job { config, output, sets: &sets, places: &places, ranks };
     let pool = config.run.thread_pool_among(ranks.sharing_cores)?;
     pool.install(|| match config.settings.model.description().learning {
-        Learning::Predict(_) if config.settings.model.has_labels() => classifier::train(job, &mut listener),
-        Learning::Predict(_) => predicted::train(job, &mut listener),
-        Learning::FitCounts => glove::train(job, &mut listener),
+        Learning::Predict(_) if config.settings.model.has_labels() => classifier::train(job, resumed, &mut listener),
+        Learning::Predict(_) => predicted::train(job, resumed, &mut listener),
+        Learning::FitCounts => glove::train(job, resumed, &mut listener),
         Learning::Factorise => counted::factorise(job),
         Learning::KeepSparse => counted::keep_sparse(job),
     })

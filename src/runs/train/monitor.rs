@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::diagnosis;
 use crate::basics::error::{Error, Result};
 use crate::engine::backend::Outcome;
-use crate::engine::batch::{FIRST_SCHEDULE, Work};
+use crate::engine::batch::Work;
 
 /// How far a run has come.
 #[derive(Clone, Debug, Serialize)]
@@ -40,10 +40,13 @@ const PAIRS_TO_JUDGE: u64 = 100_000;
 /// Where a run stands. With the matrices, this is all that a checkpoint needs.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct State {
-    /// See [`Work::schedule`].
-    #[serde(default = "first_schedule")]
-    pub schedule: String,
     pub steps: u64,
+    /// Zero if the checkpoint does not say.
+    #[serde(default)]
+    pub steps_per_epoch: u64,
+    /// The preset that the run began with, or `none`. A checkpoint need not say.
+    #[serde(default)]
+    pub preset: Option<String>,
     /// The mean loss of each finished epoch.
     pub losses: Vec<f64>,
     /// Time spent on steps.
@@ -51,9 +54,6 @@ pub struct State {
     /// Whether the matrices are still in 16-bit fixed point.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fixed_point: bool,
-    /// See [`first_walks`](crate::config::description::Graph::first_walks).
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub second_walks: bool,
     epoch: Outcome,
     recent: Outcome,
     /// The steps of the last tenth of the run.
@@ -62,13 +62,17 @@ pub struct State {
     trained: bool,
 }
 
-fn first_schedule() -> String {
-    FIRST_SCHEDULE.into()
-}
-
 impl State {
-    pub fn at_start(work: Work) -> Self {
-        Self { schedule: work.schedule().into(), ..Self::default() }
+    /// Counts the same share of the run in the steps of `work`, which need not be those that were taken.
+    pub fn count_in(&mut self, work: Work, corpus_words: u64) {
+        let steps_per_epoch = work.steps_per_epoch();
+        if self.steps_per_epoch != steps_per_epoch {
+            let share_of_epoch = self.epoch.words as f64 / corpus_words.max(1) as f64;
+            let steps_in_epoch = (share_of_epoch * steps_per_epoch as f64).round() as u64;
+            self.steps = self.losses.len() as u64 * steps_per_epoch + steps_in_epoch.min(steps_per_epoch - 1);
+            self.steps_per_epoch = steps_per_epoch;
+        }
+        self.steps = self.steps.min(work.steps());
     }
 }
 

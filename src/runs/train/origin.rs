@@ -11,7 +11,9 @@ use crate::basics::error::{Error, Result, quote};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
 use crate::config::description::entries;
-use crate::config::{Config, DocumentKind, Objective, ReadingPart, Resolved, Settings, Shape, Side, WordVectors};
+use crate::config::{
+    Config, DocumentKind, Objective, ReadingPart, Resolved, Settings, Shape, Side, WindowKind, WordVectors,
+};
 use crate::embeddings::formats;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::{Classifier, Vectors};
@@ -51,8 +53,8 @@ fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
     if Model::recognises(path)? {
         let model = Model::open(path)?;
         let earlier = model.settings().clone();
-        let changes_kind = config.provenance.named.contains("model")
-            && config.settings.model.has_labels() != earlier.model.has_labels();
+        let names_model = config.provenance.named.contains("model");
+        let changes_kind = names_model && config.settings.model.has_labels() != earlier.model.has_labels();
         if !earlier.model.predicts() || changes_kind {
             // Of a model that cannot be continued as it is, only the vectors are wanted.
             let mut lent = entries(&earlier.tokenising());
@@ -68,6 +70,9 @@ fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
         lent.retain(|key, _| !layout.contains(key) && key != "max-vocab");
         if earlier.model.has_labels() {
             lent.remove("epochs");
+        }
+        if earlier.window_kind == WindowKind::Positional && names_model && config.settings.model != earlier.model {
+            lent.remove("window-kind");
         }
         if was_fitted(&model) {
             lent.retain(|key, _| key != "sample" && key != "learning-rate");
@@ -142,7 +147,7 @@ impl Origin {
 
         let mut frozen = Words::default();
         if let Some(list) = &config.freeze {
-            if context.is_none() && matches!(settings.word_vectors, Some(WordVectors::Context | WordVectors::Sum)) {
+            if context.is_none() && settings.word_vectors.is_some_and(|chosen| chosen != WordVectors::Target) {
                 return Err(Error::Setting(format!(
                     "{} has no context vectors to freeze, so the frozen words would change; set word-vectors to target",
                     path.display()
@@ -215,6 +220,11 @@ impl Origin {
         let of =
             |own: &Classifier| Vocabulary { words: own.parts.labels.clone(), counts: own.parts.label_counts.clone() };
         self.target.classifier().map(of).unwrap_or_default()
+    }
+
+    /// See [`Training::centre`](crate::embeddings::model::Training::centre).
+    pub fn frozen_centre(&self) -> Option<Vec<f32>> {
+        self.context.as_ref().filter(|_| !self.frozen.is_empty()).map(Vectors::centre)
     }
 
     pub fn seen(&self) -> &Seen {

@@ -14,8 +14,9 @@ use crate::basics::words::MOST_WORDS;
 use crate::config::models::Input;
 use crate::config::{BatchSize, Config, LONGEST_LINE, Objective, Resolved, Settings, Shape, WindowKind};
 use crate::engine::backend::Backend;
+use crate::engine::backend::exchange::Subwords;
 use crate::engine::backend::replicas::Merging;
-use crate::engine::batch::{Plan, Window, Work};
+use crate::engine::batch::{Plan, Window, Work, spellings};
 use crate::reading::corpus::Corpus;
 use crate::reading::corpus::seen::Seen;
 use crate::reading::sampling::Subsampler;
@@ -27,9 +28,8 @@ pub(super) const SOFTMAX_WORDS: usize = 100_000;
 const FEWEST_KEPT: f64 = 0.25;
 const FEWEST_DOCUMENT_VISITS: f64 = 100.0;
 
-pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
+pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listener) -> Result<Report> {
     let config = job.config;
-    let resumed = Checkpoint::for_run(job.output, config)?;
     let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
     let clock = Instant::now();
     let mut corpus = Corpus::read_after(config, origin.as_ref().map(|origin| &origin.vocabulary), job.ranks)?;
@@ -68,10 +68,19 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         warn_of_few_tokens(config, &plan, &corpus);
     }
     tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
-    // Vectors that a user supplies may be in any bucket, and a GPU has its own way with rows that are not in use.
+    let mut exchanged = settings.exchanged.map(|hashing| {
+        let rows = [words.len() + hashing.buckets as usize, words.len()];
+        Subwords { spellings: spellings(hashing, words), shape: Shape { rows, ..Work::Tiles(&plan).shape() } }
+    });
     let is_on_one_cpu = job.replicas() == 1 && job.places[0].is_cpu();
-    let has_unused_buckets = settings.hashing.is_some() && origin.is_none() && is_on_one_cpu;
-    let buckets = has_unused_buckets.then(|| UsedBuckets::pack(&mut plan)).transpose()?;
+    let buckets = match &mut exchanged {
+        // Vectors that a user supplies may be in any bucket.
+        _ if origin.is_some() => None,
+        Some(subwords) => Some(UsedBuckets::pack_exchanged(subwords, settings)?),
+        // A GPU has its own way with rows that are not in use.
+        None if settings.hashing.is_some() && is_on_one_cpu => Some(UsedBuckets::pack(&mut plan)?),
+        None => None,
+    };
     let mut counts = Cow::Borrowed(&corpus.counts[..]);
     let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum())]);
     if let Some(origin) = &origin {
@@ -99,6 +108,8 @@ pub(super) fn train(job: Job, listener: &mut Listener) -> Result<Report> {
         shared_negatives: raised_shared_negatives,
         seen,
         buckets: buckets.as_ref(),
+        exchanged: exchanged.as_ref(),
+        centre: origin.as_ref().and_then(Origin::frozen_centre),
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match (origin, &buckets) {
         (Some(origin), _) => origin.load(backend, shape, &subject, settings),
@@ -174,7 +185,8 @@ pub fn check_size(plan: &Plan) -> Result<()> {
     let refuse = |problem: String| Err(Error::Data(problem));
     let settings = plan.settings;
     let [input_rows, words] = plan.rows();
-    check_rows(words, input_rows - words)?;
+    let exchanged_rows = settings.exchanged.map_or(0, |hashing| hashing.buckets as usize);
+    check_rows(words, input_rows - words + exchanged_rows)?;
     if settings.objective == Objective::Softmax && words > SOFTMAX_WORDS {
         return refuse(format!(
             "the vocabulary has {words} words, but the full softmax allows {SOFTMAX_WORDS}; set max-vocab, or change the objective"

@@ -15,6 +15,7 @@ use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
 use crate::config::{Settings, Shape};
 use crate::embeddings::model::{Contents, Training};
+use crate::engine::backend::exchange::{Exchange, Subwords};
 use crate::engine::backend::replicas::Merging;
 use crate::engine::backend::{Backend, rounds};
 use crate::engine::batch::Work;
@@ -42,6 +43,10 @@ pub struct Subject<'a> {
     pub seen: Seen,
     /// If the steps know only the buckets that are in use.
     pub buckets: Option<&'a UsedBuckets<'a>>,
+    /// If the steps know no buckets at all.
+    pub exchanged: Option<&'a Subwords>,
+    /// See [`Training::centre`].
+    pub centre: Option<Vec<f32>>,
 }
 
 struct Run<'a> {
@@ -71,12 +76,12 @@ pub(super) fn run(
 ) -> Result<Report> {
     let &Subject { settings, words, counts, labels, label_counts, corpus_words, ref inputs, merging, buckets, .. } =
         subject;
-    let shape = buckets.map_or(work.shape(), |buckets| buckets.whole);
+    let trained_shape = subject.exchanged.map_or(work.shape(), |subwords| subwords.shape);
+    let shape = buckets.map_or(trained_shape, |buckets| buckets.whole);
     let checkpoint = checkpoints::path_for(job.output).filter(|_| job.ranks.is_first());
     let checkpoint = checkpoint.as_deref();
     if let Some(resumed) = &resumed {
-        resumed.check_inputs(inputs, work)?;
-        resumed.check_settings(settings)?;
+        resumed.check_inputs(inputs, words)?;
     }
     let Opened { mut backend, device, mut synchronous } = match (work, merging) {
         (Work::Tiles(plan), Some(merging)) => {
@@ -84,22 +89,25 @@ pub(super) fn run(
         }
         _ => devices::open_one(&job.config.run, &job.places[0], work, subject.fixed_point)?,
     };
+    if let (Work::Tiles(plan), Some(subwords)) = (work, subject.exchanged) {
+        backend = Box::new(Exchange::new(plan, subwords, backend)?);
+    }
     let mut fixed_point = backend.is_fixed_point();
     if resumed.is_none() {
-        begin(backend.as_mut(), &work.shape())?;
+        begin(backend.as_mut(), &trained_shape)?;
     }
     if let Some(buckets) = buckets {
         backend = buckets.around(backend);
     }
-    let mut state = State::at_start(work);
-    state.second_walks = settings.graph;
     let has_checkpoint = resumed.is_some();
+    let mut state = resumed.as_ref().map_or_else(State::default, |resumed| resumed.state.clone());
+    state.count_in(work, corpus_words);
+    state.preset = Some(job.config.preset_name());
     if let Some(resumed) = resumed {
-        tracing::info!("resuming at step {} of {}", resumed.state.steps, work.steps());
+        tracing::info!("resuming at step {} of {}", state.steps, work.steps());
         synchronous &= resumed.training().synchronous;
         fixed_point = resumed.training().fixed_point;
-        resumed.load(backend.as_mut(), &shape)?;
-        state = resumed.state;
+        resumed.load(backend.as_mut(), &shape, words)?;
     }
 
     job.config.run.stop.check()?;
@@ -113,6 +121,7 @@ pub(super) fn run(
         rate_factor: merging.and_then(|own| own.rate_factor),
         fixed_point,
         shared_negatives: subject.shared_negatives,
+        centre: subject.centre.clone(),
         inputs: inputs.clone(),
         seen: subject.seen.clone(),
         ..Training::reading_as(&job.config.description()?)?

@@ -65,7 +65,8 @@ fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Conten
         matrices = Some([whole(Side::Input)?, whole(Side::Output)?]);
     }
 
-    let vectors = if let Some(hashing) = settings.hashing() {
+    let matrix = model::default_matrix(settings);
+    let mut vectors = if let Some(hashing) = settings.hashing() {
         // The buckets may be most of the model, so they go through a file.
         let mut rows = Spill::new(&job.config.run.temp_folder())?;
         for piece in word_pieces.chain(split(shape.rows[1]..shape.rows[0], ROWS_IN_A_PIECE)) {
@@ -73,7 +74,6 @@ fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Conten
         }
         Vectors::from_ngrams(words.len(), words.into(), dim, hashing, Values::Unaligned(Arc::new(rows.finish()?), 0))
     } else {
-        let matrix = model::default_matrix(settings);
         let mut values = Vec::with_capacity(words.len() * dim);
         for piece in word_pieces {
             let mut rows = read(if matrix == Matrix::Context { Side::Output } else { Side::Input }, piece.clone())?;
@@ -84,6 +84,11 @@ fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Conten
         }
         Vectors::from_values(words, dim, values)
     };
+    if matrix == Matrix::Blend {
+        let contexts = Vectors::from_values(Arc::clone(&vectors.words), dim, read(Side::Output, 0..vectors.len())?);
+        let centre = contents.training.centre.clone().unwrap_or_else(|| contexts.centre());
+        vectors = vectors.blended(&contexts, &centre);
+    }
     let counts = &contents.counts[..vectors.len()];
     let mut vectors = vectors.with_counts(counts)?;
     vectors.spelling = Spelling::of(settings);

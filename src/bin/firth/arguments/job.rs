@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args};
-use firth::{Config, ReadingPart, Result};
+use firth::{Config, Method, ReadingPart, Result, Settings};
 
 #[derive(Args)]
 pub struct Job {
@@ -21,10 +21,15 @@ impl Job {
     /// Flags, over the file, over a preset, over the settings of a model that is being continued, over the defaults
     /// for the kind of data.
     pub fn resolve(&self, matches: &ArgMatches) -> Result<Config> {
-        let has_bundle =
-            matches.contains_id("preset") || self.flags.reads_sequences() || self.flags.settings.model.has_labels();
+        let settings = &self.flags.settings;
+        let has_bundle = matches.contains_id("preset")
+            || self.flags.reads_sequences()
+            || settings.model.has_labels()
+            || (settings.model == Method::Cbow && settings.subwords != Settings::default().subwords);
         if self.file.is_none() && self.flags.start_from.is_none() && !has_bundle {
-            return Ok(self.flags.clone());
+            let mut config = self.flags.clone();
+            config.note_named(typed_keys(matches));
+            return Ok(config);
         }
         Config::resolve(|base| {
             let mut config = self.file.iter().try_fold(base, Config::overlay)?;
@@ -36,14 +41,17 @@ impl Job {
 
 /// Takes from `flags` the settings that were really typed, and not those at their defaults.
 pub fn apply_typed(config: &mut Config, flags: &Config, matches: &ArgMatches) -> Result<()> {
+    config.override_with(flags, typed_keys(matches).iter().map(String::as_str))
+}
+
+fn typed_keys(matches: &ArgMatches) -> Vec<String> {
     let known = Config::augment_args(clap::Command::new("firth"));
     let is_setting = |id: &&clap::Id| known.get_arguments().any(|flag| flag.get_id() == *id);
     let typed = matches
         .ids()
         .filter(is_setting)
         .filter(|id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine));
-    let keys: Vec<String> = typed.map(|id| id.as_str().replace('_', "-")).collect();
-    config.override_with(flags, keys.iter().map(String::as_str))
+    typed.map(|id| id.as_str().replace('_', "-")).collect()
 }
 
 fn is_for_reading(flag: &Arg) -> bool {

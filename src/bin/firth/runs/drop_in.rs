@@ -217,6 +217,8 @@ impl DropIn {
                 "-saveOutput is not supported with -loss hs, whose outputs are not words".into(),
             ));
         }
+        // This brings the defaults that go with them.
+        config.set("subwords", config.settings.subwords)?;
         config.start_from = flags.path("pretrainedVectors");
         let stem = flags.required("output")?;
         let [bin, vec, output] = ["bin", "vec", "output"].map(|extension| stem.with_added_extension(extension));

@@ -14,7 +14,7 @@ use super::short_sums::{self, ShortSums};
 use super::slot_rows::SlotRows;
 use super::sums::Bound;
 use crate::basics::ranges::split;
-use crate::basics::simd::{add_scaled, dot};
+use crate::basics::simd::{add_scaled, dot, largest_entry};
 use crate::config::Side;
 use crate::engine::backend::{MEAN_ROWS, SMALLEST_BOUND};
 use crate::engine::batch::{Batch, Slots, Touched};
@@ -32,14 +32,14 @@ pub enum Totals<'a> {
     Changes { sums: Vec<&'a ShortSums> },
 }
 
-/// Moves the touched rows of W and C, and renews their `peaks`. Returns whether one in fixed point reached its range.
+/// Moves the touched rows of W and C, and renews any `peaks`. Returns whether one in fixed point reached its range.
 pub fn both(
     level: Level,
     [w, c]: &mut [Matrix; 2],
     batch: &Batch,
     slots: &Slots,
     [w_totals, c_totals]: [Totals; 2],
-    [w_peaks, c_peaks]: &mut [Vec<f32>; 2],
+    [w_peaks, c_peaks]: [Option<&mut [f32]>; 2],
 ) -> bool {
     // A row's gradient is a weighted sum of rows of the other matrix, so it piles up along that one's mean.
     let (w_mean, c_mean) = rayon::join(
@@ -78,14 +78,14 @@ struct Update<'a> {
 
 impl Update<'_> {
     /// Returns whether a row in fixed point has reached its range.
-    fn apply(&self, level: Level, matrix: &mut Matrix, mut peaks: &mut [f32]) -> bool {
+    fn apply(&self, level: Level, matrix: &mut Matrix, mut peaks: Option<&mut [f32]>) -> bool {
         // Touched rows ascend, so each task's rows lie in a slab of the matrix that no other task needs.
         let mut rest = matrix.slab();
         let mut first_row = 0;
         let mut tasks = Vec::new();
         for slots in split(0..self.touched.rows.len(), ROWS_PER_TASK) {
             let end_row = self.touched.rows[slots.end - 1] as usize + 1;
-            let own_peaks = peaks.split_off_mut(..end_row - first_row).expect("every row has a peak");
+            let own_peaks = peaks.as_mut().and_then(|rest| rest.split_off_mut(..end_row - first_row));
             tasks.push((slots, rest.take_until(end_row), first_row, own_peaks));
             first_row = end_row;
         }
@@ -95,7 +95,7 @@ impl Update<'_> {
         reached_range.reduce(|| false, |a, b| a || b)
     }
 
-    /// Moves the rows of some slots, and renews their `peaks`, which start at `first_row`.
+    /// Moves the rows of some slots, and renews any `peaks`, which start at `first_row`.
     #[inline(always)]
     fn apply_slots<S: Simd>(
         &self,
@@ -103,7 +103,7 @@ impl Update<'_> {
         slots: Range<usize>,
         rows: CellRows,
         first_row: usize,
-        peaks: &mut [f32],
+        mut peaks: Option<&mut [f32]>,
     ) -> bool {
         let stride = rows.stride();
         let mut total = vec![0i32; stride];
@@ -135,7 +135,10 @@ impl Update<'_> {
                 damp_batch_sum(simd, &mut change, rate * weight, &self.other_mean);
             }
             adder.add(&rows, row as usize, &change, 1.0, self.batch.rounding);
-            peaks[row as usize - first_row] = rows.peak(simd, row as usize, &mut change);
+            if let Some(peaks) = &mut peaks {
+                rows.read(simd, row as usize, &mut change);
+                peaks[row as usize - first_row] = largest_entry(&change);
+            }
         }
         adder.reached_range()
     }

@@ -42,15 +42,6 @@ impl Format {
         }
     }
 
-    /// The nearest value that can be held.
-    pub fn round(self, value: f32) -> f32 {
-        match self {
-            Self::F32 => value,
-            Self::F16 => Storage::F16.round(value),
-            Self::Fixed(grid) => (value * grid.one).round_ties_even() / grid.one,
-        }
-    }
-
     /// Fills `values` from the start of a padded row.
     #[inline(always)]
     pub fn decode<S: Simd>(self, simd: S, row: &[u8], values: &mut [f32]) {

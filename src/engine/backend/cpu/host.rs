@@ -21,7 +21,7 @@ const AHEAD: usize = 8;
 
 pub struct HostMatrices {
     pub(super) matrices: [Matrix; 2],
-    shape: Shape,
+    pub(super) shape: Shape,
 }
 
 impl HostMatrices {
@@ -57,11 +57,6 @@ impl HostMatrices {
     /// The rows must ascend.
     pub fn write_listed(&mut self, side: Side, rows: &[u32], values: &[f32]) {
         self.write_each(side, |index| rows[index] as usize, values);
-    }
-
-    /// For each of some rows, the size of its largest entry once it is stored.
-    pub(super) fn peaks(&self, side: Side, values: &[f32]) -> Vec<f32> {
-        values.par_chunks(self.shape.dim).map(|row| self.format(side).round(largest_entry(row))).collect()
     }
 
     pub(super) fn format(&self, side: Side) -> Format {

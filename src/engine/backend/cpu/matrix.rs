@@ -13,7 +13,7 @@ use super::fixed;
 use super::format::Format;
 use super::lists::{RowPointers, Sources};
 use super::prefetch::CacheLines;
-use crate::basics::simd::{Aligned, LINE, largest_entry};
+use crate::basics::simd::{Aligned, LINE};
 
 /// The bytes that are converted at once, through a buffer on the stack.
 const CONVERTED_AT_ONCE: usize = 256;
@@ -260,16 +260,6 @@ impl<'a> CellRows<'a> {
     #[inline(always)]
     pub fn fixed_lines(&self, row: usize) -> &'a [Cell<fixed::Line>] {
         cast_cells(self.row_bytes(row))
-    }
-
-    /// The size of a row's largest entry. `spare` is scratch for a row.
-    #[inline(always)]
-    pub fn peak<S: Simd>(&self, simd: S, row: usize, spare: &mut [f32]) -> f32 {
-        if let Some(grid) = self.format.grid() {
-            return fixed::largest_entry(simd, self.fixed_lines(row)) * grid.unit();
-        }
-        self.read(simd, row, spare);
-        largest_entry(spare)
     }
 
     /// Sets the start of a row, rounding to the nearest.

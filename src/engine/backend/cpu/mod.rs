@@ -3,12 +3,10 @@
 mod activation;
 mod adder;
 mod apply;
-mod bags;
 mod copies;
 mod damping;
 mod delivery;
 mod fixed;
-mod float_rows;
 mod format;
 mod glove;
 mod host;
@@ -19,8 +17,10 @@ mod lists;
 mod matrix;
 mod means;
 mod per_thread;
+mod position_table;
 mod prefetch;
 mod product;
+mod row_sums;
 mod short_sums;
 mod sink;
 mod slot_rows;
@@ -31,6 +31,7 @@ mod synchronous;
 #[cfg(test)]
 mod tests;
 mod tile_runner;
+mod windows;
 mod worker;
 
 use std::ops::Range;
@@ -83,7 +84,7 @@ impl Cpu {
         let host = HostMatrices::in_formats(shape, formats)?;
         let step = match kind {
             StepKind::InPlace => Step::InPlace(InPlace::new()),
-            StepKind::Synchronous => Step::Synchronous(Synchronous::new(shape.rows)),
+            StepKind::Synchronous => Step::Synchronous(Synchronous::new()),
         };
         Ok(Self { host, level, step })
     }
@@ -99,7 +100,7 @@ impl Backend for Cpu {
     fn write(&mut self, side: Side, first: usize, values: &[f32]) -> Result<()> {
         self.host.write(side, first, values);
         if let Step::Synchronous(step) = &mut self.step {
-            step.note_written(side, first.., self.host.peaks(side, values));
+            step.note_written(&self.host.matrices, side, first..first + values.len() / self.host.shape.dim);
         }
         Ok(())
     }
@@ -138,7 +139,7 @@ impl ListedRows for Cpu {
     fn write_listed(&mut self, side: Side, rows: &[u32], values: &[f32]) -> Result<()> {
         self.host.write_listed(side, rows, values);
         if let Step::Synchronous(step) = &mut self.step {
-            step.note_written(side, rows.iter().map(|&row| row as usize), self.host.peaks(side, values));
+            step.note_written(&self.host.matrices, side, rows.iter().map(|&row| row as usize));
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use super::lists::{Destinations, RowPointers, Sources};
 use super::prefetch::{Intent, Prefetch};
 use crate::basics::simd::Aligned;
 use crate::config::Side;
+use crate::engine::batch::NEGATIVE;
 
 /// One occurrence of a row in a tile.
 #[derive(Clone, Copy)]
@@ -21,6 +22,14 @@ pub struct Use {
 #[inline(always)]
 pub fn rows_of(uses: &[Use]) -> impl ExactSizeIterator<Item = usize> {
     uses.iter().map(|used| used.row as usize)
+}
+
+/// Appends `places` of the batch's inputs or outputs, which are `rows`.
+#[inline(always)]
+pub fn add_uses(uses: &mut Vec<Use>, rows: &[u32], places: Range<usize>) {
+    let rows = &rows[places.clone()];
+    let places = places.start as u32..places.end as u32;
+    uses.extend(places.zip(rows).map(|(place, row)| Use { place, row: row & !NEGATIVE }));
 }
 
 /// Takes the changes that tiles compute. Each kind of step has its own.

@@ -16,6 +16,7 @@ use super::sums::{Bound, SummingSink};
 use super::worker::Worker;
 use crate::basics::error::Result;
 use crate::basics::ranges::split;
+use crate::basics::simd::largest_entry;
 use crate::config::Side;
 use crate::engine::backend::Outcome;
 use crate::engine::batch::{Batch, Builder, Plan, Slots};
@@ -23,22 +24,24 @@ use crate::engine::batch::{Batch, Builder, Plan, Slots};
 /// Tiles that a thread takes at once.
 const TILES_PER_TASK: usize = 32;
 
+/// The size of each row's largest entry, which bounds sums in floats without reading the rows.
+/// They are found for the first step in floats.
+type Peaks = [Vec<f32>; 2];
+
 /// What lasts from round to round.
 pub struct Synchronous {
     /// One for each thread, so that a round's batches are built at once.
     builders: Vec<Builder>,
     threads: PerThread<Thread>,
-    /// The size of each row's largest entry, which bounds the sums without reading the rows.
-    peaks: [Vec<f32>; 2],
+    peaks: Option<Peaks>,
 }
 
 impl Synchronous {
-    /// For matrices that are still zero.
-    pub fn new(rows: [usize; 2]) -> Self {
+    pub fn new() -> Self {
         Self {
             builders: (0..rayon::current_num_threads()).map(|_| Builder::default()).collect(),
             threads: PerThread::new(),
-            peaks: rows.map(|rows| vec![0.0; rows]),
+            peaks: None,
         }
     }
 
@@ -47,9 +50,11 @@ impl Synchronous {
     }
 
     /// Must hear of any rows that changed outside a step.
-    pub fn note_written(&mut self, side: Side, rows: impl Iterator<Item = usize>, peaks: Vec<f32>) {
-        for (row, peak) in rows.zip(peaks) {
-            self.peaks[side as usize][row] = peak;
+    pub fn note_written(&mut self, matrices: &[Matrix; 2], side: Side, rows: impl Iterator<Item = usize>) {
+        let Some(peaks) = &mut self.peaks else { return };
+        let rows: Vec<usize> = rows.collect();
+        for (&row, peak) in rows.iter().zip(peaks_of(&matrices[side as usize], &rows)) {
+            peaks[side as usize][row] = peak;
         }
     }
 
@@ -87,7 +92,7 @@ struct Stepper<'a> {
     level: Level,
     matrices: &'a mut [Matrix; 2],
     threads: &'a mut PerThread<Thread>,
-    peaks: &'a mut [Vec<f32>; 2],
+    peaks: &'a mut Option<Peaks>,
 }
 
 impl Stepper<'_> {
@@ -100,10 +105,11 @@ impl Stepper<'_> {
     }
 
     fn step_in_floats(&mut self, batch: &Batch, slots: &Slots) -> f64 {
+        let all_peaks = |matrix: &Matrix| peaks_of(matrix, &Vec::from_iter(0..matrix.rows()));
+        let peaks = self.peaks.get_or_insert_with(|| self.matrices.each_ref().map(all_peaks));
         // A row's gradient is a weighted sum of rows of the other matrix, so that one's largest entry bounds it.
         let bound = |side: Side| {
-            let other_peaks =
-                slots[side.other()].rows.iter().map(|&row| self.peaks[side.other() as usize][row as usize]);
+            let other_peaks = slots[side.other()].rows.iter().map(|&row| peaks[side.other() as usize][row as usize]);
             Bound {
                 largest_entry: other_peaks.fold(0.0, f32::max),
                 extra_weight: batch.extra_weight(side),
@@ -129,7 +135,7 @@ impl Stepper<'_> {
             sums: threads.iter().map(|thread| &thread.sums[side as usize]).collect(),
             bound: bounds[side as usize],
         });
-        apply::both(level, self.matrices, batch, slots, totals, self.peaks);
+        apply::both(level, self.matrices, batch, slots, totals, peaks.each_mut().map(|own| Some(&mut own[..])));
         loss
     }
 
@@ -153,13 +159,23 @@ impl Stepper<'_> {
         let totals = Side::BOTH.map(|side| Totals::Changes {
             sums: threads.iter().map(|thread| &thread.short_sums[side as usize]).collect(),
         });
-        let rows_reached_range = apply::both(level, self.matrices, batch, slots, totals, self.peaks);
+        let rows_reached_range = apply::both(level, self.matrices, batch, slots, totals, [None, None]);
         // Judged after every step, since the length of a round depends on the threads.
         if rows_reached_range || threads.iter().any(|thread| thread.worker.reached_range()) {
             leave_fixed_point(self.matrices);
         }
         loss
     }
+}
+
+fn peaks_of(matrix: &Matrix, rows: &[usize]) -> Vec<f32> {
+    let peak = |values: &mut Vec<f32>, &row: &usize| {
+        dispatch!(Level::new(), simd => {
+            matrix.read(simd, row, values);
+            largest_entry(values)
+        })
+    };
+    rows.par_iter().map_with(vec![0.0; matrix.stride()], peak).collect()
 }
 
 /// Runs all tiles, and returns the summed loss.

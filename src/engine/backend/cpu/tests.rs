@@ -58,7 +58,7 @@ fn roundings(batch: &Batch) -> [usize; 2] {
         let mut rows: Vec<u32> = rows.collect::<BTreeSet<_>>().iter().map(|&place| batch.inputs[place]).collect();
         rows.sort_unstable();
         // A row that a long bag holds several times may be rounded the same way each time.
-        let power = if batch.has_long_bags { 2 } else { 1 };
+        let power = if batch.inputs.len() > 2 * batch.windows.len() { 2 } else { 1 };
         all[0] += rows.chunk_by(u32::eq).map(|same| same.len().pow(power)).sum::<usize>();
         all[1] += batch.columns(tile).into_iter().map(|places| places.len()).sum::<usize>();
     }

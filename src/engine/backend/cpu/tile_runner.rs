@@ -5,12 +5,12 @@ use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 use super::adder::Adder;
 use super::damping::damp_tile_sum;
 use super::fixed::RatedRow;
-use super::float_rows;
 use super::format::Format;
 use super::hot_rows::HotRows;
 use super::lists::RowPointers;
 use super::matrix::{CellRows, ReadRows};
 use super::prefetch::{Intent, Prefetch};
+use super::row_sums;
 use super::sink::{Sink, Use, rows_of};
 use super::worker::Worker;
 use crate::basics::random::Key;
@@ -117,9 +117,9 @@ impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
         let w = self.rows.matrices[Side::Input as usize];
         let rates = self.rows.batch.row_rates.of(Side::Input);
         let all_take_the_same = rates.is_none() && self.is_all_direct(Side::Input);
-        if w.format() == Format::F32 && self.rows.batch.has_long_bags && all_take_the_same {
+        if w.format() == Format::F32 && all_take_the_same {
             let rows = w.lend(rows_of(uses), &mut self.float_rows);
-            return float_rows::add_to_rows(self.simd, &rows, change, prefetch);
+            return row_sums::add_to_rows(self.simd, &rows, change, prefetch);
         }
         let Some(grid) = w.format().grid() else {
             for &used in uses {

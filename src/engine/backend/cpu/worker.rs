@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::bags;
 use super::damping::{damp_text, shorten};
 use super::delivery::{Delivery, Route};
 use super::fixed::{self, Dither, Grid, Peak, Rows, TileDithers};
@@ -12,18 +11,21 @@ use super::format::Format;
 use super::kernel::{Kernel, Operands};
 use super::lists::{Destinations, RowPointers, Sources};
 use super::matrix::ReadRows;
-use super::means::{self, Means};
+use super::means::Means;
 use super::prefetch::Intent;
-use super::sink::{Buffers, Sink, Use, rows_of};
+use super::row_sums;
+use super::sink::{Buffers, Sink, Use, add_uses, rows_of};
+use super::windows::Windows;
 use crate::basics::simd::{Aligned, LINE, dot_lines, largest_entry};
 use crate::config::Side;
-use crate::engine::batch::{Batch, NEGATIVE, TILE, inputs_of};
+use crate::engine::batch::{Bag, Batch, NEGATIVE, TILE, inputs_of};
 
 /// One thread's scratch space for running tiles.
 #[derive(Default)]
 pub struct Worker {
     kernel: Kernel,
     bags: Means,
+    windows: Windows,
     /// A tile's uses of W, unless it has bags, and of C.
     uses: [Vec<Use>; 2],
     /// Their rows, widened from half precision.
@@ -47,7 +49,7 @@ struct Lists {
     damped_inputs: RowPointers,
     input_changes: RowPointers,
     output_changes: RowPointers,
-    bags: means::Lists,
+    bags: row_sums::Lists,
 }
 
 /// What the tiles of one call have in common.
@@ -120,7 +122,7 @@ impl Worker {
 
         let input_places = |tile: usize| match batch.bags.is_empty() {
             true => inputs_of(tile),
-            false => bags::span(&batch.bags[inputs_of(tile)]),
+            false => Bag::span(&batch.bags[inputs_of(tile)]),
         };
         let places = beyond(input_places(tile - 1), input_places(tile));
         // The rows of texts would be gone from the cache again by then, so they are fetched as they are added up.
@@ -148,14 +150,19 @@ impl Worker {
         }
         inputs.clear();
         if has_bags {
-            self.bags.lay_out(simd, batch, tile, has_next);
-            let means = self.means.take(TILE * w.stride());
-            self.bags.compose(simd, w, batch, tile, means, &mut self.kernel.prefetch, &mut job.lists.bags);
+            let (means, prefetch) = (self.means.take(TILE * w.stride()), &mut self.kernel.prefetch);
+            if batch.bags_are_windows {
+                self.windows.lay_out(batch, tile, has_next);
+                self.windows.compose(simd, w, batch, tile, means, prefetch, &mut job.lists.bags);
+            } else {
+                self.bags.compose(simd, w, batch, tile, means, prefetch, &mut job.lists.bags);
+            }
             if K::INTENT == Intent::Write {
                 // The means of long texts start out tiny, and so hardly move C, however many there are.
                 let share =
                     if batch.bags_are_texts { (dot_lines(simd, means, means) / TILE as f32).min(1.0) } else { 1.0 };
-                let (inputs, weights) = self.bags.weigh(simd, batch, tile);
+                let (inputs, weights) =
+                    if batch.bags_are_windows { self.windows.weigh(batch, tile) } else { self.bags.weigh(batch, tile) };
                 job.sink.weigh_tile(tile, inputs, weights, outputs, share);
             }
         } else {
@@ -178,7 +185,11 @@ impl Worker {
 
         if has_bags {
             let changes = self.input_changes.take(TILE * w.stride());
-            self.bags.spread(simd, batch, tile, changes, &mut self.kernel.prefetch, &mut job.lists.bags, job.sink);
+            if batch.bags_are_windows {
+                self.windows.spread(simd, batch, tile, changes, &mut self.kernel.prefetch, job.sink);
+            } else {
+                self.bags.spread(simd, batch, tile, changes, &mut self.kernel.prefetch, job.sink);
+            }
         }
         if !is_fixed {
             self.output_buffers.hand_over(Side::Output, w.stride(), job.sink);
@@ -285,12 +296,4 @@ impl Worker {
         self.reached_range |= delivery.peak.is_at_range();
         loss
     }
-}
-
-/// Appends `places` of the batch's inputs or outputs, which are `rows`.
-#[inline(always)]
-fn add_uses(uses: &mut Vec<Use>, rows: &[u32], places: Range<usize>) {
-    let rows = &rows[places.clone()];
-    let places = places.start as u32..places.end as u32;
-    uses.extend(places.zip(rows).map(|(place, row)| Use { place, row: row & !NEGATIVE }));
 }

@@ -64,6 +64,7 @@ pub fn lay_out(shape: Shape, work: Work, options: Options, binding: usize) -> Re
         precision: shape.precision,
         bags: settings.has_bags(),
         bag_run: if bags_share_subwords { TILE } else { 1 },
+        one_sided_dims: settings.one_sided_dims(),
         softmax: matches!(work, Work::Tiles(_)) && settings.objective.scores_all(),
         column_groups: Variant::column_groups_for(first_batch.widest()),
     };

@@ -10,10 +10,10 @@ mod tests;
 
 use std::cell::Cell;
 
-use fearless_simd::{f32x16, i16x16, i32x16, prelude::*, u16x16, u32x16};
+use fearless_simd::{f32x16, i16x16, i16x32, i32x16, prelude::*, u16x16, u32x16};
 
 pub use lanes::{place_of, round, widen};
-pub use many_rows::{RatedRow, add_at_rates, add_to_rows, sum_rows};
+pub use many_rows::{RatedRow, add_at_rates, add_to_rows};
 pub use product::{Changes, Products};
 pub use scores::Scorer;
 
@@ -101,6 +101,12 @@ pub fn to_floats<S: Simd>(simd: S, line: Line, unit: f32) -> f32x16<S> {
     lanes::widen(simd, i16x16::load_array(simd, line)).to_float::<f32x16<S>>() * unit
 }
 
+#[inline(always)]
+pub fn sum_of_two<S: Simd>(simd: S, a: Line, b: Line) -> i32x16<S> {
+    let pairs = lanes::pair_up(simd, i16x16::load_array(simd, a), i16x16::load_array(simd, b));
+    lanes::multiply_add(simd, i32x16::splat(simd, 0), pairs, i16x32::splat(simd, 1))
+}
+
 /// Rounds `values × scale + dither` to integers, with saturation.
 #[inline(always)]
 pub fn to_line<S: Simd>(simd: S, values: f32x16<S>, scale: f32, dither: f32x16<S>) -> i16x16<S> {
@@ -113,16 +119,6 @@ pub fn round_row<S: Simd>(values: &[f32], scale: f32, dither: f32x16<S>, rounded
     for (rounded, line) in rounded.iter_mut().zip(values.as_chunks::<LINE>().0) {
         *rounded = to_line(dither.simd, f32x16::from_slice(dither.simd, line), scale, dither);
     }
-}
-
-/// The size of the largest integer.
-#[inline(always)]
-pub fn largest_entry<S: Simd>(simd: S, row: &[Cell<Line>]) -> f32 {
-    let mut largest = u16x16::splat(simd, 0);
-    for line in row {
-        largest = largest.max(i16x16::load_array(simd, line.get()).unsigned_abs());
-    }
-    largest.reduce_max().into()
 }
 
 /// What is added before rounding, so that a value rounds up with the probability of its fraction.

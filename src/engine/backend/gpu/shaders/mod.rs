@@ -11,7 +11,7 @@ use crate::config::Storage;
 use crate::device::{BoundsChecks, Context, Pipeline};
 use crate::engine::backend::{ACROSS_LIMIT, ALONG_LIMIT, FIXED_RANGE, MEAN_ROWS, SMALLEST_BOUND};
 use crate::engine::batch::cells::POWER;
-use crate::engine::batch::{NEGATIVE, TILE, Window};
+use crate::engine::batch::{NEGATIVE, Positions, TILE, Window};
 
 /// Threads in a workgroup of `prepare`, `apply`, `compose` and `spread`.
 pub const ROW_THREADS: usize = 256;
@@ -51,6 +51,8 @@ pub struct Variant {
     pub bags: bool,
     /// The bags that a thread of `compose` or `spread` takes together. It divides a tile.
     pub bag_run: usize,
+    /// See [`Positions`]. The run of bags must then be 1.
+    pub one_sided_dims: Option<usize>,
     pub softmax: bool,
     /// Groups of 16 columns in a block.
     pub column_groups: usize,
@@ -108,6 +110,7 @@ impl Variant {
             ("AHEAD", AHEAD),
             ("TEAMS", self.teams()),
             ("BAG_RUN", self.bag_run),
+            ("ONE_SIDED_DIMS", self.one_sided_dims.unwrap_or(0)),
             ("GATHER_LANES", GATHER_LANES),
             ("GATHER_ROWS", GATHER_ROWS),
             ("ROW_THREADS", ROW_THREADS),
@@ -123,8 +126,9 @@ impl Variant {
             ("ALONG_LIMIT", ALONG_LIMIT),
             ("ACROSS_LIMIT", ACROSS_LIMIT),
             ("POWER", POWER),
+            ("LARGEST_WEIGHT", Positions::LARGEST_WEIGHT),
         ];
-        let switches = [("BAGS", self.bags), ("SOFTMAX", self.softmax)];
+        let switches = [("BAGS", self.bags), ("POSITIONAL", self.one_sided_dims.is_some()), ("SOFTMAX", self.softmax)];
         let whole: Vec<String> =
             self.whole_constants().iter().map(|(name, value)| format!("const {name} = {value}u;\n")).collect();
         let real = real.map(|(name, value)| format!("const {name} = {value:e}f;\n"));

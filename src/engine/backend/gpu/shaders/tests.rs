@@ -6,7 +6,15 @@ use naga::{AddressSpace, Expression, Module, TypeInner};
 use super::*;
 
 fn variant(dim: usize) -> Variant {
-    Variant { dim, precision: Storage::F32, bags: false, bag_run: 1, softmax: false, column_groups: 3 }
+    Variant {
+        dim,
+        precision: Storage::F32,
+        bags: false,
+        bag_run: 1,
+        one_sided_dims: None,
+        softmax: false,
+        column_groups: 3,
+    }
 }
 
 /// Every value of every choice, though not every combination.
@@ -14,6 +22,7 @@ pub fn variants() -> [Variant; 8] {
     [
         Variant { column_groups: 2, ..variant(4) },
         Variant { bags: true, bag_run: 16, ..variant(100) },
+        Variant { bags: true, one_sided_dims: Some(20), ..variant(100) },
         Variant { bags: true, precision: Storage::F16, ..variant(100) },
         variant(64),
         variant(128),
