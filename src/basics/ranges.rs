@@ -11,3 +11,13 @@ pub fn split(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usi
 pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> Option<Range<usize>> {
     Some(a.start.max(b.start)..a.end.min(b.end)).filter(|shared| !shared.is_empty())
 }
+
+/// The places of the bits that are set, from the lowest.
+#[inline(always)]
+pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then_some(mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
+}

@@ -41,7 +41,7 @@ pub enum WordVectors {
     Context,
     /// W + C
     Sum,
-    /// W and the centred C, each at length 1
+    /// W plus the centred C, made as long as W
     Blend,
 }
 

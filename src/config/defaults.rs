@@ -98,7 +98,7 @@ impl Config {
         config.settings = serde_json::from_value(values.into())
             .map_err(|error| Error::Data(format!("the checkpoint's settings cannot be taken: {error}")))?;
         // They no longer follow the size of the corpus.
-        config.note_named(["epochs".into(), "sample".into()]);
+        config.note_named(["epochs", "sample", "learning-rate"].map(String::from));
         Ok(config)
     }
 }

@@ -39,7 +39,7 @@ pub use precision::{Precision, Storage};
 pub use presets::Preset;
 pub use reading::{Header, Quoting, ReadingOptions, Separator};
 pub use recommending::{Pairing, Rule};
-pub use resolved::{BatchSize, LONGEST_LINE, Resolved};
+pub use resolved::{BatchSize, LONGEST_LINE, Resolved, SHORT_REACH};
 pub use shape::{Shape, Side};
 pub use values::{Device, InstructionSet, PhraseScore, Size, Tokenizer, WindowKind};
 

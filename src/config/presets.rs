@@ -9,6 +9,9 @@ use crate::basics::error::{Error, Result};
 
 /// Enough to choose how to recommend, which can double the recall on baskets, and too little to be missed in training.
 const HOLD_OUT_OF_BEST: f64 = 0.1;
+/// For CBOW on a large corpus.
+pub(super) const EPOCHS_OF_FAST: u32 = 2;
+pub(super) const EPOCHS_OF_BEST: u32 = 5;
 
 /// The defaults of labelled texts, of graphs, of items, and of CBOW with subwords.
 pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
@@ -37,7 +40,7 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 pub enum Preset {
-    /// The default's quality or better, in under half the time
+    /// The default's quality or better, in about half the time
     Fast,
     /// Far better vectors, from subwords, in about twice the default's time; with --group-by, the best recommendations, tuned with --hold-out 0.1
     Best,
@@ -141,7 +144,6 @@ fn positional_cbow(config: &Config) -> Vec<(&'static str, Value)> {
         ("model", json!("cbow")),
         ("window-kind", json!("positional")),
         ("negatives", json!(5)),
-        ("noise-exponent", json!(0.5)),
         ("row-rates", json!(0.3)),
         ("offsets", json!(1.0)),
         ("start-width", json!(30.0)),
@@ -155,16 +157,23 @@ fn positional_cbow(config: &Config) -> Vec<(&'static str, Value)> {
 
 fn fast_cbow() -> Vec<(&'static str, Value)> {
     vec![
-        ("epochs", json!(2)),
+        ("epochs", json!(EPOCHS_OF_FAST)),
         ("learning-rate", json!(0.12)),
-        ("window", json!(5)),
+        ("window", json!(7)),
+        ("noise-exponent", json!(0.7)),
         ("sample", json!(3e-4)),
         ("subwords", json!("none")),
     ]
 }
 
 fn best_cbow() -> Vec<(&'static str, Value)> {
-    vec![("epochs", json!(5)), ("learning-rate", json!(0.08)), ("window", json!(8)), ("subwords", json!("3-6"))]
+    vec![
+        ("epochs", json!(EPOCHS_OF_BEST)),
+        ("learning-rate", json!(0.08)),
+        ("window", json!(8)),
+        ("noise-exponent", json!(0.5)),
+        ("subwords", json!("3-6")),
+    ]
 }
 
 fn fast(config: &Config) -> Vec<(&'static str, Value)> {

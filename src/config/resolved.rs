@@ -7,6 +7,8 @@ use crate::basics::subwords::Hashing;
 
 /// The most tokens in a line that is one window.
 pub const LONGEST_LINE: usize = 4096;
+/// The most tokens on each side of a window whose members the CPU keeps as 64 bits. Position weights need that.
+pub const SHORT_REACH: usize = 30;
 
 /// The fields mean what those of [`Settings`] mean, but none is left to the model.
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::models::DefaultRate;
-use super::presets::Bundle;
+use super::presets::{Bundle, EPOCHS_OF_BEST, EPOCHS_OF_FAST};
 use super::shared_negatives::USUAL_EPOCHS;
 use super::{Config, Objective, Settings, WindowKind, labels};
 
@@ -33,11 +33,16 @@ impl Config {
         let (usual, tokens) = (settings.resolve_for(tokens), tokens.max(1) as f64);
         settings.learning_rate = Some(usual.rate);
         if self.leaves_sample_open() && tokens < USUAL_TOKENS {
-            settings.sample = Some(to_one_digit(usual.sample * USUAL_TOKENS / tokens).min(1.0));
+            settings.sample = Some(to_digits(usual.sample * USUAL_TOKENS / tokens, 1).min(1.0));
         }
         if self.leaves_rate_open() && words >= FEWEST_WORDS {
             let factor = (USUAL_RUN / (tokens * f64::from(usual.epochs))).sqrt().clamp(1.0, LARGEST_RATE_FACTOR);
             settings.learning_rate = Some((100.0 * factor * usual.rate).round() / 100.0);
+        }
+        if let Some(epochs) = self.epochs_of_preset_rate().filter(|&epochs| epochs < usual.epochs) {
+            // At its high rate, more passes would learn the corpus's accidents.
+            let factor = (f64::from(epochs) / f64::from(usual.epochs)).sqrt();
+            settings.learning_rate = Some(to_digits(factor * usual.rate, 2));
         }
         settings
     }
@@ -45,13 +50,19 @@ impl Config {
     /// Says what [`settings_for`](Self::settings_for) chose, if that is not the usual.
     pub(crate) fn log_settings_for(&self, tokens: u64, words: usize) {
         let (usual, own) = (self.settings.resolve(), self.settings_for(tokens, words).resolve());
+        let is_small = "the corpus is small";
         let choices = [
-            ("sample", own.sample, usual.sample),
-            ("learning-rate", own.rate, usual.rate),
-            ("epochs", own.epochs.into(), usual.epochs.into()),
+            ("sample", own.sample, usual.sample, is_small),
+            ("epochs", own.epochs.into(), usual.epochs.into(), is_small),
+            (
+                "learning-rate",
+                own.rate,
+                usual.rate,
+                if own.rate < usual.rate { "the epochs are many" } else { is_small },
+            ),
         ];
-        for (key, own, usual) in choices.into_iter().filter(|(_, own, usual)| own != usual) {
-            tracing::info!("{key} is {own} and not {usual}, since the corpus is small; set {key} to overrule that");
+        for (key, own, usual, reason) in choices.into_iter().filter(|(_, own, usual, _)| own != usual) {
+            tracing::info!("{key} is {own} and not {usual}, since {reason}; set {key} to overrule that");
         }
         if matches!(Bundle::of(self), Some(Bundle::Fast))
             && tokens < FEWEST_TOKENS_FOR_FAST
@@ -84,8 +95,20 @@ impl Config {
         if self.settings.model.has_labels() {
             return labels::epochs_for(tokens);
         }
-        let factor = (TOKENS_FOR_CBOW / tokens.max(1) as f64).sqrt().max(1.0);
+        // Subwords make more of each pass.
+        let power = if self.settings.hashing().is_some() { 0.25 } else { 0.5 };
+        let factor = (TOKENS_FOR_CBOW / tokens.max(1) as f64).powf(power).max(1.0);
         (f64::from(self.settings.epochs) * factor).round().min(MOST_EPOCHS_OF_CBOW) as u32
+    }
+
+    /// The epochs that the rate was tuned for, if it is that of the presets' CBOW.
+    fn epochs_of_preset_rate(&self) -> Option<u32> {
+        let epochs = match Bundle::of(self)? {
+            Bundle::FastCbow => EPOCHS_OF_FAST,
+            Bundle::BestCbow => EPOCHS_OF_BEST,
+            _ => return None,
+        };
+        self.has_from_preset("learning-rate", json!(self.settings.learning_rate)).then_some(epochs)
     }
 
     /// A higher rate would undo given vectors, and is known to be safe only for the usual kind of step.
@@ -107,8 +130,8 @@ impl Config {
     }
 }
 
-fn to_one_digit(value: f64) -> f64 {
-    format!("{value:.0e}").parse().unwrap_or(value)
+fn to_digits(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }
 
 #[cfg(test)]
@@ -134,8 +157,11 @@ mod tests {
             (json!({ "epochs": 20 }), (2e-3, 0.1)),
             (json!({ "sample": 1e-4, "learning-rate": 0.05 }), (1e-4, 0.05)),
             (json!({ "preset": "fast", "model": "skipgram" }), (1e-3, 0.05)),
-            (json!({ "preset": "fast" }), (5e-3, 0.12)),
-            (json!({ "preset": "fast", "sample": 3e-4 }), (3e-4, 0.12)),
+            (json!({ "preset": "fast" }), (5e-3, 0.038)),
+            (json!({ "preset": "fast", "epochs": 8 }), (5e-3, 0.06)),
+            (json!({ "preset": "fast", "epochs": 1 }), (5e-3, 0.12)),
+            (json!({ "preset": "fast", "sample": 3e-4, "learning-rate": 0.12 }), (3e-4, 0.12)),
+            (json!({ "preset": "best" }), (2e-3, 0.043)),
             (json!({ "start-from": "vectors" }), (2e-3, 0.05)),
             (json!({ "damping": false }), (2e-3, 0.05)),
             (json!({ "window": 20 }), (2e-3, 0.05)),

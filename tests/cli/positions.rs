@@ -26,7 +26,9 @@ fn position_weights_tell_apart_words_that_differ_only_in_their_side() {
     let gap = |kind: &str| {
         desk.train(&format!("corpus.txt --model cbow --sample 0 --word-vectors context --window-kind {kind}"));
         let vectors = Vectors::open(desk.path("model.firth")).unwrap();
-        vectors.similarity("before0", "before1").unwrap() - vectors.similarity("before0", "after0").unwrap()
+        let vector = |word| vectors.vector(word).unwrap();
+        let cosine = |word| firth::Metric::Cosine.between(&vector("before0"), &vector(word));
+        cosine("before1") - cosine("after0")
     };
     let (plain, positional) = (gap("fixed"), gap("positional"));
     assert!(plain.abs() < 0.02 && positional > 0.2, "{plain} and {positional}");
@@ -35,7 +37,7 @@ fn position_weights_tell_apart_words_that_differ_only_in_their_side() {
 #[test]
 fn a_blend_is_the_same_vector_in_queries_and_in_every_export() {
     let desk = Desk::with_lines(500);
-    for (preset, share) in [("--preset fast", 1.0), (BEST, 0.8)] {
+    for (preset, share) in [("--preset fast", 1.0), (BEST, 0.6)] {
         desk.train(&format!("corpus.txt {preset}"));
         let model = Model::open(desk.path("model.firth")).unwrap();
         let [target, context] = [Matrix::Target, Matrix::Context].map(|matrix| Vectors::of(&model, matrix).unwrap());

@@ -52,7 +52,7 @@ pub enum Matrix {
     Sum,
     /// The vectors of the documents, for Doc2Vec and LSA
     Documents,
-    /// W and the centred C, each at length 1
+    /// W plus the centred C, made as long as W
     Blend,
 }
 

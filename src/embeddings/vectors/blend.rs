@@ -8,7 +8,7 @@ use crate::basics::simd::{add_scaled, dot};
 /// The most frequent rows of C, whose mean is its centre.
 const CENTRE_ROWS: usize = 30_000;
 /// What C counts for beside a W that is made of subwords, and so knows more of word forms. It is otherwise 1.
-const SHARE_BESIDE_SUBWORDS: f32 = 0.8;
+const SHARE_BESIDE_SUBWORDS: f32 = 0.6;
 
 impl Vectors {
     /// What all of these context vectors have in common, which says nothing about any word.

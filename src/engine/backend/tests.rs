@@ -122,7 +122,7 @@ fn every_model_in_place_agrees_with_float64() {
 fn words_that_tiles_share_take_their_whole_change_in_place() {
     // A shared word is composed a tile early and changed a tile late, which a low rate hides.
     let kinds = [(WindowKind::Dynamic, "2-3"), (WindowKind::Dynamic, "none"), (WindowKind::Positional, "none")];
-    for (window, (kind, subwords)) in [1, 5, 8, 9, 50].into_iter().flat_map(|window| kinds.map(|kind| (window, kind))) {
+    for (window, (kind, subwords)) in [1, 5, 8, 9, 30].into_iter().flat_map(|window| kinds.map(|kind| (window, kind))) {
         let case = Case::new(300, 1000, |settings| {
             (settings.model, settings.subwords, settings.buckets) = (Method::Cbow, subwords.parse().unwrap(), 500);
             (settings.dim, settings.window, settings.learning_rate) = (20, window, Some(1e-4));
@@ -142,7 +142,7 @@ fn words_that_tiles_share_take_their_whole_change_in_place() {
 #[test]
 fn windows_agree_at_any_dim_and_width_and_on_lines_of_any_length() {
     for (seed, (dim, window)) in
-        [(1, 1), (4, 2), (5, 8), (33, 5), (100, 9), (130, 50), (300, 3)].into_iter().enumerate()
+        [(1, 1), (4, 2), (5, 8), (33, 5), (100, 9), (130, 30), (300, 3)].into_iter().enumerate()
     {
         for kind in [WindowKind::Dynamic, WindowKind::Positional] {
             let mut case = Case::new(150, 700, |settings| {

@@ -114,6 +114,7 @@ impl Scratch {
 
     /// A bag has only one place for a document. So with several rows of one, each bag's members are appended afresh.
     fn lay_out_bag(&self, at: usize, tokens: Tokens, window: Reach, document_rows: &[u32], batch: &mut Batch) -> Bag {
+        batch.windows_are_short = false;
         let start = batch.inputs.len() as u32;
         batch.inputs.extend_from_slice(document_rows);
         batch.inputs.extend(tokens.places(at, window).map(|place| self.kept[place] & !LINE_START));

@@ -11,8 +11,8 @@ use super::{Bag, Batch, Plan, Positions, TILE, Tile, Window, labelled};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::simd::{LINE, prefetch};
-use crate::config::models::Input;
-use crate::config::{Objective, WindowKind};
+use crate::config::models::{Gradient, Input};
+use crate::config::{Objective, SHORT_REACH, WindowKind};
 use crate::reading::corpus::LINE_START;
 
 /// The cache lines of the next chunk that are asked for early.
@@ -50,6 +50,9 @@ impl Filler {
         }
         batch.bags_are_texts = plan.texts.is_some();
         batch.bags_are_windows = plan.prediction.input == Input::Mean;
+        let takes_whole = plan.prediction.gradient == Gradient::Whole;
+        batch.windows_are_short =
+            batch.bags_are_windows && settings.hashing.is_none() && settings.reach <= SHORT_REACH && takes_whole;
         // Wider windows, or a tile for each pair, would keep a token through many tiles, and its change with it.
         batch.tiles_share_tokens = 2 * settings.reach <= TILE && settings.objective != Objective::Textbook;
         batch.positions =

@@ -185,7 +185,9 @@ pub struct Batch {
     pub bags_are_texts: bool,
     /// Whether the bags are windows over the same tokens. Otherwise each is one run of rows of its own.
     pub bags_are_windows: bool,
-    /// Whether those windows are so short that a back end may keep a token, and its change, from one tile to the next.
+    /// Whether each of those has single rows, at most [`SHORT_REACH`](crate::config::SHORT_REACH) on each side, which take its whole gradient.
+    pub windows_are_short: bool,
+    /// Whether they are so short that a back end may keep a token, and its change, from one tile to the next.
     pub tiles_share_tokens: bool,
     /// If their tokens have subwords, where each one's rows start in `inputs`, and where the last ends.
     pub token_starts: Vec<u32>,
@@ -251,6 +253,19 @@ impl Batch {
         let (before, after) = (f32::from(before), f32::from(after));
         let tokens_between = (before * (before - 1.0) + after * (after - 1.0)) / 2.0;
         before + after - self.taper * tokens_between
+    }
+
+    /// The first place of a tile's windows that waits for the next tile, or else their end.
+    #[inline(always)]
+    pub fn first_waiting(&self, tile: usize, has_next: bool) -> usize {
+        let own = Bag::span(&self.bags[inputs_of(tile)]);
+        if has_next && self.tiles_share_tokens {
+            let next = Bag::span(&self.bags[inputs_of(tile + 1)]);
+            if own.contains(&next.start) && next.end >= own.end {
+                return next.start;
+            }
+        }
+        own.end
     }
 
     /// The most columns that any tile has.

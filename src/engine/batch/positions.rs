@@ -27,11 +27,9 @@ impl Positions {
         }
     }
 
-    /// What a row counts for in each window that holds it, when its heat is judged.
+    /// What a row counts for in each window that holds it, when its heat is judged. Most of its weights are small.
     #[inline(always)]
     pub fn heat_share(self) -> f32 {
-        static HEAT: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| std::env::var("HEAT").map_or(1.0, |text| text.parse().unwrap()));
-        *HEAT / (2 * self.reach) as f32
+        0.5 / self.reach as f32
     }
 }

@@ -12,18 +12,23 @@ use serde::Serialize;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::ranks::Ranks;
+use crate::basics::simd::largest_entry;
 use crate::basics::subwords::Hashing;
 use crate::config::{Config, Method, Objective, Precision, Resolved, Settings, Side, WindowKind};
 use crate::engine::backend::Backend;
+use crate::engine::backend::cpu::Grid;
 use crate::engine::batch::{ByRow, GivenRows, Plan, RateLine, Work};
 use crate::reading::sampling::Subsampler;
-use crate::runs::train::check_size;
 use crate::runs::train::devices::{self, Opened, Place};
+use crate::runs::train::{check_size, fixed_point};
 use learner::Learner;
 use order::Order;
 pub use sentences::{SentenceWriter, Sentences};
 use vocabulary::Ordered;
 pub use vocabulary::Vocabulary;
+
+/// A shorter pass takes a moment anyway.
+const FEWEST_TOKENS_IN_FIXED_POINT: usize = 1_000_000;
 
 /// Trains matrices that its caller keeps, so that another program can use firth as its engine.
 ///
@@ -220,9 +225,11 @@ impl Trainer {
         pass: &Pass,
     ) -> Result<Trained> {
         let (run, dim, rows) = (&self.config.run, self.config.settings.dim, plans[0].rows());
-        if self.rows != rows || self.opened.is_empty() {
+        let fixed_point = self.place.is_cpu() && suits_fixed_point(plans, sentences.tokens().len(), &matrices);
+        if self.rows != rows || self.opened.first().is_none_or(|opened| opened.backend.is_fixed_point() != fixed_point)
+        {
             self.opened.clear();
-            let open = |plan| devices::open_one(run, &self.place, Work::Tiles(plan), false);
+            let open = |plan| devices::open_one(run, &self.place, Work::Tiles(plan), fixed_point);
             self.opened = plans.iter().map(open).collect::<Result<_>>()?;
             self.rows = rows;
         }
@@ -242,15 +249,28 @@ impl Trainer {
         for ((order, matrix), learner) in outputs.iter().zip(&mut learners) {
             order.copy_in(matrix, dim, learner.backend, Side::Output)?;
         }
+        let [w_grid, c_grid] = Grid::of_matrices(&plans[0]).map(|grid| fixed_point.then_some(grid));
         let total = learner::take_pass(&mut learners, pass.epoch, &run.stop)?;
         for (order, matrix) in inputs {
-            order.copy_out(matrix, dim, learners[0].backend, Side::Input)?;
+            order.copy_out(matrix, dim, learners[0].backend, Side::Input, w_grid)?;
         }
         for ((order, matrix), learner) in outputs.into_iter().zip(&mut learners) {
-            order.copy_out(matrix, dim, learner.backend, Side::Output)?;
+            order.copy_out(matrix, dim, learner.backend, Side::Output, c_grid)?;
         }
         Ok(Trained { device, kept: plans[0].kept_in(pass.epoch.into()), pairs: total.pairs, loss: total.loss })
     }
+}
+
+/// Whether a pass is long enough to gain from fixed point, and the matrices are neither too large nor too small for it.
+fn suits_fixed_point(plans: &[Plan], tokens: usize, matrices: &Matrices) -> bool {
+    let [plan] = plans else { return false };
+    if tokens < FEWEST_TOKENS_IN_FIXED_POINT || !fixed_point::suits_a_long_run(plan) {
+        return false;
+    }
+    let largest = |matrix: &[f32]| matrix.par_chunks(1 << 14).map(largest_entry).reduce(|| 0.0, f32::max);
+    let [w_grid, c_grid] = Grid::of_matrices(plan);
+    let w_size = largest(matrices.words).max(largest(matrices.extra));
+    (w_grid.unit()..w_grid.range()).contains(&w_size) && largest(matrices.contexts) < c_grid.range()
 }
 
 fn has_tree(settings: &Resolved) -> bool {

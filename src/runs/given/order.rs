@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::basics::error::Result;
 use crate::basics::ranges::split;
 use crate::config::Side;
 use crate::engine::backend::Backend;
+use crate::engine::backend::cpu::Grid;
 
 const ROWS_IN_A_PIECE: usize = 8192;
 const UNUSED: u32 = u32::MAX;
@@ -74,11 +76,27 @@ impl Order {
         Ok(())
     }
 
-    pub fn copy_out(&self, matrix: &mut [f32], dim: usize, backend: &mut dyn Backend, side: Side) -> Result<()> {
+    /// Rows that were rounded to a `grid` on their way in keep what that left out, so an unused one stays as it was.
+    pub fn copy_out(
+        &self,
+        matrix: &mut [f32],
+        dim: usize,
+        backend: &mut dyn Backend,
+        side: Side,
+        grid: Option<Grid>,
+    ) -> Result<()> {
         for places in split(0..self.len(), ROWS_IN_A_PIECE) {
             let values = backend.read(side, self.first + places.start..self.first + places.end)?;
             for (values, &row) in values.chunks(dim).zip(&self.theirs[places]) {
-                matrix[row as usize * dim..][..dim].copy_from_slice(values);
+                let own = &mut matrix[row as usize * dim..][..dim];
+                match grid {
+                    Some(Grid { one }) => dispatch!(Level::new(), _ => {
+                        for (own, trained) in own.iter_mut().zip(values) {
+                            *own += trained - (*own * one).round_ties_even() / one;
+                        }
+                    }),
+                    None => own.copy_from_slice(values),
+                }
             }
         }
         Ok(())

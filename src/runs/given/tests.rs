@@ -143,3 +143,24 @@ fn what_cannot_be_trained_is_refused_by_name() {
     assert!(refusal(|case, _| case.config.settings.model = Method::Glove).contains("only a predictive model"));
     assert!(refusal(|case, _| case.config.run.stop.request()).contains("interrupted"));
 }
+
+#[test]
+fn a_long_pass_in_fixed_point_leaves_unused_rows_exact_and_takes_rows_of_any_size() {
+    let case = case(Method::Cbow);
+    let mut trainer = Trainer::new(&case.config, &case.vocabulary).unwrap();
+    let (mut writer, mut generator) = (trainer.writer().unwrap(), testing::generator(2));
+    for parity in (0..FEWEST_TOKENS_IN_FIXED_POINT as u32 / 10).map(|number| number % 2) {
+        let words: Vec<u32> = (0..10).map(|_| 2 * generator.random_range(0..WORDS / 2 - 1) + parity).collect();
+        writer.push(&words, &[]).unwrap();
+    }
+    let sentences = writer.finish().unwrap();
+    let is_faster = crate::basics::simd::is_faster_in_16_bits(fearless_simd::Level::new());
+    for (scale, unused, is_fixed) in [(1.0, 0.123_456, is_faster), (1e-4, 1e-6, false), (1.0, 50.123, false)] {
+        let [mut words, _, mut contexts] = start();
+        words.iter_mut().for_each(|value| *value *= scale);
+        words[11 * DIM..].fill(unused);
+        trainer.train(&sentences, Matrices::new(&mut words, &mut contexts), &Pass::new(0, 0.05, 0.0)).unwrap();
+        assert_eq!((trainer.opened[0].backend.is_fixed_point(), row(&words, 11)), (is_fixed, &[unused; DIM][..]));
+        assert_parity_is_learned(&words);
+    }
+}

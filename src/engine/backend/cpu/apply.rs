@@ -14,7 +14,7 @@ use super::short_sums::{self, ShortSums};
 use super::slot_rows::SlotRows;
 use super::sums::Bound;
 use crate::basics::ranges::split;
-use crate::basics::simd::{add_scaled, dot, largest_entry};
+use crate::basics::simd::{Aligned, add_scaled, dot, largest_entry};
 use crate::config::Side;
 use crate::engine::backend::{MEAN_ROWS, SMALLEST_BOUND};
 use crate::engine::batch::{Batch, Slots, Touched};
@@ -107,7 +107,9 @@ impl Update<'_> {
     ) -> bool {
         let stride = rows.stride();
         let mut total = vec![0i32; stride];
-        let mut change = vec![0.0; stride];
+        let mut parts = Vec::new();
+        let mut change = Aligned::default();
+        let change = change.take::<f32>(stride);
         let mut adder = Adder::new(simd, self.batch.rounding, stride);
         for slot in slots.clone() {
             self.prefetch(&rows, (slot + AHEAD).min(slots.end - 1));
@@ -128,16 +130,16 @@ impl Update<'_> {
                     change.iter_mut().zip(&total).for_each(|(change, &total)| *change = total as f32 * unit);
                 }
                 Totals::Changes { sums } => {
-                    short_sums::total(simd, sums, slot, row_rate * Grid::FINE.unit(), &mut total, &mut change);
+                    short_sums::total(simd, sums, slot, row_rate * Grid::FINE.unit(), &mut parts, change);
                 }
             }
             if self.batch.damped {
-                damp_batch_sum(simd, &mut change, rate * weight, &self.other_mean);
+                damp_batch_sum(simd, change, rate * weight, &self.other_mean);
             }
-            adder.add(&rows, row as usize, &change, 1.0, self.batch.rounding);
+            adder.add(&rows, row as usize, change, 1.0, self.batch.rounding);
             if let Some(peaks) = &mut peaks {
-                rows.read(simd, row as usize, &mut change);
-                peaks[row as usize - first_row] = largest_entry(&change);
+                rows.read(simd, row as usize, change);
+                peaks[row as usize - first_row] = largest_entry(change);
             }
         }
         adder.reached_range()

@@ -164,6 +164,7 @@ impl Kernel {
             for (stretch, columns) in stretches[group].iter_mut().zip(own_columns) {
                 *stretch = Stretch { columns: columns.clone(), first_block: blocks_used };
                 for column in columns.step_by(GROUP) {
+                    self.prefetch.fetch_burst();
                     score(group, column, &mut self.factors.blocks[blocks_used]);
                     if batch.offsets.is_some() {
                         let block = &mut self.factors.blocks[blocks_used];

@@ -94,6 +94,21 @@ impl<'a, T: Copy> Sources<'a, T> {
         // SAFETY: within the width, as was just checked.
         (0..N).map(move |line| unsafe { read(row, (first + line) * LINE) })
     }
+
+    /// The same, all at once.
+    #[inline(always)]
+    pub fn strip<const N: usize>(&self, row: usize, first: usize) -> [[T; LINE]; N] {
+        assert!((first + N) * LINE <= self.width);
+        // SAFETY: within the width, as was just checked.
+        unsafe { self.rows[row].add(first * LINE).cast::<[[T; LINE]; N]>().read() }
+    }
+
+    #[inline(always)]
+    pub fn all_lines(&self, row: usize) -> impl Iterator<Item = [T; LINE]> {
+        let row = self.rows[row];
+        // SAFETY: each line ends within the width.
+        (0..self.width / LINE).map(move |line| unsafe { read(row, line * LINE) })
+    }
 }
 
 /// Four rows of a list.

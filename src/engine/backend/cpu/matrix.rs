@@ -9,7 +9,7 @@ use bytemuck::{Pod, cast_slice};
 use fearless_simd::{Level, Simd, dispatch};
 use memmap2::MmapMut;
 
-use super::fixed;
+use super::fixed::{self, Grid};
 use super::format::Format;
 use super::lists::{RowPointers, Sources};
 use super::prefetch::CacheLines;
@@ -37,6 +37,12 @@ pub trait ReadRows {
 
     /// Lists rows where they lie. `T` must be the format's own type.
     fn lend<'a, T: Pod>(&'a self, rows: impl Iterator<Item = usize>, memory: &'a mut RowPointers<T>) -> Sources<'a, T>;
+
+    /// The rows must be in fixed point.
+    #[inline(always)]
+    fn grid(&self) -> Grid {
+        self.format().grid().expect("the rows are in fixed point")
+    }
 
     #[inline(always)]
     fn bytes_per_row(&self) -> usize {

@@ -22,6 +22,7 @@ mod prefetch;
 mod product;
 mod row_sums;
 mod short_sums;
+mod short_windows;
 mod sink;
 mod slot_rows;
 mod softmax;
@@ -31,7 +32,8 @@ mod synchronous;
 #[cfg(test)]
 mod tests;
 mod tile_runner;
-mod windows;
+mod weighted_sums;
+mod wide_windows;
 mod worker;
 
 use std::ops::Range;
@@ -43,7 +45,7 @@ use super::{Backend, ListedRows, Outcome};
 use crate::basics::error::Result;
 use crate::config::{Shape, Side};
 use crate::engine::batch::{Batch, Plan, Work};
-pub use fixed::obstacle as obstacle_to_fixed_point;
+pub use fixed::{Grid, obstacle as obstacle_to_fixed_point};
 use format::Format;
 pub use host::HostMatrices;
 use in_place::InPlace;
@@ -77,7 +79,7 @@ impl Cpu {
 
     /// Holds the matrices in 16-bit fixed point, until they reach its range.
     pub fn in_fixed_point(plan: &Plan, level: Level, kind: StepKind) -> Result<Self> {
-        Self::in_formats(Work::Tiles(plan).shape(), fixed::Grid::of_matrices(plan).map(Format::Fixed), level, kind)
+        Self::in_formats(Work::Tiles(plan).shape(), Grid::of_matrices(plan).map(Format::Fixed), level, kind)
     }
 
     fn in_formats(shape: Shape, formats: [Format; 2], level: Level, kind: StepKind) -> Result<Self> {

@@ -6,8 +6,6 @@ use crate::basics::simd::{prefetch, prefetch_to_write};
 const LINE_BYTES: usize = 64;
 /// Lines that are asked for at once between two rows of work: about a row in 16 bits.
 const BURST: usize = 4;
-/// Lines that are queued at once.
-const RUN: usize = 8;
 
 /// Where a row lies in memory.
 #[derive(Clone, Copy)]
@@ -57,15 +55,19 @@ impl Intent {
 /// A queue of cache lines to fetch.
 #[derive(Default)]
 pub struct Prefetch {
-    /// The queue is the first `len` of them.
-    addresses: Vec<usize>,
+    /// Where each [`BURST`] of lines starts. The queue is their first `len` lines.
+    bursts: Vec<usize>,
     len: usize,
+    /// How far each line of a burst is from its first. A short row's last line repeats.
+    offsets: [usize; BURST],
     pub intent: Intent,
 }
 
 /// The lines still to fetch, in a form that stays in registers.
 pub struct Pending<'a> {
-    addresses: &'a [usize],
+    bursts: &'a [usize],
+    len: usize,
+    offsets: &'a [usize; BURST],
     intent: Intent,
 }
 
@@ -73,27 +75,28 @@ impl Prefetch {
     /// Queues rows of this many bytes, given their addresses. See [`CacheLines::at`].
     #[inline(always)]
     pub fn push(&mut self, rows: impl ExactSizeIterator<Item = usize>, bytes: usize) {
-        let (count, mut end) = (bytes.div_ceil(LINE_BYTES), self.len);
-        let room = end + rows.len() * count + RUN;
-        if self.addresses.len() < room {
-            self.addresses.resize(room, 0);
+        let lines = bytes.div_ceil(LINE_BYTES);
+        self.offsets = std::array::from_fn(|line| line.min(lines - 1) * LINE_BYTES);
+        let (mut end, bursts_in_row) = (self.len.div_ceil(BURST), lines.div_ceil(BURST));
+        let room = end + rows.len() * bursts_in_row;
+        if self.bursts.len() < room {
+            self.bursts.resize(room, 0);
         }
-        let addresses = &mut self.addresses[..];
+        let bursts = &mut self.bursts[..];
         for row in rows {
-            // Whole runs are vector stores, and the next row overwrites the excess.
-            let run_from = |line: usize| std::array::from_fn::<_, RUN, _>(|offset| row + LINE_BYTES * (line + offset));
-            addresses[end..][..RUN].copy_from_slice(&run_from(0));
-            for line in (RUN..count).step_by(RUN) {
-                addresses[end + line..][..RUN].copy_from_slice(&run_from(line));
+            // The last burst ends with its row.
+            bursts[end] = row + lines.saturating_sub(BURST) * LINE_BYTES;
+            for burst in 1..bursts_in_row {
+                bursts[end + burst] = row + (burst - 1) * BURST * LINE_BYTES;
             }
-            end += count;
+            end += bursts_in_row;
         }
-        self.len = end;
+        self.len = BURST * end;
     }
 
     #[inline(always)]
     pub fn pending(&self) -> Pending<'_> {
-        Pending { addresses: &self.addresses[..self.len], intent: self.intent }
+        Pending { bursts: &self.bursts, len: self.len, offsets: &self.offsets, intent: self.intent }
     }
 
     /// Keeps only the lines that a [`Pending`] has not fetched, given their number.
@@ -102,35 +105,36 @@ impl Prefetch {
         self.len = unfetched;
     }
 
-    /// Fetches one [`BURST`], if as many lines are left.
+    /// Fetches one [`BURST`], if any is left.
     #[inline(always)]
     pub fn fetch_burst(&mut self) {
-        let intent = self.intent;
-        if let Some((rest, burst)) = self.addresses[..self.len].split_last_chunk::<BURST>() {
-            burst.iter().for_each(|&address| intent.fetch(address));
-            self.keep(rest.len());
+        if self.len > 0 {
+            let burst = (self.len - 1) / BURST;
+            let (start, intent) = (self.bursts[burst], self.intent);
+            self.offsets.into_iter().for_each(|offset| intent.fetch(start + offset));
+            self.len = burst * BURST;
         }
     }
 
     #[inline(always)]
     pub fn fetch_all(&mut self) {
-        for &address in self.addresses[..self.len].iter().rev() {
-            self.intent.fetch(address);
+        while self.len > 0 {
+            self.fetch_burst();
         }
-        self.len = 0;
     }
 }
 
 impl Pending<'_> {
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.addresses.len()
+        self.len
     }
 
     #[inline(always)]
     pub fn fetch_one(&mut self) {
-        if let Some(&address) = self.addresses.split_off_last() {
-            self.intent.fetch(address);
+        if self.len > 0 {
+            self.len -= 1;
+            self.intent.fetch(self.bursts[self.len / BURST] + self.offsets[self.len % BURST]);
         }
     }
 }

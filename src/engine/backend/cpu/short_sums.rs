@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{i16x16, i32x16, prelude::*};
+use fearless_simd::{f32x16, i16x16, i32x16, prelude::*};
 
 use super::fixed::{self, Dither, Grid, TileDithers};
 use super::prefetch::{CacheLines, Intent, Prefetch};
@@ -70,24 +70,43 @@ impl ShortSums {
     }
 }
 
-/// Writes the total of all threads' sums for a slot, times `unit`. `whole` is scratch of the same length.
+/// Writes the total of all threads' sums for a slot, times `unit`. `parts` is scratch.
 #[inline(always)]
-pub fn total<S: Simd>(simd: S, all: &[&ShortSums], slot: usize, unit: f32, whole: &mut [i32], total: &mut [f32]) {
-    whole.fill(0);
-    for short in all.iter().filter_map(|sums| sums.short.get(slot)) {
-        for (whole, &line) in whole.as_chunks_mut::<LINE>().0.iter_mut().zip(short.as_chunks().0) {
-            (i32x16::from_slice(simd, whole) + fixed::widen(simd, i16x16::load_array(simd, line))).store_slice(whole);
+pub fn total<'a, S: Simd>(
+    simd: S,
+    all: &[&'a ShortSums],
+    slot: usize,
+    unit: f32,
+    parts: &mut Vec<&'a [fixed::Line]>,
+    total: &mut [f32],
+) {
+    parts.clear();
+    let mut has_long = false;
+    for sums in all {
+        parts.extend(sums.short.get(slot).map(|short| short.as_chunks().0));
+        has_long |= sums.long.get(slot).is_some();
+    }
+    if has_long {
+        return long_total(all, slot, unit, total);
+    }
+    for (line, total) in total.as_chunks_mut::<LINE>().0.iter_mut().enumerate() {
+        let mut whole = i32x16::splat(simd, 0);
+        for part in &*parts {
+            whole += fixed::widen(simd, i16x16::load_array(simd, part[line]));
         }
+        *total = (whole.to_float::<f32x16<S>>() * unit).to_array();
     }
-    let long_sums = all.iter().filter_map(|sums| sums.long.get(slot));
-    if long_sums.clone().next().is_none() {
-        return total.iter_mut().zip(whole).for_each(|(total, whole)| *total = *whole as f32 * unit);
+}
+
+#[cold]
+fn long_total(all: &[&ShortSums], slot: usize, unit: f32, total: &mut [f32]) {
+    let mut whole = vec![0i64; total.len()];
+    for sums in all {
+        let (short, long) = (sums.short.get(slot).unwrap_or_default(), sums.long.get(slot).unwrap_or_default());
+        whole.iter_mut().zip(short).for_each(|(whole, &part)| *whole += i64::from(part));
+        whole.iter_mut().zip(long).for_each(|(whole, part)| *whole += part);
     }
-    let mut long_total: Vec<i64> = whole.iter().map(|&whole| whole.into()).collect();
-    for long in long_sums {
-        long_total.iter_mut().enumerate().for_each(|(dim, total)| *total += long[fixed::place_of(dim)]);
-    }
-    total.iter_mut().zip(long_total).for_each(|(total, whole)| *total = whole as f32 * unit);
+    total.iter_mut().enumerate().for_each(|(dim, total)| *total = whole[fixed::place_of(dim)] as f32 * unit);
 }
 
 /// Adds every change to a thread's sums.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{f32x16, prelude::*};
 
 use super::damping::{damp_text, shorten};
-use super::delivery::{Delivery, Route};
+use super::delivery::{Delivery, InputChanges, Route, TileChanges};
 use super::fixed::{self, Dither, Grid, Peak, Rows, TileDithers};
 use super::format::Format;
 use super::kernel::{Kernel, Operands};
@@ -14,9 +14,10 @@ use super::matrix::ReadRows;
 use super::means::Means;
 use super::prefetch::Intent;
 use super::row_sums;
+use super::short_windows::ShortWindows;
 use super::sink::{Buffers, Sink, Use, add_uses, rows_of};
-use super::windows::Windows;
-use crate::basics::simd::{Aligned, LINE, dot_lines, largest_entry};
+use super::wide_windows::WideWindows;
+use crate::basics::simd::{Aligned, LINE, dot_lines, largest_entry, prefetch};
 use crate::config::Side;
 use crate::engine::batch::{Bag, Batch, NEGATIVE, TILE, inputs_of};
 
@@ -25,7 +26,8 @@ use crate::engine::batch::{Bag, Batch, NEGATIVE, TILE, inputs_of};
 pub struct Worker {
     kernel: Kernel,
     bags: Means,
-    windows: Windows,
+    short_windows: ShortWindows,
+    wide_windows: WideWindows,
     /// A tile's uses of W, unless it has bags, and of C.
     uses: [Vec<Use>; 2],
     /// Their rows, widened from half precision.
@@ -117,6 +119,8 @@ impl Worker {
         for places in [new_noise, beyond(band_before, band)] {
             let rows = batch.outputs[places.clone()].iter();
             prefetch.push(rows.map(|row| c.address((row & !NEGATIVE) as usize)), c.bytes_per_row());
+            fetch_entries(batch.offsets.as_deref(), &batch.outputs[places.clone()]);
+            fetch_entries(job.sink.row_rates(Side::Output), &batch.outputs[places.clone()]);
             job.sink.expect(Side::Output, places, prefetch);
         }
 
@@ -128,6 +132,7 @@ impl Worker {
         // The rows of texts would be gone from the cache again by then, so they are fetched as they are added up.
         if !(batch.bags_are_texts && w.format() == Format::F32) {
             prefetch.push(batch.inputs[places.clone()].iter().map(|&row| w.address(row as usize)), w.bytes_per_row());
+            fetch_entries(job.sink.row_rates(Side::Input), &batch.inputs[places.clone()]);
         }
         job.sink.expect(Side::Input, places, prefetch);
     }
@@ -149,11 +154,15 @@ impl Worker {
             add_uses(outputs, &batch.outputs, places);
         }
         inputs.clear();
-        if has_bags {
+        if batch.windows_are_short {
+            self.short_windows.lay_out(simd, w, batch, tile, has_next);
+            let (inputs, weights) = self.short_windows.weighed();
+            job.sink.weigh_tile(tile, inputs, weights, outputs, 1.0);
+        } else if has_bags {
             let (means, prefetch) = (self.means.take(TILE * w.stride()), &mut self.kernel.prefetch);
             if batch.bags_are_windows {
-                self.windows.lay_out(batch, tile, has_next);
-                self.windows.compose(simd, w, batch, tile, means, prefetch, &mut job.lists.bags);
+                self.wide_windows.lay_out(batch, tile, has_next);
+                self.wide_windows.compose(simd, w, batch, tile, means, prefetch, &mut job.lists.bags);
             } else {
                 self.bags.compose(simd, w, batch, tile, means, prefetch, &mut job.lists.bags);
             }
@@ -161,8 +170,11 @@ impl Worker {
                 // The means of long texts start out tiny, and so hardly move C, however many there are.
                 let share =
                     if batch.bags_are_texts { (dot_lines(simd, means, means) / TILE as f32).min(1.0) } else { 1.0 };
-                let (inputs, weights) =
-                    if batch.bags_are_windows { self.windows.weigh(batch, tile) } else { self.bags.weigh(batch, tile) };
+                let (inputs, weights) = if batch.bags_are_windows {
+                    self.wide_windows.weigh(batch, tile)
+                } else {
+                    self.bags.weigh(batch, tile)
+                };
                 job.sink.weigh_tile(tile, inputs, weights, outputs, share);
             }
         } else {
@@ -183,10 +195,10 @@ impl Worker {
             unreachable!("a sink takes the rows that it was made for")
         };
 
-        if has_bags {
+        if has_bags && !batch.windows_are_short {
             let changes = self.input_changes.take(TILE * w.stride());
             if batch.bags_are_windows {
-                self.windows.spread(simd, batch, tile, changes, &mut self.kernel.prefetch, job.sink);
+                self.wide_windows.spread(simd, batch, tile, changes, &mut self.kernel.prefetch, job.sink);
             } else {
                 self.bags.spread(simd, batch, tile, changes, &mut self.kernel.prefetch, job.sink);
             }
@@ -198,10 +210,13 @@ impl Worker {
         loss
     }
 
-    /// ΔY goes to its rows, or waits in the buffers. ΔX goes to the sink, unless it is that of bags.
+    /// ΔY goes to its rows, or waits in the buffers. ΔX goes to the sink, but for bags other than short windows.
     #[inline(always)]
     fn run_floats<S: Simd, K: Sink<S>>(&mut self, job: &mut Job<S, impl ReadRows, K>, tile: usize) -> f32 {
         let (simd, batch, [w, c], stride) = (job.simd, job.batch, job.matrices, job.matrices[0].stride());
+        if batch.windows_are_short {
+            self.short_windows.compose(simd, w, self.means.take(TILE * stride), &mut job.lists.bags);
+        }
         let [inputs, outputs] = &self.uses;
         let [widened_inputs, widened_outputs] = &mut self.widened;
         let Lists { rows: [input_list, output_list], damped_inputs, input_changes, output_changes, .. } =
@@ -247,53 +262,77 @@ impl Worker {
                 job.sink.add(Side::Input, used, change, 1.0);
             }
         }
+        if batch.windows_are_short {
+            self.short_windows.spread(simd, &mut self.input_changes, &mut job.lists.bags, job.sink);
+        }
         loss
     }
 
-    /// All changes go to the sink, but for those of bags.
+    /// All changes go to the sink, but for those of bags other than short windows.
     #[inline(always)]
     fn run_fixed<S: Simd>(&mut self, job: &mut Job<S, impl ReadRows, impl Sink<S>>, tile: usize) -> f32 {
         let (simd, batch, [w, c], stride) = (job.simd, job.batch, job.matrices, job.matrices[0].stride());
         let [input_list, output_list] = &mut job.lists.fixed_rows;
-        let mut bag_changes: &mut [f32] = &mut [];
-        let mut grid = Grid::FINE;
-        let x = if batch.bags.is_empty() {
-            w.lend(rows_of(&self.uses[Side::Input as usize]), input_list)
+        let [inputs, outputs] = &self.uses;
+        let (x, grid) = if batch.bags.is_empty() {
+            (w.lend(rows_of(inputs), input_list), w.grid())
         } else {
-            bag_changes = self.input_changes.take(TILE * stride);
+            let means = self.fixed_means.take(TILE * stride);
+            let grid = if batch.windows_are_short {
+                self.short_windows.compose_fixed(simd, w, means, &mut job.lists.bags)
+            } else {
+                round_means(self.means.take(TILE * stride), job.dithers.means.at(simd, tile as u32), means)
+            };
+            (Sources::new(stride, means.chunks_exact(stride), input_list), grid)
+        };
+        let y = c.lend(rows_of(outputs), output_list);
+        let route = |side: Side, uses, rows| {
+            let grid = job.matrices[side as usize].grid();
+            Route { uses, rows, grid, is_all_direct: job.sink.is_all_direct(side) }
+        };
+        let input_changes = if batch.bags.is_empty() {
+            InputChanges::Rows(route(Side::Input, inputs, &x))
+        } else if batch.windows_are_short {
+            InputChanges::Gradients(self.input_changes.take(TILE * stride / LINE))
+        } else {
+            let changes = self.input_changes.take::<f32>(TILE * stride);
             // The kernel passes over the inputs that only pad the tile.
             let windows = &batch.windows[inputs_of(tile)];
-            for (change, _) in bag_changes.chunks_exact_mut(stride).zip(windows).filter(|(_, window)| window.len() == 0)
-            {
+            for (change, _) in changes.chunks_exact_mut(stride).zip(windows).filter(|(_, window)| window.len() == 0) {
                 change.fill(0.0);
             }
-            let rounded = self.fixed_means.take::<i16>(TILE * stride);
-            let dither = job.dithers.means.at(simd, tile as u32);
-            let means = self.means.take::<f32>(TILE * stride);
-            grid = Grid::for_means(largest_entry(means));
-            for (line, &mean) in rounded.as_chunks_mut().0.iter_mut().zip(means.as_chunks().0) {
-                *line = fixed::to_line(simd, f32x16::load_array(simd, mean), grid.one, dither).to_array();
-            }
-            Sources::new(stride, rounded.chunks_exact(stride), input_list)
+            InputChanges::Floats(changes.as_chunks_mut().0)
         };
-        let y = c.lend(rows_of(&self.uses[Side::Output as usize]), output_list);
-        let rows = [Rows { list: &x, grid }, Rows { list: &y, grid: Grid::FINE }];
-        let side = |side: Side| Route {
-            uses: &self.uses[side as usize],
-            rows: rows[side as usize].list,
-            is_all_direct: job.sink.is_all_direct(side),
-        };
-        let mut delivery = Delivery {
-            routes: [side(Side::Input), side(Side::Output)],
-            bag_changes,
-            factor: job.factor,
-            dithers: TileDithers::new(simd, &job.dithers.changes, tile),
-            peak: Peak::new(simd),
-            sink: job.sink,
-        };
-        let loss =
-            self.kernel.run_fixed(simd, batch, tile, rows, job.dithers.factors.at(simd, tile as u32), &mut delivery);
+        let outputs = route(Side::Output, outputs, &y);
+        let dithers = TileDithers::new(simd, &job.dithers.changes, tile);
+        let mut delivery = Delivery { factor: job.factor, dithers, peak: Peak::new(simd), sink: job.sink };
+        let mut changes = TileChanges { inputs: input_changes, outputs, lines: stride / LINE, delivery: &mut delivery };
+        let rows = [Rows { list: &x, grid }, Rows { list: &y, grid: c.grid() }];
+        let dither = job.dithers.factors.at(simd, tile as u32);
+        let loss = self.kernel.run_fixed(simd, batch, tile, rows, dither, &mut changes);
+        if batch.windows_are_short {
+            // The gradients are rounded again, and must not go the same way twice.
+            delivery.dithers = TileDithers::new(simd, &job.dithers.means, tile);
+            self.short_windows.spread_fixed(simd, w, &mut self.input_changes, &mut job.lists.bags, &mut delivery);
+        }
         self.reached_range |= delivery.peak.is_at_range();
         loss
     }
+}
+
+/// Asks for some rows' entries of a table.
+#[inline(always)]
+fn fetch_entries(table: Option<&[f32]>, rows: &[u32]) {
+    let Some(table) = table else { return };
+    rows.iter().for_each(|row| prefetch(table.as_ptr().wrapping_add((row & !NEGATIVE) as usize).cast()));
+}
+
+/// Returns the grid that they are rounded to.
+#[inline(always)]
+fn round_means<S: Simd>(means: &[f32], dither: f32x16<S>, rounded: &mut [i16]) -> Grid {
+    let grid = Grid::for_means(largest_entry(means));
+    for (line, &mean) in rounded.as_chunks_mut().0.iter_mut().zip(means.as_chunks().0) {
+        *line = fixed::to_line(dither.simd, f32x16::load_array(dither.simd, mean), grid.one, dither).to_array();
+    }
+    grid
 }

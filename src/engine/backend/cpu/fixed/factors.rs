@@ -1,6 +1,6 @@
 //! G as 16-bit integers, in pairs, at a scale that lets no sum wrap.
 
-use fearless_simd::{f32x16, i32x8, prelude::*, u32x4};
+use fearless_simd::{f32x16, i32x8, prelude::*, u32x8};
 
 use super::lanes;
 use crate::engine::backend::cpu::product::{Factors, GROUP, GROUPS, Stretch};
@@ -24,13 +24,11 @@ pub fn inputs_of_pair(pair: usize) -> [usize; 2] {
 pub struct FixedFactors {
     /// For each pair of columns of each block, the factors of the group's inputs.
     by_input: Vec<[Pair; GROUP]>,
-    /// For each group and each column, the factors of the group's two pairs of inputs.
-    by_column: Vec<[Pair; 2]>,
-    /// The columns that each group has room for.
-    pitch: usize,
-    /// For the noise and for the band, where each group's stretch starts and ends.
-    starts: [[u32; GROUPS]; 2],
-    ends: [[u32; GROUPS]; 2],
+    /// For each column, the factors of each pair of inputs.
+    by_column: Vec<[Pair; TILE / 2]>,
+    /// For the noise and for the band, where the stretch of each pair's group starts and ends.
+    starts: [[u32; 2 * GROUPS]; 2],
+    ends: [[u32; 2 * GROUPS]; 2],
     /// What a factor of 1 stands for.
     pub unit: f32,
 }
@@ -41,18 +39,17 @@ impl FixedFactors {
         // An input's factors lie in four lanes of its group, and a column's in 16 lanes of all the groups.
         self.unit = (TILE as f32 * largest_lane_sum(simd, factors)).max(SMALLEST_SUM) / FACTORS_IN_A_SUM;
         let scale = self.unit.recip();
-        self.pitch = self.pitch.max(columns + GROUP);
         self.by_input.resize(2 * factors.blocks.len(), Default::default());
-        self.by_column.resize(GROUPS * self.pitch, Default::default());
+        self.by_column.resize(self.by_column.len().max(columns + GROUP), Default::default());
 
         for (group, stretches) in factors.stretches.iter().enumerate() {
             // A last block reaches past its stretch, so the band must come after the noise.
             for (kind, Stretch { columns, first_block }) in stretches.iter().enumerate() {
-                self.starts[kind][group] = columns.start as u32;
-                self.ends[kind][group] = columns.end as u32;
+                self.starts[kind][2 * group..][..2].fill(columns.start as u32);
+                self.ends[kind][2 * group..][..2].fill(columns.end as u32);
                 let blocks = &factors.blocks[*first_block..][..columns.len().div_ceil(GROUP)];
                 let by_input = self.by_input[2 * first_block..].as_chunks_mut::<2>().0;
-                let by_column = self.by_column[group * self.pitch + columns.start..].as_chunks_mut::<GROUP>().0;
+                let by_column = self.by_column[columns.start..].as_chunks_mut::<GROUP>().0;
                 for ((block, by_input), by_column) in blocks.iter().zip(by_input).zip(by_column) {
                     let (low, high) =
                         lanes::round(simd, f32x16::from_slice(simd, block).mul_add(scale, dither)).split();
@@ -61,7 +58,10 @@ impl FixedFactors {
                     *by_input = bytemuck::cast(first_columns.combine(last_columns).to_array());
                     let (first_pair, second_pair) = ((low & 0xffff) | (high << 16)).split();
                     let (first_columns, last_columns) = first_pair.interleave(second_pair);
-                    *by_column = bytemuck::cast(first_columns.combine(last_columns).to_array());
+                    let own: [[Pair; 2]; GROUP] = bytemuck::cast(first_columns.combine(last_columns).to_array());
+                    for (column, own) in by_column.iter_mut().zip(own) {
+                        column.as_chunks_mut().0[group] = own;
+                    }
                 }
             }
         }
@@ -73,17 +73,17 @@ impl FixedFactors {
         &self.by_input[first_pair..]
     }
 
-    /// A bit for each group that has factors for a column.
+    /// A bit for each pair of inputs that has factors for a column.
     #[inline(always)]
-    pub fn groups_over<S: Simd>(&self, simd: S, column: usize, is_band: bool) -> u64 {
-        let starts = u32x4::load_array(simd, self.starts[usize::from(is_band)]);
-        let ends = u32x4::load_array(simd, self.ends[usize::from(is_band)]);
+    pub fn pairs_over<S: Simd>(&self, simd: S, column: usize, is_band: bool) -> u64 {
+        let starts = u32x8::load_array(simd, self.starts[usize::from(is_band)]);
+        let ends = u32x8::load_array(simd, self.ends[usize::from(is_band)]);
         (starts.simd_le(column as u32) & ends.simd_gt(column as u32)).to_bitmask()
     }
 
     #[inline(always)]
-    pub fn of_column(&self, group: usize, column: usize) -> &[Pair; 2] {
-        &self.by_column[group * self.pitch + column]
+    pub fn of_column(&self, column: usize) -> &[Pair; TILE / 2] {
+        &self.by_column[column]
     }
 }
 

@@ -74,6 +74,26 @@ pub fn multiply_add_stored<S: Simd>(simd: S, sums: i32x16<S>, a: i16x32<S>, b: &
     multiply_add(simd, sums, a, i16x32::load_array_ref(simd, b))
 }
 
+/// Each value times its fraction over 2¹⁵, to the nearest integer and a tie upwards. No fraction may be negative.
+#[inline(always)]
+pub fn times_fraction<S: Simd>(simd: S, values: i16x32<S>, fractions: i16x32<S>) -> i16x32<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        return x86::times_fraction_32(avx512, values.into(), fractions.into()).simd_into(simd);
+    }
+    let (values, fractions) = (values.split(), fractions.split());
+    line_times_fraction(simd, values.0, fractions.0).combine(line_times_fraction(simd, values.1, fractions.1))
+}
+
+#[inline(always)]
+fn line_times_fraction<S: Simd>(simd: S, values: i16x16<S>, fractions: i16x16<S>) -> i16x16<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd.level().as_avx2() {
+        return x86::times_fraction_16(avx2, values.into(), fractions.into()).simd_into(simd);
+    }
+    narrow(simd, (widen(simd, values) * widen(simd, fractions) + (1 << 14)) >> 15)
+}
+
 /// To the nearest integer, and a tie to the even one. The values must fit 32 bits.
 #[inline(always)]
 pub fn round<S: Simd>(simd: S, values: f32x16<S>) -> i32x16<S> {
@@ -175,6 +195,20 @@ mod x86 {
             // register would have to be taken from a sum.
             unsafe { std::arch::asm!("/* {} */", inout(ymm_reg) sums, options(nostack, preserves_flags)) };
             sums
+        }
+    );
+
+    kernel!(
+        #[inline(always)]
+        pub fn times_fraction_32(avx512: Avx512, values: __m512i, fractions: __m512i) -> __m512i {
+            _mm512_mulhrs_epi16(values, fractions)
+        }
+    );
+
+    kernel!(
+        #[inline(always)]
+        pub fn times_fraction_16(avx2: Avx2, values: __m256i, fractions: __m256i) -> __m256i {
+            _mm256_mulhrs_epi16(values, fractions)
         }
     );
 

@@ -12,7 +12,7 @@ use std::cell::Cell;
 
 use fearless_simd::{f32x16, i16x16, i16x32, i32x16, prelude::*, u16x16, u32x16};
 
-pub use lanes::{place_of, round, widen};
+pub use lanes::{place_of, round, times_fraction, widen};
 pub use many_rows::{RatedRow, add_at_rates, add_to_rows};
 pub use product::{Changes, Products};
 pub use scores::Scorer;
@@ -42,6 +42,9 @@ impl Grid {
     /// From −8 to 8, which suits the rows that are scored.
     pub const FINE: Self = Self { one: 4096.0 };
 
+    /// From −16 to 16, for the gradients of short windows before any rate. A sum of them saturates there.
+    pub const GRADIENTS: Self = Self { one: 2048.0 };
+
     /// Those of W and of C. The rows of a bag cancel in their mean, and the more it has, the larger they grow.
     pub fn of_matrices(plan: &Plan) -> [Self; 2] {
         let one = match (plan.prediction.input == Input::Mean, plan.settings.hashing.is_some()) {
@@ -49,7 +52,9 @@ impl Grid {
             (true, false) | (false, true) => 1024.0,
             (true, true) => 256.0,
         };
-        [Self { one }, Self::FINE]
+        // With position weights, one context can be all of a mean twice over, and move a rare word's row of C far.
+        let has_positions = plan.settings.one_sided_dims().is_some();
+        [Self { one }, if has_positions { Self { one: 2048.0 } } else { Self::FINE }]
     }
 
     /// For a tile's means, given their largest entry. That gets 11 bits, and the others are room for the scores.

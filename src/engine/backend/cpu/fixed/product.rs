@@ -7,6 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::factors::{FixedFactors, Pair, inputs_of_pair};
 use super::{Rows, lanes};
+use crate::basics::ranges::bits;
 use crate::basics::simd::{Aligned, LINE};
 use crate::config::Side;
 use crate::engine::backend::cpu::lists::Sources;
@@ -89,7 +90,7 @@ impl Products {
         let [x, y] = rows;
         let Self { factors, noise_len, runs, inputs, outputs } = self;
         let (noise_len, columns) = (*noise_len, y.list.len());
-        let inputs = inputs.take::<[PairedLine; N]>(TILE / 2);
+        let inputs = &mut inputs.take::<[[PairedLine; N]; TILE / 2]>(1)[0];
         for (pair, lines) in inputs.iter_mut().enumerate() {
             pair_rows(simd, x.list, inputs_of_pair(pair), first, lines);
         }
@@ -120,20 +121,17 @@ impl Products {
         }
 
         let unit = factors.unit * x.grid.unit();
-        let inputs = inputs.as_chunks::<2>().0;
         for column in 0..columns {
             prefetch.fetch_burst();
-            let mut groups = factors.groups_over(simd, column, column >= noise_len);
-            if groups == 0 {
+            let pairs = factors.pairs_over(simd, column, column >= noise_len);
+            if pairs == 0 {
                 continue;
             }
             let mut sums = [i32x16::splat(simd, 0); N];
-            while groups != 0 {
-                let group = groups.trailing_zeros() as usize;
-                groups &= groups - 1;
-                let factors = factors.of_column(group, column);
-                add_products(simd, &mut sums, factors[0], &inputs[group][0]);
-                add_products(simd, &mut sums, factors[1], &inputs[group][1]);
+            // One at a time, since the compiler would take two multiply-adds in a row apart.
+            let factors = factors.of_column(column);
+            for pair in bits(pairs) {
+                add_products(simd, &mut sums, factors[pair], &inputs[pair]);
             }
             changes.take(Side::Output, column, first, sums, unit);
         }

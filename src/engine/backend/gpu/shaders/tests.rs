@@ -18,7 +18,7 @@ fn variant(dim: usize) -> Variant {
 }
 
 /// Every value of every choice, though not every combination.
-pub fn variants() -> [Variant; 8] {
+pub fn variants() -> [Variant; 9] {
     [
         Variant { column_groups: 2, ..variant(4) },
         Variant { bags: true, bag_run: 16, ..variant(100) },

@@ -1,8 +1,8 @@
-//! A tile's inputs where they are the means of windows over the same tokens.
+//! A tile's inputs where they are the means of windows that are wide, as in Sent2Vec, or whose tokens have subwords.
 //!
 //! Each token's row is read once and changed once. In between, it waits here until the last window that holds it is done.
 //!
-//! A plain window's sum is a difference of running sums over the tokens. Its change is added where the window starts and
+//! A window's sum is a difference of running sums over the tokens. Its change is added where the window starts and
 //! taken away where it ends, and another running sum gives each token's total. So a wide window costs no more than a narrow one.
 
 use std::ops::Range;
@@ -11,7 +11,6 @@ use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::matrix::ReadRows;
-use super::position_table::PositionTable;
 use super::prefetch::Prefetch;
 use super::row_sums::{Lists, RowSums, Run};
 use super::sink::{Sink, Use, add_uses};
@@ -20,7 +19,7 @@ use crate::config::Side;
 use crate::engine::batch::{Bag, Batch, TILE, inputs_of};
 
 #[derive(Default)]
-pub struct Windows {
+pub struct WideWindows {
     /// The batch's tokens that the tile's windows cover. All other numbers of tokens count from the first of them.
     tokens: Range<usize>,
     /// The tokens at the start that the tile before left, and those at the end that wait for the next.
@@ -28,9 +27,9 @@ pub struct Windows {
     waiting: usize,
     /// For each window, its first token, its hole, the token after that, and its end.
     edges: [[usize; 4]; TILE],
-    /// A row for each token: with position weights its own, and else the sum of those before it, with one more at the end.
+    /// For each token, and for their end, the sum of the rows before it.
     values: Aligned,
-    /// A row for each token, and one more: with position weights its change, and else how that differs from the one before.
+    /// For each token, and for their end, how its change differs from the one before.
     changes: Aligned,
     /// The same differences, of the weights that the tokens have gathered.
     weight_steps: Vec<f32>,
@@ -40,25 +39,16 @@ pub struct Windows {
     /// For one document's row or change.
     document: Aligned,
     sums: RowSums,
-    table: PositionTable,
 }
 
-impl Windows {
+impl WideWindows {
     /// Starts on a tile. If it `has_next`, that must be the one to come.
     #[inline(always)]
     pub fn lay_out(&mut self, batch: &Batch, tile: usize, has_next: bool) {
-        let tokens_of = |tile: usize| {
-            let places = Bag::span(&batch.bags[inputs_of(tile)]);
-            token_at(batch, places.start)..token_at(batch, places.end)
-        };
-        self.tokens = tokens_of(tile);
-        self.inherited = std::mem::take(&mut self.waiting);
-        if has_next && batch.tiles_share_tokens {
-            let next = tokens_of(tile + 1);
-            if self.tokens.contains(&next.start) && next.end >= self.tokens.end {
-                self.waiting = self.tokens.end - next.start;
-            }
-        }
+        let places = Bag::span(&batch.bags[inputs_of(tile)]);
+        self.tokens = token_at(batch, places.start)..token_at(batch, places.end);
+        self.inherited = self.waiting;
+        self.waiting = self.tokens.end - token_at(batch, batch.first_waiting(tile, has_next));
         for (edges, bag) in self.edges.iter_mut().zip(&batch.bags[inputs_of(tile)]) {
             *edges = [bag.start, bag.hole, bag.resume, bag.end].map(|place| place as usize);
         }
@@ -98,10 +88,9 @@ impl Windows {
         lists: &mut Lists,
     ) {
         let stride = w.stride();
-        let is_running = batch.positions.is_none();
         let fresh = self.inherited..self.tokens.len();
         let places = self.places(batch, fresh.clone());
-        let first_fresh = fresh.start + usize::from(is_running);
+        let first_fresh = fresh.start + 1;
         let values = self.values.take::<f32>((first_fresh + fresh.len()) * stride);
         let fresh_values = &mut values[first_fresh * stride..];
         if batch.token_starts.is_empty() {
@@ -117,18 +106,6 @@ impl Windows {
             };
             let runs = starts.windows(2).map(run_of);
             self.sums.sum(simd, w, &batch.inputs[places.clone()], runs, fresh_values, prefetch, lists);
-        }
-
-        if let Some(positions) = batch.positions {
-            self.table.prepare(positions, stride);
-            means.fill(0.0);
-            for (&[start, hole, resume, end], mean) in self.edges.iter().zip(means.chunks_exact_mut(stride)) {
-                prefetch.fetch_burst();
-                if start < end {
-                    self.table.add_mean(simd, &values[start * stride..end * stride], hole - start, end - resume, mean);
-                }
-            }
-            return;
         }
 
         if self.inherited == 0 {
@@ -218,11 +195,7 @@ impl Windows {
         let bags = &batch.bags[inputs_of(tile)];
         let first_fresh = if self.inherited == 0 { 0 } else { self.inherited + 1 };
         self.changes.take::<f32>((len + 1) * stride)[first_fresh * stride..].fill(0.0);
-        if batch.positions.is_some() {
-            self.add_weighted_changes(simd, gradients, stride);
-        } else {
-            self.add_plain_changes(simd, batch, bags, gradients, stride);
-        }
+        self.add_changes(simd, batch, bags, gradients, stride);
 
         for token in 0..done {
             let (places, change) =
@@ -246,7 +219,7 @@ impl Windows {
     }
 
     #[inline(always)]
-    fn add_plain_changes<S: Simd>(&mut self, simd: S, batch: &Batch, bags: &[Bag], gradients: &[f32], stride: usize) {
+    fn add_changes<S: Simd>(&mut self, simd: S, batch: &Batch, bags: &[Bag], gradients: &[f32], stride: usize) {
         let done = self.done();
         let changes = self.changes.take::<f32>((self.tokens.len() + 1) * stride);
         let lines = stride / LINE;
@@ -268,23 +241,6 @@ impl Windows {
             }
         }
         accumulate(simd, &mut changes[..(done + 1) * stride], stride);
-    }
-
-    #[inline(always)]
-    fn add_weighted_changes<S: Simd>(&mut self, simd: S, gradients: &[f32], stride: usize) {
-        // These windows are whole, so those that hold a token are neighbours, and predict neighbouring tokens.
-        let real = self.edges.iter().take_while(|[start, .., end]| start < end).count();
-        let (edges, mut holders) = (&self.edges[..real], 0..0);
-        for (token, change) in self.changes.take::<f32>(self.tokens.len() * stride).chunks_exact_mut(stride).enumerate()
-        {
-            holders.start += edges[holders.start..].iter().take_while(|&&[.., end]| end <= token).count();
-            holders.end += edges[holders.end..].iter().take_while(|&&[start, ..]| start <= token).count();
-            if !holders.is_empty() {
-                let [_, hole, ..] = edges[holders.start];
-                let own = &gradients[holders.start * stride..holders.end * stride];
-                self.table.add_change(simd, own, token as isize - hole as isize, change);
-            }
-        }
     }
 
     #[inline(always)]
