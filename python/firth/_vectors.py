@@ -53,7 +53,7 @@ class Vectors:
 
     @cached_property
     def matrix(self) -> Floats:
-        """A read-only row for each word. It is a view, unless it is stored in half precision or is a sum."""
+        """A read-only row for each word. It is a view, unless it is stored in half precision or is a sum or a blend."""
         return self._engine.values().reshape(self._engine.shape())
 
     @property

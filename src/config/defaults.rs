@@ -46,7 +46,7 @@ impl Config {
 
     /// Brings the defaults up to date once `key` has been set.
     pub(super) fn follow(&mut self, key: &str) -> Result<()> {
-        if !["preset", "model", "graph", "group-by", "objective", "subwords", "freeze"].contains(&key) {
+        if !["preset", "model", "graph", "group-by", "objective", "subwords", "freeze", "window"].contains(&key) {
             return Ok(());
         }
         // A bundle is chosen by the settings as they are without any.

@@ -30,12 +30,23 @@ impl Config {
         self.check_ranges()?;
         let mut entries = self.entries()?;
         entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
-        // Once they are named, they no longer follow the size of the corpus.
-        entries.retain(|key, _| key != "sample" || !self.has_sample_of_preset());
-        entries.retain(|key, _| key != "epochs" || !self.leaves_epochs_open());
+        // Once they are named, they no longer follow the run.
+        let open = [
+            ("epochs", self.leaves_epochs_open()),
+            ("learning-rate", self.epochs_of_preset_rate().is_some()),
+            ("sample", self.has_sample_of_preset()),
+        ];
+        let mut comments = String::new();
+        for (key, _) in open.into_iter().filter(|&(_, is_open)| is_open) {
+            if let Some(value) = entries.shift_remove(key) {
+                comments +=
+                    &format!("# {key} = {value} at first, but it follows the size of the run unless it is set\n");
+            }
+        }
         let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;
         entries.iter_mut().for_each(|(key, value)| rebase(key, value, &here));
         toml::to_string(&entries)
+            .map(|text| text + &comments)
             .map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
     }
 

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::models::Input;
-use super::{Config, Method, Objective, labels};
+use super::{Config, Method, Objective, SHORT_REACH, labels};
 use crate::basics::error::{Error, Result};
 
 /// Enough to choose how to recommend, which can double the recall on baskets, and too little to be missed in training.
@@ -75,13 +75,15 @@ impl Config {
         self.has_from_preset("model", json!(self.settings.model))
     }
 
-    /// Whether a preset on text trains CBOW. A model that is named or continued stays, as does one with another objective.
+    /// Whether a preset on text trains CBOW. A model that is named or continued stays, as does one with another objective,
+    /// or with a window too wide for position weights.
     fn takes_cbow(&self) -> bool {
         let is_chosen = self.provenance.named.contains("model") || self.provenance.inherits("model");
         let is_open = self.settings.model == Method::Skipgram
             && self.settings.objective == Objective::NegativeSampling
             && !is_chosen;
-        is_open || self.settings.model == Method::Cbow
+        let is_too_wide = self.provenance.named.contains("window") && self.settings.window > SHORT_REACH;
+        (is_open || self.settings.model == Method::Cbow) && !is_too_wide
     }
 
     /// Whether nobody has asked for `hold-out`, so that a corpus which cannot spare anything is no error.
@@ -127,32 +129,31 @@ impl Bundle {
     }
 
     pub fn entries(self, config: &Config) -> Vec<(&'static str, Value)> {
-        match self {
-            Self::FastCbow => [positional_cbow(config), fast_cbow()].concat(),
-            Self::BestCbow => [positional_cbow(config), best_cbow()].concat(),
+        let mut entries = match self {
+            Self::FastCbow => [positional_cbow(), fast_cbow()].concat(),
+            Self::BestCbow => [positional_cbow(), best_cbow()].concat(),
             Self::Fast => fast(config),
             Self::Best => best(),
             Self::FastForItems => fast_for_sequences(2),
             Self::FastForGraphs => fast_for_sequences(1),
             Self::BestForItems => best_for_items(config),
-        }
+        };
+        // A frozen word keeps the vector that it came with.
+        entries.retain(|&(key, _)| key != "word-vectors" || config.freeze.is_none());
+        entries
     }
 }
 
-fn positional_cbow(config: &Config) -> Vec<(&'static str, Value)> {
-    let mut entries = vec![
+fn positional_cbow() -> Vec<(&'static str, Value)> {
+    vec![
         ("model", json!("cbow")),
         ("window-kind", json!("positional")),
         ("negatives", json!(5)),
         ("row-rates", json!(0.3)),
         ("offsets", json!(1.0)),
         ("start-width", json!(30.0)),
-    ];
-    // A frozen word keeps the vector that it came with.
-    if config.freeze.is_none() {
-        entries.push(("word-vectors", json!("blend")));
-    }
-    entries
+        ("word-vectors", json!("blend")),
+    ]
 }
 
 fn fast_cbow() -> Vec<(&'static str, Value)> {

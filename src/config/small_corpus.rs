@@ -22,6 +22,7 @@ const FEWEST_TOKENS_FOR_FAST: u64 = 300_000;
 /// The epochs of the presets' CBOW suit a corpus of this many tokens or more. A smaller one needs more passes.
 const TOKENS_FOR_CBOW: f64 = 17e6;
 const MOST_EPOCHS_OF_CBOW: f64 = 20.0;
+const RATE_FACTOR_FOR_GIVEN_VECTORS: f64 = 1.0 / 3.0;
 
 impl Config {
     /// The settings that a run on so many tokens and words trains with and stores.
@@ -39,9 +40,10 @@ impl Config {
             let factor = (USUAL_RUN / (tokens * f64::from(usual.epochs))).sqrt().clamp(1.0, LARGEST_RATE_FACTOR);
             settings.learning_rate = Some((100.0 * factor * usual.rate).round() / 100.0);
         }
-        if let Some(epochs) = self.epochs_of_preset_rate().filter(|&epochs| epochs < usual.epochs) {
-            // At its high rate, more passes would learn the corpus's accidents.
-            let factor = (f64::from(epochs) / f64::from(usual.epochs)).sqrt();
+        if let Some(epochs) = self.epochs_of_preset_rate() {
+            // At its high rate, more passes would learn the corpus's accidents, and given vectors would be undone.
+            let largest_factor = if self.start_from.is_some() { RATE_FACTOR_FOR_GIVEN_VECTORS } else { 1.0 };
+            let factor = (f64::from(epochs) / f64::from(usual.epochs)).sqrt().min(largest_factor);
             settings.learning_rate = Some(to_digits(factor * usual.rate, 2));
         }
         settings
@@ -51,15 +53,17 @@ impl Config {
     pub(crate) fn log_settings_for(&self, tokens: u64, words: usize) {
         let (usual, own) = (self.settings.resolve(), self.settings_for(tokens, words).resolve());
         let is_small = "the corpus is small";
+        let reason_for_rate = if own.rate > usual.rate {
+            is_small
+        } else if self.start_from.is_some() {
+            "the run starts from given vectors"
+        } else {
+            "the run has more epochs than the preset's"
+        };
         let choices = [
             ("sample", own.sample, usual.sample, is_small),
             ("epochs", own.epochs.into(), usual.epochs.into(), is_small),
-            (
-                "learning-rate",
-                own.rate,
-                usual.rate,
-                if own.rate < usual.rate { "the epochs are many" } else { is_small },
-            ),
+            ("learning-rate", own.rate, usual.rate, reason_for_rate),
         ];
         for (key, own, usual, reason) in choices.into_iter().filter(|(_, own, usual, _)| own != usual) {
             tracing::info!("{key} is {own} and not {usual}, since {reason}; set {key} to overrule that");
@@ -89,6 +93,8 @@ impl Config {
         }
         matches!(Bundle::of(self), Some(Bundle::FastCbow | Bundle::BestCbow))
             && self.has_from_preset("epochs", json!(self.settings.epochs))
+            // Many passes over a little text would undo given vectors.
+            && self.start_from.is_none()
     }
 
     fn epochs_for(&self, tokens: u64) -> u32 {
@@ -102,7 +108,7 @@ impl Config {
     }
 
     /// The epochs that the rate was tuned for, if it is that of the presets' CBOW.
-    fn epochs_of_preset_rate(&self) -> Option<u32> {
+    pub(super) fn epochs_of_preset_rate(&self) -> Option<u32> {
         let epochs = match Bundle::of(self)? {
             Bundle::FastCbow => EPOCHS_OF_FAST,
             Bundle::BestCbow => EPOCHS_OF_BEST,
@@ -161,6 +167,7 @@ mod tests {
             (json!({ "preset": "fast", "epochs": 8 }), (5e-3, 0.06)),
             (json!({ "preset": "fast", "epochs": 1 }), (5e-3, 0.12)),
             (json!({ "preset": "fast", "sample": 3e-4, "learning-rate": 0.12 }), (3e-4, 0.12)),
+            (json!({ "preset": "fast", "start-from": "vectors" }), (5e-3, 0.04)),
             (json!({ "preset": "best" }), (2e-3, 0.043)),
             (json!({ "start-from": "vectors" }), (2e-3, 0.05)),
             (json!({ "damping": false }), (2e-3, 0.05)),

@@ -110,9 +110,9 @@ fn a_newer_format_asks_for_an_upgrade() {
     desk.fails("info new", 1, "upgrade firth");
 }
 
-/// The figures are those of the first release. If they change, its checkpoints no longer resume as they would have.
+/// These figures may change, but only on purpose.
 #[test]
-fn every_model_still_trains_the_vectors_of_the_first_release() {
+fn every_model_still_trains_the_same_vectors() {
     let desk = Desk::with_lines(0);
     let line =
         |line: usize| (0..9).map(|at| format!("w{} ", (line * 7 + at * at * (1 + line % 5)) % 41)).collect::<String>();

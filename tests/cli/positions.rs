@@ -99,8 +99,19 @@ fn a_blend_is_continued_and_its_frozen_words_stay() {
     desk.run("train corpus.txt --start-from model.firth --freeze frozen -o more --device cpu");
     let kept = |word| desk.vector("more", word) == desk.vector("model.firth", word);
     assert!(kept("tokyo") && !kept("of"));
+    for other in ["--preset fast --model skipgram", "--objective hs"] {
+        desk.run(&format!("train corpus.txt --start-from model.firth --freeze frozen -o more --device cpu {other}"));
+        assert!(kept("tokyo") && !kept("of"), "{other}");
+    }
+    desk.run("train corpus.txt --start-from model.firth -o more --device cpu --model pv-dbow");
+
+    desk.run("train corpus.txt -o small --preset fast --dim 4 --device cpu");
+    let lent = desk.json("train corpus.txt --start-from small --print-config");
+    assert!(lent["epochs"] == 5 && lent["sample"].is_null() && lent["window-kind"] == "positional", "{lent}");
 
     desk.train(&format!("corpus.txt {BEST}"));
+    desk.run("train corpus.txt --start-from model.firth --freeze frozen -o more --device cpu --subwords none");
+    assert!(kept("tokyo") && !kept("of"));
     desk.run("train corpus.txt --start-from model.firth -o more --device cpu");
     assert_eq!(desk.json("info more")["settings"]["window-kind"], "positional");
     assert_eq!(desk.json("analogy more japan tokyo poland")[0]["word"], "warsaw");

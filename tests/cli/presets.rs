@@ -11,7 +11,8 @@ fn printed(desk: &Desk, arguments: &str) -> toml::Table {
 fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     let desk = Desk::with_lines(0);
     let fast = printed(&desk, "--preset fast");
-    assert_eq!((fast["epochs"].as_integer(), fast["word-vectors"].as_str()), (Some(2), Some("blend")));
+    assert_eq!((fast["window"].as_integer(), fast["word-vectors"].as_str()), (Some(7), Some("blend")));
+    assert!(desk.run("train corpus.txt --preset fast --print-config").0.contains("\n# epochs = 2 "));
     assert_eq!(printed(&desk, "")["row-rates"].as_float(), Some(0.0));
 
     desk.write("before.toml", "epochs = 7\npreset = 'FAST'\n");
@@ -19,7 +20,7 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     desk.write("keys.toml", "epochs = 7\n");
     desk.write("best.toml", "preset = 'best'\nepochs = 7\n");
     let mut expected = fast.clone();
-    expected["epochs"] = 7.into();
+    expected.insert("epochs".into(), 7.into());
     for arguments in [
         "--config before.toml",
         "--config after.toml",
@@ -33,19 +34,21 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     assert_eq!(printed(&desk, "--preset fast --epochs 5")["epochs"].as_integer(), Some(5));
 
     for (arguments, expected) in [
-        ("--preset fast", ("cbow", "positional", 0.12)),
-        ("--preset fast --model cbow", ("cbow", "positional", 0.12)),
-        ("--preset fast --model skipgram", ("skipgram", "weighted", 0.05)),
-        ("--model pv-dm --preset fast", ("pv-dm", "weighted", 0.1)),
-        ("--preset best", ("cbow", "positional", 0.08)),
-        ("--model skipgram --preset best", ("skipgram", "weighted", 0.035)),
-        ("--preset best --objective hs", ("skipgram", "weighted", 0.035)),
+        ("--preset fast", ("cbow", "positional", 7)),
+        ("--preset fast --model cbow", ("cbow", "positional", 7)),
+        ("--preset fast --model skipgram", ("skipgram", "weighted", 3)),
+        ("--model pv-dm --preset fast", ("pv-dm", "weighted", 3)),
+        ("--preset best", ("cbow", "positional", 8)),
+        ("--model skipgram --preset best", ("skipgram", "weighted", 5)),
+        ("--preset fast --window 40", ("skipgram", "weighted", 40)),
+        ("--preset best --objective hs", ("skipgram", "weighted", 5)),
     ] {
         let config = printed(&desk, arguments);
         let text = |key: &str| config[key].as_str().unwrap();
-        let found = (text("model"), text("window-kind"), config["learning-rate"].as_float().unwrap());
+        let found = (text("model"), text("window-kind"), config["window"].as_integer().unwrap());
         assert_eq!(found, expected, "{arguments}");
     }
+    assert_eq!(printed(&desk, "--model pv-dm --preset fast")["learning-rate"].as_float(), Some(0.1));
     let start_width = |arguments| printed(&desk, arguments)["start-width"].as_float().unwrap();
     let kinds = [
         "--model cbow",
@@ -125,6 +128,7 @@ fn what_a_model_cannot_honour_is_refused_with_the_preset_named() {
         ("--preset fast --model pv-dbow", "preset fast does not suit model pv-dbow on text"),
         ("--preset fast --objective hs", "does not suit objective hierarchical-softmax on text"),
         ("--preset best --model pv-dm", "preset best does not suit model pv-dm on text"),
+        ("--model cbow --window-kind positional --window 31", "with position weights, window is 31"),
         ("--window-kind positional", "model skipgram cannot use window-kind positional"),
         ("--preset best --graph", "preset best does not suit model skipgram on a graph"),
         ("--preset fast --graph --model cbow", "model cbow on a graph"),

@@ -180,7 +180,7 @@ fn a_stored_checkpoint_resumes() {
 
 #[test]
 fn a_checkpoint_of_other_steps_goes_on_from_its_share_of_the_run() {
-    let desk = Desk::with_lines(300);
+    let desk = Desk::new();
     assert!(!advance(&config(&desk, "--batch-size 100"), 40));
     let (checkpoint, resume) = (desk.read("m.checkpoint"), "train --config run.toml");
     let first_step = |log: String| log.split("resuming at step ").nth(1).unwrap().split(' ').next().unwrap().to_owned();

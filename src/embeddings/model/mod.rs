@@ -56,6 +56,15 @@ pub enum Matrix {
     Blend,
 }
 
+/// How [`Matrix::Blend`] takes C.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(crate) struct Blend {
+    /// What all of its rows have in common, which says nothing about any word.
+    pub centre: Vec<f32>,
+    /// What it counts for beside W.
+    pub share: f32,
+}
+
 /// How a model was trained. It holds no times, so that a repeated run gives the same bytes.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[non_exhaustive]
@@ -109,9 +118,9 @@ pub struct Training {
     /// The noise words that a tile shared, if the corpus was small enough to raise their default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_negatives: Option<usize>,
-    /// What a blend takes from each row of C, if frozen words hold that to an earlier model's.
+    /// That of an earlier model, if frozen words hold this one to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) centre: Option<Vec<f32>>,
+    pub(crate) blend: Option<Blend>,
     /// Where a distilled model came from. Of its settings, only `dim`, `seed` and those for reading then apply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub teacher: Option<Teacher>,

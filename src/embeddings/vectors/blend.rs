@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::{Ngrams, Values, Vectors, inverse_length, mean};
 use crate::basics::simd::{add_scaled, dot};
+use crate::embeddings::model::Blend;
 
 /// The most frequent rows of C, whose mean is its centre.
 const CENTRE_ROWS: usize = 30_000;
@@ -11,19 +12,21 @@ const CENTRE_ROWS: usize = 30_000;
 const SHARE_BESIDE_SUBWORDS: f32 = 0.6;
 
 impl Vectors {
-    /// What all of these context vectors have in common, which says nothing about any word.
-    pub(crate) fn centre(&self) -> Vec<f32> {
-        let kept = self.model.as_ref().and_then(|model| model.training().centre.as_ref());
-        match kept {
-            Some(centre) if centre.len() == self.dim => centre.clone(),
-            _ => mean(self.dim, self.rows(0..self.len().min(CENTRE_ROWS), &mut Vec::new()).chunks(self.dim)),
-        }
+    /// How these target vectors are blended with those of the same model's `contexts`.
+    pub(crate) fn blend_with(&self, contexts: &Self) -> Blend {
+        let kept = self.model.as_ref().and_then(|model| model.training().blend.clone());
+        kept.filter(|kept| kept.centre.len() == self.dim).unwrap_or_else(|| {
+            let mut spare = Vec::new();
+            let frequent = contexts.rows(0..contexts.len().min(CENTRE_ROWS), &mut spare);
+            let share = if self.has_subwords() { SHARE_BESIDE_SUBWORDS } else { 1.0 };
+            Blend { centre: mean(self.dim, frequent.chunks(self.dim)), share }
+        })
     }
 
-    /// These target vectors, each with its row of `contexts` less `centre`, made as long as itself.
+    /// These target vectors, each with its centred row of `contexts`, made as long as itself.
     /// So a word keeps about its length, and an unknown word, which has no C, is on the same scale.
-    pub(crate) fn blended(self, contexts: &Self, centre: &[f32]) -> Self {
-        let (dim, share) = (self.dim, if self.has_subwords() { SHARE_BESIDE_SUBWORDS } else { 1.0 });
+    pub(crate) fn blended(self, contexts: &Self, Blend { centre, share }: &Blend) -> Self {
+        let dim = self.dim;
         let mut values = self.rows(0..self.len(), &mut Vec::new()).to_vec();
         values.par_chunks_mut(dim).enumerate().for_each(|(id, vector)| {
             let mut context = contexts.row(id);

@@ -101,8 +101,9 @@ impl Vectors {
                 plain(words, settings.dim, Values::Sum(both.into()))
             }
             Matrix::Blend => {
-                let contexts = Self::raw(model, Matrix::Context)?;
-                Self::raw(model, Matrix::Target)?.blended(&contexts, &contexts.centre())
+                let (targets, contexts) = (Self::raw(model, Matrix::Target)?, Self::raw(model, Matrix::Context)?);
+                let blend = targets.blend_with(&contexts);
+                targets.blended(&contexts, &blend)
             }
             Matrix::Target if settings.model.is_sparse() => {
                 model.sparse().map(|matrix| plain(words, matrix.width(), Values::Sparse(matrix)))?

@@ -89,6 +89,10 @@ impl<'a> Exchange<'a> {
             let mut sum = vec![0.0; dim];
             dispatch!(self.plan.level, _ => {
                 for (row, values) in (task * ROWS_PER_TASK..).zip(rows.chunks_mut(dim)) {
+                    // A model that is continued holds every bucket, and most have no word.
+                    if users.get(row as u32).is_empty() {
+                        continue;
+                    }
                     let words = sum_listed(users, row, changes, &mut sum);
                     let sum_of_squares = words.iter().map(|&word| squares[word as usize]).sum();
                     add_scaled(values, share_of_sum(sum_of_squares, dot(&sum, &sum)), &sum);

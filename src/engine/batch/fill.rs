@@ -134,13 +134,14 @@ impl Filler {
     /// So does plain CBOW, whose bags are skip-gram's windows.
     #[inline(always)]
     fn add_cbow<S: Simd>(&mut self, simd: S, plan: &Plan, tokens: Range<usize>, keys: Keys, batch: &mut Batch) {
+        let radii = keys.radii.with(tokens.start as u64);
         let own =
             plan.subsampler.keep(simd, plan.tokens, keys.subsampling, tokens, plan.settings.reach, &mut self.kept);
         if own.is_empty() {
             return;
         }
         self.windows.resize(own.len(), Window::default());
-        draw_windows(&self.kept, own, batch.inputs.len() as u32, plan, keys.radii, &mut self.windows);
+        draw_windows(&self.kept, own, batch.inputs.len() as u32, plan, radii, &mut self.windows);
         self.windows.retain(|window| window.len() > 0);
         batch.inputs.extend(self.kept.iter().map(|token| token & !LINE_START));
         batch.bags.extend(self.windows.iter().map(|window| {

@@ -32,6 +32,9 @@ impl Workload {
             .map_err(|error| Error::Data(error.to_string()))?;
         let corpus = tokenise(&config, &text)?;
         let settings = config.settings.resolve();
+        if settings.exchanged.is_some() {
+            tracing::info!("only the steps are timed, and with position weights those have no subwords");
+        }
         let plan = plan(&settings, &corpus);
         crate::runs::train::check_size(&plan)?;
         Ok(Self { shape: Work::Tiles(&plan).shape(), level: config.run.simd.level()?, settings, config, text, corpus })

@@ -33,8 +33,13 @@ impl Checkpoint {
         let has_other_walks = self.model.settings().graph && self.state.steps_per_epoch == 0;
         let has_same_words =
             || words.len() == self.model.words.len() && words.iter().all(|word| self.row_of(word).is_some());
-        if has_changed("corpus") && !(has_other_walks && has_same_words()) {
-            return Err(self.refusal("the corpus or its vocabulary has changed"));
+        if has_changed("corpus") {
+            if !(has_other_walks && has_same_words()) {
+                return Err(self.refusal("the corpus or its vocabulary has changed"));
+            }
+            tracing::warn!(
+                "the walks are not the checkpoint's: an earlier firth drew those, or the edges have changed"
+            );
         }
         Ok(())
     }
@@ -61,11 +66,12 @@ impl Checkpoint {
     pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, words: &Words) -> Result<()> {
         let dim = self.model.settings().dim;
         let is_reordered = words.parts() != self.model.words.parts();
-        let stored_row = |row: usize| match is_reordered && row < words.len() {
-            true => self.row_of(words.get(row)).unwrap_or(row),
-            false => row,
-        };
         for side in Side::BOTH {
+            let has_rows_of_words = side == Side::Input || self.model.has_contexts();
+            let stored_row = |row: usize| match is_reordered && has_rows_of_words && row < words.len() {
+                true => self.row_of(words.get(row)).unwrap_or(row),
+                false => row,
+            };
             let mut tables = vec![self.model.table(side)?];
             if shape.dim > dim {
                 tables.push(self.model.state(side, shape.dim - dim)?);

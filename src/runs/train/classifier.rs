@@ -65,7 +65,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         seen: Default::default(),
         buckets: None,
         exchanged: None,
-        centre: None,
+        blend: None,
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
         Some(origin) => origin.load(backend, shape, &subject, settings),

@@ -40,7 +40,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         seen: Default::default(),
         buckets: None,
         exchanged: None,
-        centre: None,
+        blend: None,
     };
     // Both matrices start at random, and the state after each vector at zero.
     let begin = |backend: &mut dyn Backend, shape: &Shape| {

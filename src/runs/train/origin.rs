@@ -15,7 +15,7 @@ use crate::config::{
     Config, DocumentKind, Objective, ReadingPart, Resolved, Settings, Shape, Side, WindowKind, WordVectors,
 };
 use crate::embeddings::formats;
-use crate::embeddings::model::{Matrix, Model};
+use crate::embeddings::model::{Blend, Matrix, Model};
 use crate::embeddings::vectors::{Classifier, Vectors};
 use crate::engine::backend::Backend;
 use crate::engine::batch::{ByRow, Frozen};
@@ -71,8 +71,17 @@ fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
         if earlier.model.has_labels() {
             lent.remove("epochs");
         }
-        if earlier.window_kind == WindowKind::Positional && names_model && config.settings.model != earlier.model {
-            lent.remove("window-kind");
+        let changes_model = names_model && config.settings.model != earlier.model;
+        if earlier.window_kind == WindowKind::Positional && changes_model {
+            lent.retain(|key, _| key != "window-kind" && key != "learning-rate");
+        }
+        let has_both_matrices =
+            config.settings.has_contexts() && config.settings.model.description().word_vectors != WordVectors::Context;
+        if earlier.word_vectors == Some(WordVectors::Blend) && !has_both_matrices {
+            lent.remove("word-vectors");
+        }
+        if was_fitted_by_a_preset(&model)? {
+            lent.retain(|key, _| !["epochs", "learning-rate", "sample"].contains(&key.as_str()));
         }
         if was_fitted(&model) {
             lent.retain(|key, _| key != "sample" && key != "learning-rate");
@@ -94,6 +103,20 @@ fn was_fitted(model: &Model) -> bool {
     let fitted = open.settings_for(model.training().corpus_words, model.words.len());
     let is_usual = own.resolve().sample == open.settings.resolve().sample;
     !is_usual && (fitted.sample, fitted.learning_rate) == (own.sample, own.learning_rate)
+}
+
+/// The same for a preset, which raises the epochs too.
+fn was_fitted_by_a_preset(model: &Model) -> Result<bool> {
+    let of = |own: &Settings| (own.window_kind, own.epochs, own.learning_rate, own.sample);
+    for preset in ["fast", "best"] {
+        let mut config = Config::default();
+        config.set("preset", preset)?;
+        let fitted = config.settings_for(model.training().corpus_words, model.words.len());
+        if of(&fitted) == of(model.settings()) && fitted.epochs > config.settings.epochs {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 impl Origin {
@@ -124,7 +147,9 @@ impl Origin {
             if model.settings().model == settings.model && settings.model.has_documents() && are_named {
                 documents = Some(Vectors::of(&model, Matrix::Documents)?);
             }
-            (Vectors::raw(&model, Matrix::Target)?, model.counts()?.to_vec())
+            // Without its C, a blend's W would be only half of what the model knows.
+            let takes_blend = context.is_none() && model.settings().word_vectors == Some(WordVectors::Blend);
+            (Vectors::raw(&model, if takes_blend { Matrix::Blend } else { Matrix::Target })?, model.counts()?.to_vec())
         } else {
             let vectors = Vectors::open(path)?;
             let counts = vec![0; vectors.len()];
@@ -222,9 +247,9 @@ impl Origin {
         self.target.classifier().map(of).unwrap_or_default()
     }
 
-    /// See [`Training::centre`](crate::embeddings::model::Training::centre).
-    pub fn frozen_centre(&self) -> Option<Vec<f32>> {
-        self.context.as_ref().filter(|_| !self.frozen.is_empty()).map(Vectors::centre)
+    /// See [`Training::blend`](crate::embeddings::model::Training::blend).
+    pub fn frozen_blend(&self) -> Option<Blend> {
+        self.context.as_ref().filter(|_| !self.frozen.is_empty()).map(|context| self.target.blend_with(context))
     }
 
     pub fn seen(&self) -> &Seen {

@@ -109,7 +109,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         seen,
         buckets: buckets.as_ref(),
         exchanged: exchanged.as_ref(),
-        centre: origin.as_ref().and_then(Origin::frozen_centre),
+        blend: origin.as_ref().and_then(Origin::frozen_blend),
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match (origin, &buckets) {
         (Some(origin), _) => origin.load(backend, shape, &subject, settings),

@@ -14,7 +14,7 @@ use crate::analysis::eval::Evaluation;
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
 use crate::config::{Settings, Shape};
-use crate::embeddings::model::{Contents, Training};
+use crate::embeddings::model::{Blend, Contents, Training};
 use crate::engine::backend::exchange::{Exchange, Subwords};
 use crate::engine::backend::replicas::Merging;
 use crate::engine::backend::{Backend, rounds};
@@ -45,8 +45,8 @@ pub struct Subject<'a> {
     pub buckets: Option<&'a UsedBuckets<'a>>,
     /// If the steps know no buckets at all.
     pub exchanged: Option<&'a Subwords>,
-    /// See [`Training::centre`].
-    pub centre: Option<Vec<f32>>,
+    /// See [`Training::blend`].
+    pub blend: Option<Blend>,
 }
 
 struct Run<'a> {
@@ -121,7 +121,7 @@ pub(super) fn run(
         rate_factor: merging.and_then(|own| own.rate_factor),
         fixed_point,
         shared_negatives: subject.shared_negatives,
-        centre: subject.centre.clone(),
+        blend: subject.blend.clone(),
         inputs: inputs.clone(),
         seen: subject.seen.clone(),
         ..Training::reading_as(&job.config.description()?)?

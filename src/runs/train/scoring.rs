@@ -86,8 +86,8 @@ fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Conten
     };
     if matrix == Matrix::Blend {
         let contexts = Vectors::from_values(Arc::clone(&vectors.words), dim, read(Side::Output, 0..vectors.len())?);
-        let centre = contents.training.centre.clone().unwrap_or_else(|| contexts.centre());
-        vectors = vectors.blended(&contexts, &centre);
+        let blend = contents.training.blend.clone().unwrap_or_else(|| vectors.blend_with(&contexts));
+        vectors = vectors.blended(&contexts, &blend);
     }
     let counts = &contents.counts[..vectors.len()];
     let mut vectors = vectors.with_counts(counts)?;

@@ -20,6 +20,8 @@ use crate::engine::batch::Slots;
 pub struct ShortSums {
     short: SlotRows<i16>,
     long: SlotRows<i64>,
+    /// No slot from here on has a long row. Those that do are of frequent words, which come first.
+    end_of_long: usize,
     stride: usize,
 }
 
@@ -27,6 +29,7 @@ impl ShortSums {
     pub fn clear(&mut self, slots: usize, stride: usize) {
         self.short.clear(slots, stride);
         self.long.clear(slots, stride);
+        self.end_of_long = 0;
         self.stride = stride;
     }
 
@@ -51,6 +54,7 @@ impl ShortSums {
     #[cold]
     fn carry(&mut self, slot: usize, first: usize, change: &[fixed::Line]) {
         let (short, _) = self.short.open(slot, first..first + change.len());
+        self.end_of_long = self.end_of_long.max(slot + 1);
         let (long, is_new) = self.long.open(slot, 0..self.stride / LINE);
         if is_new {
             long.fill([0; LINE]);
@@ -84,7 +88,7 @@ pub fn total<'a, S: Simd>(
     let mut has_long = false;
     for sums in all {
         parts.extend(sums.short.get(slot).map(|short| short.as_chunks().0));
-        has_long |= sums.long.get(slot).is_some();
+        has_long |= slot < sums.end_of_long && sums.long.get(slot).is_some();
     }
     if has_long {
         return long_total(all, slot, unit, total);

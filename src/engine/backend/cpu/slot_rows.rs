@@ -8,8 +8,11 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::prefetch::Prefetch;
-use crate::basics::simd::{Aligned, LINE};
-use crate::engine::batch::Touched;
+use crate::basics::simd::{self, Aligned, LINE};
+use crate::engine::batch::{TILE, Touched};
+
+/// About the places, and the new rows, of one tile.
+const AHEAD: usize = TILE;
 
 #[derive(Default)]
 pub struct SlotRows<T> {
@@ -58,11 +61,20 @@ impl<T: Pod> SlotRows<T> {
         (&mut sum.as_chunks_mut().0[lines], are_new)
     }
 
-    /// Queues the rows that some places will use. A slot that has none yet asks for the first, which is in the cache.
+    /// Queues the rows that some places will use. Slots that have none yet will get about the next that are free.
     #[inline(always)]
     pub fn expect(&self, touched: &Touched, places: Range<usize>, prefetch: &mut Prefetch) {
+        // Finding a row is a wait for memory too, so that begins earlier still.
+        for later in (places.start + AHEAD..places.end + AHEAD).take_while(|&later| later < touched.uses.len()) {
+            simd::prefetch(self.by_slot.as_ptr().wrapping_add(touched.slot_at(later)).cast());
+        }
         let (first, bytes) = (self.values.values::<T>().as_ptr().addr(), self.stride * size_of::<T>());
-        let address = |place: usize| first + self.by_slot[touched.slot_at(place)].row as usize * bytes;
+        let mut free_row = self.rows_used + AHEAD as u32;
+        let address = |place: usize| {
+            let Place { row, lines } = self.by_slot[touched.slot_at(place)];
+            free_row += u32::from(lines == 0);
+            first + select_unpredictable(lines == 0, free_row, row) as usize * bytes
+        };
         prefetch.push(places.map(address), bytes);
     }
 }
