@@ -2,10 +2,18 @@
 //! Many at once would fill the processor's queue of misses and stall it.
 
 use crate::basics::simd::{prefetch, prefetch_to_write};
+use crate::engine::batch::TILE;
 
 const LINE_BYTES: usize = 64;
 /// Lines that are asked for at once between two rows of work: about a row in 16 bits.
 const BURST: usize = 4;
+
+/// Asks for the part of a list that is read a few tiles after its entry `at`. The processor loses track of such lists
+/// among the scattered rows.
+#[inline(always)]
+pub fn read_ahead<T>(list: &[T], at: usize) {
+    prefetch(list.as_ptr().wrapping_add(at + 4 * TILE).cast());
+}
 
 /// Where a row lies in memory.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f32x16, i16x16, i32x16, prelude::*, u16x16, u32x16};
+use fearless_simd::{i16x16, i32x16, prelude::*, u16x16};
 use fearless_simd_macros::simd;
 
 use super::delivery::{Delivery, Route};
@@ -29,8 +29,11 @@ pub struct ShortWindows {
     /// The places of the tile's tokens, and the first of them that waits for the next tile.
     places: Range<usize>,
     first_waiting: usize,
-    /// The windows of the tile before, if any token waited, and of this one.
-    edges: [Edges; 2],
+    /// For each of those tokens, and for those that waited for this tile.
+    holders: Vec<Holders>,
+    earlier_holders: Vec<Holders>,
+    /// The place of the word that each window predicts, for the tile before and for this one.
+    holes: [[u32; TILE]; 2],
     /// ΔX of the tile before.
     earlier_gradients: Aligned,
     /// The rows that the means are made of: the tokens', and then the documents'.
@@ -45,13 +48,12 @@ pub struct ShortWindows {
     table: PositionTable,
 }
 
-/// A lane for each window of a tile.
+/// The windows that hold a token.
 #[derive(Clone, Copy, Default)]
-struct Edges {
-    starts: [u32; TILE],
-    holes: [u32; TILE],
-    ends: [u32; TILE],
-    weights: [f32; TILE],
+struct Holders {
+    /// A bit for each window of the tile before, and then for each of this one.
+    windows: u32,
+    weight: f32,
 }
 
 impl ShortWindows {
@@ -60,7 +62,9 @@ impl ShortWindows {
     #[inline(never)]
     pub fn lay_out<S: Simd>(&mut self, simd: S, w: &impl ReadRows, batch: &Batch, tile: usize, has_next: bool) {
         let (bags, windows) = (&batch.bags[inputs_of(tile)], &batch.windows[inputs_of(tile)]);
-        self.edges[0] = if self.first_waiting < self.places.end { self.edges[1] } else { Edges::default() };
+        self.earlier_holders.clear();
+        self.earlier_holders.extend_from_slice(&self.holders[self.first_waiting - self.places.start..]);
+        self.holes[0] = self.holes[1];
         self.places = Bag::span(bags);
         self.first_waiting = batch.first_waiting(tile, has_next);
         self.table.prepare(simd, batch.positions, w.format(), w.stride());
@@ -68,10 +72,8 @@ impl ShortWindows {
         self.members.clear();
         self.members.extend_from_slice(&batch.inputs[self.places.clone()]);
         self.means.clear();
-        let own = &mut self.edges[1];
-        for (at, (&bag, &window)) in bags.iter().zip(windows).enumerate() {
-            (own.starts[at], own.holes[at], own.ends[at]) = (bag.start, bag.hole, bag.end);
-            own.weights[at] = batch.bag_weight(bag, window);
+        for (&bag, hole) in bags.iter().zip(&mut self.holes[1]) {
+            *hole = bag.hole;
             let (before, after) = ((bag.hole - bag.start) as usize, (bag.end - bag.resume) as usize);
             let extra = bag.document().map(|_| self.members.len());
             self.members.extend(bag.document().map(|place| batch.inputs[place as usize]));
@@ -83,41 +85,63 @@ impl ShortWindows {
                 factor: if batch.positions.is_some() { self.table.factor(before, after) } else { bag.share() },
             });
         }
+        let mut weights = [0.0; TILE];
+        for (weight, (&bag, &window)) in weights.iter_mut().zip(bags.iter().zip(windows)) {
+            *weight = batch.bag_weight(bag, window);
+        }
         self.uses.clear();
         self.changes.clear();
         self.weights.clear();
-        self.list_tokens(simd, batch);
-        self.list_documents(batch, bags);
+        self.find_holders(bags, &weights);
+        self.list_tokens(batch);
+        self.list_documents(batch, bags, &weights);
+    }
+
+    /// Marks where each window's two runs start and end, and adds the marks up, so that no loop depends on a window's width.
+    #[inline(always)]
+    fn find_holders(&mut self, bags: &[Bag], weights: &[f32; TILE]) {
+        self.holders.clear();
+        self.holders.resize(self.places.len() + 1, Holders::default());
+        let (marks, first) = (&mut self.holders[..], self.places.start);
+        for (at, (bag, &weight)) in bags.iter().zip(weights).enumerate() {
+            for (place, step) in [(bag.start, weight), (bag.hole, -weight), (bag.resume, weight), (bag.end, -weight)] {
+                let mark = &mut marks[place as usize - first];
+                mark.windows ^= 1 << (TILE + at);
+                mark.weight += step;
+            }
+        }
+        let mut running = Holders::default();
+        for mark in &mut *marks {
+            running.windows ^= mark.windows;
+            running.weight += mark.weight;
+            *mark = running;
+        }
+        for (own, earlier) in marks.iter_mut().zip(&self.earlier_holders) {
+            own.windows |= earlier.windows >> TILE;
+            own.weight += earlier.weight;
+        }
+        self.holders.pop();
     }
 
     #[inline(always)]
-    fn list_tokens<S: Simd>(&mut self, simd: S, batch: &Batch) {
-        // A copy can stay in registers.
-        let both = self.edges;
-        for place in self.places.start as u32..self.first_waiting as u32 {
-            let (mut holders, mut weights) = (0, f32x16::splat(simd, 0.0));
-            for (nth, edges) in both.iter().enumerate() {
-                let within = u32x16::load_array(simd, edges.starts).simd_le(place)
-                    & u32x16::load_array(simd, edges.ends).simd_gt(place);
-                let holds = within & u32x16::load_array(simd, edges.holes).simd_ne(place);
-                holders |= holds.to_bitmask() << (nth * TILE);
-                weights += holds.select(f32x16::load_array(simd, edges.weights), f32x16::splat(simd, 0.0));
-            }
-            if holders == 0 {
+    fn list_tokens(&mut self, batch: &Batch) {
+        for (place, &Holders { windows, weight }) in (self.places.start..self.first_waiting).zip(&self.holders) {
+            if windows == 0 {
                 continue;
             }
             // Windows with position weights are whole, so a token is one place further back in each next one.
-            let first = holders.trailing_zeros() as usize;
-            let hole = self.edges[first / TILE].holes[first % TILE] as usize;
-            let first_weights = (self.table.reach + hole).wrapping_sub(place as usize);
-            self.changes.push(Sum { members: holders >> first, first, first_weights, extra: None, factor: 1.0 });
-            self.uses.push(Use { place, row: batch.inputs[place as usize] });
-            self.weights.push(weights.reduce_sum());
+            let first = windows.trailing_zeros() as usize;
+            let hole = self.holes.as_flattened()[first] as usize;
+            let first_weights = (self.table.reach + hole).wrapping_sub(place);
+            let members = u64::from(windows >> first);
+            self.changes.push(Sum { members, first, first_weights, extra: None, factor: 1.0 });
+            self.uses.push(Use { place: place as u32, row: batch.inputs[place] });
+            self.weights.push(weight);
         }
     }
 
     #[inline(always)]
-    fn list_documents(&mut self, batch: &Batch, bags: &[Bag]) {
+    fn list_documents(&mut self, batch: &Batch, bags: &[Bag], weights: &[f32; TILE]) {
         let mut end = 0;
         for same in bags.chunk_by(|a, b| a.document == b.document) {
             let start = end;
@@ -126,7 +150,7 @@ impl ShortWindows {
             let members = (1 << same.len()) - 1;
             self.changes.push(Sum { members, first: TILE + start, first_weights: 0, extra: None, factor: 1.0 });
             self.uses.push(Use { place, row: batch.inputs[place as usize] });
-            self.weights.push(self.edges[1].weights[start..end].iter().sum());
+            self.weights.push(weights[start..end].iter().sum());
         }
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::prefetch::Prefetch;
+use super::prefetch::{Prefetch, read_ahead};
 use crate::basics::simd::{self, Aligned, LINE};
 use crate::engine::batch::{TILE, Touched};
 
@@ -18,6 +18,8 @@ const AHEAD: usize = TILE;
 pub struct SlotRows<T> {
     by_slot: Vec<Place>,
     rows_used: u32,
+    /// The rows before this one have been asked for.
+    rows_expected: u32,
     stride: usize,
     values: Aligned,
     kind: PhantomData<T>,
@@ -36,6 +38,7 @@ impl<T: Pod> SlotRows<T> {
         self.by_slot.clear();
         self.by_slot.resize(slots, Place::default());
         self.rows_used = 0;
+        self.rows_expected = 0;
         self.stride = stride;
     }
 
@@ -63,18 +66,21 @@ impl<T: Pod> SlotRows<T> {
 
     /// Queues the rows that some places will use. Slots that have none yet will get about the next that are free.
     #[inline(always)]
-    pub fn expect(&self, touched: &Touched, places: Range<usize>, prefetch: &mut Prefetch) {
+    pub fn expect(&mut self, touched: &Touched, places: Range<usize>, prefetch: &mut Prefetch) {
+        read_ahead(&touched.uses, places.end);
         // Finding a row is a wait for memory too, so that begins earlier still.
         for later in (places.start + AHEAD..places.end + AHEAD).take_while(|&later| later < touched.uses.len()) {
             simd::prefetch(self.by_slot.as_ptr().wrapping_add(touched.slot_at(later)).cast());
         }
         let (first, bytes) = (self.values.values::<T>().as_ptr().addr(), self.stride * size_of::<T>());
-        let mut free_row = self.rows_used + AHEAD as u32;
+        // A new slot may be expected twice, so this would run ever further ahead.
+        let mut free_row = self.rows_expected.clamp(self.rows_used, self.rows_used + 2 * AHEAD as u32);
         let address = |place: usize| {
             let Place { row, lines } = self.by_slot[touched.slot_at(place)];
             free_row += u32::from(lines == 0);
             first + select_unpredictable(lines == 0, free_row, row) as usize * bytes
         };
         prefetch.push(places.map(address), bytes);
+        self.rows_expected = free_row;
     }
 }

@@ -12,7 +12,7 @@ use super::kernel::{Kernel, Operands};
 use super::lists::{Destinations, RowPointers, Sources};
 use super::matrix::ReadRows;
 use super::means::Means;
-use super::prefetch::Intent;
+use super::prefetch::{Intent, read_ahead};
 use super::row_sums;
 use super::short_windows::ShortWindows;
 use super::sink::{Buffers, Sink, Use, add_uses, rows_of};
@@ -117,6 +117,7 @@ impl Worker {
         // Every tile of a softmax has the same noise rows.
         let new_noise = if batch.scores_all { 0..0 } else { noise };
         for places in [new_noise, beyond(band_before, band)] {
+            read_ahead(&batch.outputs, places.start);
             let rows = batch.outputs[places.clone()].iter();
             prefetch.push(rows.map(|row| c.address((row & !NEGATIVE) as usize)), c.bytes_per_row());
             fetch_entries(batch.offsets.as_deref(), &batch.outputs[places.clone()]);
@@ -129,6 +130,9 @@ impl Worker {
             false => Bag::span(&batch.bags[inputs_of(tile)]),
         };
         let places = beyond(input_places(tile - 1), input_places(tile));
+        read_ahead(&batch.inputs, places.start);
+        read_ahead(&batch.windows, tile * TILE);
+        read_ahead(&batch.windows, tile * TILE + TILE / 2);
         // The rows of texts would be gone from the cache again by then, so they are fetched as they are added up.
         if !(batch.bags_are_texts && w.format() == Format::F32) {
             prefetch.push(batch.inputs[places.clone()].iter().map(|&row| w.address(row as usize)), w.bytes_per_row());
