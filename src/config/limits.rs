@@ -71,9 +71,6 @@ impl Config {
     /// Checks each setting by itself.
     pub(crate) fn check_ranges(&self) -> Result<()> {
         within("dim", self.settings.dim, 1..=2048)?;
-        if self.settings.window_kind == WindowKind::Positional {
-            within("with position weights, window", self.settings.window, 1..=super::SHORT_REACH)?;
-        }
         self.settings.check_stored_ranges()?;
         within("checkpoint-every", self.run.checkpoint_every, 0.0..=1e9)?;
         self.run.encoding.as_deref().map(crate::basics::files::encoding).transpose()?;
@@ -85,6 +82,9 @@ impl Config {
     /// Checks that the method can use each choice that was made.
     pub(crate) fn check_combination(&self) -> Result<()> {
         self.description()?;
+        if self.settings.window_kind == WindowKind::Positional {
+            within("with position weights, window", self.settings.window, 1..=super::SHORT_REACH)?;
+        }
         match (self.check_choices(), self.preset) {
             (Err(Error::Setting(why)), Some(preset)) => {
                 Err(Error::Setting(format!("{why} (--print-config shows what preset {preset} sets)")))

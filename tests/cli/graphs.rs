@@ -122,6 +122,8 @@ fn a_checkpoint_of_other_walks_resumes() {
     desk.write("ring.txt", "a b\nb a\nb c\nc b\nc d\nd c\nd b\nb d\nd e\ne d\ne f\nf g\ng e\ne c\n");
     desk.write("m.checkpoint", include_bytes!("../data/v1-walks.checkpoint"));
     let walks = "--graph --directed --hold-out 0.9 --p 0.05 --q 4 --walks 2 --walk-length 9";
-    let (_, log) = desk.run(&format!("train ring.txt -o m {walks} --dim 4 --epochs 3000 --device cpu --resume"));
+    // Threads that race on seven rows for so many epochs can diverge.
+    let run = "--dim 4 --epochs 3000 --device cpu --threads 1";
+    let (_, log) = desk.run(&format!("train ring.txt -o m {walks} {run} --resume"));
     assert!(log.contains("resuming at step"), "{log}");
 }
