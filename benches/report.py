@@ -30,9 +30,9 @@ def sections(arguments: argparse.Namespace) -> dict[str, list[object]]:
     corpus, rounds = arguments.corpus, ["--rounds", arguments.peer_rounds, "--firth-rounds", arguments.rounds]
     steps = ["--variant=", "--variant=--reproducible", "--variant=--precision f32"]
     word2vec = [f"--word2vec={program}" for program in arguments.word2vec]
+    tuned_peers = [f"--tuned={line}" for line in TUNED_PEERS]
     found: dict[str, list[object]] = {
-        "skipgram": [corpus, *rounds, *steps, FAST, "--gensim", *word2vec],
-        "tuned": [corpus, *ONCE, BEST, *(f"--tuned={line}" for line in TUNED_PEERS)],
+        "skipgram": [corpus, *rounds, *steps, FAST, BEST, "--gensim", *word2vec, *tuned_peers],
         "subwords": [corpus, *rounds, "--model", "subwords", "--learning-rate", 0.05, "--epochs", 1, "--fasttext"],
         "cbow": [corpus, *rounds, "--model", "cbow", "--learning-rate", 0.05, "--gensim"],
         "hs": [corpus, *ONCE, "--model", "hs", "--epochs", 1, "--gensim"],
@@ -52,18 +52,17 @@ def plot(folder: Path) -> None:
     """Quality against time, for every run on the main corpus that predicts words."""
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "firth", "font.size": 8})
     figure, panels = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
-    models = {"skipgram": " skip-gram", "tuned": "", "cbow": " CBOW", "subwords": " subwords, 1 epoch"}
+    models = {"skipgram": " skip-gram", "cbow": " CBOW", "subwords": " subwords, 1 epoch"}
     # A program has a colour, and each of its runs a shape.
     markers = {program: cycle("osD^v") for program in COLOURS}
     for section, model in models.items():
         path = folder / f"{section}.json"
         for name, runs in (json.loads(path.read_text()) if path.exists() else {}).items():
             program = name.split()[0].replace("fasttext", "fastText")
-            is_repeat = section == "tuned" and name == "firth"
-            if program not in COLOURS or is_repeat or "--reproducible" in name or "--precision" in name:
+            if program not in COLOURS or "--reproducible" in name or "--precision" in name:
                 continue
             label = name if "--preset" in name else name + model
-            if section == "tuned" and program != "firth":
+            if " " in name and program != "firth":
                 label = f"{program} {'skip-gram' if 'sg=1' in name else 'CBOW'}, tuned"
             seconds = statistics.median(run["seconds"] for run in runs)
             marker = next(markers[program])
@@ -82,7 +81,7 @@ def main() -> None:
     add = parser.add_argument
     add("corpus", type=Path)
     add("--out", type=Path, default=Path("report"), metavar="FOLDER")
-    add("--rounds", type=int, default=3, help="runs of firth, for skip-gram, CBOW and subwords")
+    add("--rounds", type=int, default=3, help="runs of firth, for skip-gram, the presets, CBOW and subwords")
     add("--peer-rounds", type=int, default=1, help="runs of their peers")
     add("--word2vec", action="append", default=[], metavar="COMMAND", help="a program with word2vec.c's flags")
     add("--glove", type=Path, metavar="FOLDER", help="Stanford's four programs")

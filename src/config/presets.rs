@@ -149,9 +149,6 @@ fn positional_cbow() -> Vec<(&'static str, Value)> {
         ("model", json!("cbow")),
         ("window-kind", json!("positional")),
         ("negatives", json!(5)),
-        ("row-rates", json!(0.3)),
-        ("offsets", json!(1.0)),
-        ("start-width", json!(30.0)),
         ("word-vectors", json!("blend")),
     ]
 }
@@ -159,10 +156,13 @@ fn positional_cbow() -> Vec<(&'static str, Value)> {
 fn fast_cbow() -> Vec<(&'static str, Value)> {
     vec![
         ("epochs", json!(EPOCHS_OF_FAST)),
-        ("learning-rate", json!(0.12)),
-        ("window", json!(7)),
-        ("noise-exponent", json!(0.7)),
-        ("sample", json!(3e-4)),
+        ("learning-rate", json!(0.1)),
+        ("row-rates", json!(0.38)),
+        ("window", json!(6)),
+        ("sample", json!(2e-4)),
+        ("noise-exponent", json!(0.55)),
+        ("offsets", json!(0.85)),
+        ("start-width", json!(20.0)),
         ("subwords", json!("none")),
     ]
 }
@@ -171,8 +171,11 @@ fn best_cbow() -> Vec<(&'static str, Value)> {
     vec![
         ("epochs", json!(EPOCHS_OF_BEST)),
         ("learning-rate", json!(0.08)),
+        ("row-rates", json!(0.3)),
         ("window", json!(8)),
         ("noise-exponent", json!(0.5)),
+        ("offsets", json!(1.0)),
+        ("start-width", json!(30.0)),
         ("subwords", json!("3-6")),
     ]
 }

@@ -11,7 +11,7 @@ fn printed(desk: &Desk, arguments: &str) -> toml::Table {
 fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     let desk = Desk::with_lines(0);
     let fast = printed(&desk, "--preset fast");
-    assert_eq!((fast["window"].as_integer(), fast["word-vectors"].as_str()), (Some(7), Some("blend")));
+    assert_eq!((fast["window"].as_integer(), fast["word-vectors"].as_str()), (Some(6), Some("blend")));
     assert!(desk.run("train corpus.txt --preset fast --print-config").0.contains("\n# epochs = 2 "));
     assert_eq!(printed(&desk, "")["row-rates"].as_float(), Some(0.0));
 
@@ -34,8 +34,8 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
     assert_eq!(printed(&desk, "--preset fast --epochs 5")["epochs"].as_integer(), Some(5));
 
     for (arguments, expected) in [
-        ("--preset fast", ("cbow", "positional", 7)),
-        ("--preset fast --model cbow", ("cbow", "positional", 7)),
+        ("--preset fast", ("cbow", "positional", 6)),
+        ("--preset fast --model cbow", ("cbow", "positional", 6)),
         ("--preset fast --model skipgram", ("skipgram", "weighted", 3)),
         ("--model pv-dm --preset fast", ("pv-dm", "weighted", 3)),
         ("--preset best", ("cbow", "positional", 8)),
