@@ -40,9 +40,9 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 pub enum Preset {
-    /// The default's quality or better, in about half the time
+    /// The default's quality or better, in about two thirds of the time
     Fast,
-    /// Far better vectors, from subwords, in about twice the default's time; with --group-by, the best recommendations, tuned with --hold-out 0.1
+    /// Far better vectors, from subwords, in nearly three times the default's time; with --group-by, the best recommendations, tuned with --hold-out 0.1
     Best,
 }
 
