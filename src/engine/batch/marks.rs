@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::basics::ranges::bits;
+
 /// A bit for each row.
 pub struct RowMarks(Vec<AtomicU64>);
 
@@ -39,11 +41,8 @@ impl RowMarks {
     pub fn take(&mut self) -> Vec<u32> {
         let mut rows = Vec::new();
         for (index, group) in (0..).zip(&mut self.0) {
-            let mut bits = std::mem::take(group.get_mut());
-            while bits != 0 {
-                rows.push(64 * index + bits.trailing_zeros());
-                bits &= bits - 1;
-            }
+            let marked = std::mem::take(group.get_mut());
+            rows.extend(bits(marked).map(|bit| 64 * index + bit as u32));
         }
         rows
     }

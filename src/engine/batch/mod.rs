@@ -289,6 +289,17 @@ impl Batch {
         self.pairs_in(window) * self.weight_per_pair() * share
     }
 
+    /// The same for each bag of a tile.
+    #[inline(always)]
+    pub fn bag_weights(&self, tile: usize) -> [f32; TILE] {
+        let (bags, windows) = (&self.bags[inputs_of(tile)], &self.windows[inputs_of(tile)]);
+        let mut weights = [0.0; TILE];
+        for (weight, (&bag, &window)) in weights.iter_mut().zip(bags.iter().zip(windows)) {
+            *weight = self.bag_weight(bag, window);
+        }
+        weights
+    }
+
     /// The summed weight of a tile's pairs.
     #[inline(always)]
     pub fn pairs_in_tile(&self, tile: usize) -> f32 {

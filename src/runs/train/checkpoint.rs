@@ -32,7 +32,7 @@ impl Checkpoint {
         // A graph's digest is that of its walks, which another release may have drawn in another way.
         let has_other_walks = self.model.settings().graph && self.state.steps_per_epoch == 0;
         let has_same_words =
-            || words.len() == self.model.words.len() && words.iter().all(|word| self.row_of(word).is_some());
+            || words.len() == self.model.words.len() && words.iter().all(|word| self.model.words.find(word).is_some());
         if has_changed("corpus") {
             if !(has_other_walks && has_same_words()) {
                 return Err(self.refusal("the corpus or its vocabulary has changed"));
@@ -42,10 +42,6 @@ impl Checkpoint {
             );
         }
         Ok(())
-    }
-
-    fn row_of(&self, word: &[u8]) -> Option<usize> {
-        self.model.words.find(word)
     }
 
     /// Within the range of the setting, whatever the file says.
@@ -69,7 +65,7 @@ impl Checkpoint {
         for side in Side::BOTH {
             let has_rows_of_words = side == Side::Input || self.model.has_contexts();
             let stored_row = |row: usize| match is_reordered && has_rows_of_words && row < words.len() {
-                true => self.row_of(words.get(row)).unwrap_or(row),
+                true => self.model.words.find(words.get(row)).unwrap_or(row),
                 false => row,
             };
             let mut tables = vec![self.model.table(side)?];

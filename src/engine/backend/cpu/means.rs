@@ -50,8 +50,8 @@ impl Means {
     #[inline(always)]
     pub fn weigh(&mut self, batch: &Batch, tile: usize) -> (&[Use], &[f32]) {
         self.weights.clear();
-        for (&bag, &window) in batch.bags[inputs_of(tile)].iter().zip(&batch.windows[inputs_of(tile)]) {
-            self.weights.resize(self.weights.len() + bag.len() as usize, batch.bag_weight(bag, window));
+        for (bag, weight) in batch.bags[inputs_of(tile)].iter().zip(batch.bag_weights(tile)) {
+            self.weights.resize(self.weights.len() + bag.len() as usize, weight);
         }
         (&self.uses, &self.weights)
     }

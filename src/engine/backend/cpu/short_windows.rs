@@ -61,7 +61,7 @@ impl ShortWindows {
     #[simd]
     #[inline(never)]
     pub fn lay_out<S: Simd>(&mut self, simd: S, w: &impl ReadRows, batch: &Batch, tile: usize, has_next: bool) {
-        let (bags, windows) = (&batch.bags[inputs_of(tile)], &batch.windows[inputs_of(tile)]);
+        let bags = &batch.bags[inputs_of(tile)];
         self.earlier_holders.clear();
         self.earlier_holders.extend_from_slice(&self.holders[self.first_waiting - self.places.start..]);
         self.holes[0] = self.holes[1];
@@ -85,10 +85,7 @@ impl ShortWindows {
                 factor: if batch.positions.is_some() { self.table.factor(before, after) } else { bag.share() },
             });
         }
-        let mut weights = [0.0; TILE];
-        for (weight, (&bag, &window)) in weights.iter_mut().zip(bags.iter().zip(windows)) {
-            *weight = batch.bag_weight(bag, window);
-        }
+        let weights = batch.bag_weights(tile);
         self.uses.clear();
         self.changes.clear();
         self.weights.clear();

@@ -137,14 +137,11 @@ impl WideWindows {
     /// The rows of W that take a change from this tile, and the weight of each of those uses.
     #[inline(always)]
     pub fn weigh(&mut self, batch: &Batch, tile: usize) -> (&[Use], &[f32]) {
-        let (bags, windows) = (&batch.bags[inputs_of(tile)], &batch.windows[inputs_of(tile)]);
+        let bags = &batch.bags[inputs_of(tile)];
         let (done, places) = (self.done(), self.places(batch, 0..self.done()));
         self.uses.clear();
         add_uses(&mut self.uses, &batch.inputs, places);
-        let mut by_bag = [0.0; TILE];
-        for at in 0..TILE {
-            by_bag[at] = batch.bag_weight(bags[at], windows[at]);
-        }
+        let by_bag = batch.bag_weights(tile);
 
         if self.inherited == 0 {
             self.weight_steps.clear();
