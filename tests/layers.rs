@@ -7,6 +7,8 @@ const LIBRARY: &[&str] = &[
     "basics",
     "config",
     "device",
+    "reading::faults",
+    "reading::source",
     "reading::table",
     "reading::text",
     "reading::sequences",

@@ -1,5 +1,7 @@
 """Vectors to and from gensim's KeyedVectors. gensim is imported only when it is asked for."""
 
+import json
+import re
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,22 @@ from ._texts import decode, encode
 from .errors import DataError
 
 
-def to_gensim(vectors: _engine.Vectors) -> Any:
+def has_typed_keys(model: _engine.Model, matrix: str | None) -> bool:
+    """Whether its file says that a key may stand for an integer. In a file with any notes, a document's id may."""
+    return model.notes() is not None if matrix == "documents" else bool(model.notes())
+
+
+def typed(key: str) -> Any:
+    """Digits are an integer, and a string that looks like one is in quotes."""
+    return json.loads(key) if re.fullmatch(r'0|-?[1-9][0-9]*|"(?:[^"\\]|\\.)*"', key) else key
+
+
+def to_gensim(vectors: _engine.Vectors, *, has_typed_keys: bool) -> Any:
     from gensim.models import KeyedVectors
     from gensim.models.fasttext import FastTextKeyedVectors
 
     words, dim = [decode(word) for word in vectors.words()], vectors.shape()[1]
+    words = [typed(word) for word in words] if has_typed_keys else words
     subwords = vectors.subword_rows()
     if subwords:
         (shortest, longest), values = subwords

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 
 from . import _engine
 from ._files import as_json
-from ._training import WORD_KEYS
+from ._training import INPUT_KEYS, WORD_KEYS
 from ._vectors import Floats, Model, StrPath
 from .errors import DataError, SettingError
 
 RUN_SETTINGS = {"seed", "threads", "temp_dir", "cache", "checkpoint_every", "resume"}
-READING_SETTINGS = {key.replace("-", "_") for key in WORD_KEYS} | RUN_SETTINGS
+READING_SETTINGS = {key.replace("-", "_") for key in INPUT_KEYS + WORD_KEYS} | RUN_SETTINGS
 
 
 class Encodes(Protocol):

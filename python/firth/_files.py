@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 Opened = TypeVar("Opened")
+COLUMN_KEYS = ("column", "group-by", "order-by", "label", "id-field")
 
 
 @contextmanager
@@ -36,4 +38,7 @@ def as_json(settings: dict[str, Any]) -> str:
     def plain(value: Any) -> object:
         return value.item() if isinstance(value, np.generic) else os.fspath(value)
 
-    return json.dumps({key.replace("_", "-"): value for key, value in settings.items()}, default=plain)
+    keys = {key.replace("_", "-"): value for key, value in settings.items()}
+    # A frame's columns may be named by integers.
+    keys |= {key: str(keys[key]) for key in COLUMN_KEYS if isinstance(keys.get(key), Integral)}
+    return json.dumps(keys, default=plain)

@@ -1,19 +1,18 @@
 """pandas and Polars frames and arrays of edges on their way in, and tables on their way out."""
 
-import csv
 import importlib
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _engine
 from .errors import DataError, SettingError
 
-COLUMN_KEYS = ("column", "group-by", "order-by", "label", "id-field")
-INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
 def library_of(table: object) -> str | None:
@@ -26,33 +25,36 @@ def is_frame(table: object) -> bool:
     return library_of(table) is not None and hasattr(table, "columns")
 
 
-def save_frame(frame: Any, settings: dict[str, Any], path: Path) -> None:
-    """Write as CSV the columns that some resolved settings name. For a graph that names none, all."""
-    names = {str(name): name for name in frame.columns}
-    wanted = [settings[key] for key in COLUMN_KEYS if settings.get(key)]
-    if settings.get("graph"):
-        wanted = wanted[0].split(",") if wanted else list(names)
-    elif not settings.get("column"):
-        raise TypeError('the texts are a whole table; choose its column, as in column="text", or give table["text"]')
-    if missing := [name for name in wanted if name not in names]:
-        raise SettingError(f"the frame has no column {missing[0]!r}; its columns are {list(names)}")
-    chosen = frame[[names[name] for name in dict.fromkeys(wanted)]]
-    for name in chosen.columns:
-        if any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in chosen[name].head(1000).to_list()):
-            raise DataError(
-                f"the column {name!r} holds lists; give frame[{name!r}] alone, or explode it to a row for each"
-            )
-    # Integers with gaps are held as floats, which would be written as 7.0.
+class Columns:
+    """A table as the engine takes it. It asks for only the columns that it wants."""
+
+    def __init__(self, names: Sequence[Any], column: Callable[[int], Any]) -> None:
+        self.header = _engine.names_of([str(name) for name in names])
+        self._column = column
+        self.asked: list[Any] = []
+
+    def values(self, place: int) -> Any:
+        """An array of integers, or a list with None where a value is missing."""
+        column = self._column(place)
+        self.asked.append(column)
+        if library_of(column) == "pandas":
+            if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i":
+                return column.to_numpy(np.int64)
+            plain = column.astype(str) if column.dtype.kind == "M" else column
+            return plain.astype(object).where(column.notna(), None).tolist()
+        if library_of(column) == "polars":
+            return column.to_numpy() if str(column.dtype) == "Int64" and not column.has_nulls() else column.to_list()
+        return column
+
+
+def columns_of(frame: Any) -> Columns:
     if library_of(frame) == "pandas":
-        chosen.convert_dtypes().to_csv(path, index=False, quoting=csv.QUOTE_ALL, errors="surrogateescape")
-        return
-    floats = [column.fill_nan(None) for column in chosen if column.dtype.is_float()]
-    columns = [own.cast(int) if (own == own.round()).all() and (own.abs() < 2**63).all() else own for own in floats]
-    chosen.with_columns(columns).write_csv(path, quote_style="always")
+        return Columns(frame.columns, lambda place: frame.iloc[:, place])
+    return Columns(frame.columns, frame.to_series)
 
 
-def save_edges(edges: Any, path: Path) -> None:
-    """Write as CSV some pairs of nodes, each perhaps with a weight. An array may have its two ends as two rows."""
+def columns_of_edges(edges: Any) -> Columns:
+    """Pairs of nodes, each perhaps with a weight. An array may have its two ends as two rows."""
     if hasattr(edges, "shape"):
         edges = np.asarray(edges)
         edges = (edges.T if edges.ndim == 2 and edges.shape[0] == 2 and edges.shape[1] > 3 else edges).tolist()
@@ -61,34 +63,60 @@ def save_edges(edges: Any, path: Path) -> None:
     if lengths not in ({2}, {3}):
         raise DataError("every edge must be two nodes, or every edge two nodes and a weight")
 
-    def node(name: object) -> object:
-        return int(name) if isinstance(name, float) and name.is_integer() else name
+    def column(place: int) -> list[Any]:
+        # A tuple is one node's name, as in networkx's grids.
+        return [str(row[place]) if isinstance(row[place], tuple) else row[place] for row in rows]
 
-    with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow(["source", "target", "weight"][: len(rows[0])])
-        writer.writerows([node(row[0]), node(row[1]), *row[2:]] for row in rows)
+    return Columns(["source", "target", "weight"][: len(rows[0])], column)
 
 
-def as_ids(names: Sequence[str], *, may_be_integers: bool = True) -> NDArray[Any]:
+def as_ids(names: Sequence[str]) -> NDArray[Any]:
     """Integers if all are written as such, so that they join with the table that they came from."""
-    if may_be_integers and all(INTEGER.fullmatch(name) for name in names):
-        return np.array([int(name) for name in names], np.int64)
+    if all(INTEGER.fullmatch(name) for name in names):
+        numbers = [int(name) for name in names]
+        for kind in (np.int64, np.uint64):
+            if np.iinfo(kind).min <= min(numbers, default=0) and max(numbers, default=0) <= np.iinfo(kind).max:
+                return np.array(numbers, kind)
     return np.array(names, object)
 
 
-def holds_numbers(column: Any) -> bool:
-    return not any(isinstance(value, str) for value in column.head(1000).to_list())
+def ids_like(column: Any, names: list[bytes], places: NDArray[Any]) -> Any:
+    """The ids at some places among their names, in the type of the column that they were read from."""
+    is_pandas = library_of(column) == "pandas"
+    present = (column.dropna().drop_duplicates() if is_pandas else column.drop_nulls().unique()).to_list()
+    known = dict(zip(_engine.names_of(present), present, strict=True))
+
+    def value(name: bytes) -> Any:
+        """A model has ids that the column lacks."""
+        text = name.decode("utf-8", "surrogateescape")
+        with suppress(ValueError, TypeError, ArithmeticError):
+            return known[name] if name in known else type(present[0])(text)
+        return text
+
+    values = [value(name) for name in names]
+    library = importlib.import_module("pandas" if is_pandas else "polars")
+    if not is_pandas:
+        with suppress(TypeError, OverflowError, library.exceptions.PolarsError):
+            return library.Series(values, dtype=column.dtype).gather(places)
+        return library.Series(values, strict=False).gather(places)
+    if column.dtype == "category":
+        has_all = column.cat.categories.get_indexer(values).min(initial=0) >= 0
+        return library.Categorical(values, dtype=column.dtype if has_all else None).take(places)
+    with suppress(ValueError, TypeError, OverflowError):
+        return library.Series(values, dtype=column.dtype).take(places).reset_index(drop=True)
+    return library.Series(values).take(places).reset_index(drop=True)
 
 
-def as_table(columns: dict[str, NDArray[Any]], library: str | None) -> Any:
+def as_table(columns: dict[str, Any], library: str | None) -> Any:
     """A frame of that library, or with None the arrays themselves. A matrix becomes a column of vectors."""
     if library is None:
         return columns
     if library not in ("pandas", "polars"):
         raise SettingError(f"library is {library!r}, but must be pandas or polars")
 
-    def cells(values: NDArray[Any]) -> Any:
+    def cells(values: Any) -> Any:
+        if not isinstance(values, np.ndarray):
+            return values
         if library == "pandas":
             return list(values) if values.ndim == 2 else values
         return values.tolist() if values.dtype == object else values

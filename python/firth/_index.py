@@ -1,25 +1,30 @@
 """Texts that are encoded once, and then searched."""
 
 import json
-import os
 import warnings
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _engine
 from ._encoders import Encoder
-from ._files import temporary_file
-from ._frames import as_table, library_of
+from ._frames import as_ids, as_table, library_of
 from ._texts import each_text
-from ._vectors import Floats, StrPath, Vectors
+from ._vectors import Floats, Model, StrPath, Vectors
 from .errors import DataError, FormatError
 
 
 def strings(texts: Iterable[Any]) -> list[str]:
     return [text if isinstance(text, str) else " ".join(text) for text in each_text(texts)]
+
+
+def read(path: StrPath) -> tuple[Floats, dict[str, Any]]:
+    """An index's vectors, and the rest. It is a firth model, or NumPy's `.npz` with the same record."""
+    if model := _engine.Model.open(path):
+        return Model(model).matrix, json.loads(model.record() or b"")
+    with np.load(path) as file:
+        return file["matrix"], json.loads(file["record"].tobytes())
 
 
 class Index:
@@ -41,7 +46,7 @@ class Index:
     def _hold(self, matrix: Floats, texts: list[str], ids: list[Any], library: str | None) -> None:
         self._vectors = Vectors.from_array(map(str, range(len(texts))), matrix)
         self._texts = np.array(texts, object)
-        self._ids = np.array(ids, np.int64 if all(type(own) is int for own in ids) else object)
+        self._ids = as_ids(list(map(str, ids))) if all(type(own) is int for own in ids) else np.array(ids, object)
         self._library = library
 
     def _encode(self, texts: list[str], *, are_queries: bool) -> Floats:
@@ -76,22 +81,19 @@ class Index:
         return as_table({**ids, "first_text": self._texts[first], "second_text": self._texts[second]}, self._library)
 
     def save(self, path: StrPath) -> None:
-        """Save the vectors, the texts and the ids as NumPy's `.npz`, replacing `path` atomically."""
-        record = {"version": 1, "texts": self._texts.tolist(), "ids": self._ids.tolist(), "library": self._library}
-        with temporary_file(str(Path(path).absolute().parent)) as staged:
-            with staged.open("wb") as file:
-                encoded = np.frombuffer(json.dumps(record, default=str).encode(), np.uint8)
-                np.savez(file, matrix=self._vectors.matrix, record=encoded)
-            os.replace(staged, path)
+        """Save the vectors under their ids as a firth model, with the texts in it, replacing `path` atomically."""
+        record = {"texts": self._texts.tolist(), "ids": self._ids.tolist(), "library": self._library}
+        names = [str(own) for own in record["ids"]]
+        vectors = Vectors.from_array(names, self._vectors.matrix) if len(set(names)) == len(names) else self._vectors
+        vectors._engine.save_with_record(path, json.dumps(record, default=str).encode())
 
     @classmethod
     def load(cls, path: StrPath, model: Vectors | Encoder) -> "Index":
         """What `save` wrote. `model` must be the one that made it, since it encodes the queries."""
         try:
-            with np.load(path) as file:
-                matrix, record = file["matrix"], json.loads(file["record"].tobytes())
+            matrix, record = read(path)
         except (ValueError, KeyError, TypeError, EOFError) as error:
-            raise FormatError(f"{path} is not an index that Index.save wrote") from error
+            raise FormatError(f"{path} is not an index that Index.save wrote ({error})") from error
         index = cls.__new__(cls)
         index._model = model
         index._hold(matrix, record["texts"], record["ids"], record["library"])

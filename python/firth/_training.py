@@ -12,12 +12,13 @@ from typing import Any
 
 from . import _engine
 from ._files import as_json, temporary_file
-from ._frames import is_frame, save_edges, save_frame
+from ._frames import columns_of, columns_of_edges, is_frame
 from ._texts import Tokenizer, each_text, is_column, split_at_spaces
 from ._vectors import Model, StrPath, open_model
 from .errors import DataError, SettingError
 
-FILE_KEYS, WORD_KEYS = _engine.reading_keys()
+INPUT_KEYS = list(json.loads(_engine.reading_keys()[0]))
+WORD_KEYS = _engine.reading_keys()[1]
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def train(
     to `output` if that is set. `progress` defaults to whether this is a terminal or a notebook. Ctrl-C, or an
     exception from `on_epoch`, stops the run and leaves a checkpoint beside `output`.
     """
-    return run(corpus, config, progress, on_epoch, settings, allows_no_pairs=False)
+    return run(corpus, config, progress, on_epoch, settings, is_verbatim=False)
 
 
 def run(
@@ -103,18 +104,22 @@ def run(
     on_epoch: Callable[[Epoch], object] | None,
     settings: dict[str, Any],
     *,
-    allows_no_pairs: bool,
+    is_verbatim: bool,
 ) -> Model:
+    """With `is_verbatim`, files are read as fastText reads them."""
     own_tokenizer = settings.pop("tokenizer") if callable(settings.get("tokenizer")) else None
     resolved, has_documents = _engine.resolve(config, as_json(settings))
     known = json.loads(resolved)
+    named = json.loads(_engine.resolve(config, as_json(settings | {"start_from": None}))[0])
     takes_strings = (
         "tokenizer" in settings or known["tokenizer"] != "whitespace" or known["token-pattern"] or is_column(corpus)
     )
     are_edges = known["graph"] and not is_frame(corpus) and not names_files(corpus)
-    is_table = are_edges or is_frame(corpus)
+    frame = columns_of_edges(corpus) if are_edges else columns_of(corpus) if is_frame(corpus) else None
+    if frame and not (known["column"] or known["json-field"] or known["graph"]):
+        raise TypeError('the texts are a whole table; choose its column, as in column="text", or give table["text"]')
     tokenizer = own_tokenizer or (split_at_spaces if takes_strings else None)
-    files, sentences = ([], None) if is_table else sort_out(corpus, tokenizer)
+    files, sentences = ([], None) if frame else sort_out(corpus, tokenizer)
     if own_tokenizer and sentences is None:
         raise SettingError("a function can tokenize only texts in Python; for files, name a tokenizer")
 
@@ -125,21 +130,19 @@ def run(
             if known["resume"]:
                 raise SettingError("resume continues from the checkpoint beside the output, so give output too")
             settings["checkpoint_every"] = 0
-        if is_table:
-            settings["corpus"] = temporary.with_name("frame.csv")
+        if frame:
+            # So that the model reads a file of the same columns by their names, even if those are numbers.
             settings["header"] = "yes"
-            if are_edges:
-                save_edges(corpus, settings["corpus"])
-            else:
-                save_frame(corpus, known, settings["corpus"])
         if files:
             settings["corpus"] = files
         if sentences is not None:
-            for_files = [key for key in (*FILE_KEYS, "graph") if known[key]]
-            if for_files or known["documents"] not in ("line", "tagged"):
+            for_files = [
+                key for key in INPUT_KEYS if named[key] and key not in ("lines", "label-prefix", "twin-labels")
+            ]
+            if for_files or named["documents"] not in ("line", "tagged"):
                 name = (for_files or ["documents"])[0].replace("-", "_")
                 raise SettingError(f"{name} is for files, not for lists")
-            settings["corpus"] = temporary.with_name("corpus")
+            settings |= {"corpus": temporary.with_name("corpus"), "lines": True}
             if has_documents:
                 settings["documents"] = "tagged"
                 sentences = ((str(at), tokens) for at, tokens in enumerate(sentences))
@@ -156,7 +159,10 @@ def run(
 
         display = Display(sys.stderr.isatty() or "ipykernel" in sys.modules if progress is None else progress)
         try:
-            report = _engine.train(config, as_json(settings), allows_no_pairs, display.show, rest if on_epoch else None)
+            is_verbatim |= sentences is not None
+            report = _engine.train(
+                config, as_json(settings), frame, is_verbatim, display.show, rest if on_epoch else None
+            )
         except KeyboardInterrupt:
             can_resume = known["output"] and Path(f"{output}.checkpoint").exists()
             advice = f"resume=True continues from {output}.checkpoint" if can_resume else "nothing was saved"

@@ -3,7 +3,6 @@
 import json
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from os import PathLike
@@ -14,8 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _conversion, _engine
 from ._engine import Embedder
-from ._files import as_json, from_bytes, temporary_file, to_bytes
-from ._frames import as_ids, as_table, holds_numbers, is_frame, library_of, save_frame
+from ._files import as_json, from_bytes, to_bytes
+from ._frames import Columns, as_ids, as_table, columns_of, ids_like, is_frame, library_of
 from ._texts import Key, Tokenizer, decode, each_text, encode, encode_all, encode_key, encode_keys
 from .errors import DataError, FormatError, SettingError
 
@@ -30,8 +29,10 @@ RULE_KEYS = ("pairing", "decay", "popularity", "repeats")
 class Vectors:
     """A vector for each word, most frequent first. `firth.load` and `Vectors.from_array` make them."""
 
-    def __init__(self, engine: _engine.Vectors) -> None:
-        self._engine = engine
+    _has_typed_keys = False
+
+    def __init__(self, engine: _engine.Vectors, *, has_typed_keys: bool = False) -> None:
+        self._engine, self._has_typed_keys = engine, has_typed_keys
 
     @staticmethod
     def from_array(words: Iterable[str], matrix: ArrayLike) -> "Vectors":
@@ -87,7 +88,7 @@ class Vectors:
 
     def to_gensim(self) -> Any:
         """A copy as gensim's KeyedVectors, or with n-grams its FastTextKeyedVectors."""
-        return _conversion.to_gensim(self._engine)
+        return _conversion.to_gensim(self._engine, has_typed_keys=self._has_typed_keys)
 
     def _embedder(self, epochs: int | None, learning_rate: float | None) -> Embedder:
         if epochs is not None or learning_rate is not None:
@@ -201,15 +202,15 @@ class Vectors:
         self, path: StrPath, *, cut_off: int | None = None, multiply: bool = False, baselines: bool = False
     ) -> dict[str, Any]:
         """The score on a set, as `firth eval --json` gives it."""
-        return dict(json.loads(self._engine.evaluate(path, cut_off, multiply, baselines))[0])
+        return dict(json.loads(self._engine.evaluate(path, cut_off, multiply, baselines)))
 
     def evaluate_held_out(self, path: Any, *, top: int = 20, future: Any = None, **reading: Any) -> dict[str, Any]:
         """Recall@`top` on events, or link prediction on edges. `reading` has settings such as `group_by` or `graph`.
 
         With `future`, the events are the users' histories, and that table has the items to find. Either may be a frame.
         """
-        with self._reading(reading, corpus=path, future=future) as settings:
-            return dict(json.loads(self._engine.evaluate_held_out(as_json(settings), top)))
+        later = None if future is None else table_of(future, reading)
+        return dict(json.loads(self._engine.evaluate_held_out(table_of(path, reading), later, top)))
 
     def recommend(self, events: Any, *, top: int = 10, device: str = "auto", **settings: Any) -> Any:
         """The best next items for every user of a frame or a file, as `user`, `rank`, `item` and `score`.
@@ -225,40 +226,21 @@ class Vectors:
             if settings:
                 raise SettingError(f"{min(settings)} is not a setting for one history")
             return _engine.recommend_after(self._engine, encode_keys(events), rule, top)
-        with self._reading(settings, corpus=events) as reading:
-            users, lens, items, scores = _engine.recommend(self._engine, as_json(reading), rule, top, str(device))
+        reading, frame = table_of(events, settings)
+        (users, items), ranks, scores = _engine.recommend(self._engine, (reading, frame), rule, top, str(device))
 
-        def ids(names: list[str], key: str) -> NDArray[Any]:
-            return as_ids(names, may_be_integers=not is_frame(events) or holds_numbers(events[reading[key]]))
+        def ids(names: list[bytes], places: NDArray[Any], may_be_integers: bool, *, asked: int) -> Any:
+            if frame:
+                return ids_like(frame.asked[asked], names, places.astype(np.int64))
+            texts = [decode(name) for name in names]
+            return (as_ids(texts) if may_be_integers else np.array(texts, object))[places]
 
-        counts = lens.astype(np.int64)
-        columns = {
-            "user": np.repeat(ids([decode(user) for user in users], "group-by"), counts),
-            "rank": np.arange(1, len(items) + 1) - np.repeat(np.cumsum(counts) - counts, counts),
-            "item": ids(self.words, "column")[items],
-            "score": scores,
-        }
-        return as_table(columns, library_of(events))
+        # The engine asks for the items' column first.
+        columns = {"user": ids(*users, asked=1), "rank": ranks.astype(np.int64), "item": ids(*items, asked=0)}
+        return as_table(columns | {"score": scores}, library_of(events))
 
-    def _columns(self) -> dict[str, Any]:
-        """How the events that these were trained on were read."""
-        return {}
-
-    @contextmanager
-    def _reading(self, given: dict[str, Any], **tables: Any) -> Iterator[dict[str, Any]]:
-        """The settings that read some tables, under their keys. A frame is in a file meanwhile."""
-        settings = {key.replace("_", "-"): value for key, value in given.items()}
-        if not settings.keys() & {"group-by", "graph"}:
-            settings = self._columns() | settings
-        with temporary_file() as temporary:
-            for key, table in tables.items():
-                settings[key] = temporary.with_name(f"{key}.csv") if is_frame(table) else table
-                if is_frame(table):
-                    save_frame(table, settings | {"order-by": None} if key == "future" else settings, settings[key])
-            yield settings
-
-    def export(self, path: StrPath, format: str, *, bytes_per_vector: int | None = None) -> None:
-        """Write the vectors in one of `firth export`'s formats. `bytes_per_vector` is for firth-pq."""
+    def export(self, path: StrPath, format: str | None = None, *, bytes_per_vector: int | None = None) -> None:
+        """Write the vectors as the name says, or in a format of `firth export`. `bytes_per_vector` is for firth-pq."""
         if bytes_per_vector is None:
             self._engine.export(path, format)
         elif format in ("pq", "firth-pq"):
@@ -272,7 +254,8 @@ class Model(Vectors):
 
     def __init__(self, model: _engine.Model, matrix: str | None = None, limit: int | None = None) -> None:
         self._model, self._part = model, (matrix, limit)
-        self._embedders: dict[tuple[int | None, float | None, float | None], _engine.Embedder] = {}
+        self._has_typed_keys = _conversion.has_typed_keys(model, matrix)
+        self._embedders: dict[tuple[int | None, float | None], _engine.Embedder] = {}
         settings, training = json.loads(model.facts())
         self.settings: dict[str, Any] = {key.replace("-", "_"): value for key, value in settings.items()}
         """The settings that defined it, as `firth.train` takes them."""
@@ -288,7 +271,9 @@ class Model(Vectors):
 
     def vectors(self, matrix: str) -> Vectors:
         """Its target, context, sum or documents vectors."""
-        return Vectors(self._model.vectors(matrix, None))
+        return Vectors(
+            self._model.vectors(matrix, None), has_typed_keys=_conversion.has_typed_keys(self._model, matrix)
+        )
 
     def __repr__(self) -> str:
         method, subwords = self.settings["model"], self.settings["subwords"]
@@ -301,19 +286,20 @@ class Model(Vectors):
     def __reduce__(self) -> tuple[Any, ...]:
         return restore_model, (to_bytes(self.save), *self._part), {"report": self.report}
 
-    def _embedder(self, epochs: int | None, learning_rate: float | None, final_rate: float | None = None) -> Embedder:
-        schedule = epochs, learning_rate, final_rate
+    def _embedder(self, epochs: int | None, learning_rate: float | None) -> Embedder:
+        schedule = epochs, learning_rate
         if schedule not in self._embedders:
             self._embedders = {schedule: self._model.embedder(*schedule)}
         return self._embedders[schedule]
 
-    def _columns(self) -> dict[str, Any]:
-        keys = ("column", "group_by", "order_by", "date_format", "missing") if "group_by" in self.training else ()
-        return {key.replace("_", "-"): self.training[key] for key in keys if key in self.training}
-
     def save(self, path: StrPath) -> None:
         """Save the whole model, replacing `path` atomically."""
         self._model.save(path)
+
+
+def table_of(table: Any, settings: dict[str, Any]) -> tuple[str, Columns | None]:
+    """The settings that read a file or a frame, and any frame's columns."""
+    return (as_json(settings), columns_of(table)) if is_frame(table) else (as_json(settings | {"corpus": table}), None)
 
 
 def load(path: StrPath, *, matrix: str | None = None, limit: int | None = None) -> Vectors:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _engine
 from ._files import from_bytes, temporary_file, to_bytes
 from ._texts import decode, encode
-from ._training import train
+from ._training import run
 from ._vectors import Floats, StrPath
 from .errors import DataError, SettingError
 
@@ -168,7 +168,8 @@ def train_supervised(input: StrPath, **flags: Any) -> Classifier:
     texts = {OTHER_SPELLINGS.get(flag, flag): str(value) for flag, value in flags.items()}
     settings = json.loads(_engine.supervised_settings({**texts, "input": os.fspath(input)}))
     with temporary_file() as path:
-        train(output=path, checkpoint_every=0, progress=None if flags.get("verbose", 2) else False, **settings)
+        progress = None if flags.get("verbose", 2) else False
+        run(None, None, progress, None, settings | {"output": path, "checkpoint_every": 0}, is_verbatim=True)
         return Classifier(path)
 
 

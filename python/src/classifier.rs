@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use firth::classify::{Choice, Prediction};
-use firth::{Benchmark, Format};
+use firth::{Benchmark, Choice, Format, Prediction};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -12,7 +11,7 @@ use pyo3::pybacked::PyBackedBytes;
 use crate::{detached, json};
 
 #[pyclass(frozen)]
-pub struct Classifier(firth::classify::Classifier);
+pub struct Classifier(firth::Classifier);
 
 /// A text's labels, by their positions, and their probabilities.
 type Labels = (Vec<usize>, Vec<f32>);
@@ -25,7 +24,7 @@ fn labels(predictions: Vec<Prediction>) -> Labels {
 impl Classifier {
     #[new]
     fn new(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        detached(py, || firth::classify::Classifier::open(path).map(Self))
+        detached(py, || firth::Classifier::open(path).map(Self))
     }
 
     /// With their prefix.
@@ -64,8 +63,10 @@ impl Classifier {
     }
 
     fn test(&self, py: Python<'_>, path: PathBuf, top: usize, threshold: f32) -> PyResult<String> {
-        let scores =
-            || Benchmark::held_out(&self.0.config_for(path))?.label_scores(&self.0, &Choice::new(top, threshold));
+        let scores = || {
+            Benchmark::held_out(&self.0.config_as_fasttext().with_corpus(path))?
+                .label_scores(&self.0, &Choice::new(top, threshold))
+        };
         detached(py, scores).map(|scores| json(&scores))
     }
 

@@ -4,9 +4,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use firth::encoders::{Distillation, EncoderOptions, Passage};
-use firth::training::Stop;
-use firth::{Benchmark, Error, Protocol};
+use firth::{Benchmark, Distillation, EncoderOptions, Error, Passage, Protocol, Stop};
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -40,7 +38,7 @@ impl Pending {
 
 #[pyclass(frozen)]
 pub struct Encoder {
-    inner: firth::encoders::Encoder,
+    inner: firth::Encoder,
     pending: Pending,
     /// `None` for a Python object, which runs on the caller's thread and hears Ctrl-C by itself.
     stop: Option<Stop>,
@@ -74,7 +72,7 @@ impl Encoder {
         options.threads = threads;
         options.prompt = prompt;
         options.prompt_name = prompt_name;
-        let inner = stoppable(py, &options.stop, || firth::encoders::Encoder::open(name, &options))?;
+        let inner = stoppable(py, &options.stop, || firth::Encoder::open(name, &options))?;
         Ok(Self { inner, pending: Pending::default(), stop: Some(options.stop) })
     }
 
@@ -90,7 +88,7 @@ impl Encoder {
             });
             rows.map_err(|exception| holder.hold(exception))
         };
-        let inner = pending.detached(py, || firth::encoders::Encoder::from_fn(name, call))?;
+        let inner = pending.detached(py, || firth::Encoder::from_fn(name, call))?;
         Ok(Self { inner, pending, stop: None })
     }
 

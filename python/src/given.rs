@@ -1,7 +1,7 @@
 //! Training NumPy's arrays in place, on sentences of any hashable keys.
 
+use firth::Stop;
 use firth::given::{self, Matrices, Pass, Vocabulary};
-use firth::training::Stop;
 use numpy::{PyReadonlyArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;

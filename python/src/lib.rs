@@ -3,6 +3,7 @@
 mod classifier;
 mod encoders;
 mod forks;
+mod frames;
 mod given;
 mod recommending;
 mod running;
@@ -24,6 +25,8 @@ mod _engine {
     #[pymodule_export]
     use super::encoders::Encoder;
     #[pymodule_export]
+    use super::frames::names_of;
+    #[pymodule_export]
     use super::given::{Sentences, Trainer};
     #[pymodule_export]
     use super::recommending::{duplicates, recommend, recommend_after};
@@ -32,7 +35,7 @@ mod _engine {
     #[pymodule_export]
     use super::tokens::{fingerprint, tally};
     #[pymodule_export]
-    use super::training::{count, reading_keys, resolve, spool};
+    use super::training::{reading_keys, resolve, spool};
     #[pymodule_export]
     use super::vectors::{Embedder, Model, Vectors};
     use super::*;
@@ -49,7 +52,7 @@ mod _engine {
         let own = tracing_subscriber::filter::Targets::new().with_target("firth", Level::INFO);
         // It fails only if the module was set up before.
         let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer).with(own));
-        if let Some(variable) = firth::gpu::headless_variable() {
+        if let Some(variable) = firth::headless_variable() {
             module.py().import("os")?.getattr("environ")?.call_method1("setdefault", variable)?;
         }
         module.add("VERSION", env!("CARGO_PKG_VERSION"))

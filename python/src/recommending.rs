@@ -1,14 +1,13 @@
 //! Recommendations, and near-duplicates.
 
-use firth::recommend::{Recommender, Rule};
-use firth::{Collection, Device, Error};
+use firth::frame::CellKind;
+use firth::{Collection, Device, Error, Recommender, Rule};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::detached;
 use crate::signals::stoppable;
-use crate::training::config;
-use crate::vectors::Vectors;
+use crate::vectors::{Table, Vectors};
 
 type Positions<'py> = Bound<'py, PyArray1<usize>>;
 type Floats<'py> = Bound<'py, PyArray1<f32>>;
@@ -40,28 +39,41 @@ pub fn recommend_after(
     Ok(found.into_iter().map(|own| (own.word, own.score)).collect())
 }
 
-/// The users, how many items each has, and then all items' positions and scores. `settings` say how the events are read.
+/// Some ids, each row's place among them, and whether they may be integers.
+type Ids<'py> = (Vec<Vec<u8>>, Positions<'py>, bool);
+
+/// The users, the items, the ranks and the scores.
 #[pyfunction]
 pub fn recommend<'py>(
     py: Python<'py>,
     vectors: &Vectors,
-    settings: &str,
+    events: Table,
     rule: &str,
     top: usize,
     device: &str,
-) -> PyResult<(Vec<Vec<u8>>, Positions<'py>, Positions<'py>, Floats<'py>)> {
-    let config = detached(py, || config(None, settings))?;
-    let (mut users, mut lens, mut items, mut scores) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    stoppable(py, &config.run.stop, || {
-        recommender(vectors, rule, top, device)?.each_user(&config, |user, hits| {
-            users.push(user.to_vec());
-            lens.push(hits.len());
-            items.extend(hits.iter().map(|hit| hit.position));
-            scores.extend(hits.iter().map(|hit| hit.score));
+) -> PyResult<([Ids<'py>; 2], Positions<'py>, Floats<'py>)> {
+    let config = vectors.config(py, &events.0, events.1)?;
+    let (mut users, mut items, mut places_of_items) = (Vec::new(), Vec::new(), foldhash::HashMap::default());
+    let (mut user_places, mut item_places, mut ranks, mut scores) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let kinds = stoppable(py, &config.run.stop, || {
+        recommender(vectors, rule, top, device)?.each_user(&config, |user, best| {
+            for (rank, (item, score)) in (1..).zip(best) {
+                let place = *places_of_items.entry(item.text().into_owned()).or_insert(items.len());
+                if place == items.len() {
+                    items.push(item.text().into_owned());
+                }
+                user_places.push(users.len());
+                item_places.push(place);
+                ranks.push(rank);
+                scores.push(*score);
+            }
+            users.push(user.text().into_owned());
             Ok(())
         })
     })?;
-    Ok((users, PyArray1::from_vec(py, lens), PyArray1::from_vec(py, items), PyArray1::from_vec(py, scores)))
+    let ids = |names, places, kind| (names, PyArray1::from_vec(py, places), kind != CellKind::Text);
+    let ids = [ids(users, user_places, kinds[0]), ids(items, item_places, kinds[1])];
+    Ok((ids, PyArray1::from_vec(py, ranks), PyArray1::from_vec(py, scores)))
 }
 
 /// Each pair's two positions and its cosine.

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use firth::training::{self, Next};
-use firth::{Config, Error, Progress, Report};
+use firth::{Config, Error, Next, Progress, Report};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
+use crate::frames::{self, Columns};
 use crate::signals::INTERVAL;
 use crate::training::config;
 use crate::{detached, json, raise};
@@ -65,7 +65,7 @@ fn run(config: &Config, pauses: bool, tell: &Sender<(Event, Sender<Request>)>) -
     if !pauses {
         return firth::train(config, on_step);
     }
-    training::train_with_pauses(config, on_step, |pause| {
+    firth::train_with_pauses(config, on_step, |pause| {
         for request in ask(Event::Epoch(pause.progress.clone())) {
             match request {
                 Request::Save(path, reply) => drop(reply.send(pause.save(path))),
@@ -82,12 +82,16 @@ pub fn train(
     py: Python<'_>,
     file: Option<PathBuf>,
     settings: &str,
-    allows_no_pairs: bool,
+    frame: Option<Columns>,
+    is_verbatim: bool,
     on_step: Py<PyAny>,
     on_epoch: Option<Py<PyAny>>,
 ) -> PyResult<String> {
     let mut config = detached(py, || config(file, settings))?;
-    config.run.allows_no_pairs = allows_no_pairs;
+    frames::attach(&mut config, frame);
+    if is_verbatim {
+        config.read_verbatim();
+    }
     let (stop, pauses) = (config.run.stop.clone(), on_epoch.is_some());
     let answer = |py: Python<'_>, event: &Event, request: &Sender<Request>| -> PyResult<Next> {
         py.check_signals()?;

@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use firth::training::Stop;
+use firth::Stop;
 use pyo3::prelude::*;
 
 use crate::forks::with_threads;

@@ -4,12 +4,11 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use firth::{Config, Corpus, Error, ReadingPart};
+use firth::{Config, Error, Settings};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
-use crate::signals::stoppable;
 use crate::{detached, json};
 
 /// `settings`, a JSON object, over a config file.
@@ -30,19 +29,10 @@ pub fn resolve(py: Python<'_>, file: Option<PathBuf>, settings: &str) -> PyResul
     detached(py, || config(file, settings).map(|config| (json(&config), config.settings.model.has_documents())))
 }
 
-/// The settings that say how files hold their text, and all that make a vocabulary of it.
+/// The settings that say where in files the records are, and those that make a vocabulary of text.
 #[pyfunction]
-pub fn reading_keys() -> (Vec<String>, Vec<String>) {
-    (ReadingPart::keys(&[ReadingPart::Files, ReadingPart::Text]), ReadingPart::keys(ReadingPart::WORDS))
-}
-
-/// A corpus's words with their counts, and its length.
-#[pyfunction]
-pub fn count(py: Python<'_>, settings: &str) -> PyResult<(Vec<Vec<u8>>, Vec<u64>, u64)> {
-    let config = detached(py, || config(None, settings))?;
-    let corpus = stoppable(py, &config.run.stop, || Corpus::read(&config))?;
-    let (words, counts) = corpus.counts().map(|(word, count)| (word.to_vec(), count)).unzip();
-    Ok((words, counts, corpus.token_count()))
+pub fn reading_keys() -> (String, Vec<&'static str>) {
+    (json(&firth::Input::default()), Settings::WORD_KEYS.into())
 }
 
 /// Writes lists of tokens as a corpus, and returns their number. If `tagged`, each comes in a tuple after its id.

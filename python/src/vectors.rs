@@ -2,19 +2,22 @@
 
 use std::path::PathBuf;
 
-use firth::training::Stop;
-use firth::vectors::{Finder, Probe, Quantisation, SubwordRows};
-use firth::{Benchmark, Metric, Neighbour, Protocol, Search};
+use firth::{
+    Benchmark, Config, Finder, Format, Metric, Neighbour, Probe, Protocol, Quantisation, Search, Stop, SubwordRows,
+};
 use numpy::ndarray::ArrayView1;
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::frames::{self, Columns};
 use crate::signals::stoppable;
 use crate::training::config;
 use crate::{choice, detached, json};
 
 type Floats<'py> = Bound<'py, PyArray1<f32>>;
+/// The settings that read a table, and perhaps a frame.
+pub type Table = (String, Option<Columns>);
 type Found = Vec<(String, f32)>;
 
 fn found(neighbours: Vec<Neighbour>) -> Found {
@@ -23,6 +26,16 @@ fn found(neighbours: Vec<Neighbour>) -> Found {
 
 #[pyclass(frozen)]
 pub struct Vectors(pub firth::Vectors);
+
+impl Vectors {
+    /// What reads events or edges as these vectors' corpus was read, but for what `settings` say.
+    pub fn config(&self, py: Python<'_>, settings: &str, frame: Option<Columns>) -> PyResult<Config> {
+        let mut config = detached(py, || config(None, settings))?;
+        self.0.lend_layout(&mut config);
+        frames::attach(&mut config, frame);
+        Ok(config)
+    }
+}
 
 #[pymethods]
 impl Vectors {
@@ -77,10 +90,6 @@ impl Vectors {
 
     fn counts(&self) -> Option<Vec<u64>> {
         self.0.counts().map(<[u64]>::to_vec)
-    }
-
-    fn has_subwords(&self) -> bool {
-        self.0.has_subwords()
     }
 
     /// Read-only, and a view wherever they are stored as 32-bit floats.
@@ -177,14 +186,14 @@ impl Vectors {
         detached(py, || self.0.export_quantised(path, Quantisation::Product(Some(bytes))))
     }
 
-    /// `settings` say how the events or edges are read.
-    fn evaluate_held_out(&self, py: Python<'_>, settings: &str, top: usize) -> PyResult<String> {
+    fn evaluate_held_out(&self, py: Python<'_>, table: Table, future: Option<Table>, top: usize) -> PyResult<String> {
+        let config = self.config(py, &table.0, table.1)?;
+        let later = future.map(|(settings, frame)| self.config(py, &settings, frame)).transpose()?;
         detached(py, || {
             let mut protocol = Protocol::default();
             protocol.top = top;
-            let config = config(None, settings)?;
-            let set = match &config.run.future {
-                Some(future) => Benchmark::future(future, &config)?,
+            let set = match &later {
+                Some(later) => Benchmark::future(later, &config)?,
                 None => Benchmark::held_out(&config)?,
             };
             Ok(json(&set.evaluate(&self.0, &protocol)))
@@ -205,7 +214,6 @@ impl Vectors {
         detached(py, || self.0.odd_one_out(&words).map(found))
     }
 
-    /// The evaluation, the set's items and their outcomes.
     fn evaluate(
         &self,
         py: Python<'_>,
@@ -218,13 +226,22 @@ impl Vectors {
             let (set, mut protocol) = (Benchmark::open(path)?, Protocol::default());
             (protocol.cut_off, protocol.multiply, protocol.baselines) =
                 (cut_off.unwrap_or(protocol.cut_off), multiply, baselines);
-            let scored = set.evaluate(&self.0, &protocol);
-            Ok(json(&(&scored, set.items(), &scored.outcomes)))
+            Ok(json(&set.evaluate(&self.0, &protocol)))
         })
     }
 
-    fn export(&self, py: Python<'_>, path: PathBuf, format: &str) -> PyResult<()> {
-        detached(py, || self.0.export(path, choice("format", format)?))
+    fn export(&self, py: Python<'_>, path: PathBuf, format: Option<&str>) -> PyResult<()> {
+        detached(py, || {
+            let format = match format {
+                Some(name) => choice("format", name)?,
+                None => Format::of_output(&path, None)?.ok_or_else(|| Format::unnamed(&path))?.suited_to(&self.0),
+            };
+            self.0.export(&path, format)
+        })
+    }
+
+    fn save_with_record(&self, py: Python<'_>, path: PathBuf, record: &[u8]) -> PyResult<()> {
+        detached(py, || self.0.save_with_record(&path, record))
     }
 }
 
@@ -251,16 +268,9 @@ impl Model {
         })
     }
 
-    fn embedder(
-        &self,
-        py: Python<'_>,
-        epochs: Option<u32>,
-        rate: Option<f64>,
-        final_rate: Option<f64>,
-    ) -> PyResult<Embedder> {
+    fn embedder(&self, py: Python<'_>, epochs: Option<u32>, rate: Option<f64>) -> PyResult<Embedder> {
         detached(py, || {
             let mut embedder = firth::Embedder::of(&self.0)?;
-            final_rate.map(|rate| embedder.set_final_rate(rate)).transpose()?;
             embedder.set_inference(epochs, rate).map(|()| Embedder(embedder))
         })
     }
@@ -269,8 +279,8 @@ impl Model {
         detached(py, || self.0.save(path))
     }
 
-    fn save_annotated(&self, py: Python<'_>, path: PathBuf, counts: Vec<u64>, notes: &str) -> PyResult<()> {
-        detached(py, || self.0.save_annotated(path, &counts, notes))
+    fn record(&self, py: Python<'_>) -> PyResult<Option<Vec<u8>>> {
+        detached(py, || Ok(self.0.labels()?.iter().next().map(<[u8]>::to_vec)))
     }
 
     fn notes(&self) -> Option<&str> {

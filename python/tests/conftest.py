@@ -1,5 +1,7 @@
 import multiprocessing
+import os
 import random
+import sysconfig
 
 import pytest
 from firth import accel
@@ -27,6 +29,7 @@ def sentences():
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch, sentences):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     (tmp_path / "corpus.txt").write_text("".join(" ".join(words) + "\n" for words in sentences))
     yield tmp_path
     accel.uninstall()

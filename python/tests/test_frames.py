@@ -35,11 +35,11 @@ def test_a_frame_of_either_library_trains_as_its_file_would(events):
     assert model.similar(101) == model.similar(101.0) == model.similar("101")
     for frame in (model.to_frame(), model.to_frame("polars")):
         assert frame["id"][0] == int(model.words[0]) and np.array_equal(frame["vector"][0], model.matrix[0])
-    with pytest.raises(ValueError, match="no column 'film'"):
+    with pytest.raises(ValueError, match='no column "film"'):
         firth.train(events, column="film", group_by="user")
     for library in (pd, pl):
         with pytest.raises(ValueError, match="holds lists"):
-            firth.train(library.DataFrame({"items": [["a", "b"]] * 9}), column="items")
+            firth.train(library.DataFrame({"items": [["a", "b"]] * 9, "by": range(9)}), column="items", group_by="by")
 
 
 def test_edges_come_as_arrays_lists_and_frames():

@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import firth
-import firth.gensim
 import gensim.models
 import numpy as np
 import pandas as pd
@@ -34,14 +33,10 @@ def test_models_pickle_and_copy(settings):
         assert again.infer("Tokyo yen").any() and np.array_equal(again.infer("Tokyo yen"), model.infer("tokyo yen"))
 
 
-def test_vectors_and_the_gensim_classes_pickle(sentences):
+def test_vectors_pickle():
     vectors = firth.train("corpus.txt", subwords="3-4", buckets=99, epochs=1, **QUICK).vectors("target")
     again = copy.deepcopy(vectors)
     assert again.counts == vectors.counts and np.array_equal(again["unseen"], vectors["unseen"])
-    model = firth.gensim.FastText(sentences, vector_size=8, bucket=99, epochs=1)
-    again = pickle.loads(pickle.dumps(model))
-    assert np.array_equal(again.wv["unseen"], model.wv["unseen"]) and repr(again).startswith("FastText<vocab=118")
-    assert again.train(sentences, epochs=1) == (36000, 36000)
 
 
 def test_on_epoch_reads_saves_and_stops():

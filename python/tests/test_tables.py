@@ -2,8 +2,10 @@
 
 import csv
 import datetime as dt
-import logging
+import json
 import random
+import subprocess
+import sys
 import uuid
 from collections import Counter
 from decimal import Decimal
@@ -15,14 +17,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from firth import _engine
-from firth._training import as_json
-from firth.errors import FormatError
+
+
+class Refusal(Exception):
+    pass
 
 
 def counted(path, **settings):
-    words, counts, _ = _engine.count(as_json({"corpus": path, "min_count": 1, **settings}))
-    return dict(zip((word.decode() for word in words), counts, strict=True))
+    flags = [f"--{key.replace('_', '-')}={str(value).lower()}" for key, value in settings.items()]
+    done = subprocess.run(["firth", "vocab", path, "--min-count=1", "--json", *flags], capture_output=True, text=True)
+    print(done.stderr, file=sys.stderr)
+    assert done.returncode in (0, 1)
+    if done.returncode:
+        raise Refusal(done.stderr.splitlines()[-1])
+    return {own["word"]: own["count"] for own in json.loads(done.stdout)["words"]}
 
 
 def random_column(generator, rows):
@@ -47,7 +55,7 @@ def test_what_pandas_writes_is_read_exactly_or_refused_until_flags_say_how():
         expected = Counter(frame["item"])
         try:
             assert counted("t.csv", **columns) == expected, Path("t.csv").read_text()
-        except FormatError as error:
+        except Refusal as error:
             assert "--" in str(error)
             refused += 1
         given = {"separator": separator, "header": header, "comment": "none", "quoting": "double"}
@@ -111,7 +119,7 @@ def test_a_page_that_fails_its_checksum_is_refused(capfd):
     table = pa.table({"user": [1, 2], "item": ["apple", "pear"]})
     pq.write_table(table, "t.parquet", compression="none", write_page_checksum=True)
     Path("t.parquet").write_bytes(Path("t.parquet").read_bytes().replace(b"apple", b"ample", 1))
-    with pytest.raises(FormatError, match="(?i)checksum"):
+    with pytest.raises(Refusal, match="(?i)checksum"):
         counted("t.parquet", column="item", group_by="user")
     assert "panic" not in capfd.readouterr().err
 
@@ -143,7 +151,7 @@ WRITERS = {
 @pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
 @pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("name", GRAPHS)
-def test_what_networkx_writes_is_its_graph_or_a_refusal(name, writer, delimiter, caplog):
+def test_what_networkx_writes_is_its_graph_or_a_refusal(name, writer, delimiter, capfd):
     graph, (write, settings) = GRAPHS[name], WRITERS[writer]
     write(graph, "graph.txt", delimiter=delimiter)
     holds_delimiter = any(delimiter in str(node) for node in graph)
@@ -151,13 +159,12 @@ def test_what_networkx_writes_is_its_graph_or_a_refusal(name, writer, delimiter,
     if holds_delimiter and (name, writer) == ("names with spaces", "lists"):
         return
     settings = {"graph": True, "walks": 1, "walk_length": 2, **settings}
-    caplog.set_level(logging.INFO, "firth")
     try:
         nodes = counted("graph.txt", **settings)
-    except FormatError as error:
+    except Refusal as error:
         if holds_delimiter or "networkx's attributes" in str(error):
             return
         assert "two readings fit" in str(error)
         nodes = counted("graph.txt", **settings, separator=delimiter, header=False)
     assert set(nodes) == {str(node) for node in graph}
-    assert f"{graph.number_of_nodes()} nodes and {graph.number_of_edges()} edges" in caplog.text
+    assert f"{graph.number_of_nodes()} nodes and {graph.number_of_edges()} edges" in capfd.readouterr().err

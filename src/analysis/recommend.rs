@@ -1,18 +1,16 @@
 //! Recommending items from users' histories.
 
-use std::path::Path;
-
 use rayon::prelude::*;
 
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::table_writer::{Cell, ColumnKind, Heading, save_table};
+use crate::basics::files::Cell;
+use crate::basics::frame::CellKind;
 use crate::basics::simd::{add_scaled, dot};
-use crate::config::description::Content;
 use crate::config::{Config, Device, Pairing, Rule, Settings, WordVectors};
 use crate::embeddings::model::Matrix;
 use crate::embeddings::vectors::{Finder, Hit, Metric, Neighbour, Probe, Search, Vectors, inverse_root, unit};
 use crate::reading::sequences::events::Histories;
-use crate::reading::text::Source;
+use crate::reading::source::Source;
 
 /// Earlier items of a history that weigh less than this do not change a ranking.
 const SMALLEST_WEIGHT: f32 = 1e-4;
@@ -44,6 +42,11 @@ impl ItemVectors {
 }
 
 impl Vectors {
+    /// See [`Model::lend_layout`](crate::Model::lend_layout). Other tools' vectors have none to lend.
+    pub fn lend_layout(&self, config: &mut Config) {
+        self.model.iter().for_each(|model| model.lend_layout(config));
+    }
+
     /// How these recommend: as their model's held-out events chose, or else in the usual way.
     pub fn rule(&self) -> Rule {
         self.model.as_ref().and_then(|model| model.training().recommending).unwrap_or_default()
@@ -108,15 +111,10 @@ impl Recommender {
         self.rule = Rule { pairing: self.rule.pairing, ..*rule };
     }
 
-    /// The item at a [position](Hit::position). It panics if there is none.
-    pub fn item(&self, position: usize) -> &[u8] {
-        self.items.words.get(position)
-    }
-
     /// The best items after a history, whose latest item is last. Unknown items are left out, with a warning.
     pub fn after(&self, history: &[impl AsRef<[u8]>]) -> Result<Vec<Neighbour>> {
-        let known: Vec<usize> = history.iter().filter_map(|item| self.items.position(item)).collect();
-        if let Some(first) = history.iter().find(|item| self.items.position(item).is_none()) {
+        let known: Vec<usize> = history.iter().filter_map(|item| self.items.position_of_id(item)).collect();
+        if let Some(first) = history.iter().find(|item| self.items.position_of_id(item).is_none()) {
             if known.is_empty() {
                 self.items.vector(first)?;
             }
@@ -160,16 +158,16 @@ impl Recommender {
         Probe { terms: vec![(query, 1.0)], given: if self.rule.repeats { Vec::new() } else { history.to_vec() } }
     }
 
-    /// Hands `take` each user of the events in `config.corpus` with the best items, in the order of the users' first rows.
-    pub fn each_user(&self, config: &Config, mut take: impl FnMut(&[u8], &[Hit]) -> Result<()>) -> Result<()> {
+    /// Hands `take` each user of the events in `config.corpus` with the best items and their scores, in the order of the users' first rows.
+    /// Returns what the users' and the items' cells were.
+    pub fn each_user(
+        &self,
+        config: &Config,
+        mut take: impl FnMut(Cell, &[(Cell, f32)]) -> Result<()>,
+    ) -> Result<[CellKind; 2]> {
         config.check_ranges()?;
-        let description = config.description()?;
-        let Content::Events(events) = &description.content else {
-            return Err(Error::Setting("name the items' column with column, and the users' with group-by".into()));
-        };
-        let sources = Source::list_to_read(&config.corpus)?;
-        let (histories, users, items) = Histories::read(&sources, events, &description, &config.run)?;
-        let positions: Vec<Option<usize>> = items.iter().map(|item| self.items.position(item)).collect();
+        let (histories, users, items) = Histories::read(config, &Source::to_read(config)?)?;
+        let positions: Vec<Option<usize>> = items.iter().map(|item| self.items.position_of_id(item)).collect();
         if positions.iter().all(Option::is_none) {
             return Err(Error::Data(format!("the model knows none of these items, such as {}", quote(items.get(0)))));
         }
@@ -183,6 +181,8 @@ impl Recommender {
             );
         }
 
+        let item =
+            |hit: &Hit| (Cell::id(self.items.words.get(hit.position), items.kind == CellKind::Integer), hit.score);
         let at_once = self.finder.stretches(users.len())?.next().map_or(1, |first| first.len());
         let (mut waiting, mut without_history) = (Vec::new(), 0);
         histories.each(|user, history| {
@@ -195,7 +195,9 @@ impl Recommender {
             config.run.stop.check()?;
             let first = user + 1 - waiting.len();
             let ranked = self.rank(&std::mem::take(&mut waiting))?;
-            (first..).zip(ranked).try_for_each(|(user, hits)| take(users.get(user), &hits))
+            (first..)
+                .zip(ranked)
+                .try_for_each(|(user, hits)| take(users.cell(user), &hits.iter().map(item).collect::<Vec<_>>()))
         })?;
         if let Some(first) = positions.iter().position(Option::is_none) {
             let of_users = match without_history {
@@ -209,28 +211,6 @@ impl Recommender {
                 quote(items.get(first))
             );
         }
-        Ok(())
-    }
-
-    /// Saves the same as the columns `user`, `rank`, `item` and `score`, replacing `path` atomically. Its name chooses
-    /// CSV, Parquet or else TSV. Returns the number of users.
-    pub fn write(&self, config: &Config, path: impl AsRef<Path>) -> Result<usize> {
-        use ColumnKind::{Rank, Score, Text};
-        let columns = [("user", Text), ("rank", Rank), ("item", Text), ("score", Score)];
-        let mut users = 0;
-        save_table(path.as_ref(), &columns, Heading::Always, |table| {
-            self.each_user(config, |user, hits| {
-                users += 1;
-                (1..).zip(hits).try_for_each(|(rank, hit)| {
-                    table.add([
-                        Cell::Text(user),
-                        Cell::Rank(rank),
-                        Cell::Text(self.item(hit.position)),
-                        Cell::Score(hit.score),
-                    ])
-                })
-            })
-        })?;
-        Ok(users)
+        Ok([users.kind, items.kind])
     }
 }

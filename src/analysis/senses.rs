@@ -12,7 +12,8 @@ use crate::basics::simd::{add_scaled, dot};
 use crate::config::{Config, Settings};
 use crate::embeddings::encoders::{Encoder, Passage};
 use crate::embeddings::vectors::{Vectors, mean, unit};
-use crate::reading::text::{self, Source};
+use crate::reading::source::Source;
+use crate::reading::text;
 
 /// Each use is compared with every other.
 const MOST_USES: usize = 5000;
@@ -115,11 +116,11 @@ impl Senses {
 /// An even sample of a word's uses, and the number of them all.
 fn draw(word: &str, config: &Config, most: usize) -> Result<(Vec<Passage>, u64)> {
     let key = Key::new(config.settings.seed, Purpose::Resample);
-    let as_written = Config { settings: Settings::default(), ..config.clone() }.description()?;
+    let as_written = Config { settings: Settings::default(), ..config.clone() };
     // Finding words by Unicode's rules is slow, so lines without the first one's letters are passed over.
     let first_word = word.unicode_words().next().unwrap_or_default().to_lowercase();
     let (mut drawn, mut occurrences) = (BTreeMap::new(), 0);
-    text::read(&Source::list_to_read(&config.corpus)?, &as_written, &config.run.stop, Ranks::ALONE, |pieces| {
+    text::read(&as_written, &Source::to_read(&as_written)?, Ranks::ALONE, |pieces| {
         for piece in pieces {
             let text = String::from_utf8_lossy(&piece.text);
             for line in text.split(['\r', '\n']).filter(|line| line.to_lowercase().contains(&first_word)) {

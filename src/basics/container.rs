@@ -13,10 +13,12 @@ use serde_json::json;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::basics::words::Words;
+use crate::basics::words::{CellKind, Words};
 
 const BLOCK: usize = 1 << 20;
 const CHECKSUMS: &str = "checksums";
+/// The entry of a file whose words are ids that were read as integers.
+const INTEGERS: &str = "integer_ids";
 /// The header is padded to this, so that tensors can be mapped.
 const ALIGNMENT: usize = 64;
 
@@ -94,8 +96,14 @@ impl Container {
     /// The words and counts, which models and caches store alike.
     pub fn words_and_counts(&self) -> Result<(Words, &[u64])> {
         let counts: &[u64] = self.vector("counts", Dtype::U64)?;
-        let words = Some(self.list("words", "word_ends")?).filter(|words| words.len() == counts.len());
-        Ok((words.ok_or_else(|| Error::format(&self.path, "its words and counts differ in number"))?, counts))
+        let mut words = self.list("words", "word_ends")?;
+        if words.len() != counts.len() {
+            return Err(Error::format(&self.path, "its words and counts differ in number"));
+        }
+        if self.metadata(INTEGERS).is_some() {
+            words.kind = CellKind::Integer;
+        }
+        Ok((words, counts))
     }
 
     /// The ids of documents or the names of columns, if there are any.
@@ -106,27 +114,6 @@ impl Container {
     fn list(&self, bytes: &str, ends: &str) -> Result<Words> {
         Words::from_parts(self.vector(bytes, Dtype::U8)?.to_vec(), self.vector(ends, Dtype::U64)?.to_vec())
             .ok_or_else(|| Error::format(&self.path, format!("its list of {bytes} is damaged")))
-    }
-
-    /// Saves a copy with one entry of its metadata set, and with other counts.
-    pub fn save_changed(&self, path: &Path, (key, value): (&str, &str), counts: &[u64]) -> Result<()> {
-        self.verify_all()?;
-        let entries = self.header.metadata().iter().flatten();
-        let mut metadata: BTreeMap<&str, String> = entries.map(|(key, value)| (key.as_str(), value.clone())).collect();
-        metadata.insert(key, value.into());
-        let names = self.header.offset_keys();
-        let found =
-            names.iter().filter(|&name| name != CHECKSUMS).filter_map(|name| Some((name, self.header.info(name)?)));
-        let tensors: Vec<Entry> = found.map(|(name, info)| (name.as_str(), info.dtype, info.shape.clone())).collect();
-        let fail = Error::io("write", path);
-        files::replace(path, |out| {
-            let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;
-            for &(name, dtype, _) in &tensors {
-                let stored = &self.map[self.locate(name, dtype)?.1];
-                writer.write(if name == "counts" { bytemuck::cast_slice(counts) } else { stored }).map_err(fail)?;
-            }
-            writer.finish().map_err(fail)
-        })
     }
 
     pub fn verify_header(&self) -> Result<()> {
@@ -217,11 +204,20 @@ impl<'a> Writer<'a> {
 /// A tensor's name, type and shape.
 pub type Entry<'a> = (&'a str, Dtype, Vec<usize>);
 
+/// Fails if a name promises a compressed file.
+pub fn check_name(path: &Path) -> Result<()> {
+    if files::Packing::named_by(path).is_some() {
+        let problem = "this format is read in parts, so it cannot be compressed as a whole; choose another name";
+        return Err(Error::Setting(format!("cannot write {}: {problem}", path.display())));
+    }
+    Ok(())
+}
+
 /// Replaces `path` with a container of words, labels and counts, and of further tensors, widest
 /// first, whose bytes `fill` writes in order.
 pub fn save(
     path: &Path,
-    metadata: BTreeMap<&str, String>,
+    mut metadata: BTreeMap<&str, String>,
     [words, labels]: [&Words; 2],
     counts: &[u64],
     tensors: &[Entry],
@@ -237,8 +233,9 @@ pub fn save(
     let last = narrow.iter().map(|&(name, bytes)| (name, Dtype::U8, vec![bytes.len()]));
     let tensors: Vec<Entry> = first.chain(tensors.iter().cloned()).chain(last).collect();
     let fail = Error::io("write", path);
-    if files::Packing::named_by(path).is_some() {
-        tracing::warn!("{} is not compressed, whatever its name, since firth maps it into memory", path.display());
+    check_name(path)?;
+    if words.kind == CellKind::Integer {
+        metadata.insert(INTEGERS, "true".into());
     }
     files::replace(path, |out| {
         let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;

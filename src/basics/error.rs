@@ -63,7 +63,8 @@ pub enum Error {
 
 impl Error {
     /// For `map_err`: names the action and the path of a failed system call.
-    pub(crate) fn io<'a>(action: &'static str, path: &'a Path) -> impl Fn(io::Error) -> Self + Copy + 'a {
+    #[doc(hidden)]
+    pub fn io<'a>(action: &'static str, path: &'a Path) -> impl Fn(io::Error) -> Self + Copy + 'a {
         move |source| Self::Io { action, path: path.to_owned(), source }
     }
 
@@ -88,12 +89,6 @@ impl Error {
     pub(crate) fn at_line(path: &Path, line: u64, problem: impl Into<String>) -> Self {
         Self::Format { path: path.to_owned(), line: Some(line), problem: problem.into() }
     }
-}
-
-/// For a failed write to standard output.
-#[doc(hidden)]
-pub fn output_error(source: io::Error) -> Error {
-    Error::io("write", Path::new("standard output"))(source)
 }
 
 fn did_you_mean(near: &[String]) -> String {

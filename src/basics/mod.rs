@@ -2,7 +2,10 @@
 
 pub mod container;
 pub mod error;
+#[doc(hidden)]
 pub mod files;
+#[doc(hidden)]
+pub mod frame;
 pub mod linear;
 pub mod lists;
 pub mod memory;

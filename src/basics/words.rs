@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::basics::error::{Error, Result, quote};
+use super::error::{Error, Result, quote};
+use super::files::Cell;
 
 /// The most words in a list, or rows in a matrix. An id has 31 bits, and the highest two stand for tokens without one.
 pub const MOST_WORDS: usize = (1 << 31) - 2;
@@ -15,11 +16,26 @@ pub const MOST_WORDS: usize = (1 << 31) - 2;
 /// Building the index costs more than this many scans, and one query needs no more.
 const SCANS_BEFORE_INDEX: u32 = 16;
 
+/// What a cell was, before it became text.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum CellKind {
+    /// From CSV or the like, where `NA` may stand for no value.
+    #[default]
+    Untyped,
+    Text,
+    Integer,
+    List,
+}
+
 /// Words laid end to end. They are bytes, since corpora and vector files hold broken UTF-8.
+#[doc(hidden)]
 #[derive(Clone, Debug, Default)]
 pub struct Words {
     bytes: Vec<u8>,
     ends: Vec<u64>,
+    /// What they were read from, if they are ids. Integers are written as such.
+    pub kind: CellKind,
     index: OnceLock<(RandomState, HashTable<u32>)>,
     scans: Arc<AtomicU32>,
 }
@@ -49,6 +65,11 @@ impl Words {
         self.index.take();
     }
 
+    /// Before an id of this kind is pushed. Ids of several kinds are all text.
+    pub fn expect(&mut self, kind: CellKind) {
+        self.kind = if self.is_empty() || self.kind == kind { kind } else { CellKind::Text };
+    }
+
     #[inline]
     pub fn get(&self, id: usize) -> &[u8] {
         let start = if id == 0 { 0 } else { self.ends[id - 1] };
@@ -58,6 +79,10 @@ impl Words {
     /// A word for display.
     pub fn text(&self, id: usize) -> String {
         String::from_utf8_lossy(self.get(id)).into_owned()
+    }
+
+    pub fn cell(&self, id: usize) -> Cell<'_> {
+        Cell::id(self.get(id), self.kind == CellKind::Integer)
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
@@ -85,6 +110,14 @@ impl Words {
         self.bytes.len() + size_of_val(&self.ends[..])
     }
 
+    /// The place of an id, which one of two programs may have saved as a float: `109` and `109.0` are the same.
+    pub fn find_id(&self, id: &[u8]) -> Option<usize> {
+        let whole = without_zero_decimals(id);
+        let as_float =
+            || self.find(&[whole, b".0"].concat()).filter(|&at| without_zero_decimals(self.get(at)) == whole);
+        self.find(id).or_else(|| self.find(whole)).or_else(as_float)
+    }
+
     /// The first place of a word.
     pub fn find(&self, word: &[u8]) -> Option<usize> {
         if self.index.get().is_none() && self.scans.fetch_add(1, Ordering::Relaxed) < SCANS_BEFORE_INDEX {
@@ -103,6 +136,15 @@ impl Words {
         });
         table.find(hasher.hash_one(word), |&known| self.get(known as usize) == word).map(|&id| id as usize)
     }
+}
+
+/// A name without the zero decimals that a whole number gets in a column of floats: `109` for `109.0`.
+pub fn without_zero_decimals(name: &[u8]) -> &[u8] {
+    let Some(point) = name.iter().position(|&byte| byte == b'.') else { return name };
+    let (whole, decimals) = (&name[..point], &name[point + 1..]);
+    let digits = whole.strip_prefix(b"-").unwrap_or(whole);
+    let is_whole = !digits.is_empty() && digits.iter().all(u8::is_ascii_digit);
+    if is_whole && !decimals.is_empty() && decimals.iter().all(|&byte| byte == b'0') { whole } else { name }
 }
 
 impl<W: AsRef<[u8]>> FromIterator<W> for Words {

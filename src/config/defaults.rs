@@ -3,14 +3,16 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 use super::presets::{self, Bundle};
-use super::{Config, Settings, description};
+use super::{Config, Input, Settings, entries};
 use crate::basics::error::{Error, Result};
+use crate::basics::frame::Frame;
 
-/// Where a config's settings came from. Two configs with the same settings are equal, wherever that was.
+/// Where a config's settings and its corpus came from. Two configs with the same settings are equal, wherever that was.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Provenance {
     /// The config files that were read.
@@ -21,6 +23,12 @@ pub(crate) struct Provenance {
     inherited: Map<String, Value>,
     /// The values that a bundle has replaced, which come back if that bundle no longer applies.
     replaced: Map<String, Value>,
+    /// Whether only a model names the encoding.
+    pub has_encoding_of_model: bool,
+    /// What takes the place of the corpus's files.
+    pub frame: Option<Arc<dyn Frame>>,
+    /// See [`Config::read_verbatim`].
+    pub is_verbatim: bool,
 }
 
 impl Provenance {
@@ -59,9 +67,56 @@ impl Config {
         let mut bundled: Map<String, Value> =
             of_data.chain(of_preset).map(|(key, value)| (key.into(), value)).collect();
         bundled.retain(|key, _| !self.provenance.named.contains(key));
-        self.provenance.replaced = description::entries(&self.settings);
+        self.provenance.replaced = entries(&self.settings);
         self.provenance.replaced.retain(|key, _| bundled.contains_key(key));
         self.replace(bundled)
+    }
+
+    /// Reads this in place of the corpus's files.
+    #[doc(hidden)]
+    pub fn read_frame(&mut self, frame: Option<Arc<dyn Frame>>) {
+        self.provenance.frame = frame;
+    }
+
+    /// Takes the corpus as word2vec.c and fastText do: lines of any bytes, whatever they look like.
+    #[doc(hidden)]
+    pub fn read_verbatim(&mut self) {
+        self.input = Input { label_prefix: self.input.label_prefix.take(), ..Input::default() };
+        self.provenance.is_verbatim = true;
+    }
+
+    /// The same settings, for another file.
+    pub fn with_corpus(&self, path: impl Into<PathBuf>) -> Self {
+        let mut config = Self { corpus: vec![path.into()], ..self.clone() };
+        config.provenance.frame = None;
+        config
+    }
+
+    /// Reads new data as a model with this input and these settings read its corpus, wherever nothing else is said.
+    pub(crate) fn read_as(&mut self, trained: &Input, settings: &Settings) {
+        let is_named = |key: &str| self.provenance.named.contains(key);
+        let is_graph = settings.graph && !is_named("graph") && self.input.group_by.is_none() || self.settings.graph;
+        let is_other_kind = is_graph != settings.graph || self.input.group_by.is_some() && trained.group_by.is_none();
+        if is_other_kind {
+            return;
+        }
+        // The same columns may come in another kind of file.
+        let mut lent = Input { column: trained.field().map(String::from), json_field: None, ..trained.clone() };
+        lent.id_field.take_if(|_| !self.settings.model.has_documents() && is_named("model"));
+        self.provenance.has_encoding_of_model = self.input.encoding.is_none();
+        self.input = self.input.over(&lent);
+        if self.input.lines == Some(true) {
+            return;
+        }
+        self.settings.graph = is_graph;
+        self.settings.directed |= settings.directed && !is_named("directed");
+        self.settings.weighted |= settings.weighted && !is_named("weighted");
+        self.settings.session_gap = self.settings.session_gap.or(settings.session_gap);
+        if lent.field().is_some() || is_graph {
+            let flags = self.input.flags().into_iter().chain(is_graph.then(|| "--graph".into()));
+            let flags = flags.collect::<Vec<_>>().join(" ");
+            tracing::info!("reading as the model read its corpus: {flags}; a flag overrules that, and so does --lines");
+        }
     }
 
     /// Notes the keys that flags have set in the fields themselves.
@@ -72,14 +127,14 @@ impl Config {
 
     /// With a checkpoint's settings in place of all that nobody has chosen. It trained on so many tokens and words.
     pub(crate) fn resuming(&self, stored: &Settings, tokens: u64, words: usize) -> Result<Self> {
-        let today = description::entries(&self.settings_for(tokens, words).as_stored());
-        let stored = description::entries(stored);
+        let today = entries(&self.settings_for(tokens, words).as_stored());
+        let stored = entries(stored);
         let mut config = self.clone();
         if today == stored {
             return Ok(config);
         }
-        let own = description::entries(&self.settings);
-        let defaults = description::entries(&Settings::default());
+        let own = entries(&self.settings);
+        let defaults = entries(&Settings::default());
         let mut values = own.clone();
         for (key, value) in stored {
             let is_default = own[&key] == defaults[&key]
@@ -111,7 +166,7 @@ mod tests {
 
     #[test]
     fn the_order_of_defaults_does_not_depend_on_the_order_of_the_keys() {
-        let inherited = description::entries(&json!({ "window": 3, "epochs": 7 }));
+        let inherited = entries(&json!({ "window": 3, "epochs": 7 }));
         let keys = [("group-by", json!("user")), ("preset", json!("fast")), ("negatives", json!(9))];
         for order in [[0, 1, 2], [1, 0, 2], [2, 1, 0], [1, 2, 0]] {
             let mut config = Config::inheriting(inherited.clone()).unwrap();

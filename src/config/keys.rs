@@ -50,9 +50,11 @@ impl Config {
             .map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
     }
 
-    /// Takes the named keys from `other`, as flags win over a file.
+    /// Takes its input and the named keys from `other`, as flags win over a file.
     #[doc(hidden)]
     pub fn override_with<'a>(&mut self, other: &Self, keys: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        self.input = other.input.over(&self.input);
+        self.follow("group-by")?;
         let values = other.entries()?;
         for key in keys {
             self.set(key, values.get(key).cloned().ok_or_else(|| unknown_key(key, &values))?)?;
@@ -84,7 +86,6 @@ impl Config {
             }
         }
         changed.run.stop = self.run.stop.clone();
-        changed.run.allows_no_pairs = self.run.allows_no_pairs;
         *self = Self { provenance: self.provenance.clone(), ..changed };
         self.check_ranges()
     }
@@ -93,6 +94,14 @@ impl Config {
         serde_json::to_value(self)
             .and_then(serde_json::from_value)
             .map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
+    }
+}
+
+/// Some settings by their config keys.
+pub fn entries(part: &impl serde::Serialize) -> Map<String, Value> {
+    match serde_json::json!(part) {
+        Value::Object(entries) => entries,
+        _ => Map::new(),
     }
 }
 

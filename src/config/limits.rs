@@ -5,8 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::models::Learning;
 use super::{
-    Config, DocumentKind, Method, Objective, PhraseScore, Precision, Settings, Tokenizer, Weighting, WindowKind,
-    WordVectors,
+    Config, DocumentKind, Method, Objective, PhraseScore, Precision, Settings, Weighting, WindowKind, WordVectors,
 };
 use crate::basics::error::{Error, Result};
 
@@ -52,7 +51,7 @@ impl Settings {
         within("walk-length", self.walk_length, 2..=4096)?;
         within("p", self.p, 0.001..=1000.0)?;
         within("q", self.q, 0.001..=1000.0)?;
-        if let Some(Err(error)) = self.token_pattern.as_deref().map(regex::Regex::new) {
+        if let Some(Err(error)) = self.tokens.token_pattern.as_deref().map(regex::Regex::new) {
             let cause = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
             return Err(Error::Setting(format!("token-pattern is not a regular expression: {cause}")));
         }
@@ -73,7 +72,7 @@ impl Config {
         within("dim", self.settings.dim, 1..=2048)?;
         self.settings.check_stored_ranges()?;
         within("checkpoint-every", self.run.checkpoint_every, 0.0..=1e9)?;
-        self.run.encoding.as_deref().map(crate::basics::files::encoding).transpose()?;
+        self.input.encoding.as_deref().map(crate::basics::files::encoding).transpose()?;
         within("the number of devices", self.run.device.entries().len(), 1..=MOST_DEVICES)?;
         within("merge-every", self.run.merge_every, 16..=1_000_000_000_000)?;
         within("threads", self.run.threads, 1..=1024)
@@ -81,7 +80,7 @@ impl Config {
 
     /// Checks that the method can use each choice that was made.
     pub(crate) fn check_combination(&self) -> Result<()> {
-        self.description()?;
+        self.check_reading()?;
         if self.settings.window_kind == WindowKind::Positional {
             within("with position weights, window", self.settings.window, 1..=super::SHORT_REACH)?;
         }
@@ -94,40 +93,39 @@ impl Config {
     }
 
     /// Checks that the settings for tables, graphs and text go together.
-    pub(super) fn check_reading(&self) -> Result<()> {
-        let Self { settings, run, .. } = self;
-        let (has_column, is_grouped) = (run.column.is_some(), run.group_by.is_some());
-        let reads_prose = settings.tokenizer != Tokenizer::Whitespace
-            || settings.token_pattern.is_some()
-            || settings.strip_markup
-            || settings.phrases > 0;
-        let (has_labels, has_fields) = (settings.model.has_labels(), has_column || run.json_field.is_some());
+    pub(crate) fn check_reading(&self) -> Result<()> {
+        let Self { settings, input, run, .. } = self;
+        let (has_column, is_grouped) = (input.field().is_some(), input.group_by.is_some());
+        let reads_prose = settings.tokens.has_tokenizer() || settings.tokens.strip_markup || settings.phrases > 0;
+        let has_labels = settings.model.has_labels();
         let is_no_word = |prefix: &String| prefix.is_empty() || prefix.contains(char::is_whitespace);
         let at_odds = [
             (
-                !has_labels && (run.label.is_some() || run.label_prefix.is_some() || run.label_separator.is_some()),
-                "label, label-prefix and label-separator are for model classifier; give that too",
+                !has_labels && (input.label.is_some() || input.label_prefix.is_some() || input.twin_labels.is_some()),
+                "label, label-prefix and twin-labels are for model classifier; give that too",
             ),
             (has_labels && self.reads_sequences(), "a classifier reads texts; leave out group-by and graph"),
             (
-                run.label.is_some() && !has_fields,
-                "label names a column or a field; name the text's with column or json-field",
+                (input.label.is_some() || input.id_field.is_some()) && !has_column && !settings.graph,
+                "label and id-field name a column or a field; give column or json-field too, for the text's",
             ),
             (
-                run.label_separator.is_some() && run.label.is_none(),
+                input.label_separator.is_some() && input.label.is_none(),
                 "label-separator cuts the cells of label; give that too",
             ),
-            (run.label_separator.as_deref() == Some(""), "label-separator is empty"),
-            (run.label_prefix.as_ref().is_some_and(is_no_word), "label-prefix must be some text without spaces"),
+            (input.label_separator.as_deref() == Some(""), "label-separator is empty"),
+            (input.label_prefix.as_ref().is_some_and(is_no_word), "label-prefix must be some text without spaces"),
             (is_grouped && settings.graph, "a table is either events or edges; leave out group-by or graph"),
+            (is_grouped && !has_column, "group-by makes sequences of items; name theirs with column"),
+            (input.lines == Some(true) && (has_column || settings.graph), "lines have no columns, and are no graph"),
             (
-                run.reading.missing.is_some() && !self.reads_sequences(),
-                "missing is for events and edges; give group-by or graph too",
+                input.missing.is_some() && !self.reads_sequences() && input.label.is_none(),
+                "missing is for events, edges and labels; give group-by, graph or label too",
             ),
             (run.future.is_some() && !is_grouped, "future is a table of events; give group-by too"),
-            (run.order_by.is_some() && !is_grouped, "order-by orders the items of a group; give group-by too"),
+            (input.order_by.is_some() && !is_grouped, "order-by orders the items of a group; give group-by too"),
             (
-                (settings.session_gap.is_some() || run.date_format.is_some()) && run.order_by.is_none(),
+                (settings.session_gap.is_some() || input.date_format.is_some()) && input.order_by.is_none(),
                 "session-gap and date-format are about the column order-by; give that too",
             ),
             (
@@ -135,15 +133,15 @@ impl Config {
                 "directed and weighted are for an edge list; give graph too",
             ),
             (
-                (run.reading.adjacency || run.reading.bipartite.is_some()) && !settings.graph,
+                (input.is_adjacency() || input.bipartite.is_some()) && !settings.graph,
                 "adjacency and bipartite say how a graph is saved; give graph too",
             ),
             (
-                run.reading.adjacency && (has_column || settings.weighted),
+                input.is_adjacency() && (has_column || settings.weighted),
                 "adjacency lists have no columns and no weights; leave out column and weighted",
             ),
             (
-                run.reading.has_dialect() && !has_column && !settings.graph,
+                input.has_dialect() && !has_column && !settings.graph,
                 "separator, header, comment, quoting, skip-lines and ragged are for a table; give column or graph too",
             ),
             (
@@ -155,24 +153,28 @@ impl Config {
                 "an item or a node is a whole cell; leave out tokenizer, token-pattern, strip-markup and phrases",
             ),
             (
-                self.reads_sequences() && (run.id_field.is_some() || self.count_matrix.is_some()),
+                self.reads_sequences() && (input.id_field.is_some() || self.count_matrix.is_some()),
                 "group-by and graph take no id-field or count-matrix; a group's name is its id",
             ),
             (settings.graph && settings.model.has_documents(), "a graph has no documents; choose a model of words"),
             (
-                run.json_field.is_some() && (has_column || settings.graph),
-                "json-field is for JSON Lines, and column and graph are for tables; give only one",
+                input.json_field.is_some() && input.column.is_some(),
+                "json-field and column name the same; give only one",
             ),
             (
-                has_column && settings.documents != DocumentKind::Line,
-                "a table's rows are its documents; leave out documents",
+                has_column && matches!(settings.documents, DocumentKind::Paragraph | DocumentKind::Tagged),
+                "with column or json-field, documents must be line or file; id-field names them",
+            ),
+            (
+                input.id_field.is_some() && settings.documents != DocumentKind::Line,
+                "id-field names rows; leave documents as line",
             ),
         ];
         at_odds.iter().find(|(wrong, _)| *wrong).map_or(Ok(()), |(_, why)| Err(Error::Setting((*why).into())))
     }
 
     fn check_choices(&self) -> Result<()> {
-        let Self { settings, run, .. } = self;
+        let Self { settings, input, run, .. } = self;
         let (model, predicts) = (settings.model, settings.model.predicts());
         let by_documents = matches!(settings.weighting, Some(Weighting::Tfidf | Weighting::TfidfSklearn));
         let trains_targets = model.description().word_vectors != WordVectors::Context;
@@ -208,7 +210,7 @@ impl Config {
             ("distance-weight", settings.distance_weight.is_some() && predicts),
             (
                 "tagged documents or id-field",
-                (settings.documents == DocumentKind::Tagged || run.id_field.is_some()) && !model.has_documents(),
+                (settings.documents == DocumentKind::Tagged || input.id_field.is_some()) && !model.has_documents(),
             ),
             ("eval with hierarchical softmax", !trains_targets && !settings.has_contexts() && !run.eval.is_empty()),
             (
@@ -226,7 +228,7 @@ impl Config {
             return Err(Error::Setting(format!("model {model} cannot use {key}; leave that out, or change the model")));
         }
         let reads_text =
-            self.vocab.is_some() || settings.max_vocab.is_some() || settings.lowercase || settings.phrases > 0;
+            self.vocab.is_some() || settings.max_vocab.is_some() || settings.tokens.lowercase || settings.phrases > 0;
         let at_odds = [
             (
                 uses_targets && !trains_targets,
@@ -255,16 +257,6 @@ impl Config {
             (
                 self.count_matrix.is_some() && !self.corpus.is_empty(),
                 "count-matrix takes the place of a corpus; give only one of them",
-            ),
-            (
-                run.id_field.is_some()
-                    && (run.json_field.is_none() && run.column.is_none() || settings.documents != DocumentKind::Line),
-                "id-field names records of JSON Lines or rows of a table; give json-field too, or column, and leave documents as line",
-            ),
-            (
-                run.json_field.is_some()
-                    && matches!(settings.documents, DocumentKind::Paragraph | DocumentKind::Tagged),
-                "with json-field, documents must be line or file; id-field names them",
             ),
         ];
         at_odds.iter().find(|(wrong, _)| *wrong).map_or(Ok(()), |(_, why)| Err(Error::Setting((*why).into())))

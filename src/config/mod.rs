@@ -2,10 +2,10 @@
 
 mod choices;
 mod defaults;
-pub mod description;
 pub mod fasttext;
 mod file;
 mod gap;
+mod input;
 mod keys;
 mod labels;
 mod limits;
@@ -13,12 +13,12 @@ pub mod models;
 mod outputs;
 mod precision;
 mod presets;
-mod reading;
 mod recommending;
 mod resolved;
 mod shape;
 mod shared_negatives;
 mod small_corpus;
+mod tokens;
 mod values;
 
 use std::path::PathBuf;
@@ -30,17 +30,18 @@ use serde::{Deserialize, Serialize};
 use crate::basics::error::{Error, Result};
 pub use crate::basics::stop::Stop;
 pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
-pub use description::{Description, ReadingPart};
 pub use gap::Gap;
+pub use input::{Header, Input, Quoting, Separator, TwinLabels};
+pub use keys::entries;
 pub use labels::LABEL_PREFIX;
 pub use limits::{BATCH_SIZES, MOST_DEVICES, SHARED_NEGATIVES};
 pub use models::Method;
 pub use precision::{Precision, Storage};
 pub use presets::Preset;
-pub use reading::{Header, Quoting, ReadingOptions, Separator};
 pub use recommending::{Pairing, Rule};
 pub use resolved::{BatchSize, LONGEST_LINE, Resolved, SHORT_REACH};
 pub use shape::{Shape, Side};
+pub use tokens::Tokenising;
 pub use values::{Device, InstructionSet, PhraseScore, Size, Tokenizer, WindowKind};
 
 /// A whole training job. Start from [`Config::default`] or [`Config::load`].
@@ -75,6 +76,11 @@ pub struct Config {
     /// Start from a named bundle of settings; flags and config keys win over it
     #[arg(long, value_enum, ignore_case = true, value_name = "NAME")]
     pub(crate) preset: Option<Preset>,
+
+    /// Where in the files the records are.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub input: Input,
 
     /// What defines the result.
     #[command(flatten)]
@@ -145,21 +151,10 @@ pub struct Settings {
     #[arg(long, value_name = "N", default_value = "5")]
     pub epochs: u32,
 
-    /// How a line is split into tokens
-    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
-    pub tokenizer: Tokenizer,
-
-    /// Take the matches of this regular expression as tokens; a tokenizer, if one is named, splits the text between them
-    #[arg(long, value_name = "REGEX")]
-    pub token_pattern: Option<String>,
-
-    /// Leave out HTML and XML tags, such as WikiExtractor's, and wiki templates
-    #[arg(long, switch = ())]
-    pub strip_markup: bool,
-
-    /// Put every token in lower case
-    #[arg(long, switch = ())]
-    pub lowercase: bool,
+    /// How a line is split into tokens.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub tokens: Tokenising,
 
     /// Passes that join collocations, as in new_york; each pass can double their length, 0 to 4
     #[arg(long, value_name = "PASSES", default_value = "0")]
@@ -174,7 +169,7 @@ pub struct Settings {
     pub phrase_threshold: Option<f64>,
 
     /// Join no phrase across punctuation
-    #[arg(long, switch = ())]
+    #[arg(long, switch = (), default_value = "false")]
     pub phrase_breaks: bool,
 
     /// Words that a phrase may span, but not start or end on: english, or a list such as de,la
@@ -270,15 +265,15 @@ pub struct Settings {
     pub hold_out: f64,
 
     /// Read an edge list, and train on random walks; this brings defaults that suit graphs
-    #[arg(long, switch = (), help_heading = SEQUENCES)]
+    #[arg(long, switch = (), default_value = "false", help_heading = SEQUENCES)]
     pub graph: bool,
 
     /// Walk each edge only from its first node to its second
-    #[arg(long, switch = (), help_heading = SEQUENCES)]
+    #[arg(long, switch = (), default_value = "false", help_heading = SEQUENCES)]
     pub directed: bool,
 
     /// Choose edges in proportion to their third column
-    #[arg(long, switch = (), help_heading = SEQUENCES)]
+    #[arg(long, switch = (), default_value = "false", help_heading = SEQUENCES)]
     pub weighted: bool,
 
     /// Walks from each node
@@ -306,13 +301,12 @@ pub struct Settings {
     pub min_label_count: u64,
 }
 
-const TABLES: &str = "Tables";
-const LABELS: &str = "Classifiers; --model classifier brings defaults of its own, which --print-config shows";
+/// The heading of the flags for labelled texts.
+pub const LABELS: &str = "Classifiers; --model classifier brings defaults of its own, which --print-config shows";
 /// The heading of the flags that have no bearing on text.
-#[doc(hidden)]
 pub const SEQUENCES: &str = "Events and graphs";
 
-/// How a job runs. Of these, a model file stores only those that say how its corpus was read.
+/// How a job runs. A model file stores none of this.
 #[derive(Args, Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[command(next_help_heading = "How to run")]
 #[serde(default, rename_all = "kebab-case")]
@@ -331,7 +325,7 @@ pub struct RunOptions {
     pub threads: Option<usize>,
 
     /// On the CPU, give the same bytes in every run and at any thread count, as a GPU always does; it is slower
-    #[arg(long, switch = ())]
+    #[arg(long, switch = (), default_value = "false")]
     pub reproducible: bool,
 
     /// The CPU's vector instructions
@@ -350,51 +344,6 @@ pub struct RunOptions {
     #[arg(long, value_name = "FOLDER")]
     pub temp_dir: Option<PathBuf>,
 
-    /// The corpus's encoding, such as windows-1252 [default: UTF-8, or what a byte order mark says]
-    #[arg(long, value_name = "NAME")]
-    pub encoding: Option<String>,
-
-    /// Read JSON Lines, and take the text from this field
-    #[arg(long, value_name = "NAME")]
-    pub json_field: Option<String>,
-
-    /// Take each document's id from this field of JSON Lines, or this column
-    #[arg(long, value_name = "NAME")]
-    pub id_field: Option<String>,
-
-    /// Read CSV, TSV or Parquet, and take the text or the item from the column with this name or number; for a graph, SOURCE,TARGET[,WEIGHT]
-    #[arg(long, value_name = "NAME", help_heading = TABLES)]
-    pub column: Option<String>,
-
-    /// How tables and graphs are laid out.
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub reading: ReadingOptions,
-
-    /// The column with the user, basket or playlist, whose items form a sequence; this brings defaults that suit items
-    #[arg(long, value_name = "NAME", help_heading = SEQUENCES)]
-    pub group_by: Option<String>,
-
-    /// Order each sequence by this column of numbers or dates [default: the order of the rows]
-    #[arg(long, value_name = "NAME", help_heading = SEQUENCES)]
-    pub order_by: Option<String>,
-
-    /// How order-by spells its dates, such as '%d/%m/%Y %H:%M' [default: the year first, or the month by name]
-    #[arg(long, value_name = "FORMAT", help_heading = SEQUENCES)]
-    pub date_format: Option<String>,
-
-    /// Take each text's label from this column, or this field of JSON Lines
-    #[arg(long, value_name = "NAME", help_heading = LABELS)]
-    pub label: Option<String>,
-
-    /// What stands between several labels in one cell, such as '|'
-    #[arg(long, value_name = "TEXT", help_heading = LABELS)]
-    pub label_separator: Option<String>,
-
-    /// What the labels among a line's words start with [default: __label__]
-    #[arg(long, value_name = "TEXT", help_heading = LABELS)]
-    pub label_prefix: Option<String>,
-
     /// Keep the tokenised corpus in this file, and reuse it while it is up to date
     #[arg(long, value_name = "FILE")]
     pub cache: Option<PathBuf>,
@@ -404,7 +353,7 @@ pub struct RunOptions {
     pub checkpoint_every: f64,
 
     /// Continue from the checkpoint, or start if there is none
-    #[arg(long, switch = ())]
+    #[arg(long, switch = (), default_value = "false")]
     pub resume: bool,
 
     /// Write a line of JSON for each epoch to this file
@@ -424,12 +373,6 @@ pub struct RunOptions {
     #[arg(skip)]
     #[serde(skip)]
     pub stop: Stop,
-
-    /// Save the starting vectors if there is nothing to train on, as gensim does.
-    #[doc(hidden)]
-    #[arg(skip)]
-    #[serde(skip)]
-    pub allows_no_pairs: bool,
 }
 
 /// `--flag` alone means true, and `--flag=false` overrides a config.
@@ -440,11 +383,7 @@ trait Switch {
 impl Switch for clap::Arg {
     fn switch(self, (): ()) -> Self {
         let optional = self.action(ArgAction::Set).num_args(0..=1).require_equals(true).value_name("BOOL");
-        optional
-            .default_value("false")
-            .default_missing_value("true")
-            .hide_possible_values(true)
-            .hide_default_value(true)
+        optional.default_missing_value("true").hide_possible_values(true).hide_default_value(true)
     }
 }
 
@@ -467,10 +406,32 @@ impl Default for RunOptions {
     }
 }
 
+impl Settings {
+    /// The keys that make a vocabulary of text.
+    pub const WORD_KEYS: [&str; 11] = [
+        "tokenizer",
+        "token-pattern",
+        "strip-markup",
+        "lowercase",
+        "phrases",
+        "phrase-score",
+        "phrase-threshold",
+        "phrase-breaks",
+        "connectors",
+        "min-count",
+        "max-vocab",
+    ];
+
+    /// Whether punctuation leaves a token until phrases are joined.
+    pub(crate) fn marks_breaks(&self) -> bool {
+        self.phrase_breaks && self.phrases > 0
+    }
+}
+
 impl Config {
     /// Whether the corpus is events or edges, and not text.
     pub fn reads_sequences(&self) -> bool {
-        self.settings.graph || self.run.group_by.is_some()
+        self.settings.graph || self.input.group_by.is_some()
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) const EPOCHS_OF_FAST: u32 = 2;
 pub(super) const EPOCHS_OF_BEST: u32 = 5;
 
 /// The defaults of labelled texts, of graphs, of items, and of CBOW with subwords.
-pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static str, Value)> {
+pub(super) fn for_data(Config { settings, input, .. }: &Config) -> Vec<(&'static str, Value)> {
     if settings.model.has_labels() {
         labels::defaults()
     } else if settings.graph {
@@ -28,7 +28,7 @@ pub(super) fn for_data(Config { settings, run, .. }: &Config) -> Vec<(&'static s
             ("epochs", json!(1)),
             ("word-vectors", word_vectors),
         ]
-    } else if run.group_by.is_some() {
+    } else if input.group_by.is_some() {
         vec![("sample", json!(0)), ("window", json!(20)), ("epochs", json!(10)), ("noise-exponent", json!(0.3))]
     } else if settings.model == Method::Cbow && settings.hashing().is_some() {
         // The mean of a hundred narrow rows is so near zero that a short run would hardly leave its start.
@@ -122,7 +122,7 @@ impl Bundle {
             Preset::Fast if config.reads_sequences() => Self::FastForItems,
             Preset::Fast if config.takes_cbow() => Self::FastCbow,
             Preset::Fast => Self::Fast,
-            Preset::Best if config.run.group_by.is_some() => Self::BestForItems,
+            Preset::Best if config.input.group_by.is_some() => Self::BestForItems,
             Preset::Best if !config.settings.graph && config.takes_cbow() => Self::BestCbow,
             Preset::Best => Self::Best,
         })

@@ -207,6 +207,32 @@ impl Resolved {
 mod tests {
     use super::*;
 
+    /// A stored file leaves these to its model, and must go on meaning the same.
+    #[test]
+    fn a_setting_that_is_null_has_the_value_that_it_always_had() {
+        for (model, expected) in [
+            ("skipgram", "0.0001 0.05 16 count flat"),
+            ("cbow", "0.0001 0.05 16 count flat"),
+            ("pv-dbow", "0.0001 0.05 16 count flat"),
+            ("pv-dm", "0.0001 0.05 16 count flat"),
+            ("sent2vec", "0.0001 0.2 16 count flat"),
+            ("glove", "0 0.05 16 count harmonic"),
+            ("svd", "0.0001 0.05 16 ppmi linear"),
+            ("lsa", "0 0.05 16 tfidf flat"),
+            ("ppmi", "0 0.05 16 ppmi flat"),
+            ("cooccurrence", "0 0.05 16 count flat"),
+            ("term-document", "0 0.05 16 tfidf flat"),
+        ] {
+            let Resolved { sample, rate, shared_negatives, weighting, distance_weight, .. } =
+                Settings { model: model.parse().unwrap(), ..Settings::default() }.resolve();
+            assert_eq!(
+                format!("{sample} {rate} {shared_negatives} {weighting} {distance_weight}"),
+                expected,
+                "{model}"
+            );
+        }
+    }
+
     #[test]
     fn only_sent2vec_has_a_default_rate_that_follows_the_length_of_the_run() {
         let rates = |model| {

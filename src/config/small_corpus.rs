@@ -145,7 +145,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::config::description::entries;
+    use crate::config::entries;
 
     fn chosen(tokens: u64, keys: Value) -> (f64, f64) {
         let mut config = Config::default();

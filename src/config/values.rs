@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{
     DistanceWeight, DocumentKind, Gap, Header, Method, Objective, Precision, Preset, Quoting, Separator, Subwords,
-    Weighting, WordVectors,
+    TwinLabels, Weighting, WordVectors,
 };
 use crate::basics::error::Error;
 use crate::basics::simd;
@@ -65,15 +65,16 @@ macro_rules! choices {
     )*};
 }
 
-choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind, Header, Quoting);
+choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind, Header, Quoting, TwinLabels);
 choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight, WordVectors, Preset);
 stored_as_text!(Size, Subwords, Gap, Separator);
 
 /// How a line is split into tokens.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, ValueEnum)]
 #[non_exhaustive]
 pub enum Tokenizer {
     /// Runs of bytes between ASCII white space
+    #[default]
     Whitespace,
     /// Unicode words in NFC, without punctuation: for raw prose
     Words,

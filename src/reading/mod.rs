@@ -2,7 +2,9 @@
 
 pub mod corpus;
 pub mod counts;
+mod faults;
 pub mod sampling;
 pub mod sequences;
+pub mod source;
 pub mod table;
 pub mod text;

@@ -88,6 +88,6 @@ fn stored_settings_must_be_within_their_ranges() {
 fn an_empty_collection_has_no_document_to_be_like() {
     let empty = || firth::Vectors::new([""; 0], 2, Vec::new()).unwrap();
     let collection = firth::Collection::by_vectors(firth::Embedder::centroids(empty()), empty());
-    let failure = collection.search(firth::Query::Like(b"1"), 3).unwrap_err();
+    let failure = collection.find(&[firth::Query::Like(b"1")], 3, &firth::Device::Cpu).unwrap_err();
     assert!(failure.to_string().contains("there are none"));
 }

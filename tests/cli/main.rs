@@ -29,6 +29,7 @@ mod queries;
 #[cfg(all(unix, feature = "mpi"))]
 mod ranks;
 mod raw_text;
+mod records;
 mod repeats;
 mod replicas;
 mod resuming;

@@ -19,6 +19,24 @@ fn stored_files_of_every_format_version_open_whole() {
     }
 }
 
+/// A file lacks the keys that came after it, so their defaults must go on meaning what it did.
+#[test]
+fn a_setting_that_a_stored_file_lacks_has_the_value_that_it_had_then() {
+    let model = Model::open(format!("{}/tests/data/v1-f32.firth", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let settings = serde_json::json!(model.settings());
+    let expected = serde_json::json!({
+        "offsets": 0.0, "row-rates": 0.0, "start-width": 1.0, "word-vectors": null, "final-rate": 0.0,
+        "token-pattern": null, "strip-markup": false, "phrase-breaks": false, "connectors": null, "session-gap": null,
+        "hold-out": 0.0, "graph": false, "directed": false, "weighted": false, "walks": 10, "walk-length": 80, "p": 1.0,
+        "q": 1.0, "word-ngrams": 1, "min-label-count": 1,
+        "model": "skipgram", "objective": "negative-sampling", "subwords": "none", "documents": "line",
+        "window-kind": "dynamic", "noise-exponent": 0.75, "tokenizer": "whitespace", "lowercase": false, "phrases": 0,
+    });
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(settings[key], *value, "{key}");
+    }
+}
+
 #[test]
 fn stored_quantised_models_give_the_same_vectors() {
     for name in ["v2-int8", "v2-pq"] {
@@ -50,7 +68,7 @@ fn stored_classifiers_give_the_same_labels() {
         let model = Model::open(&path).unwrap();
         model.verify().unwrap();
         assert_eq!(model.format_version(), 3);
-        let classifier = firth::classify::Classifier::open(&path).unwrap();
+        let classifier = firth::Classifier::open(&path).unwrap();
         for (text, label) in [("Green tea", "drink"), ("ripe pears", "fruit"), ("rye bread", "grain")] {
             let first = classifier.predict(text, &Default::default())[0];
             assert!(classifier.label(first.position) == label.as_bytes() && first.probability > 0.8, "{name}: {text}");
@@ -66,7 +84,7 @@ fn a_stored_distilled_model_keeps_its_teacher_and_its_weighted_mean() {
     let teacher = model.training().teacher.as_ref().unwrap();
     assert_eq!((&teacher.encoder[..], &teacher.mode[..], teacher.layer), ("bert", "words", Some(1)));
     let (vectors, expected) = (Vectors::open(stored("firth")).unwrap(), Vectors::open(stored("txt")).unwrap());
-    assert_eq!((vectors.len(), vectors.usual_mean()), (3, firth::vectors::Mean::Weighted));
+    assert_eq!((vectors.len(), vectors.usual_mean()), (3, firth::Mean::Weighted));
     assert_eq!(vectors.to_vec().unwrap(), expected.to_vec().unwrap());
 }
 

@@ -50,3 +50,22 @@ fn a_wrong_grid_is_refused_before_any_run() {
     }
     desk("seed = [1]").fails("train --config grid/s.toml", 2, "firth sweep");
 }
+
+#[test]
+fn a_finished_run_is_found_by_its_stored_settings_and_corpus_whatever_digest_its_name_has() {
+    let desk = desk("window = [1, 2]");
+    let trained = || desk.run("sweep grid/s.toml").1.matches("training on").count();
+    assert_eq!(trained(), 2);
+    for model in std::fs::read_dir(desk.path("grid/runs")).unwrap().map(|entry| entry.unwrap().path()) {
+        if let Some((start, _)) = model.to_str().unwrap().strip_suffix(".firth").and_then(|name| name.rsplit_once('-'))
+        {
+            std::fs::rename(&model, format!("{start}-0123abcd.firth")).unwrap();
+        }
+    }
+    desk.write("corpus.txt", desk.read("corpus.txt"));
+    assert_eq!(trained(), 0);
+    desk.write("base.toml", desk.text("base.toml") + "negatives = 3\n");
+    assert_eq!(trained(), 2);
+    desk.write("corpus.txt", desk.text("corpus.txt") + "one more line\n");
+    assert_eq!(trained(), 2);
+}

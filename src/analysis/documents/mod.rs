@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::basics::error::{Error, Result};
 use crate::config::models::{Learning, Reads};
-use crate::config::{Config, Method, Settings};
+use crate::config::{Config, Method, Settings, Tokenising};
 use crate::embeddings::encoders::Encoder;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::weights::WordWeights;
@@ -84,7 +84,7 @@ impl Embedder {
 
     fn new(words: Vectors, inference: Inference) -> Self {
         let settings = words.model.as_ref().map(Model::settings).filter(|settings| settings.connectors.is_some());
-        Self { connectors: settings.map(|settings| Connectors::of(&settings.phrasing())), words, inference }
+        Self { connectors: settings.map(Connectors::of), words, inference }
     }
 
     /// Sets Doc2Vec's passes over a text, and its rate at the start. Both default to those of training.
@@ -96,19 +96,9 @@ impl Embedder {
         }
     }
 
-    /// Sets Doc2Vec's rate at the end of its passes over a text. It defaults to that of training.
-    pub fn set_final_rate(&mut self, rate: f64) -> Result<()> {
-        match &mut self.inference {
-            Inference::Paragraph(paragraphs) => paragraphs.set_final_rate(rate),
-            _ => Err(Error::Setting("only the Doc2Vec models infer with a rate".into())),
-        }
-    }
-
-    /// Also applies the `tokenizer` and `lowercase` of these settings to texts, since a vector file does not say its own.
-    pub fn spell_as(&mut self, settings: &crate::config::Settings) {
-        let mut settings = settings.clone();
-        self.words.spelling.impose(&mut settings);
-        self.words.spelling = Spelling::of(&settings);
+    /// Also applies these rules to texts, since a vector file does not say its own.
+    pub fn spell_as(&mut self, rules: &Tokenising) {
+        self.words.spelling = Spelling::new(&self.words.spelling.rules.over(rules));
     }
 
     /// The vector of a text, tokenised as the model's corpus was.
@@ -147,7 +137,7 @@ impl Embedder {
     pub fn documents(&self, config: &Config) -> Result<Vectors> {
         self.words.check_dense()?;
         let mut config = config.clone();
-        self.words.spelling.impose(&mut config.settings);
+        config.settings.tokens = self.words.spelling.rules.over(&config.settings.tokens);
         let corpus = read_documents(&mut config)?;
         let tokens = corpus.tokens();
         let document = |stretches: &Vec<std::ops::Range<usize>>| {
@@ -221,14 +211,13 @@ impl Encoder {
 /// Reads a corpus with its documents and every word.
 fn read_documents(config: &mut Config) -> Result<Corpus> {
     // Only the settings for reading count, and those for training might not suit this model.
-    let mut settings = Settings {
+    config.settings = Settings {
         model: Method::TermDocument,
         documents: config.settings.documents,
+        tokens: config.settings.tokens.clone(),
         min_count: 1,
         ..Settings::default()
     };
-    Spelling::of(&config.settings).impose(&mut settings);
-    config.settings = settings;
     config.preset = None;
     config.check_combination()?;
     let corpus = Corpus::read(config)?;

@@ -45,12 +45,6 @@ impl Paragraphs {
         Ok(())
     }
 
-    pub fn set_final_rate(&mut self, final_rate: f64) -> Result<()> {
-        Settings { final_rate, ..Settings::default() }.check_stored_ranges()?;
-        self.settings.final_rate = final_rate;
-        Ok(())
-    }
-
     /// Every draw is keyed by the tokens, so the same text always gets the same vector.
     pub fn infer(&self, words: &Vectors, lines: &[Vec<u32>]) -> Vec<f32> {
         let vector = self.train(words, lines, &self.subsampler);

@@ -4,9 +4,10 @@ use rayon::prelude::*;
 
 use super::{Embedder, read_documents};
 use crate::basics::error::{Error, Result, quote};
+use crate::basics::files::Cell;
 use crate::basics::words::Words;
 use crate::config::{Config, Device, Weighting};
-use crate::embeddings::vectors::{Best, Finder, Hit, Neighbour, Probe, Search, Vectors, best, inverse_root};
+use crate::embeddings::vectors::{Best, Finder, Hit, Probe, Search, Vectors, best, inverse_root};
 use crate::reading::counts::{self, Counts, Sparse, term_weight};
 use crate::reading::text::Spelling;
 
@@ -71,11 +72,9 @@ impl Collection {
         self.ids().get(position)
     }
 
-    /// The ids of the `top` documents, best first.
-    pub fn search(&self, query: Query, top: usize) -> Result<Vec<Neighbour>> {
-        let hits = self.find(&[query], top, &Device::Cpu)?.remove(0);
-        let hits = hits.ok_or_else(|| Error::Data("the query has no word that is known and has any weight".into()))?;
-        Ok(hits.iter().map(|hit| Neighbour { word: self.ids().text(hit.position), score: hit.score }).collect())
+    /// The same, in the type that it was read in.
+    pub fn id_as_cell(&self, position: usize) -> Cell<'_> {
+        self.ids().cell(position)
     }
 
     /// The `top` documents for each of some queries. One that has no known word gets `None`. Only vectors use a GPU.

@@ -39,8 +39,6 @@ const BASELINES: [Rule; 3] = [
 
 /// A question whose words are known. Each word is its place among the set's known words.
 struct Question {
-    /// Its place in the whole set.
-    item: usize,
     section: usize,
     given: [usize; 3],
     answers: Vec<usize>,
@@ -55,8 +53,6 @@ struct Best {
 
 pub struct Scores {
     pub whole: Subscore,
-    /// For each question that was asked, 1 if right and 0 if wrong.
-    pub outcomes: Vec<Option<f64>>,
     pub sections: Vec<Subscore>,
     pub baselines: Vec<Subscore>,
 }
@@ -79,17 +75,14 @@ pub fn score(vectors: &Vectors, sections: &[Section], candidates: &[usize], prot
     let (own_marks, baseline_marks) = (&marks[0], &marks[1..]);
 
     let total = sections.iter().map(|(_, questions)| questions.len()).sum();
-    let mut outcomes = vec![None; total];
     let mut marks_by_section = vec![Vec::new(); sections.len()];
     for (question, &is_right) in exam.questions.iter().zip(own_marks) {
-        outcomes[question.item] = Some(f64::from(is_right));
         marks_by_section[question.section].push(is_right);
     }
     let named_sections = sections.iter().zip(&marks_by_section).filter(|((name, _), _)| !name.is_empty());
     let baselines = rules[1..].iter().zip(baseline_marks);
     Scores {
         whole: statistics::accuracy("", own_marks, total),
-        outcomes,
         sections: named_sections.map(|((name, all), marks)| statistics::accuracy(name, marks, all.len())).collect(),
         baselines: baselines.map(|(rule, marks)| statistics::accuracy(rule.name, marks, total)).collect(),
     }
@@ -104,16 +97,14 @@ impl Exam {
         let place = |word: &String| words.binary_search(&word.as_str()).ok();
 
         let mut questions = Vec::new();
-        let mut item = 0;
         for (section, (_, own_questions)) in sections.iter().enumerate() {
             for words in own_questions {
                 let answers: Vec<usize> = words[3..].iter().filter_map(place).collect();
                 if let [Some(a), Some(a_star), Some(b)] = [&words[0], &words[1], &words[2]].map(place)
                     && !answers.is_empty()
                 {
-                    questions.push(Question { item, section, given: [a, a_star, b], answers });
+                    questions.push(Question { section, given: [a, a_star, b], answers });
                 }
-                item += 1;
             }
         }
         Self { spellings, questions }

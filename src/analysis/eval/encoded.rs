@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Benchmark, Evaluation, Items, Kind, Protocol, Scored, Subscore, pairs};
+use super::{Benchmark, Evaluation, Items, Kind, Protocol, Subscore, pairs};
 use crate::basics::error::{Error, Result};
 use crate::embeddings::encoders::{Encoder, Passage};
 use crate::embeddings::vectors::{Vectors, unit};
@@ -43,7 +43,8 @@ impl Benchmark {
         };
 
         let passages: &[Passage] = contexts.as_flattened();
-        let scored = by_rows(rated, &encoder.in_context(passages)?, |pair| alone.outcomes[pair].is_some());
+        let is_common = |word: &String| protocol.within.as_ref().is_none_or(|common| common.has(word));
+        let scored = by_rows(rated, &encoder.in_context(passages)?, |pair| rated[pair].0.iter().all(is_common));
         let Evaluation { score, interval, used, total, .. } = alone;
         let alternatives = vec![Subscore { name: "words alone".into(), score, interval, used, total }];
         Ok(Evaluation { alternatives, ..self.evaluation(Kind::Similarity, 0, scored) })
@@ -63,7 +64,7 @@ impl Benchmark {
 }
 
 /// `rows` has the two vectors of each pair in turn. A pair with a zero vector is left out.
-fn by_rows(rated: &[([String; 2], f64)], rows: &[Vec<f32>], is_asked: impl Fn(usize) -> bool) -> Scored {
+fn by_rows(rated: &[([String; 2], f64)], rows: &[Vec<f32>], is_asked: impl Fn(usize) -> bool) -> Subscore {
     pairs::agreement("", rated, |pair, side| {
         let row = &rows[2 * pair + side];
         (is_asked(pair) && row.iter().any(|&value| value != 0.0)).then(|| unit(row.clone()))

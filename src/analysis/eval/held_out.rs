@@ -5,19 +5,17 @@ use std::path::Path;
 use super::labelled::LabelledTexts;
 use super::next_items::NextItems;
 use super::overlap::Origin;
-use super::{Benchmark, Evaluation, Item, Items, Kind, Subscore, statistics};
+use super::{Benchmark, Evaluation, Items, Kind, Subscore, statistics};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::random::{Key, Purpose, below};
 use crate::basics::simd::dot;
-use crate::config::description::{Content, Edges};
-use crate::config::{Config, Description, RunOptions};
+use crate::config::Config;
 use crate::embeddings::vectors::Vectors;
 use crate::reading::corpus::seen;
 use crate::reading::sequences::Names;
 use crate::reading::sequences::graph::EdgeList;
-use crate::reading::text::Source;
-use crate::reading::text::records::Records;
+use crate::reading::source::Source;
 
 const MOST_LINKS: usize = 200_000;
 /// Tries for each pair that is no edge. A graph so dense that they fail has fewer such pairs.
@@ -42,8 +40,7 @@ impl Benchmark {
             let path = path.as_ref().display();
             tracing::warn!("{path} is trained on too, so its score will be too high; for a fair one, set hold-out");
         }
-        let mut config = config.clone();
-        config.corpus = vec![path.as_ref().to_owned()];
+        let mut config = config.with_corpus(path.as_ref());
         config.settings.hold_out = 0.0;
         Self::held_out(&config)
     }
@@ -51,43 +48,41 @@ impl Benchmark {
     /// What `hold-out` keeps back from the events, edges or labelled texts of `config.corpus`. With a share of 0, all of them.
     pub fn held_out(config: &Config) -> Result<Self> {
         config.check_ranges()?;
-        let (description, run) = (config.description()?, &config.run);
-        let sources = Source::list_to_read(&config.corpus)?;
-        let items = run.thread_pool()?.install(|| match &description.content {
-            Content::Graph(graph) => Links::read(&sources, &graph.edges, &description, run).map(Items::Links),
-            Content::Events(events) => NextItems::held_out(&sources, events, &description, run).map(Items::NextItems),
-            Content::Text(_) | Content::Column(_) => {
-                let refusal = || Error::Setting("only events and edges are held out; give group-by or graph".into());
-                let labelling = description.labelling.as_ref().ok_or_else(refusal)?;
-                let records = Records { description: &description, labelling, id_field: None, stop: &run.stop };
-                LabelledTexts::read(&sources, &records).map(Items::Labelled)
+        let sources = Source::to_read(config)?;
+        let items = config.run.thread_pool()?.install(|| {
+            if config.settings.graph {
+                Links::read(config, &sources).map(Items::Links)
+            } else if config.reads_sequences() {
+                NextItems::held_out(config, &sources).map(Items::NextItems)
+            } else if config.settings.model.has_labels() {
+                LabelledTexts::read(config, &sources).map(Items::Labelled)
+            } else {
+                Err(Error::Setting("only events and edges are held out; give group-by or graph".into()))
             }
         })?;
-        Ok(Self { path: config.corpus[0].clone(), items })
+        let path = config.corpus.first().map_or(sources[0].name(), Path::new).to_owned();
+        Ok(Self { path, items })
     }
 
-    /// The events in `path`, as what the users of `config.corpus` took after their histories there.
-    pub fn future(path: impl AsRef<Path>, config: &Config) -> Result<Self> {
+    /// The events in the corpus of `later`, as what the users of `config` took after their histories there.
+    pub fn future(later: &Config, config: &Config) -> Result<Self> {
         config.check_ranges()?;
-        let (path, description) = (path.as_ref().to_owned(), config.description()?);
-        let Content::Events(events) = &description.content else {
+        if config.input.group_by.is_none() {
             return Err(Error::Setting("future is a table of events; give column and group-by too".into()));
-        };
-        if config.corpus.iter().any(|own| files::same(own, &path)) {
+        }
+        if let Some(path) = later.corpus.iter().find(|path| config.corpus.iter().any(|own| files::same(own, path))) {
             return Err(Error::Setting(format!("{} cannot be both the past and the future", path.display())));
         }
-        let (past, future) =
-            (Source::list_to_read(&config.corpus)?, Source::list_to_read(std::slice::from_ref(&path))?);
-        let read = || NextItems::future(&past, &future, events, &description, &config.run);
-        Ok(Self { items: Items::NextItems(config.run.thread_pool()?.install(read)?), path })
+        let path = later.corpus.first().cloned().unwrap_or("the frame".into());
+        let items = config.run.thread_pool()?.install(|| NextItems::future(later, config))?;
+        Ok(Self { items: Items::NextItems(items), path })
     }
 }
 
 impl Links {
-    fn read(sources: &[Source], layout: &Edges, description: &Description, run: &RunOptions) -> Result<Self> {
-        let list = EdgeList::read(sources, layout, description, &run.stop)?;
-        let is_asked =
-            if layout.hold_out > 0.0 { list.held_out(layout.hold_out) } else { vec![true; list.edges.len()] };
+    fn read(config: &Config, sources: &[Source]) -> Result<Self> {
+        let (list, share) = (EdgeList::read(config, sources)?, config.settings.hold_out);
+        let is_asked = if share > 0.0 { list.held_out(share) } else { vec![true; list.edges.len()] };
         let asked = list.edges.iter().zip(is_asked).filter(|(edge, is_asked)| *is_asked && edge.from != edge.to);
         let asked: Vec<[u32; 2]> = asked.map(|(edge, _)| [edge.from, edge.to]).collect();
         let mut edges: Vec<[u32; 2]> = asked.iter().copied().step_by(asked.len().div_ceil(MOST_LINKS).max(1)).collect();
@@ -108,18 +103,14 @@ impl Links {
             names: names.words.iter().map(<[u8]>::to_vec).collect(),
             edges,
             others,
-            origin: Origin::of_edges(layout, list.names),
+            origin: Origin::new(config, list.names, None),
         })
     }
 
-    pub fn items(&self) -> Vec<Item> {
-        self.edges.iter().map(|edge| Item::of_names(&self.names, edge)).collect()
-    }
-
     pub fn evaluate(&self, set: &Benchmark, vectors: &Vectors) -> Evaluation {
-        let positions: Vec<Option<usize>> = self.names.iter().map(|name| vectors.position(name)).collect();
+        let positions: Vec<Option<usize>> = self.names.iter().map(|name| vectors.position_of_id(name)).collect();
         // An edge's outcome is the share of the other pairs that score below it, and the AUC is their mean.
-        let auc = |name: &str, score: &dyn Fn(usize, usize) -> f64| -> (Subscore, Vec<Option<f64>>) {
+        let auc = |name: &str, score: &dyn Fn(usize, usize) -> f64| -> Subscore {
             let score = |&[a, b]: &[u32; 2]| Some(score(positions[a as usize]?, positions[b as usize]?));
             let mut others: Vec<f64> = self.others.iter().filter_map(score).collect();
             others.sort_by(f64::total_cmp);
@@ -128,13 +119,10 @@ impl Links {
                     (others.partition_point(|&other| other < own), others.partition_point(|&other| other <= own));
                 (below + up_to) as f64 / (2 * others.len()) as f64
             };
-            let outcomes: Vec<Option<f64>> = self.edges.iter().map(|edge| score(edge).map(beaten)).collect();
-            (
-                statistics::mean(name, &outcomes.iter().flatten().copied().collect::<Vec<_>>(), self.edges.len()),
-                outcomes,
-            )
+            let outcomes: Vec<f64> = self.edges.iter().filter_map(score).map(beaten).collect();
+            statistics::mean(name, &outcomes, self.edges.len())
         };
-        let baseline = auc("popularity", &|a, b| vectors.popularity(a) * vectors.popularity(b)).0;
+        let baseline = auc("popularity", &|a, b| vectors.popularity(a) * vectors.popularity(b));
         let scored =
             set.evaluation(Kind::Links, vectors.len(), auc("", &|a, b| dot(&vectors.unit(a), &vectors.unit(b)).into()));
         let alternatives = vectors.counts().map(|_| baseline).into_iter().collect();

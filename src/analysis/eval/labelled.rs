@@ -5,18 +5,24 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Benchmark, Evaluation, Item, Items, Kind, Protocol, Subscore, statistics};
+use super::{Benchmark, Evaluation, Items, Kind, Protocol, Subscore, statistics};
 use crate::basics::error::{Error, Result, quote};
+use crate::config::Config;
 use crate::embeddings::vectors::{Choice, Classifier};
-use crate::reading::text::Source;
-use crate::reading::text::records::{Record, Records};
+use crate::reading::source::Source;
+use crate::reading::text::labelled::{self, Labelled};
+use crate::reading::text::labels;
 
 /// Texts whose predictions are held at once.
 const TEXTS_AT_ONCE: usize = 1 << 14;
 const MOST_CONFUSIONS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct LabelledTexts(Arc<Vec<Record>>);
+pub struct LabelledTexts {
+    texts: Arc<Vec<Labelled>>,
+    /// Whether a label must be spelt just as the model spells it.
+    are_exact: bool,
+}
 
 /// What a classifier got right and wrong.
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +38,7 @@ pub struct LabelScores {
     pub confusions: Vec<Confusion>,
     /// For each text of the set that was asked about, how many labels were predicted, and how many of those rightly.
     #[serde(skip)]
-    by_text: Vec<Option<[u32; 2]>>,
+    by_text: Vec<[u32; 2]>,
 }
 
 /// The scores of one label. Each is `None` where it would divide by zero.
@@ -78,41 +84,38 @@ impl LabelScore {
 
 impl LabelledTexts {
     /// The held-out share of the texts, or all if that is 0.
-    pub fn read(sources: &[Source], records: &Records) -> Result<Self> {
-        let (share, mut texts) = (records.labelling.hold_out, Vec::new());
-        records.read_labelled(sources, |block| {
+    pub fn read(config: &Config, sources: &[Source]) -> Result<Self> {
+        let (share, mut texts) = (config.settings.hold_out, Vec::new());
+        labelled::read(config, sources, |block| {
             texts.extend(block.into_iter().filter(|record| share == 0.0 || record.is_held_out(share)));
             Ok(())
         })?;
         if texts.is_empty() {
             return Err(Error::Data("there is no labelled text to ask about; give more, or raise hold-out".into()));
         }
-        Ok(Self(texts.into()))
-    }
-
-    pub fn items(&self) -> Vec<Item> {
-        let item = |record: &Record| {
-            let words = [&record.text].into_iter().chain(&record.labels);
-            let words = words.map(|word| String::from_utf8_lossy(word).into_owned()).collect();
-            Item { section: String::new(), words, rating: None }
-        };
-        self.0.iter().map(item).collect()
+        Ok(Self { texts: texts.into(), are_exact: labels::are_exact(config) })
     }
 
     /// As in fastText, labels that the classifier does not know are passed over. Returns a warning of them too.
     fn count(&self, classifier: &Classifier, choice: &Choice) -> (LabelScores, Option<String>) {
         let names = &classifier.parts.labels;
+        let twins: foldhash::HashMap<String, usize> = match self.are_exact {
+            true => Default::default(),
+            false => (0..names.len()).rev().map(|id| (labels::folded(names.get(id)), id)).collect(),
+        };
+        let find = |label: &[u8]| names.find(label).or_else(|| twins.get(&labels::folded(label)).copied());
         let named = |id: usize| LabelScore { label: names.text(id), ..LabelScore::default() };
         let mut labels: Vec<LabelScore> = (0..names.len()).map(named).collect();
         let (mut by_text, mut unknown) = (Vec::new(), Vec::new());
         let mut mistakes = foldhash::HashMap::<[usize; 2], u64>::default();
-        for records in self.0.chunks(TEXTS_AT_ONCE) {
+        for records in self.texts.chunks(TEXTS_AT_ONCE) {
             let texts: Vec<&[u8]> = records.iter().map(|record| &record.text[..]).collect();
             for (record, predictions) in records.iter().zip(classifier.predict_many(&texts, choice)) {
-                let own: Vec<usize> = record.labels.iter().filter_map(|label| names.find(label)).collect();
-                unknown.extend(record.labels.iter().filter(|label| names.find(label).is_none()));
+                let mut own: Vec<usize> = record.labels.iter().filter_map(|label| find(label)).collect();
+                own.sort_unstable();
+                own.dedup();
+                unknown.extend(record.labels.iter().filter(|label| find(label).is_none()));
                 if own.is_empty() {
-                    by_text.push(None);
                     continue;
                 }
                 own.iter().for_each(|&id| labels[id].texts += 1);
@@ -123,7 +126,7 @@ impl LabelledTexts {
                     labels[prediction.position].right += u64::from(is_right);
                     right += u32::from(is_right);
                 }
-                by_text.push(Some([predictions.len() as u32, right]));
+                by_text.push([predictions.len() as u32, right]);
                 if let Some(first) = predictions.first().filter(|first| !own.contains(&first.position)) {
                     own.iter().for_each(|&id| *mistakes.entry([id, first.position]).or_default() += 1);
                 }
@@ -146,9 +149,9 @@ impl LabelledTexts {
             texts,
         };
         let confusions = mistakes.into_iter().take(MOST_CONFUSIONS).map(confusion).collect();
-        let texts = by_text.iter().flatten().count();
+        let texts = by_text.len();
         let warning = unknown.first().map(|first| {
-            let (times, first, left_out) = (unknown.len(), quote(first), by_text.len() - texts);
+            let (times, first, left_out) = (unknown.len(), quote(first), self.texts.len() - texts);
             let ignored =
                 format!("labels that the model was not trained on, such as {first}, are ignored ({times} in all)");
             match left_out {
@@ -160,14 +163,12 @@ impl LabelledTexts {
     }
 
     pub fn evaluate(&self, set: &Benchmark, classifier: Option<&Classifier>, protocol: &Protocol) -> Evaluation {
-        let total = self.0.len();
+        let total = self.texts.len();
         let Some(classifier) = classifier else {
-            return set.evaluation(Kind::Labels, 0, (statistics::mean("", &[], total), vec![None; total]));
+            return set.evaluation(Kind::Labels, 0, statistics::mean("", &[], total));
         };
         let scores = set.counted(self, classifier, &protocol.labels);
-        let asked: Vec<[u32; 2]> = scores.by_text.iter().flatten().copied().collect();
-        let outcomes = scores.by_text.iter().map(|own| own.map(|[_, right]| f64::from(right > 0))).collect();
-        let whole = set.evaluation(Kind::Labels, 0, (statistics::precision(&asked, total), outcomes));
+        let whole = set.evaluation(Kind::Labels, 0, statistics::precision(&scores.by_text, total));
         let at =
             if protocol.labels.top < scores.labels.len() { format!("@{}", protocol.labels.top) } else { String::new() };
         let f1: Vec<f64> = scores.labels.iter().filter(|label| label.texts > 0).filter_map(|label| label.f1).collect();
@@ -188,7 +189,7 @@ impl LabelledTexts {
     fn overlap(&self, set: &Benchmark, classifier: &Classifier) -> Option<String> {
         let (share, labels) = (classifier.settings().hold_out, &classifier.parts.labels);
         let mut counts = vec![0; labels.len()];
-        for record in self.0.iter().filter(|record| share > 0.0 && !record.is_held_out(share)) {
+        for record in self.texts.iter().filter(|record| share > 0.0 && !record.is_held_out(share)) {
             record.labels.iter().filter_map(|label| labels.find(label)).for_each(|id| counts[id] += 1);
         }
         let file = set.path.display();

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::{Items, Section, parse, sentences};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::files;
-use crate::basics::files::table::number;
 use crate::embeddings::encoders::Passage;
-use crate::reading::text::Source;
+use crate::reading::source::Source;
+use crate::reading::table::small::{self, number};
 
 const MAX_MEBIBYTES: u64 = 64;
 /// The pairs in a BATS file, each of which is asked about with every other.
@@ -39,7 +39,7 @@ pub fn read(path: &Path) -> Result<Items> {
 }
 
 fn read_set(path: &Path) -> Result<String> {
-    files::read_text(path, "an evaluation set", MAX_MEBIBYTES)
+    small::read_text(path, "an evaluation set", MAX_MEBIBYTES)
 }
 
 /// In lower case.

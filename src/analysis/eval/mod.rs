@@ -135,9 +135,6 @@ pub struct Evaluation {
     /// Why the score is probably too high: the model was trained on what it is asked about. This is logged too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
-    /// For each of the set's [items](Benchmark::items) that was used: a pair's cosine, or 1 if right and 0 if wrong.
-    #[serde(skip)]
-    pub outcomes: Vec<Option<f64>>,
 }
 
 impl Evaluation {
@@ -184,26 +181,6 @@ pub struct Subscore {
     pub total: usize,
 }
 
-/// A pair or a question.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Item {
-    /// The name of an analogy's section.
-    pub section: String,
-    /// In lower case: a pair; a, a*, b and the answers; or a prompt, the right choice and the wrong ones.
-    /// Sentences are as they were written, and so is a text before its labels.
-    pub words: Vec<String>,
-    /// A pair's rating.
-    pub rating: Option<f64>,
-}
-
-impl Item {
-    fn of_names<'a>(names: &[Vec<u8>], ids: impl IntoIterator<Item = &'a u32>) -> Self {
-        let words = ids.into_iter().map(|&id| String::from_utf8_lossy(&names[id as usize]).into_owned()).collect();
-        Self { section: String::new(), words, rating: None }
-    }
-}
-
 /// An evaluation set.
 #[derive(Clone, Debug)]
 pub struct Benchmark {
@@ -228,32 +205,11 @@ enum Items {
 /// A name, and questions: a, a* and b, then each right answer.
 type Section = (String, Vec<Vec<String>>);
 
-/// A whole set's score, and each item's outcome.
-type Scored = (Subscore, Vec<Option<f64>>);
-
 impl Benchmark {
     /// Reads a set in its original layout, which the content tells. A folder is BATS.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Ok(Self { path: path.to_owned(), items: layouts::read(path)? })
-    }
-
-    /// The pairs or questions, section by section.
-    pub fn items(&self) -> Vec<Item> {
-        let item =
-            |section: &str, words: &[String], rating| Item { section: section.into(), words: words.to_vec(), rating };
-        match &self.items {
-            Items::Pairs(pairs, _) | Items::Sentences(pairs) => {
-                pairs.iter().map(|(words, rating)| item("", words, Some(*rating))).collect()
-            }
-            Items::Analogies(all) => {
-                all.iter().flat_map(|(name, questions)| questions.iter().map(|words| item(name, words, None))).collect()
-            }
-            Items::Choices(questions) => questions.iter().map(|words| item("", words, None)).collect(),
-            Items::NextItems(set) => set.items(),
-            Items::Links(set) => set.items(),
-            Items::Labelled(set) => set.items(),
-        }
     }
 
     /// Scores some vectors. Letter case is ignored, and a word's most frequent spelling stands for it.
@@ -265,14 +221,14 @@ impl Benchmark {
                 let known = Known::new(vectors, words, protocol);
                 let mut scored = self.evaluation(Kind::Similarity, known.vocabulary, pairs::score(&known, pairs, &[]));
                 if !contexts.is_empty() {
-                    scored.alternatives.push(pairs::score(&known, pairs, &contexts).0);
+                    scored.alternatives.push(pairs::score(&known, pairs, &contexts));
                 }
                 scored
             }
             Items::Sentences(rated) => {
                 let usual = vectors.usual_mean();
                 let other = if usual == Mean::Plain { Mean::Weighted } else { Mean::Plain };
-                let [scored, (alternative, _)] = sentences::score(vectors, rated, protocol, [usual, other]);
+                let [scored, alternative] = sentences::score(vectors, rated, protocol, [usual, other]);
                 Evaluation {
                     alternatives: vec![alternative],
                     ..self.evaluation(Kind::Sentences, vectors.len(), scored)
@@ -285,7 +241,7 @@ impl Benchmark {
             Items::Analogies(sections) => {
                 let candidates = protocol.candidates(vectors);
                 let scores = analogies::score(vectors, sections, &candidates, protocol);
-                let whole = self.evaluation(Kind::Analogy, candidates.len(), (scores.whole, scores.outcomes));
+                let whole = self.evaluation(Kind::Analogy, candidates.len(), scores.whole);
                 Evaluation { sections: scores.sections, alternatives: scores.baselines, ..whole }
             }
             Items::NextItems(set) => set.evaluate(self, &ItemVectors::of(vectors), protocol),
@@ -315,7 +271,7 @@ impl Benchmark {
         }
     }
 
-    fn evaluation(&self, kind: Kind, cut_off: usize, (whole, outcomes): Scored) -> Evaluation {
+    fn evaluation(&self, kind: Kind, cut_off: usize, whole: Subscore) -> Evaluation {
         Evaluation {
             file: self.path.display().to_string(),
             kind,
@@ -336,7 +292,6 @@ impl Benchmark {
             alternatives: Vec::new(),
             labels: None,
             warning: None,
-            outcomes,
         }
     }
 

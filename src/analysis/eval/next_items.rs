@@ -4,15 +4,14 @@ use foldhash::HashMap;
 
 use super::cooccurrence;
 use super::overlap::{self, Origin};
-use super::{Benchmark, Evaluation, Item, Kind, Protocol, Subscore, statistics};
+use super::{Benchmark, Evaluation, Kind, Protocol, Subscore, statistics};
 use crate::analysis::recommend::{ItemVectors, Recommender};
-use crate::basics::error::{Error, Result};
-use crate::config::description::Events;
-use crate::config::{Description, Device, Rule, RunOptions};
+use crate::basics::error::{Error, Result, quote};
+use crate::config::{Config, Device, Rule};
 use crate::embeddings::vectors::Vectors;
 use crate::reading::corpus::seen;
 use crate::reading::sequences::events::{self, Histories, MOST_QUESTIONS};
-use crate::reading::text::Source;
+use crate::reading::source::Source;
 
 /// The events that co-occurrence is counted on.
 const MOST_COUNTED_EVENTS: usize = 20_000_000;
@@ -85,10 +84,13 @@ impl Counted {
 
 impl NextItems {
     /// The last items that `hold-out` keeps back, or those of all sequences if that is 0.
-    pub fn held_out(sources: &[Source], layout: &Events, description: &Description, run: &RunOptions) -> Result<Self> {
-        let asked = Events { hold_out: if layout.hold_out > 0.0 { layout.hold_out } else { 1.0 }, ..layout.clone() };
+    pub fn held_out(config: &Config, sources: &[Source]) -> Result<Self> {
+        let mut asked = config.clone();
+        if asked.settings.hold_out == 0.0 {
+            asked.settings.hold_out = 1.0;
+        }
         let (mut questions, mut counts, mut counted) = (Vec::new(), Vec::new(), Counted::default());
-        let names = events::read(sources, &asked, description, run, |sequence| {
+        let names = events::read(&asked, sources, |sequence| {
             for &id in sequence.items.iter().chain(&sequence.answer) {
                 counts.resize(counts.len().max(id as usize + 1), 0);
                 counts[id as usize] += 1;
@@ -110,24 +112,29 @@ impl NextItems {
             names: names.iter().map(<[u8]>::to_vec).collect(),
             questions,
             counted: counted.sequences,
-            answers: Answers::LastItems(Origin::of_events(layout, names, counts)),
+            answers: Answers::LastItems(Origin::new(config, names, Some(counts))),
         })
     }
 
-    /// All items of each user in `future`, after that user's history in `past`. The order in `future` does not matter.
-    pub fn future(
-        past: &[Source],
-        future: &[Source],
-        layout: &Events,
-        description: &Description,
-        run: &RunOptions,
-    ) -> Result<Self> {
-        let unordered = Events { order_by: None, date_format: None, session_gap: None, ..layout.clone() };
-        let (later, later_users, later_items) = Histories::read(future, &unordered, description, run)?;
-        let (earlier, users, items) = Histories::read(past, layout, description, run)?;
+    /// All items of each user in the corpus of `later`, in any order, after that user's history in the corpus of `config`.
+    pub fn future(later: &Config, config: &Config) -> Result<Self> {
+        let mut unordered = later.clone();
+        unordered.input.order_by = None;
+        unordered.input.date_format = None;
+        unordered.settings.session_gap = None;
+        let (past, future) = (Source::to_read(config)?, Source::to_read(&unordered)?);
+        let (later_name, earlier_name) = (future[0].name().display(), past[0].name().display());
+        let (later, later_users, later_items) = Histories::read(&unordered, &future)?;
+        let (earlier, users, items) = Histories::read(config, &past)?;
+        if later_items.iter().all(|item| items.find_id(item).is_none()) {
+            let [new, old] = [&later_items, &items].map(|own| quote(own.get(0)));
+            return Err(Error::Data(format!(
+                "no item of {later_name}, such as {new}, is among those of {earlier_name}, such as {old}; save them alike"
+            )));
+        }
         let mut names: Vec<Vec<u8>> = items.iter().map(<[u8]>::to_vec).collect();
         let mut number = |item: &[u8]| {
-            items.find(item).unwrap_or_else(|| {
+            items.find_id(item).unwrap_or_else(|| {
                 names.push(item.to_vec());
                 names.len() - 1
             }) as u32
@@ -135,15 +142,13 @@ impl NextItems {
         let ids: Vec<u32> = later_items.iter().map(&mut number).collect();
 
         let mut counts = vec![[0; 2]; names.len()];
-        let (mut answers_of, mut newcomers) = (HashMap::default(), 0);
+        let (mut answers_of, mut newcomers) = (HashMap::<usize, Vec<u32>>::default(), 0);
         let spacing = later_users.len().div_ceil(MOST_QUESTIONS);
         later.each(|later_user, later_items| {
-            let mut answers: Vec<u32> = later_items.iter().map(|&item| ids[item as usize]).collect();
+            let answers: Vec<u32> = later_items.iter().map(|&item| ids[item as usize]).collect();
             answers.iter().for_each(|&item| counts[item as usize][1] += 1);
-            answers.sort_unstable();
-            answers.dedup();
-            match users.find(later_users.get(later_user)) {
-                Some(user) if later_user.is_multiple_of(spacing) => drop(answers_of.insert(user, answers)),
+            match users.find_id(later_users.get(later_user)) {
+                Some(user) if later_user.is_multiple_of(spacing) => answers_of.entry(user).or_default().extend(answers),
                 Some(_) => {}
                 None => newcomers += 1,
             }
@@ -153,11 +158,14 @@ impl NextItems {
         earlier.each(|user, history| {
             counted.add(history);
             history.iter().for_each(|&item| counts[item as usize][0] += 1);
-            questions.extend(answers_of.remove(&user).map(|answers| Question { history: history.to_vec(), answers }));
+            if let Some(mut answers) = answers_of.remove(&user) {
+                answers.sort_unstable();
+                answers.dedup();
+                questions.push(Question { history: history.to_vec(), answers });
+            }
             Ok(())
         })?;
 
-        let (later_name, earlier_name) = (future[0].name().display(), past[0].name().display());
         if questions.is_empty() {
             return Err(Error::Data(format!("no user of {later_name} has a history in {earlier_name}")));
         }
@@ -172,20 +180,12 @@ impl NextItems {
         Ok(Self { names, questions, counted: counted.sequences, answers: Answers::Future(counts) })
     }
 
-    /// The latest item of each history, and then the answers.
-    pub fn items(&self) -> Vec<Item> {
-        let item = |question: &Question| {
-            Item::of_names(&self.names, question.history.last().into_iter().chain(&question.answers))
-        };
-        self.questions.iter().map(item).collect()
-    }
-
     pub fn is_held_out(&self) -> bool {
         matches!(&self.answers, Answers::LastItems(origin) if origin.hold_out > 0.0)
     }
 
     pub(super) fn positions(&self, vectors: &Vectors) -> Vec<Option<usize>> {
-        self.names.iter().map(|name| vectors.position(name)).collect()
+        self.names.iter().map(|name| vectors.position_of_id(name)).collect()
     }
 
     /// The share of the answers that their user has had before.
@@ -228,8 +228,7 @@ impl NextItems {
             mean("co-occurrence, MRR", &together, |own| own.reciprocal_rank),
             mean("co-occurrence, NDCG", &together, |own| own.ndcg),
         ];
-        let outcomes = (0..total).map(|at| Some(own.get(at).map_or(0.0, |own| own.recall))).collect();
-        let scored = set.evaluation(Kind::NextItem, given.len(), (mean("", &own, |own| own.recall), outcomes));
+        let scored = set.evaluation(Kind::NextItem, given.len(), mean("", &own, |own| own.recall));
         let percent = 100.0 * self.share_of_repeats();
         if percent > 1.0 && !rule.repeats {
             tracing::warn!(

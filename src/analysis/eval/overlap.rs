@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Benchmark;
 use crate::basics::words::Words;
-use crate::config::description::{Edges, Events, entries};
+use crate::config::{Config, entries};
 use crate::embeddings::model::Model;
 use crate::embeddings::vectors::Vectors;
 
@@ -36,12 +36,8 @@ impl PartialEq for Origin {
 }
 
 impl Origin {
-    pub fn of_events(layout: &Events, names: Words, counts: Vec<u64>) -> Self {
-        Self { layout: entries(layout), hold_out: layout.hold_out, names, counts: Some(counts) }
-    }
-
-    pub fn of_edges(layout: &Edges, names: Words) -> Self {
-        Self { layout: entries(layout), hold_out: layout.hold_out, names, counts: None }
+    pub fn new(config: &Config, names: Words, counts: Option<Vec<u64>>) -> Self {
+        Self { layout: layout_of(config), hold_out: config.settings.hold_out, names, counts }
     }
 
     /// Logs and returns it. `asked` has the digests of the questions. Another tool's vectors do not say what they were
@@ -78,7 +74,7 @@ impl Origin {
 
     /// The first key by which the model held out something else, with its value there and here.
     fn difference(&self, model: &Model) -> Option<String> {
-        let trained = entries(&model.config());
+        let trained = layout_of(&model.config());
         // A smaller share of the sequences is a part of the larger one.
         let is_within = self.counts.is_some() && self.hold_out < model.settings().hold_out;
         let shown = |value: &Value| match value {
@@ -103,6 +99,13 @@ impl Origin {
         };
         !counts.is_empty() && vectors.words().zip(counts).all(has)
     }
+}
+
+fn layout_of(config: &Config) -> Map<String, Value> {
+    let mut layout = entries(&config.settings);
+    layout.extend(entries(&config.input));
+    layout.insert("column".into(), config.input.field().into());
+    layout
 }
 
 /// Logs and returns a warning if the model has counted later events. `counts` are each item's in the earlier table and

@@ -1,6 +1,6 @@
 //! Sets that are answered by the cosines of pairs.
 
-use super::{Known, Scored, statistics};
+use super::{Known, Subscore, statistics};
 use crate::basics::simd::{add_scaled, dot};
 use crate::embeddings::encoders::Passage;
 use crate::embeddings::vectors::{mean, unit};
@@ -15,7 +15,7 @@ pub fn neighbours(passage: &Passage) -> Vec<String> {
 }
 
 /// Agreement with people's ratings. With `contexts`, a word is its direction plus that of the mean of the words around it.
-pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<String>; 2]]) -> Scored {
+pub fn score(known: &Known, pairs: &[([String; 2], f64)], contexts: &[[Vec<String>; 2]]) -> Subscore {
     let vector = |pair: usize, side: usize| {
         let mut vector = known.unit(&pairs[pair].0[side])?;
         if let Some(around) = contexts.get(pair) {
@@ -33,23 +33,19 @@ pub fn agreement(
     name: &str,
     pairs: &[([String; 2], f64)],
     vector: impl Fn(usize, usize) -> Option<Vec<f32>>,
-) -> Scored {
-    let outcomes: Vec<_> =
-        (0..pairs.len()).map(|pair| Some(f64::from(dot(&vector(pair, 0)?, &vector(pair, 1)?)))).collect();
-    let (cosines, ratings): (Vec<f64>, Vec<f64>) =
-        outcomes.iter().zip(pairs).filter_map(|(cosine, pair)| Some(((*cosine)?, pair.1))).unzip();
-    (statistics::spearman(name, [&cosines, &ratings], pairs.len()), outcomes)
+) -> Subscore {
+    let rated = |pair: usize| Some((f64::from(dot(&vector(pair, 0)?, &vector(pair, 1)?)), pairs[pair].1));
+    let (cosines, ratings): (Vec<f64>, Vec<f64>) = (0..pairs.len()).filter_map(rated).unzip();
+    statistics::spearman(name, [&cosines, &ratings], pairs.len())
 }
 
 /// A question is used if its prompt and its right choice are known. A tie is wrong.
-pub fn choose(known: &Known, questions: &[Vec<String>]) -> Scored {
+pub fn choose(known: &Known, questions: &[Vec<String>]) -> Subscore {
     let is_right = |words: &Vec<String>| {
         let prompt = known.unit(&words[0])?;
         let cosine = |word: &String| Some(dot(&prompt, &known.unit(word)?));
         let right = cosine(&words[1])?;
         Some(words[2..].iter().filter_map(cosine).all(|wrong| wrong < right))
     };
-    let right: Vec<Option<bool>> = questions.iter().map(is_right).collect();
-    let part = statistics::accuracy("", &right.iter().flatten().copied().collect::<Vec<_>>(), questions.len());
-    (part, right.iter().map(|right| right.map(f64::from)).collect())
+    statistics::accuracy("", &questions.iter().filter_map(is_right).collect::<Vec<_>>(), questions.len())
 }

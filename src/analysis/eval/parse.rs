@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Items, Section};
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::table::{Line, Table, number};
+use crate::reading::table::small::{Line, Table, number};
 
 /// Lines of titles and column names that may stand above the data.
 pub const MAX_HEADER_LINES: usize = 5;
@@ -83,7 +83,7 @@ fn records(table: &mut Table) -> Vec<Record> {
             section = name;
             continue;
         }
-        let mut fields = line.text_cells(separator);
+        let mut fields = line.text_cells(&separator);
         // As in `3.9 state -- nation`, or `state -- nation 3.9`.
         let link = match &fields[..] {
             [rating, _, link, _] if number(rating).is_some() && LINKS.contains(&link.as_str()) => Some(2),

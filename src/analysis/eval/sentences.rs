@@ -5,12 +5,12 @@ use std::path::Path;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::parse::{MAX_HEADER_LINES, RATING_NAMES, counts_rows};
-use super::{Known, Protocol, Scored, pairs};
+use super::{Known, Protocol, Subscore, pairs};
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::table::{SEPARATORS, Table, number};
 use crate::basics::simd::add_scaled;
-use crate::config::{Settings, Tokenizer};
+use crate::config::Tokenizer;
 use crate::embeddings::vectors::{Mean, Vectors, unit};
+use crate::reading::table::small::{self, SEPARATORS, Table, number};
 use crate::reading::text::{Spelling, is_unspaced};
 
 const EXPECTED: &str = "two sentences side by side, and a rating";
@@ -36,37 +36,10 @@ impl Row {
 /// The pairs of a text, unless most of its lines hold something else.
 pub fn read(path: &Path, text: &str) -> Option<Result<Vec<Pair>>> {
     let table = Table::new(path, text.as_bytes());
-    let mut readings = SEPARATORS.into_iter().map(|separator| rows(&table, text, separator));
+    let rows = |separator| small::rows(text.as_bytes(), separator).into_iter().map(|(line, cells)| Row { line, cells });
+    let mut readings = SEPARATORS.into_iter().map(|separator| rows(separator).collect::<Vec<_>>());
     let rows = readings.find(|rows| 2 * rows.iter().filter(|row| row.is_pair()).count() > rows.len())?;
     Some(pairs_of(path, &table, &rows))
-}
-
-fn rows(table: &Table, text: &str, separator: u8) -> Vec<Row> {
-    let mut rows = Vec::new();
-    if separator == b'\t' {
-        for line in &table.lines {
-            let cells = String::from_utf8_lossy(line.text).split('\t').map(unquoted).collect();
-            rows.push(Row { line: line.number, cells });
-        }
-    } else {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.delimiter(separator).has_headers(false).flexible(true);
-        for record in builder.from_reader(text.as_bytes()).records().flatten() {
-            let cells = record.iter().map(|cell| cell.trim().to_owned()).collect();
-            rows.push(Row { line: record.position().map_or(1, csv::Position::line), cells });
-        }
-    }
-    rows.retain(|row| row.cells.iter().any(|cell| !cell.is_empty()));
-    rows
-}
-
-/// The sets with tabs do not quote their sentences, which may start with a quotation mark. Spreadsheets do.
-fn unquoted(cell: &str) -> String {
-    let cell = cell.trim();
-    match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(inner) if !inner.replace("\"\"", "").contains('"') => inner.replace("\"\"", "\""),
-        _ => cell.to_owned(),
-    }
 }
 
 /// The first of two neighbouring cells that are longer than a word or a short phrase.
@@ -118,22 +91,22 @@ fn pairs_of(path: &Path, table: &Table, rows: &[Row]) -> Result<Vec<Pair>> {
 
 /// The model's own, in lower case. Vectors that name no tokenizer get one for raw prose in any script.
 fn sentence_spelling(vectors: &Vectors) -> Spelling {
-    let mut settings = Settings { lowercase: true, ..Settings::default() };
-    vectors.spelling.impose(&mut settings);
-    if !vectors.spelling.has_tokenizer() {
-        settings.tokenizer = Tokenizer::Segmented;
+    let mut rules = vectors.spelling.rules.clone();
+    rules.lowercase = true;
+    if !rules.has_tokenizer() {
+        rules.tokenizer = Tokenizer::Segmented;
     }
-    Spelling::of(&settings)
+    Spelling::new(&rules)
 }
 
 /// By each kind of mean. A pair is left out if one of its sentences has no known word.
-pub fn score(vectors: &Vectors, rated: &[Pair], protocol: &Protocol, means: [Mean; 2]) -> [Scored; 2] {
+pub fn score(vectors: &Vectors, rated: &[Pair], protocol: &Protocol, means: [Mean; 2]) -> [Subscore; 2] {
     let spelling = sentence_spelling(vectors);
     let tokens = |text: &String| -> Vec<String> {
         // A set may be cut into words already, as the model's corpus was.
         let is_word = |run: &str| run.chars().all(is_unspaced) && vectors.has_key(run);
         let own = |run: &str| if is_word(run) { vec![run.into()] } else { spelling.tokens(run.as_bytes()) };
-        let is_cut = !vectors.spelling.has_tokenizer();
+        let is_cut = !vectors.spelling.rules.has_tokenizer();
         let all =
             if is_cut { text.split_whitespace().flat_map(own).collect() } else { spelling.tokens(text.as_bytes()) };
         all.iter().map(|token| String::from_utf8_lossy(token).into_owned()).collect()

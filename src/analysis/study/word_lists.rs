@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::basics::error::{Error, Result, quote, quote_all};
-use crate::basics::files;
-use crate::basics::files::table::{Line, Separator, Table, number};
+use crate::config::Separator;
+use crate::reading::table::small::{self, Line, Table, number};
 
 /// Names that a first line gives to its columns.
 const HEADINGS: [&str; 12] =
@@ -50,7 +50,7 @@ struct Row {
 }
 
 fn rows(path: &Path) -> Result<Vec<Row>> {
-    let text = files::read_text(path, "a word list", 256)?;
+    let text = small::read_text(path, "a word list", 256)?;
     let rows = if text.trim_start().starts_with('[') { json_rows(path, &text)? } else { text_rows(path, &text) };
     if rows.is_empty() { Err(Error::format(path, "it lists no words")) } else { Ok(rows) }
 }
@@ -72,7 +72,7 @@ fn json_rows(path: &Path, text: &str) -> Result<Vec<Row>> {
 fn text_rows(path: &Path, text: &str) -> Vec<Row> {
     let table = Table::new(path, text.as_bytes()).without_comments();
     let separator = table.find_separator(|byte| table.lines.iter().any(|line| line.count(byte) > 0));
-    let mut rows: Vec<Row> = table.lines.iter().map(|&line| text_row(line, separator)).collect();
+    let mut rows: Vec<Row> = table.lines.iter().map(|&line| text_row(line, separator.clone())).collect();
     rows.retain(|row| !row.words.is_empty());
 
     let has_numbers = 2 * rows.iter().filter(|row| row.had_numbers).count() >= rows.len();
@@ -91,9 +91,9 @@ fn text_rows(path: &Path, text: &str) -> Vec<Row> {
 fn text_row(line: Line, separator: Option<Separator>) -> Row {
     let is_number = |cell: &String| number(cell).is_some();
     // Without a separator, a space is within a phrase, unless a number ends the line.
-    let ends_in_number = || line.text_cells(Separator::WhiteSpace).last().is_some_and(is_number);
-    let separator = separator.unwrap_or_else(|| Separator::Byte(if ends_in_number() { b' ' } else { b',' }));
-    let mut words = line.text_cells(separator);
+    let ends_in_number = || line.text_cells(&Separator::Whitespace).last().is_some_and(is_number);
+    let separator = separator.unwrap_or_else(|| small::separator(if ends_in_number() { b' ' } else { b',' }));
+    let mut words = line.text_cells(&separator);
     words.retain(|cell| !cell.is_empty());
     // A row of nothing but numbers is a row of ids.
     let had_numbers = words.iter().any(is_number) && !words.iter().all(is_number);

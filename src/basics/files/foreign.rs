@@ -17,11 +17,10 @@ pub fn recognise(start: &[u8]) -> Option<&'static str> {
              and save its vectors with model.wv.save_word2vec_format(path), or with save_facebook_model for FastText"
         }
         _ if is_parquet(start) => {
-            "this is a Parquet file, which firth reads only as a corpus, with --column, and only unpacked; save it as \
-             text, with a sentence, or a key and its numbers between spaces, on each line"
+            "this is a Parquet file, which firth reads only as a table, and only from a file that is not compressed"
         }
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
-            "this is a NumPy array, which has no words; save it as text, with a word and its numbers on each line"
+            "this is a NumPy array, which firth reads only as vectors, with their words in FILE.words"
         }
         [b'P', b'K', 3, 4, ..] => {
             "this is binary data: a zip archive, or a spreadsheet; unpack the archive, or save the sheet as CSV"

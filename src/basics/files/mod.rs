@@ -3,16 +3,16 @@
 mod atomic;
 pub mod foreign;
 mod in_use;
-mod input;
-mod line_blocks;
+mod lines;
 mod mapped;
 mod names;
+mod opened;
 mod outputs;
 mod packed;
+mod parquet_writer;
 mod plain;
-pub mod table;
-#[doc(hidden)]
-pub mod table_writer;
+mod table_cells;
+mod table_writer;
 mod write_back;
 
 use std::fs::File;
@@ -21,13 +21,15 @@ use std::path::{Path, PathBuf};
 
 use crate::basics::error::{Error, Result};
 pub use atomic::{Staged, check_writable, is_stream, remove, replace, replace_packed, write_file};
-pub use input::{Input, encoding, invalid_sequences, is_stdin, name_of, warn_of_invalid_bytes};
-pub use line_blocks::{LineBlock, LineBlocks};
+pub use lines::{LONGEST_RECORD, LineBlock, Lines};
 pub use mapped::{Spill, map, release};
 pub use names::{LONGEST_NAME, real_path, same};
+pub use opened::{MARK, Opened, encoding, is_stdin, name_of};
 pub use outputs::JobFiles;
 pub use packed::Packing;
-pub use plain::{as_text, fields, from_text, lines, read_decoded, read_text};
+pub use plain::{as_text, as_utf_8, fields, from_text, lines, read_decoded, read_text, too_large};
+pub use table_cells::{Cell, Column, ColumnKind};
+pub use table_writer::{TableFormat, TableWriter, save_table, save_table_as, write_table};
 
 /// Opens a file to read it, refusing a folder by name.
 pub fn open(path: &Path) -> Result<File> {
@@ -42,6 +44,12 @@ pub fn stamp(path: &Path) -> Result<String> {
     let found =
         path.metadata().and_then(|found| Ok((found.len(), found.modified()?))).map_err(Error::io("read", path))?;
     Ok(format!("{}@{}", found.0, found.1.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos()))
+}
+
+/// In lower case, and before any that names a compression.
+pub fn ending(path: &Path) -> String {
+    let unpacked = if Packing::named_by(path).is_some() { path.with_extension("") } else { path.to_owned() };
+    unpacked.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// The files beside a Matrix Market file that name its rows and its columns.

@@ -4,27 +4,35 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
-use super::{Input, foreign};
+use super::{Opened, foreign};
 use crate::basics::error::{Error, Result};
 
 /// A text file of at most `mebibytes`, packed or not, in UTF-8 or as its byte order mark says. `kind` names it in a refusal.
 pub fn read_text(path: &Path, kind: &str, mebibytes: u64) -> Result<String> {
-    String::from_utf8(read_decoded(path, kind, mebibytes)?).map_err(|error| {
+    as_utf_8(read_decoded(Opened::open(path)?, kind, mebibytes)?, path, kind)
+}
+
+pub fn as_utf_8(bytes: Vec<u8>, path: &Path, kind: &str) -> Result<String> {
+    String::from_utf8(bytes).map_err(|error| {
         let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
         Error::at_line(path, line as u64, format!("this is not valid UTF-8, which {kind} must be; save it as UTF-8"))
     })
 }
 
 /// As `read_text`, but bytes that are not UTF-8 are kept.
-pub fn read_decoded(path: &Path, kind: &str, mebibytes: u64) -> Result<Vec<u8>> {
-    let Input { name, start, stream, .. } = Input::open(path)?.without_mark()?;
+pub fn read_decoded(file: Opened, kind: &str, mebibytes: u64) -> Result<Vec<u8>> {
+    let Opened { name, start, stream, .. } = file.without_mark()?;
     foreign::check_text(&name, &start, kind)?;
     let mut bytes = Vec::new();
     stream.take((mebibytes << 20) + 1).read_to_end(&mut bytes).map_err(Error::io("read", &name))?;
     if bytes.len() as u64 > mebibytes << 20 {
-        return Err(Error::format(&name, format!("it is larger than {kind} may be ({mebibytes} MiB)")));
+        return Err(too_large(&name, kind, mebibytes));
     }
     Ok(bytes)
+}
+
+pub fn too_large(path: &Path, kind: &str, mebibytes: u64) -> Error {
+    Error::format(path, format!("it is larger than {kind} may be ({mebibytes} MiB)"))
 }
 
 /// The lines that are not blank, trimmed and numbered from 1. CR ends them only where there is no LF.
@@ -45,9 +53,14 @@ fn is_formula(cell: &[u8]) -> bool {
     bare.first().is_some_and(|first| b"=+-@\t\r".contains(first)) && !is_number()
 }
 
-/// Keeps a spreadsheet from running a name as a formula.
+/// Keeps a spreadsheet from running a name as a formula. An id such as `@bob` can call nothing, and stays as it is.
 pub fn as_text(cell: &[u8]) -> Cow<'_, [u8]> {
-    if is_formula(cell) { [b"'", cell].concat().into() } else { cell.into() }
+    let is_name = |rest| String::from_utf8_lossy(rest).chars().all(|own| own.is_alphanumeric() || "_.".contains(own));
+    match cell {
+        [b'+' | b'-' | b'@', rest @ ..] if is_name(rest) => cell.into(),
+        _ if is_formula(cell) => [b"'", cell].concat().into(),
+        _ => cell.into(),
+    }
 }
 
 /// Undoes [`as_text`].

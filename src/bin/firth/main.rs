@@ -18,7 +18,7 @@ use embeddings::{export, inspect, lists, query};
 use firth::{Error, Launch, Ranks, Result};
 use reading::corpus;
 use runs::{bench, demo, distil, drop_in, report, sweep, train};
-use terminal::console::{self, Console, Stream};
+use terminal::console::{self, Console, print_now};
 use terminal::{help, signals};
 
 /// Fast, repeatable word embeddings on any GPU or CPU.
@@ -71,7 +71,7 @@ enum Command {
     /// Print a word's vector, or the mean of a sentence's
     #[command(mut_args = query::without_lists_or_metric, mut_args = source::or_encoder)]
     Vector(query::Query),
-    /// Write every word's nearest words as CSV, TSV or Parquet
+    /// Write every word's nearest words as a table
     #[command(alias = "neighbors")]
     Neighbours(lists::Neighbours),
     /// List a word's top contexts or documents in a sparse model
@@ -166,13 +166,13 @@ fn run(command: Command, matches: &ArgMatches, console: &Console) -> Result<()> 
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "firth", &mut script);
-            Stream::new().write(&script)
+            print_now(&script)
         }
     }
 }
 
 fn main() -> ExitCode {
-    if let Some((name, value)) = firth::gpu::headless_variable() {
+    if let Some((name, value)) = firth::headless_variable() {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var(name, value) };
     }

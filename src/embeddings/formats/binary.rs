@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use super::Header;
 use super::rows::{Collector, LONGEST_KEY, Rows};
 use crate::basics::error::{Error, Result};
-use crate::basics::files::Input;
+use crate::basics::files::Opened;
 
 /// Values that are read before they are handed on.
 const VALUES_AT_ONCE: usize = 1 << 20;
@@ -16,8 +16,8 @@ pub fn is_likely(body: &[u8], header: Header) -> bool {
     vector.into_iter().any(|byte| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace())
 }
 
-pub fn read(input: Input, header: Header, collector: &mut Collector) -> Result<()> {
-    let Input { name, stream, .. } = input;
+pub fn read(input: Opened, header: Header, collector: &mut Collector) -> Result<()> {
+    let Opened { name, stream, .. } = input;
     let fail = Error::io("read", &name);
     let mut stream = BufReader::with_capacity(1 << 20, stream);
     stream.read_exact(&mut vec![0; header.bytes]).map_err(fail)?;

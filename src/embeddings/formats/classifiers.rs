@@ -6,8 +6,8 @@ use std::path::Path;
 use super::write::{check_range, stage};
 use super::{Format, Quantisation, quantise, supervised};
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{self, Input};
-use crate::config::{Config, Objective, Settings, Shape, Side, Storage};
+use crate::basics::files::{self, Opened};
+use crate::config::{Objective, Settings, Shape, Side, Storage};
 use crate::embeddings::model::{Contents, Model, Training};
 use crate::embeddings::vectors::classifier::Parts;
 use crate::embeddings::vectors::{Classifier, Vectors};
@@ -26,7 +26,7 @@ impl Classifier {
         if Model::recognises(path)? {
             return Self::of(&Model::open(path)?);
         }
-        let input = Input::open(path)?;
+        let input = Opened::open(path)?;
         if !supervised::recognises(&input.start) {
             let problem = "this is no classifier: neither a firth model, nor a supervised .bin or .ftz of fastText's";
             return Err(Error::format(&input.name, problem));
@@ -43,7 +43,7 @@ impl Classifier {
         if Model::recognises(path)? {
             return Ok(Model::open(path)?.settings().model.has_labels());
         }
-        Ok(supervised::recognises(&Input::open(path)?.start))
+        Ok(supervised::recognises(&Opened::open(path)?.start))
     }
 
     /// Saves it in a format that [holds classifiers](Format::holds_classifiers), replacing `path` atomically.
@@ -116,12 +116,11 @@ impl Classifier {
     }
 
     fn with_contents(&self, precision: Storage, save: impl FnOnce(&Contents) -> Result<()>) -> Result<()> {
-        let Parts { settings, reading, words, counts, labels, label_counts, .. } = &self.parts;
+        let Parts { settings, input, words, counts, labels, label_counts, .. } = &self.parts;
         let settings = Settings { precision: precision.precision(), ..settings.clone() };
         settings.check_stored_ranges()?;
-        let config = Config { settings, run: reading.clone(), ..Config::default() };
         let training =
-            Training { device: "none: an exported classifier".into(), ..Training::reading_as(&config.description()?)? };
-        save(&Contents { words, counts, labels, label_counts, settings: &config.settings, training, checkpoint: None })
+            Training { device: "none: an exported classifier".into(), input: input.clone(), ..Training::default() };
+        save(&Contents { words, counts, labels, label_counts, settings: &settings, training, checkpoint: None })
     }
 }

@@ -12,7 +12,7 @@ use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::rows::{LONGEST_KEY, check_finite};
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{self, Input, Spill};
+use crate::basics::files::{self, Opened, Spill};
 use crate::basics::memory::host_memory;
 use crate::basics::ranges::split;
 use crate::basics::subwords::Hashing;
@@ -188,7 +188,7 @@ impl Reader<'_> {
     }
 }
 
-pub fn read(path: &Path, input: Input, limit: usize) -> Result<Vectors> {
+pub fn read(path: &Path, input: Opened, limit: usize) -> Result<Vectors> {
     let can_map = input.is_plain_file(path);
     let has_magic = input.start.starts_with(&MAGIC);
     let name = &input.name;

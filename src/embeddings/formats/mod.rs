@@ -3,10 +3,11 @@
 mod binary;
 mod classifiers;
 mod fasttext;
-mod neighbours;
+mod npy;
 mod quantise;
 mod rows;
 mod supervised;
+mod tables;
 mod text;
 mod write;
 
@@ -14,7 +15,7 @@ use std::path::Path;
 
 use crate::basics::container::is_container;
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{Input, foreign};
+use crate::basics::files::{Opened, foreign};
 use crate::basics::subwords::Hashing;
 use crate::config::Storage;
 use crate::embeddings::model::{Matrix, Model};
@@ -58,10 +59,16 @@ pub enum Format {
     Parquet,
     /// The same as PostgreSQL's COPY reads it for pgvector, with a header
     Csv,
+    /// The same between tabs
+    Tsv,
+    /// The same as one JSON list of objects
+    Json,
+    /// The same with an object on each line
+    Jsonl,
 }
 
 impl Vectors {
-    /// Opens a firth model's usual vectors, or a word2vec, GloVe or fastText file, compressed or not.
+    /// Opens a firth model's usual vectors, or a file in a [`Format`], compressed or not.
     /// The content decides which, not the name.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_part(path, None, None)
@@ -100,9 +107,15 @@ impl Vectors {
         }
     }
 
+    /// Saves them as a firth model that holds a text of the caller's, as its one label.
+    #[doc(hidden)]
+    pub fn save_with_record(&self, path: &Path, record: &[u8]) -> Result<()> {
+        write::save_model(self, path, Storage::F32, Default::default(), &[record].into_iter().collect())
+    }
+
     /// Saves them as a firth model that names a digest of what they were made from.
     pub(crate) fn save_with_input(&self, path: &Path, key: &str, digest: u32) -> Result<()> {
-        write::save_model(self, path, Storage::F32, [(key.to_owned(), digest)].into())
+        write::save_model(self, path, Storage::F32, [(key.to_owned(), digest)].into(), &Default::default())
     }
 
     /// Saves a small firth model with these vectors and their n-grams, replacing `path` atomically.
@@ -146,7 +159,7 @@ impl Header {
 
 /// Reads at most `limit` vectors. The file is judged by its start, and read no further than it must be.
 fn read(path: &Path, limit: usize) -> Result<Vectors> {
-    let input = Input::open(path)?.without_mark()?;
+    let input = Opened::open(path)?.without_mark()?;
     let refuse = |problem: &str| Err(Error::format(&input.name, problem));
     if supervised::recognises(&input.start) {
         return Ok(Vectors::of_classifier(supervised::read(path, input)?).first(limit));
@@ -157,6 +170,15 @@ fn read(path: &Path, limit: usize) -> Result<Vectors> {
     if is_container(&input.start) {
         return refuse("a firth model is mapped into memory, so it must be a plain file; unpack it first");
     }
+    let mut collector = Collector::new(&input.name, limit);
+    if input.start.starts_with(npy::MAGIC) {
+        npy::read(path, input, &mut collector)?;
+        return collector.finish();
+    }
+    if tables::recognises(&input.start) {
+        tables::read(path, input, &mut collector)?;
+        return collector.finish();
+    }
     if let Some(problem) = foreign::recognise(&input.start) {
         return refuse(problem);
     }
@@ -165,7 +187,6 @@ fn read(path: &Path, limit: usize) -> Result<Vectors> {
         let body = &input.start[header.bytes..];
         !text::starts_with_row(body, header.dim) && binary::is_likely(body, *header)
     };
-    let mut collector = Collector::new(&input.name, limit);
     match Header::find(&input.start) {
         Some(header) if is_binary(&header) => binary::read(input, header, &mut collector)?,
         None if foreign::is_binary(&input.start) => {
@@ -181,7 +202,7 @@ pub fn fasttext_shape(path: &Path) -> Result<Option<(usize, Hashing)>> {
     if !path.is_file() {
         return Ok(None);
     }
-    Ok(fasttext::describe(&Input::open(path)?.start))
+    Ok(fasttext::describe(&Opened::open(path)?.start))
 }
 
 #[cfg(test)]

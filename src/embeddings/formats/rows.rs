@@ -65,6 +65,7 @@ impl Collector {
                 Size::rounded(self.memory)
             )));
         }
+        self.rows.words.expect(new.words.kind);
         new.words.iter().take(wanted).for_each(|word| self.rows.words.push(word));
         self.rows.values.extend_from_slice(values);
         if self.len() >= self.next_check_for_repeats {

@@ -11,11 +11,11 @@ use rayon::prelude::*;
 
 use super::fasttext::{Head, LOSSES, MAGIC, NOT_PRUNED, SUPERVISED, VERSION, write_matrix};
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::{self, Input, Spill};
+use crate::basics::files::{self, Opened, Spill};
 use crate::basics::memory::host_memory;
 use crate::basics::subwords::Hashing;
 use crate::basics::words::{MOST_WORDS, Words};
-use crate::config::{LABEL_PREFIX, Method, Objective, RunOptions, Settings};
+use crate::config::{Input, LABEL_PREFIX, Method, Objective, Settings};
 use crate::embeddings::vectors::classifier::pruning::KeptBuckets;
 use crate::embeddings::vectors::classifier::{FastText, Parts};
 use crate::embeddings::vectors::{Classifier, Values};
@@ -130,7 +130,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn map(path: &Path, input: Input) -> Result<Mmap> {
+fn map(path: &Path, input: Opened) -> Result<Mmap> {
     if input.is_plain_file(path) {
         return files::map(path);
     }
@@ -144,7 +144,7 @@ fn map(path: &Path, input: Input) -> Result<Mmap> {
     }
 }
 
-pub fn read(path: &Path, input: Input) -> Result<Classifier> {
+pub fn read(path: &Path, input: Opened) -> Result<Classifier> {
     let name = &input.name.clone();
     let map = &Arc::new(map(path, input)?);
     let mut cursor = Cursor { name, map, at: 0 };
@@ -181,7 +181,7 @@ pub fn read(path: &Path, input: Input) -> Result<Classifier> {
         words: words.into(),
         counts,
         labels: labels.iter().map(|label| label.strip_prefix(prefix.as_bytes()).unwrap_or(label)).collect(),
-        reading: RunOptions { label_prefix: Some(prefix), ..RunOptions::default() },
+        input: Input { label_prefix: Some(prefix), ..Input::default() },
         label_counts,
         inputs,
         outputs,

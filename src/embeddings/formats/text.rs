@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Header;
 use super::rows::{Collector, Rows};
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::{self, Input, LineBlock, LineBlocks, fields};
+use crate::basics::files::{self, LineBlock, Lines, Opened, fields};
 
 const SPARSE: &str = "its rows are sparse, with a column and a value in each field such as 9:0.022; write out every \
                       value of each row, or save it as Matrix Market and give it to `firth train --count-matrix`";
@@ -69,10 +69,10 @@ fn infer_dim(path: &Path, text: &[u8]) -> Result<usize> {
     Err(Error::format(path, problem))
 }
 
-pub fn read(input: Input, header: Option<Header>, collector: &mut Collector) -> Result<()> {
+pub fn read(input: Opened, header: Option<Header>, collector: &mut Collector) -> Result<()> {
     let path = &input.name.clone();
-    let mut blocks = LineBlocks::new(input);
-    let Some(mut first) = blocks.next()? else { return Ok(()) };
+    let mut blocks = Lines::new(input, 64);
+    let Some(mut first) = blocks.next_filled_block()? else { return Ok(()) };
     let dim = match header {
         Some(header) => {
             // Blanked out, so that the lines keep their numbers.
@@ -98,7 +98,7 @@ pub fn read(input: Input, header: Option<Header>, collector: &mut Collector) -> 
         while round.len() < 2 * rayon::current_num_threads()
             && collector.room() > 0
             && collector.len() <= most_rows
-            && let Some(block) = blocks.next()?
+            && let Some(block) = blocks.next_filled_block()?
         {
             round.push(block);
         }

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use half::f16;
 use rayon::prelude::*;
 
-use super::{Format, Quantisation, binary, fasttext, quantise, text};
+use super::{Format, Quantisation, binary, fasttext, npy, quantise, tables, text};
+use crate::basics::container;
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::table_writer::{Cell, ColumnKind, Heading, TableFormat, save_table_as};
-use crate::basics::files::{self, Staged};
+use crate::basics::files::{self, Staged, TableFormat};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
 use crate::config::{Settings, Shape, Storage};
@@ -20,40 +20,58 @@ use crate::embeddings::vectors::{Values, Vectors};
 use crate::reading::counts::market;
 
 impl Format {
-    /// The format that a file's name asks for, if only one has that ending.
-    pub fn named_by(path: &Path) -> Option<Self> {
-        match (TableFormat::named_by(path), path.extension().map(|ending| ending.to_ascii_lowercase())) {
+    /// The one that is given, or else the one that a file's name asks for. `None` if the name has no ending.
+    pub fn of_output(path: &Path, given: Option<Self>) -> Result<Option<Self>> {
+        let named = match (TableFormat::named_by(path), files::ending(path).as_str()) {
+            _ if given.is_some() => given,
             (Some(TableFormat::Parquet), _) => Some(Self::Parquet),
             (Some(TableFormat::Csv), _) => Some(Self::Csv),
-            (_, Some(ending)) if ending == "npy" => Some(Self::Npy),
-            (_, Some(ending)) if ending == "firth" => Some(Self::Firth),
-            _ => None,
+            (Some(TableFormat::Json), _) => Some(Self::Json),
+            (Some(TableFormat::JsonLines), _) => Some(Self::Jsonl),
+            (Some(_), _) => Some(Self::Tsv),
+            (_, "npy") => Some(Self::Npy),
+            (_, "firth") => Some(Self::Firth),
+            (_, "txt" | "vec") => Some(Self::Word2vecText),
+            (_, "bin") => Some(Self::Word2vecBinary),
+            (_, "mtx") => Some(Self::MatrixMarket),
+            (_, "") => None,
+            _ => return Err(Self::unnamed(path)),
+        };
+        if matches!(named, Some(Self::Parquet | Self::Firth | Self::FirthF16 | Self::FirthInt8 | Self::FirthPq)) {
+            container::check_name(path)?;
         }
+        Ok(named)
+    }
+
+    /// For a format that a name asked for. Two tools end their files in `.bin`, and only fastText's holds n-grams and labels.
+    pub fn suited_to(self, vectors: &Vectors) -> Self {
+        let needs_fasttext = vectors.has_subwords() || vectors.classifier().is_some();
+        if self == Self::Word2vecBinary && needs_fasttext { Self::Fasttext } else { self }
+    }
+
+    /// The error for a name that asks for none.
+    pub fn unnamed(path: &Path) -> Error {
+        Error::Setting(format!(
+            "the name {} gives no format; end it in .firth, .vec, .txt, .bin, .npy, .parquet, .csv, .tsv, .json, .jsonl or .mtx, or give --format",
+            path.display()
+        ))
     }
 
     /// Every file that an export to `path` writes: `path`, and any that hold its labels.
     pub fn files(self, path: &Path) -> Vec<PathBuf> {
         let mut files = vec![path.to_owned()];
         match self {
-            Self::Npy | Self::NpyF16 => files.push(path.with_added_extension("words")),
+            Self::Npy | Self::NpyF16 => files.push(npy::words_file(path)),
             Self::Projector => files.push(path.with_added_extension("labels.tsv")),
             Self::MatrixMarket => files.extend(files::matrix_labels(path)),
-            Self::Word2vecText
-            | Self::Word2vecBinary
-            | Self::Glove
-            | Self::Fasttext
-            | Self::Firth
-            | Self::FirthF16
-            | Self::FirthInt8
-            | Self::FirthPq
-            | Self::Parquet
-            | Self::Csv => {}
+            _ => {}
         }
         files
     }
 }
 
 pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
+    Format::of_output(path, Some(format))?;
     let paths = format.files(path);
     if paths.len() > 1 && files::is_stream(path) {
         let problem = format!("this format keeps its labels in {}, so the output must be a file", paths[1].display());
@@ -78,9 +96,12 @@ pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
         }
         Format::MatrixMarket => stage_matrix_market(vectors, &paths)?,
         Format::Csv => vec![stage_csv(vectors, path)?],
-        Format::Parquet => return save_parquet(vectors, path),
-        Format::Firth => return save_model(vectors, path, Storage::F32, BTreeMap::new()),
-        Format::FirthF16 => return save_model(vectors, path, Storage::F16, BTreeMap::new()),
+        Format::Parquet => return tables::save(vectors, path, TableFormat::Parquet),
+        Format::Tsv => return tables::save(vectors, path, TableFormat::Tsv),
+        Format::Json => return tables::save(vectors, path, TableFormat::Json),
+        Format::Jsonl => return tables::save(vectors, path, TableFormat::JsonLines),
+        Format::Firth => return save_model(vectors, path, Storage::F32, BTreeMap::new(), &Words::default()),
+        Format::FirthF16 => return save_model(vectors, path, Storage::F16, BTreeMap::new(), &Words::default()),
         Format::FirthInt8 => return save_quantised(vectors, path, Quantisation::Int8),
         Format::FirthPq => return save_quantised(vectors, path, Quantisation::Product(None)),
     };
@@ -117,10 +138,7 @@ fn stage_npy(vectors: &Vectors, paths: &[PathBuf], precision: Storage) -> Result
     for rows in split(0..vectors.len(), 1024) {
         check_range(vectors.rows(rows, &mut Vec::new()), precision)?;
     }
-    let (bytes, len, dim) = (precision.bytes(), vectors.len(), vectors.dim());
-    let description = format!("{{'descr': '<f{bytes}', 'fortran_order': False, 'shape': ({len}, {dim}), }}");
-    // Version 1.0, with the data from byte 128 on.
-    let header = [b"\x93NUMPY\x01\x00\x76\x00", format!("{description:117}\n").as_bytes()].concat();
+    let header = npy::header(precision.bytes(), vectors.len(), vectors.dim());
     let row = |_: &[u8], values: &[f32], out: &mut Vec<u8>| match precision {
         Storage::F32 => out.extend_from_slice(bytemuck::cast_slice(values)),
         Storage::F16 => out.extend(values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes())),
@@ -149,18 +167,9 @@ fn stage_projector(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Staged>> 
     Ok(vec![values, stage_lines(&paths[1], &(0..vectors.len()).map(label).collect())?])
 }
 
-/// Databases take only valid text as an id.
-fn check_ids(vectors: &Vectors) -> Result<()> {
-    vectors.words.refuse(b"\0", "a zero byte")?;
-    match vectors.words().find(|id| std::str::from_utf8(id).is_err()) {
-        Some(id) => Err(Error::Data(format!("the key {} is not valid UTF-8, which this format needs", quote(id)))),
-        None => Ok(()),
-    }
-}
-
 /// An id must join with the user's own tables, so it gets no apostrophe.
 fn stage_csv(vectors: &Vectors, path: &Path) -> Result<Staged> {
-    check_ids(vectors)?;
+    tables::check_ids(vectors)?;
     if let Some(id) = vectors.words().find(|id| files::as_text(id) != *id) {
         tracing::warn!(
             "{} is for a database: a spreadsheet would run ids such as {} as formulas",
@@ -174,16 +183,6 @@ fn stage_csv(vectors: &Vectors, path: &Path) -> Result<Staged> {
         out.extend_from_slice(format!("\"{id}\",\"[{}]\"\n", values.join(",")).as_bytes());
     };
     stage(path, |out| write_rows(vectors, b"id,vector\n", out, row))
-}
-
-fn save_parquet(vectors: &Vectors, path: &Path) -> Result<()> {
-    check_ids(vectors)?;
-    let columns = [("id", ColumnKind::Text), ("vector", ColumnKind::Vector)];
-    save_table_as(path, TableFormat::Parquet, &columns, Heading::Always, |table| {
-        let mut spare = Vec::new();
-        let mut ids = vectors.words().enumerate();
-        ids.try_for_each(|(row, id)| table.add([Cell::Text(id), Cell::Vector(vectors.rows(row..row + 1, &mut spare))]))
-    })
 }
 
 fn stage_matrix_market(vectors: &Vectors, paths: &[PathBuf]) -> Result<Vec<Staged>> {
@@ -205,15 +204,15 @@ fn with_contents(
     vectors: &Vectors,
     precision: Storage,
     inputs: BTreeMap<String, u32>,
-    save: impl FnOnce(&Contents) -> Result<()>,
+    save: impl FnOnce(Contents) -> Result<()>,
 ) -> Result<()> {
     let mut settings = Settings { dim: vectors.dim(), precision: precision.precision(), ..Settings::default() };
-    vectors.spelling.impose(&mut settings);
+    settings.tokens = vectors.spelling.rules.clone();
     if let Some(ngrams) = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords()) {
         settings.set_hashing(ngrams.hashing)?;
     }
     let no_counts = vec![0; vectors.len()];
-    save(&Contents {
+    save(Contents {
         words: &vectors.words,
         counts: vectors.counts().unwrap_or(&no_counts),
         labels: &Words::default(),
@@ -238,7 +237,13 @@ pub fn save_quantised(vectors: &Vectors, path: &Path, quantisation: Quantisation
 }
 
 /// A model with only these vectors, or with the rows that they are made of if they have n-grams.
-pub fn save_model(vectors: &Vectors, path: &Path, precision: Storage, inputs: BTreeMap<String, u32>) -> Result<()> {
+pub fn save_model(
+    vectors: &Vectors,
+    path: &Path,
+    precision: Storage,
+    inputs: BTreeMap<String, u32>,
+    labels: &Words,
+) -> Result<()> {
     let (len, dim) = (vectors.len(), vectors.dim());
     let ngrams = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords());
     let buckets = ngrams.map_or(0..0, |ngrams| ngrams.bucket_rows());
@@ -254,7 +259,7 @@ pub fn save_model(vectors: &Vectors, path: &Path, precision: Storage, inputs: BT
         Ok(values)
     };
     let shape = Shape { rows: [len + buckets.len(), 0], dim, precision };
-    with_contents(vectors, precision, inputs, |contents| contents.save(path, &shape, &[], read))
+    with_contents(vectors, precision, inputs, |contents| Contents { labels, ..contents }.save(path, &shape, &[], read))
 }
 
 pub fn check_range(values: &[f32], precision: Storage) -> Result<()> {

@@ -2,7 +2,6 @@
 
 pub mod quantised;
 mod save;
-mod schema;
 mod table;
 
 use std::collections::BTreeMap;
@@ -16,16 +15,13 @@ use serde::{Deserialize, Serialize};
 use crate::basics::container::{Container, is_container};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::description::entries;
 use crate::config::{
-    Config, Description, Device, MOST_DEVICES, Precision, ReadingPart, Rule, RunOptions, Settings, Side, Storage,
-    WordVectors,
+    Config, Device, Input, MOST_DEVICES, Precision, Rule, Settings, Side, Storage, WordVectors, entries,
 };
 use crate::reading::corpus::seen::Seen;
 use crate::reading::counts::Sparse;
 use quantised::Quantised;
 pub use save::Contents;
-pub use schema::StoredSettings;
 pub use table::Table;
 
 const FORMAT: &str = "firth";
@@ -82,27 +78,6 @@ pub struct Training {
     /// For an SVD, the singular value of each dimension.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub singular_values: Vec<f64>,
-    /// The corpus's `encoding`, if one was named.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub encoding: Option<String>,
-    /// Its `json-field`, if it was JSON Lines.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub json_field: Option<String>,
-    /// Its `id-field`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id_field: Option<String>,
-    /// Its `column`, if it was a table.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub column: Option<String>,
-    /// Its `group-by`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub group_by: Option<String>,
-    /// Its `order-by`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub order_by: Option<String>,
-    /// Its `date-format`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub date_format: Option<String>,
     /// The replicas that took the last steps, if there were several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicas: Option<usize>,
@@ -132,9 +107,9 @@ pub struct Training {
     /// A sample of the edges or the sequences that it was trained on, with those of a model that it continues.
     #[serde(default, skip_serializing_if = "Seen::is_empty")]
     pub(crate) seen: Seen,
-    /// The options for reading that have no field above.
-    #[serde(flatten)]
-    pub(crate) reading: serde_json::Map<String, serde_json::Value>,
+    /// How the corpus was read.
+    #[serde(flatten, serialize_with = "write_input", deserialize_with = "read_input")]
+    pub input: Input,
 }
 
 /// The encoder that a model was distilled from, and how.
@@ -160,22 +135,16 @@ pub struct Teacher {
     pub join_share: Option<f64>,
 }
 
-impl Training {
-    /// With only what the settings do not say of how the corpus was read.
-    pub(crate) fn reading_as(description: &Description) -> Result<Self> {
-        let (mut fields, settings) = (entries(&Self::default()), entries(&Settings::default()));
-        let own = description.chosen().into_iter().filter(|(key, _)| !settings.contains_key(key));
-        fields.extend(own.map(|(key, value)| (key.replace('-', "_"), value)));
-        serde_json::from_value(fields.into())
-            .map_err(|error| Error::Setting(format!("the settings for reading cannot be stored: {error}")))
-    }
+/// A file has only the keys that are set, and spells them with underscores, as it does those beside them.
+fn write_input<S: serde::Serializer>(input: &Input, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    let set = entries(input).into_iter().filter(|(_, value)| !value.is_null());
+    serializer.collect_map(set.map(|(key, value)| (key.replace('-', "_"), value)))
+}
 
-    /// The default options, but for what [`reading_as`](Self::reading_as) kept.
-    fn run_options(&self) -> serde_json::Result<RunOptions> {
-        let keys = ReadingPart::keys(ReadingPart::ALL);
-        let fields = entries(self).into_iter().map(|(field, value)| (field.replace('_', "-"), value));
-        serde_json::from_value(fields.filter(|(key, _)| keys.contains(key)).collect())
-    }
+fn read_input<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Input, D::Error> {
+    let stored = serde_json::Map::deserialize(deserializer)?.into_iter();
+    serde_json::from_value(stored.map(|(key, value)| (key.replace('_', "-"), value)).collect())
+        .map_err(serde::de::Error::custom)
 }
 
 /// A model file, memory-mapped. Each part is checked against its checksums before it is used.
@@ -202,12 +171,12 @@ impl Model {
         }
         file.verify_header()?;
         let words = Arc::new(file.words_and_counts()?.0);
-        let settings = Settings::from(record::<StoredSettings>(&file, "settings")?);
+        // A file lacks the keys that came after it. A test holds their defaults to what it meant by that.
+        let settings: Settings = record(&file, "settings")?;
         settings
             .check_stored_ranges()
             .map_err(|why| Error::format(path, format!("its settings are damaged: {why}")))?;
         let training: Training = record(&file, "training")?;
-        training.run_options().map_err(|why| Error::format(path, format!("its settings are damaged: {why}")))?;
         Ok(Self { settings, training, words, file: Arc::new(file), version })
     }
 
@@ -257,9 +226,8 @@ impl Model {
 
     /// The config that repeats this model's run, given the same corpus and device.
     pub fn config(&self) -> Config {
-        // Opening has checked these options.
-        let run = self.training.run_options().unwrap_or_default();
-        let mut config = Config { settings: self.settings.clone(), run, ..Config::default() };
+        let mut config =
+            Config { settings: self.settings.clone(), input: self.training.input.clone(), ..Config::default() };
         if self.training.fixed_point {
             config.settings.precision = Precision::I16;
         }
@@ -281,21 +249,22 @@ impl Model {
         config
     }
 
+    /// Has `config` read events or edges as the corpus was read, if it was either, wherever nothing else is said.
+    pub fn lend_layout(&self, config: &mut Config) {
+        if self.settings.graph || self.training.input.group_by.is_some() {
+            config.read_as(&self.training.input, &self.settings);
+            config.input.id_field = None;
+            config.settings.tokens = self.settings.tokens.clone();
+        }
+    }
+
     /// Saves a copy, replacing `path` atomically.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         crate::basics::files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
     }
 
-    /// Saves a copy with other counts, and with a text for the caller's own use.
-    pub fn save_annotated(&self, path: impl AsRef<Path>, counts: &[u64], notes: &str) -> Result<()> {
-        if counts.len() != self.words.len() || notes.len() > 1 << 20 {
-            return Err(Error::Data("a model takes a count for each word, and notes of up to 1 MiB".into()));
-        }
-        self.file.save_changed(path.as_ref(), ("notes", notes), counts)
-    }
-
-    /// The text that [`save_annotated`](Self::save_annotated) was given.
+    /// What the program that saved it says of its keys, as docs/model-file.md describes.
     pub fn notes(&self) -> Option<&str> {
         self.file.metadata("notes")
     }
@@ -310,7 +279,8 @@ impl Model {
     }
 
     /// The ids of the documents, a classifier's labels, or the names of a sparse model's columns.
-    pub(crate) fn labels(&self) -> Result<Words> {
+    #[doc(hidden)]
+    pub fn labels(&self) -> Result<Words> {
         self.file.labels()
     }
 

@@ -12,8 +12,7 @@ use serde_json::{Value, json};
 
 use super::quantised::Encoded;
 use super::{
-    CLASSIFIER_VERSION, FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, QUANTISED_VERSION, STATES, StoredSettings,
-    Training, dtype,
+    CLASSIFIER_VERSION, FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, QUANTISED_VERSION, STATES, Training, dtype,
 };
 use crate::basics::container::{self, Entry, Writer};
 use crate::basics::error::{Error, Result};
@@ -49,7 +48,7 @@ impl Contents<'_> {
         let mut metadata = BTreeMap::from([
             ("format", FORMAT.into()),
             ("format_version", version.to_string()),
-            ("settings", json!(StoredSettings::from(&self.settings.as_stored())).to_string()),
+            ("settings", json!(self.settings.as_stored()).to_string()),
             ("training", json!(self.training).to_string()),
         ]);
         metadata.extend(self.checkpoint.as_ref().map(|state| ("checkpoint", state.to_string())));

@@ -4,12 +4,17 @@ use rayon::prelude::*;
 
 use super::{Vectors, mean, unit};
 use crate::basics::error::{Error, Result};
-use crate::reading::text::records;
+use crate::reading::text::split::words;
 
 impl Vectors {
     /// A word's place in the vocabulary.
     pub fn position(&self, word: impl AsRef<[u8]>) -> Option<usize> {
         self.words.find(word.as_ref()).or_else(|| self.words.find(&self.spelling.query(word.as_ref())))
+    }
+
+    /// The same for an item or a node, whose id may have been saved as a float.
+    pub(crate) fn position_of_id(&self, id: impl AsRef<[u8]>) -> Option<usize> {
+        self.position(&id).or_else(|| self.words.find_id(id.as_ref()))
     }
 
     /// Whether the vocabulary has exactly this spelling.
@@ -37,7 +42,7 @@ impl Vectors {
         if let Some(classifier) = self.classifier() {
             return classifier.text_vector(line);
         }
-        let vectors = records::words(line).filter_map(|word| self.lookup(word));
+        let vectors = words(line).filter_map(|word| self.lookup(word));
         mean(self.dim, vectors.filter(|vector| vector.iter().any(|&value| value != 0.0)).map(unit))
     }
 

@@ -6,23 +6,19 @@ use std::path::Path;
 use safetensors::Dtype;
 use serde_json::json;
 
-use super::{Contents, Documents, Draft, Ids, Phrase, Vocabulary, digest, uncached};
+use super::{Contents, Documents, Draft, Ids, Phrase, Vocabulary, uncached};
 use crate::basics::container::{self, Container};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::ranks::Ranks;
-use crate::config::Config;
-use crate::config::description::Content;
-use crate::reading::text::Source;
+use crate::config::{Config, Settings, entries};
+use crate::reading::source::Source;
 
 const FORMAT: &str = "firth-cache";
-/// The entry of the caches whose tables were read by a checked dialect.
-const CHECKED: &str = "checked";
 
 /// A digest of everything that the token ids depend on: the files' lengths and times, and the
 /// settings for reading them.
 pub fn key(config: &Config) -> Result<String> {
-    let description = config.description()?;
     let stamp = |source: &Source| {
         let unrepeatable = || {
             Error::Setting(format!(
@@ -38,7 +34,22 @@ pub fn key(config: &Config) -> Result<String> {
         config.vocab.as_deref().map(files::stamp).transpose()?,
         config.start_from.as_deref().map(files::stamp).transpose()?,
     ];
-    let all = digest::contents(&description, json!(corpus), &lists);
+    let settings = &config.settings;
+    let mut words = entries(settings);
+    words.retain(|key, _| Settings::WORD_KEYS.contains(&key.as_str()));
+    if settings.phrases == 0 && lists.iter().all(Option::is_none) {
+        // With every word in it, one cache serves any of these.
+        words.retain(|key, _| key != "min-count" && key != "max-vocab");
+    }
+    let records = json!([
+        settings.model.has_documents().then_some(settings.documents),
+        settings.model.has_labels(),
+        settings.session_gap,
+        settings.hold_out
+    ]);
+    let Settings { directed, weighted, walks, walk_length, p, q, seed, .. } = *settings;
+    let walks = settings.graph.then(|| json!([directed, weighted, walks, walk_length, p, q, seed]));
+    let all = json!([corpus, lists, config.input, records, walks, words]);
     Ok(format!("{:08x}", crc32fast::hash(all.to_string().as_bytes())))
 }
 
@@ -56,13 +67,6 @@ pub(super) fn open_or_build(
         && let Some(contents) = found
     {
         tracing::info!("using the tokenised corpus in {}", path.display());
-        let is_checked = matches!(&contents.2, Ids::Cached(file, _) if file.metadata(CHECKED).is_some());
-        if !is_checked && !matches!(config.description()?.content, Content::Text(_)) {
-            tracing::warn!(
-                "{} is from an earlier firth, which misread some tables; delete it to have yours read again",
-                path.display()
-            );
-        }
         return Ok(contents);
     }
     let (draft, phrases) = build()?;
@@ -70,7 +74,7 @@ pub(super) fn open_or_build(
         return uncached(draft, phrases, config);
     }
     let Draft { vocabulary, ids, documents } = draft;
-    let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone()), (CHECKED, "yes".into())]);
+    let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone())]);
     let phrases = json!(phrases).to_string();
     let tensors = [
         ("starts", Dtype::U64, vec![documents.starts.len()]),

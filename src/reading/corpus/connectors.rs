@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 use super::{Draft, LINE_START, Vocabulary};
 use crate::basics::error::Result;
 use crate::basics::files::Spill;
-use crate::config::description::Phrasing;
+use crate::config::Settings;
 use crate::reading::text::BREAK;
 
 /// Between two words of a phrase.
@@ -27,8 +27,8 @@ pub struct Connectors {
 }
 
 impl Connectors {
-    pub fn of(phrasing: &Phrasing) -> Self {
-        let listed = phrasing.connectors.as_deref().unwrap_or_default().to_lowercase();
+    pub fn of(settings: &Settings) -> Self {
+        let listed = settings.connectors.as_deref().unwrap_or_default().to_lowercase();
         let mut inside: HashSet<String> =
             listed.split([',', ' ']).filter(|word| !word.is_empty()).map(String::from).collect();
         let mut outside = HashSet::default();

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
+use crate::basics::error::Result;
 use crate::basics::words::Words;
+use crate::config::Input;
+use crate::reading::text::labels::{self, BETWEEN_LABELS};
 
 /// Stretches of tokens, each with an id. Those that share an id are one document.
 #[derive(Default)]
@@ -26,7 +29,26 @@ impl Documents {
                 }
             }
         }
+        ids.kind = names.kind;
         Self { ids, starts, rows }
+    }
+
+    /// Where the documents are named by their labels, gives each label one spelling. `earlier` are a continued model's.
+    pub fn join_twin_labels(&mut self, earlier: &Words, input: &Input) -> Result<()> {
+        let labels_of = |id: usize| self.ids.get(id).split(|&byte| byte == BETWEEN_LABELS);
+        let mut counts = foldhash::HashMap::default();
+        for label in self.rows.iter().flat_map(|&row| labels_of(row as usize)) {
+            *counts.entry(label).or_default() += 1;
+        }
+        let spellings = labels::spellings(&counts, earlier, input)?;
+        let respelt = |id: usize| {
+            let mut seen = foldhash::HashSet::default();
+            let own: Vec<&[u8]> =
+                labels_of(id).map(|label| spellings[label]).filter(|&label| seen.insert(label)).collect();
+            own.join(&BETWEEN_LABELS)
+        };
+        self.ids = (0..self.ids.len()).map(respelt).collect();
+        Ok(())
     }
 
     /// Stretches without ids, each a document of its own.

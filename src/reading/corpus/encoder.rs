@@ -123,6 +123,7 @@ impl Encoder {
             return Err(Error::Data("the corpus has more than two billion documents".into()));
         }
         for ((_, id), tokens_before) in piece.documents.iter().zip(encoded.tokens_before_marks) {
+            self.document_ids.expect(piece.id_kind);
             self.document_ids.push(id);
             self.document_starts.push(self.token_count + tokens_before as u64);
         }

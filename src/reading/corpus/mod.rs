@@ -2,7 +2,6 @@
 
 mod cache;
 mod connectors;
-mod digest;
 mod documents;
 mod encoder;
 mod lexicon;
@@ -28,9 +27,9 @@ use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::ranks::Ranks;
 use crate::basics::words::Words;
-use crate::config::description::Content;
-use crate::config::{Config, Description, RunOptions};
-use crate::reading::text::{self, Source, Spelling};
+use crate::config::{Config, Method};
+use crate::reading::source::Source;
+use crate::reading::text::{self, Spelling};
 pub use cache::key;
 pub use connectors::{Connectors, MOST_CONNECTORS};
 pub use documents::Documents;
@@ -75,10 +74,12 @@ impl Corpus {
         let path = path.as_ref();
         config.check_ranges()?;
         config.check_output(path)?;
-        let sources = Source::list_to_read(&config.corpus)?;
         // As plain lines, whatever the model would make of them.
-        let description = Description { documents: None, ..config.description()? };
-        let read = || draft(&sources, &description, &config.run, Ranks::ALONE, 1, &Words::default());
+        let mut config = config.clone();
+        if config.settings.model.has_documents() {
+            config.settings.model = Method::Skipgram;
+        }
+        let read = || draft(&config, &Source::to_read(&config)?, Ranks::ALONE, 1, &Words::default());
         let (mut draft, phrases) = config.run.thread_pool()?.install(read)?;
         let words = std::mem::take(&mut draft.vocabulary.words);
         files::replace_packed(path, |out| {
@@ -102,10 +103,11 @@ impl Corpus {
     }
 
     /// Reads the corpus and saves its vocabulary to `path`, a word, a tab and its count on each line.
-    /// A name that ends in `.csv`, `.tsv` or `.parquet` gives such a table.
+    /// A name that ends in `.csv` or the like gives such a table.
     pub fn save_vocabulary(config: &Config, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         config.check_output(path)?;
+        files::TableFormat::of_output(path)?;
         let corpus = Self::read(config)?;
         word_table::save(path, corpus.counts())?;
         Ok(corpus)
@@ -128,8 +130,7 @@ impl Corpus {
 
     /// The vocabulary also takes in every word of `earlier`, the model that is being continued.
     pub(crate) fn read_after(config: &Config, earlier: Option<&Vocabulary>, ranks: Ranks) -> Result<Self> {
-        let (settings, description) = (&config.settings, config.description()?);
-        let sources = Source::list_to_read(&config.corpus)?;
+        let (settings, sources) = (&config.settings, Source::to_read(config)?);
         let listed = config.vocab.as_deref().map(|path| word_list::read(path, &Spelling::of(settings))).transpose()?;
         let is_plain = listed.is_none() && earlier.is_none();
         let build = |min_count: u64| {
@@ -138,17 +139,18 @@ impl Corpus {
                 .chain(earlier)
                 .flat_map(|vocabulary| vocabulary.words.iter())
                 .filter(|word| word.contains(&b'_'));
-            let (mut draft, phrases) = draft(&sources, &description, &config.run, ranks, min_count, &known.collect())?;
+            let (mut draft, phrases) = draft(config, &sources, ranks, min_count, &known.collect())?;
             if !is_plain {
                 draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, config)?);
             }
             Ok((draft, phrases))
         };
-        let (mut vocabulary, phrases, ids, documents) = if let Some(path) = &config.run.cache {
+        // Nothing would tell that a frame has changed.
+        let cache = if config.provenance.frame.is_none() { config.run.cache.as_ref() } else { None };
+        let (mut vocabulary, phrases, ids, documents) = if let Some(path) = cache {
             if ranks.is_first() {
                 config.files().check()?;
             }
-            // With every word in it, one cache serves any min-count and max-vocab.
             cache::open_or_build(path, config, ranks, || build(1))?
         } else {
             let (draft, phrases) = build(if is_plain && settings.phrases == 0 { settings.min_count } else { 1 })?;
@@ -220,32 +222,30 @@ fn uncached(Draft { vocabulary, ids, documents }: Draft, phrases: Vec<Phrase>, c
 
 /// Tokenises the sources and joins their phrases, among them any that are `known` already.
 fn draft(
+    config: &Config,
     sources: &[Source],
-    description: &Description,
-    run: &RunOptions,
     ranks: Ranks,
     min_count: u64,
     known: &Words,
 ) -> Result<(Draft, Vec<Phrase>)> {
-    match &description.content {
-        Content::Events(events) => return Ok((sequences::of_events(sources, events, description, run)?, Vec::new())),
-        Content::Graph(graph) => return Ok((sequences::of_walks(sources, graph, description, run)?, Vec::new())),
-        Content::Text(_) | Content::Column(_) => {}
+    if config.reads_sequences() {
+        return Ok((sequences::read(config, sources)?, Vec::new()));
     }
-    let mut encoder = Encoder::new(&run.temp_folder(), Spelling::new(&description.tokenising))?;
+    let Config { settings, run, .. } = config;
+    let mut encoder = Encoder::new(&run.temp_folder(), Spelling::of(settings))?;
     let mut draft = if ranks.count > 1 {
-        together::read(encoder, sources, description, run, ranks, min_count)?
+        together::read(encoder, config, sources, ranks, min_count)?
     } else {
-        text::read(sources, description, &run.stop, ranks, |pieces| encoder.add(pieces))?;
+        text::read(config, sources, ranks, |pieces| encoder.add(pieces))?;
         encoder.finish(min_count)?
     };
     let is_empty = draft.vocabulary.words.is_empty();
     let mut phrases = Vec::new();
-    for pass in (1..=description.phrasing.phrases).filter(|_| !is_empty) {
+    for pass in (1..=settings.phrases).filter(|_| !is_empty) {
         run.stop.check()?;
-        phrases.extend(phrases::join(&mut draft, description, known, pass));
+        phrases.extend(phrases::join(&mut draft, settings, known, pass));
     }
-    if description.marks_breaks() {
+    if settings.marks_breaks() {
         draft = connectors::without_breaks(draft, &run.temp_folder())?;
     }
     if draft.vocabulary.words.is_empty() {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::connectors::{Connectors, MOST_CONNECTORS, Role};
 use super::{ABSORBED, Draft, LINE_START, Vocabulary};
 use crate::basics::words::Words;
-use crate::config::{Description, PhraseScore};
+use crate::config::{PhraseScore, Settings};
 use crate::reading::text::BREAK;
 
 /// The tokens that a thread joins at once, at the least.
@@ -53,23 +53,23 @@ fn span_at<const N: usize>(tokens: &[u32], start: usize, roles: &[Role]) -> Opti
 }
 
 /// One pass: joins every span that scores above the threshold or is `known`, from left to right.
-pub fn join(draft: &mut Draft, description: &Description, known: &Words, pass: u32) -> Vec<Phrase> {
+pub fn join(draft: &mut Draft, settings: &Settings, known: &Words, pass: u32) -> Vec<Phrase> {
     // Pairs are much quicker to count than longer spans.
-    match description.phrasing.connectors {
-        None => join_spans::<2>(draft, description, known, pass),
-        Some(_) => join_spans::<{ MOST_CONNECTORS + 2 }>(draft, description, known, pass),
+    match settings.connectors {
+        None => join_spans::<2>(draft, settings, known, pass),
+        Some(_) => join_spans::<{ MOST_CONNECTORS + 2 }>(draft, settings, known, pass),
     }
 }
 
-fn join_spans<const N: usize>(draft: &mut Draft, description: &Description, known: &Words, pass: u32) -> Vec<Phrase> {
+fn join_spans<const N: usize>(draft: &mut Draft, settings: &Settings, known: &Words, pass: u32) -> Vec<Phrase> {
     let Vocabulary { words, mut counts } = std::mem::take(&mut draft.vocabulary);
-    let (connectors, breaks) = (Connectors::of(&description.phrasing), description.phrasing.phrase_breaks);
+    let (connectors, breaks) = (Connectors::of(settings), settings.phrase_breaks);
     let mut roles: Vec<Role> =
         (0..words.len()).into_par_iter().map(|id| connectors.role(words.get(id), breaks)).collect();
     let spelt = |span: &Span<N>| members(span).iter().map(|&id| words.get(id as usize)).collect::<Vec<_>>().join(&b'_');
 
     let total = counts.iter().sum::<u64>() - words.find(BREAK.as_bytes()).map_or(0, |id| counts[id]);
-    let mut found = find::<N>(draft.tokens_mut(), &counts, total as f64, &roles, description);
+    let mut found = find::<N>(draft.tokens_mut(), &counts, total as f64, &roles, settings);
     found.par_sort_unstable_by(|a, b| b.2.total_cmp(&a.2).then(a.0.cmp(&b.0)));
     let phrase = |&(span, count, score): &(Span<N>, u64, f64)| Phrase {
         phrase: String::from_utf8_lossy(&spelt(&span)).into_owned(),
@@ -117,21 +117,21 @@ fn find<const N: usize>(
     counts: &[u64],
     total: f64,
     roles: &[Role],
-    Description { phrasing, limits, .. }: &Description,
+    settings: &Settings,
 ) -> Vec<(Span<N>, u64, f64)> {
-    let by_npmi = phrasing.phrase_score == PhraseScore::Npmi;
-    let threshold = phrasing.phrase_threshold.unwrap_or(if by_npmi { 0.5 } else { 100.0 });
+    let by_npmi = settings.phrase_score == PhraseScore::Npmi;
+    let threshold = settings.phrase_threshold.unwrap_or(if by_npmi { 0.5 } else { 100.0 });
     let score = |span: &Span<N>, together: f64| {
         let [first, last] = [span[0], members(span)[members(span).len() - 1]].map(|id| counts[id as usize] as f64);
         let lift = total / (first * last);
         if by_npmi {
             (together * lift).ln() / -(together / total).ln()
         } else {
-            (together - limits.min_count as f64) * lift
+            (together - settings.min_count as f64) * lift
         }
     };
     // By word2phrase's score, a very common word cannot pass with any partner.
-    let may_pass = |id: usize| counts[id] >= limits.min_count && (by_npmi || total / counts[id] as f64 > threshold);
+    let may_pass = |id: usize| counts[id] >= settings.min_count && (by_npmi || total / counts[id] as f64 > threshold);
     let parts = rayon::current_num_threads();
     let count_part = |part: usize| {
         let narrowed = |(id, role): (usize, &Role)| Role {
@@ -144,7 +144,7 @@ fn find<const N: usize>(
         for (span, _) in (0..tokens.len()).filter_map(|start| span_at(tokens, start, &roles)) {
             *together.entry(span).or_default() += 1;
         }
-        let frequent = together.into_iter().filter(|&(_, count)| count >= limits.min_count);
+        let frequent = together.into_iter().filter(|&(_, count)| count >= settings.min_count);
         let scored = frequent.map(|(span, count)| (span, count, score(&span, count as f64)));
         scored.filter(|&(.., score)| score > threshold).collect::<Vec<_>>()
     };

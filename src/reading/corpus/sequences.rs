@@ -4,24 +4,20 @@ use super::{Documents, Draft, LINE_START, Vocabulary};
 use crate::basics::error::Result;
 use crate::basics::files::Spill;
 use crate::basics::words::Words;
-use crate::config::description::{Events, Graph};
-use crate::config::{Description, RunOptions};
+use crate::config::Config;
 use crate::reading::sequences::graph::EdgeList;
 use crate::reading::sequences::{events, walks};
-use crate::reading::text::Source;
+use crate::reading::source::Source;
 
-pub fn of_events(sources: &[Source], layout: &Events, description: &Description, run: &RunOptions) -> Result<Draft> {
-    gather(description, run, |add| {
-        events::read(sources, layout, description, run, |sequence| add(sequence.group, sequence.items))
-    })
-}
-
-pub fn of_walks(sources: &[Source], layout: &Graph, description: &Description, run: &RunOptions) -> Result<Draft> {
-    gather(description, run, |add| {
-        let list = EdgeList::read(sources, &layout.edges, description, &run.stop)?;
+pub fn read(config: &Config, sources: &[Source]) -> Result<Draft> {
+    if !config.settings.graph {
+        return gather(config, |add| events::read(config, sources, |sequence| add(sequence.group, sequence.items)));
+    }
+    gather(config, |add| {
+        let list = EdgeList::read(config, sources)?;
         tracing::info!("walking on {} nodes and {} edges", list.names.len(), list.edges.len());
-        let (names, graph) = list.into_graph(layout.edges.hold_out);
-        walks::each(&graph, &layout.walks, |walk| add(&[], walk))?;
+        let (names, graph) = list.into_graph(config.settings.hold_out);
+        walks::each(&graph, &config.settings, |walk| add(&[], walk))?;
         Ok(names)
     })
 }
@@ -30,12 +26,12 @@ pub fn of_walks(sources: &[Source], layout: &Graph, description: &Description, r
 type Add<'a> = &'a mut dyn FnMut(&[u8], &[u32]) -> Result<()>;
 
 /// `read` adds every sequence, and returns the names of the ids.
-fn gather(description: &Description, run: &RunOptions, read: impl FnOnce(Add) -> Result<Words>) -> Result<Draft> {
+fn gather(Config { settings, run, .. }: &Config, read: impl FnOnce(Add) -> Result<Words>) -> Result<Draft> {
     let (mut ids, mut counts, mut len) = (Spill::new(&run.temp_folder())?, Vec::new(), 0);
     let (mut groups, mut starts) = (Words::default(), Vec::new());
     let words = read(&mut |group, line| {
         run.stop.check()?;
-        if description.documents.is_some() {
+        if settings.model.has_documents() {
             groups.push(group);
             starts.push(len);
         }

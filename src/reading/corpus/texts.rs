@@ -8,7 +8,7 @@ use crate::basics::simd::prefetch;
 use crate::basics::subwords::{Hashing, word_hash};
 use crate::basics::words::Words;
 use crate::config::Resolved;
-use crate::reading::text::BETWEEN_LABELS;
+use crate::reading::text::labels::BETWEEN_LABELS;
 
 pub struct Texts<'a> {
     /// By falling count. The labels of a classifier that is continued stay.

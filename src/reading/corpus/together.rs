@@ -8,23 +8,17 @@ use crate::basics::files::Spill;
 use crate::basics::ranges::split;
 use crate::basics::ranks::{MOST_BYTES, Parts, Ranks};
 use crate::basics::words::{MOST_WORDS, Words};
-use crate::config::{Description, RunOptions};
-use crate::reading::text::{self, Source};
+use crate::config::Config;
+use crate::reading::source::Source;
+use crate::reading::text;
 
 /// Ids that pass through memory at once.
 const TOKENS_IN_A_PIECE: usize = 1 << 22;
 
-pub fn read(
-    mut encoder: Encoder,
-    sources: &[Source],
-    description: &Description,
-    run: &RunOptions,
-    ranks: Ranks,
-    min_count: u64,
-) -> Result<Draft> {
+pub fn read(mut encoder: Encoder, config: &Config, sources: &[Source], ranks: Ranks, min_count: u64) -> Result<Draft> {
     // Whether a share's first token starts a line may depend on the share before it.
     encoder.line_ended = false;
-    text::read(sources, description, &run.stop, ranks, |pieces| encoder.add(pieces))?;
+    text::read(config, sources, ranks, |pieces| encoder.add(pieces))?;
     let ends_line = encoder.line_ended;
     encoder.too_long = ranks.sum(encoder.too_long);
     let mut share = encoder.finish(1)?;
@@ -32,7 +26,7 @@ pub fn read(
 
     let lens = ranks.gather(vec![share.tokens_mut().len()]).values;
     let ends_lines = ranks.gather(vec![u8::from(ends_line)]).values;
-    let mut ids = Spill::new(&run.temp_folder())?;
+    let mut ids = Spill::new(&config.run.temp_folder())?;
     let mut line_ended = false;
     for (sender, &len) in lens.iter().enumerate() {
         for piece in split(0..len, TOKENS_IN_A_PIECE) {

@@ -5,20 +5,14 @@ use std::path::Path;
 
 use super::{Vocabulary, word_table};
 use crate::basics::error::{Error, Result};
-use crate::basics::files;
-use crate::basics::files::table::{Line, SEPARATORS, Separator, Table};
-use crate::basics::files::table_writer::TableFormat;
 use crate::config::Config;
+use crate::reading::table::small::{self, Line, SEPARATORS, Table};
 use crate::reading::text::Spelling;
 
 /// A word on each line, alone or before its count. A word without a count passes any min-count.
 pub fn read(path: &Path, spelling: &Spelling) -> Result<Vocabulary> {
-    let listed = if TableFormat::named_by(path) == Some(TableFormat::Parquet) {
-        word_table::from_parquet(path)?
-    } else {
-        let text = files::read_decoded(path, "a word list", 4096)?;
-        word_table::from_text(path, &text).map_or_else(|| from_lines(path, &text), Ok)?
-    };
+    let text = small::read_bytes(path, "a word list", 4096)?;
+    let listed = word_table::from_text(path, &text).map_or_else(|| from_lines(path, &text), Ok)?;
     let mut list = Vocabulary::default();
     let mut seen = foldhash::HashSet::default();
     for (word, count) in listed.entries() {
@@ -66,7 +60,7 @@ fn word_and_count(line: Line, separator: u8) -> Option<(Vec<u8>, u64)> {
     let text = line.text.trim_ascii();
     // A spreadsheet may quote every cell.
     if text.starts_with(b"\"") && text.ends_with(b"\"") {
-        let cells = SEPARATORS.map(|byte| line.cells(Separator::Byte(byte)));
+        let cells = SEPARATORS.map(|byte| line.cells(&small::separator(byte)));
         return cells.into_iter().find_map(|cells| match &cells[..] {
             [word, count] => Some((word.clone(), parse(count)?)),
             _ => None,
@@ -84,7 +78,7 @@ pub fn choose(
     all: &Vocabulary,
     listed: Option<&Vocabulary>,
     earlier: Option<&Vocabulary>,
-    Config { settings, run, .. }: &Config,
+    Config { settings, .. }: &Config,
 ) -> Result<Vocabulary> {
     let offered = listed.unwrap_or(all);
     let mut chosen = match earlier {
@@ -105,7 +99,7 @@ pub fn choose(
         }
     };
     chosen.counts = chosen.words.iter().map(|word| all.count_of(word)).collect();
-    if chosen.counts.iter().all(|&count| count == 0) && !run.allows_no_pairs {
+    if chosen.counts.iter().all(|&count| count == 0) {
         return Err(Error::Data(
             "no word of the vocabulary occurs in the corpus; check vocab, min-count, lowercase and tokenizer".into(),
         ));

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Listed, Sparse, count};
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::{self, LineBlock, LineBlocks};
+use crate::basics::files::{self, LineBlock, Lines};
 use crate::basics::memory::host_memory;
 use crate::basics::words::Words;
 
@@ -83,7 +83,7 @@ impl Header {
     }
 }
 
-pub(super) fn read(path: &Path, first: LineBlock, rest: &mut LineBlocks) -> Result<Listed> {
+pub(super) fn read(path: &Path, first: LineBlock, rest: &mut Lines) -> Result<Listed> {
     let Header { layout, is_symmetric, height, width, entries: promised, last_line } = Header::read(path, &first)?;
     let [rows_file, columns_file] = files::matrix_labels(path);
     let words = labels(path, &rows_file, "rows", height)?;
@@ -119,7 +119,7 @@ pub(super) fn read(path: &Path, first: LineBlock, rest: &mut LineBlocks) -> Resu
             }
             listed += 1;
         }
-        next_block = rest.next()?;
+        next_block = rest.next_filled_block()?;
         if next_block.is_some() && listed > promised {
             return Err(miscounted("there are more"));
         }
@@ -136,7 +136,7 @@ pub(super) fn read(path: &Path, first: LineBlock, rest: &mut LineBlocks) -> Resu
 /// The names in `path` of a matrix's `len` rows or columns, or else their numbers.
 fn labels(matrix: &Path, path: &Path, side: &str, len: usize) -> Result<Words> {
     if path.exists() {
-        let text = files::read_decoded(path, "a list of labels", 4096)?;
+        let text = files::read_decoded(files::Opened::open(path)?, "a list of labels", 4096)?;
         let labels: Words = files::lines(&text).map(|(_, line)| line).collect();
         let problem = format!("it has {} labels, but the matrix has {len} {side}", labels.len());
         if labels.len() == len { Ok(labels) } else { Err(Error::format(path, problem)) }

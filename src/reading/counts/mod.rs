@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{Input, LineBlocks, foreign};
+use crate::basics::files::{Lines, Opened, foreign};
 use crate::basics::ranks::Ranks;
 use crate::basics::words::Words;
 use crate::config::Config;
@@ -69,10 +69,10 @@ impl Counts {
     }
 
     fn read(path: &Path, config: &Config) -> Result<Self> {
-        let input = Input::open(path)?.without_mark()?;
+        let input = Opened::open(path)?.without_mark()?;
         foreign::check_text(path, &input.start, "a matrix of counts")?;
-        let mut blocks = LineBlocks::new(input);
-        let first = blocks.next()?.unwrap_or_default();
+        let mut blocks = Lines::new(input, 64);
+        let first = blocks.next_filled_block()?.unwrap_or_default();
         let read = if market::recognises(&first.text) { market::read } else { table::read };
         let Listed { words, labels, mut cells } = read(path, first, &mut blocks)?;
         if cells.iter().all(|cell| cell.2 == 0.0) {
@@ -105,7 +105,7 @@ impl Counts {
             labels,
             totals,
             corpus_words,
-            checksum: blocks.checksum(),
+            checksum: blocks.checksum.finalize(),
         })
     }
 }

@@ -4,19 +4,20 @@ use std::path::Path;
 
 use super::{Listed, count};
 use crate::basics::error::{Error, Result};
-use crate::basics::files::table::{Separator, Table};
-use crate::basics::files::{LineBlock, LineBlocks};
+use crate::basics::files::{LineBlock, Lines};
 use crate::basics::words::Words;
+use crate::config::Separator;
+use crate::reading::table::small::Table;
 
 /// A table spells out its zeros, so a larger matrix belongs in a Matrix Market file.
 const MOST_BYTES: usize = 1 << 30;
 
-pub(super) fn read(path: &Path, first: LineBlock, rest: &mut LineBlocks) -> Result<Listed> {
+pub(super) fn read(path: &Path, first: LineBlock, rest: &mut Lines) -> Result<Listed> {
     let mut text = first.text;
     // A file that is no such table is refused by its first block.
     let start = parse(path, &text)?;
     let start_len = text.len();
-    while let Some(block) = rest.next()? {
+    while let Some(block) = rest.next_filled_block()? {
         if text.len() + block.text.len() > MOST_BYTES {
             return Err(Error::format(
                 path,
@@ -32,8 +33,8 @@ fn parse(path: &Path, text: &[u8]) -> Result<Listed> {
     let table = Table::new(path, text);
     // The last line is surely a row, and no title.
     let in_last_line = |byte| table.lines.last().is_some_and(|line| line.count(byte) > 0);
-    let separator = table.find_separator(in_last_line).unwrap_or(Separator::WhiteSpace);
-    let rows = table.lines.iter().map(|line| (line.number, line.cells(separator)));
+    let separator = table.find_separator(in_last_line).unwrap_or(Separator::Whitespace);
+    let rows = table.lines.iter().map(|line| (line.number, line.cells(&separator)));
     // A title above the table has a single cell.
     let mut rows = rows.filter(|(_, cells)| !cells.is_empty()).skip_while(|(_, cells)| cells.len() < 2).peekable();
 

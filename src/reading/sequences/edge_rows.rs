@@ -4,12 +4,11 @@ use super::Names;
 use super::incomplete::Incomplete;
 use super::weights::Weights;
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::stop::Stop;
 use crate::basics::words::Words;
-use crate::config::description::Edges;
-use crate::config::{Description, ReadingOptions};
+use crate::config::Config;
+use crate::reading::source::Source;
 use crate::reading::table::{self, NO_ATTRIBUTES, Row, Rows, Wanted};
-use crate::reading::text::{Source, Spelling};
+use crate::reading::text::Spelling;
 
 /// What messages call the columns, unless the user has named them.
 const COLUMNS: [&str; 3] = ["source", "target", "weight"];
@@ -22,29 +21,29 @@ pub struct Edge {
 }
 
 /// The names of the nodes, and the edges in the order of the files.
-pub fn read(sources: &[Source], layout: &Edges, description: &Description, stop: &Stop) -> Result<(Words, Vec<Edge>)> {
-    let columns: Vec<&str> = layout.column.iter().flat_map(|names| names.split(',')).map(str::trim).collect();
-    if !columns.is_empty() && columns.len() != 2 + usize::from(layout.weighted) {
+pub fn read(config: &Config, sources: &[Source]) -> Result<(Words, Vec<Edge>)> {
+    let Config { input, settings, .. } = config;
+    let columns: Vec<&str> = input.field().into_iter().flat_map(|names| names.split(',')).map(str::trim).collect();
+    if !columns.is_empty() && columns.len() != 2 + usize::from(settings.weighted) {
         return Err(Error::Setting(
             "for a graph, column is SOURCE,TARGET, or with weighted SOURCE,TARGET,WEIGHT".into(),
         ));
     }
-    let options = &description.files.options;
-    let rows = if options.adjacency { Rows::Lists } else { Rows::Edges { weighted: layout.weighted } };
-    let mut reader = table::Reader::new(&description.files, Wanted { names: &columns, rows }, stop);
-    let spelling = Spelling::new(&description.tokenising);
-    let mut found = Found { layout, options, spelling, names: Names::default(), edges: Vec::new() };
+    let rows = if input.is_adjacency() { Rows::Lists } else { Rows::Edges { weighted: settings.weighted } };
+    let mut reader = table::Reader::new(config, Wanted { names: &columns, rows });
+    let spelling = Spelling::of(settings);
+    let mut found = Found { config, spelling, names: Names::default(), edges: Vec::new() };
     let mut incomplete = Incomplete::default();
     for source in sources {
         let (first, mut first_row, mut weights) = (found.edges.len(), None, Weights::default());
-        reader.read(source.path(), |row| {
+        reader.read(source, |row| {
             row.check_names()?;
-            match row.cells.iter().position(|cell| Row::is_absent(cell, options.missing.as_deref())) {
-                Some(_) if options.adjacency => return Err(row.error("a node in this list is missing; take it out")),
-                Some(at) => incomplete.add(&row, columns.get(at).unwrap_or(&COLUMNS[at]), at),
-                None => found.add(&row, &mut weights)?,
+            match row.cells.iter().position(|cell| Row::is_absent(cell, input.missing.as_deref())) {
+                Some(_) if input.is_adjacency() => return Err(row.error("a node in this list is missing; take it out")),
+                Some(at) => incomplete.add(row, columns.get(at).unwrap_or(&COLUMNS[at]), at),
+                None => found.add(row, &mut weights)?,
             }
-            first_row.get_or_insert_with(|| (row.place(), row.is_first_line_sure, found.is_bipartite(&row)));
+            first_row.get_or_insert_with(|| (row.place(), row.is_first_line_sure, found.is_bipartite(row)));
             Ok(())
         })?;
         weights.check()?;
@@ -53,7 +52,7 @@ pub fn read(sources: &[Source], layout: &Edges, description: &Description, stop:
             let name = source.name().display();
             tracing::info!("{name}: the graph is bipartite, so its nodes are left:NAME and right:NAME");
         }
-        if !is_no_header && !options.adjacency {
+        if !is_no_header && !input.is_adjacency() {
             warn_of_odd_first_edge(&place, &found.edges[first..], &found.names.words);
         }
     }
@@ -63,8 +62,7 @@ pub fn read(sources: &[Source], layout: &Edges, description: &Description, stop:
 }
 
 struct Found<'a> {
-    layout: &'a Edges,
-    options: &'a ReadingOptions,
+    config: &'a Config,
     spelling: Spelling,
     names: Names,
     edges: Vec<Edge>,
@@ -72,19 +70,19 @@ struct Found<'a> {
 
 impl Found<'_> {
     fn is_bipartite(&self, row: &Row) -> bool {
-        self.options.bipartite.unwrap_or(row.banner.is_bipartite)
+        self.config.input.bipartite.unwrap_or(row.banner.is_bipartite)
     }
 
     fn add(&mut self, row: &Row, weights: &mut Weights) -> Result<()> {
-        let (nodes, weight) = match row.cells {
-            [ends @ .., weight] if self.layout.weighted => (ends, weights.read(row, weight)?),
+        let (nodes, weight) = match &row.cells[..] {
+            [ends @ .., weight] if self.config.settings.weighted => (ends, weights.read(row, weight)?),
             all => (all, 1.0),
         };
         let from = self.number(row, b"left:", &nodes[0])?;
         for node in &nodes[1..] {
             let to = self.number(row, b"right:", node)?;
             self.edges.push(Edge { from, to, weight });
-            if row.banner.is_symmetric && self.layout.directed && from != to {
+            if row.banner.is_symmetric && self.config.settings.directed && from != to {
                 self.edges.push(Edge { from: to, to: from, weight });
             }
         }
@@ -100,7 +98,7 @@ impl Found<'_> {
     }
 
     fn finish(mut self) -> Result<(Words, Vec<Edge>)> {
-        let is_doubtful = |name: &&[u8]| self.options.missing.is_none() && table::is_missing(name);
+        let is_doubtful = |name: &&[u8]| self.config.input.missing.is_none() && table::is_missing(name);
         if let Some(name) = self.names.words.iter().find(is_doubtful) {
             tracing::warn!("{} is taken as a node; if it stands for none, give it as --missing", quote(name));
         }

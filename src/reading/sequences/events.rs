@@ -7,12 +7,13 @@ use super::incomplete::Incomplete;
 use super::sorting::{Event, Sorter};
 use super::times::{self, Time};
 use crate::basics::error::{Error, Result};
+use crate::basics::frame::CellKind;
 use crate::basics::random::{Key, Purpose};
 use crate::basics::words::Words;
-use crate::config::description::Events;
-use crate::config::{Description, RunOptions};
+use crate::config::Config;
+use crate::reading::source::Source;
 use crate::reading::table::{self, Rows, Wanted};
-use crate::reading::text::{Source, Spelling};
+use crate::reading::text::Spelling;
 
 /// Enough for a score, and few enough to keep in memory.
 pub const MOST_QUESTIONS: usize = 100_000;
@@ -28,25 +29,20 @@ pub struct Sequence<'a> {
 }
 
 /// Returns the names of the items. Which sequences lose their last item depends on nothing but the table and `hold-out`.
-pub fn read(
-    sources: &[Source],
-    events: &Events,
-    description: &Description,
-    run: &RunOptions,
-    mut take: impl FnMut(Sequence) -> Result<()>,
-) -> Result<Words> {
+pub fn read(config: &Config, sources: &[Source], mut take: impl FnMut(Sequence) -> Result<()>) -> Result<Words> {
     let (mut groups, key) = (HashMap::<u64, Vec<u8>>::default(), Key::new(0, Purpose::Name));
-    let (sorter, items) = gather(sources, events, description, run, |name| {
+    let (sorter, items) = gather(config, sources, |name, _| {
         let digest = key.with_name(name).bits();
-        if description.documents.is_some() {
+        if config.settings.model.has_documents() {
             groups.entry(digest).or_insert_with(|| name.to_vec());
         }
         Ok(digest)
     })?;
     let (mut questions, mut items_in_questions) = (0, 0);
     let mut end = |last: &Event, sequence: &mut Vec<u32>| {
-        run.stop.check()?;
-        let is_chosen = Key::new(last.group, Purpose::Name).with(last.time().whole as u64).fraction() < events.hold_out;
+        config.run.stop.check()?;
+        let is_chosen =
+            Key::new(last.group, Purpose::Name).with(last.time().whole as u64).fraction() < config.settings.hold_out;
         let has_room = questions < MOST_QUESTIONS && items_in_questions < MOST_ITEMS_IN_QUESTIONS;
         let answer = if is_chosen && has_room && sequence.len() > 1 { sequence.pop() } else { None };
         if answer.is_some() {
@@ -58,7 +54,7 @@ pub fn read(
         Ok::<_, Error>(())
     };
 
-    let gap = events.session_gap.map_or(f64::INFINITY, |gap| gap.length);
+    let gap = config.settings.session_gap.map_or(f64::INFINITY, |gap| gap.length);
     let (mut sequence, mut previous) = (Vec::new(), None::<Event>);
     sorter.finish(|event| {
         if let Some(last) = previous.filter(|last| last.group != event.group || event.time().since(last.time()) > gap) {
@@ -77,14 +73,12 @@ pub struct Histories(Sorter);
 
 impl Histories {
     /// Returns the names of the users and of the items too.
-    pub fn read(
-        sources: &[Source],
-        events: &Events,
-        description: &Description,
-        run: &RunOptions,
-    ) -> Result<(Self, Words, Words)> {
+    pub fn read(config: &Config, sources: &[Source]) -> Result<(Self, Words, Words)> {
         let mut users = Names::default();
-        let (sorter, items) = gather(sources, events, description, run, |name| users.number(name).map(u64::from))?;
+        let (sorter, items) = gather(config, sources, |name, kind| {
+            users.words.expect(kind);
+            users.number(name).map(u64::from)
+        })?;
         Ok((Self(sorter), users.finish(), items))
     }
 
@@ -105,28 +99,30 @@ impl Histories {
 
 /// `group_of` gives a group's name the number that it is sorted by.
 fn gather(
+    config: &Config,
     sources: &[Source],
-    events: &Events,
-    description: &Description,
-    run: &RunOptions,
-    mut group_of: impl FnMut(&[u8]) -> Result<u64>,
+    mut group_of: impl FnMut(&[u8], CellKind) -> Result<u64>,
 ) -> Result<(Sorter, Words)> {
-    let columns: Vec<&str> =
-        [&events.column, &events.group_by].into_iter().chain(&events.order_by).map(String::as_str).collect();
-    let mut reader = table::Reader::new(&description.files, Wanted { names: &columns, rows: Rows::Records }, &run.stop);
-    let mut times = times::Reader::new(events.date_format.as_deref(), events.session_gap)?;
+    let Config { input, settings, run, .. } = config;
+    let Some((item, group)) = input.field().zip(input.group_by.as_deref()) else {
+        return Err(Error::Setting("name the items' column with column, and the users' with group-by".into()));
+    };
+    let columns: Vec<&str> = [item, group].into_iter().chain(input.order_by.as_deref()).collect();
+    let mut reader = table::Reader::new(config, Wanted { names: &columns, rows: Rows::Records });
+    let mut times = times::Reader::new(input.date_format.as_deref(), settings.session_gap)?;
     let mut sorter = Sorter::new(run.memory.0, &run.temp_folder())?;
-    let (mut items, spelling) = (Names::default(), Spelling::new(&description.tokenising));
+    let (mut items, spelling) = (Names::default(), Spelling::of(settings));
     let mut incomplete = Incomplete::default();
     for source in sources {
-        reader.read(source.path(), |row| {
-            if let Some(at) = row.first_missing(description.files.options.missing.as_deref()) {
-                incomplete.add(&row, columns[at], at);
+        reader.read(source, |row| {
+            if let Some(at) = row.first_missing(input.missing.as_deref()) {
+                incomplete.add(row, columns[at], at);
                 return Ok(());
             }
             row.check_names()?;
             let time = row.cells.get(2).map(|cell| times.read(cell)).transpose().map_err(|why| row.error(why))?;
-            let group = group_of(&row.cells[1])?;
+            let group = group_of(&row.cells[1], row.kinds[1])?;
+            items.words.expect(row.kinds[0]);
             sorter.push(Event::new(
                 group,
                 time.unwrap_or(Time::default()),

@@ -7,11 +7,9 @@ use rayon::prelude::*;
 use super::edge_rows::{self, Edge};
 use crate::basics::error::Result;
 use crate::basics::random::{Key, Purpose};
-use crate::basics::stop::Stop;
 use crate::basics::words::Words;
-use crate::config::Description;
-use crate::config::description::Edges;
-use crate::reading::text::Source;
+use crate::config::Config;
+use crate::reading::source::Source;
 
 /// Each edge once, in order. Nodes are numbered by name, so the order of the file changes nothing.
 pub struct EdgeList {
@@ -22,9 +20,9 @@ pub struct EdgeList {
 }
 
 impl EdgeList {
-    pub fn read(sources: &[Source], layout: &Edges, description: &Description, stop: &Stop) -> Result<Self> {
-        let (names, edges) = edge_rows::read(sources, layout, description, stop)?;
-        Ok(Self { names, edges, is_directed: layout.directed, is_weighted: layout.weighted }.sorted())
+    pub fn read(config: &Config, sources: &[Source]) -> Result<Self> {
+        let (names, edges) = edge_rows::read(config, sources)?;
+        Ok(Self { names, edges, is_directed: config.settings.directed, is_weighted: config.settings.weighted }.sorted())
     }
 
     fn sorted(mut self) -> Self {

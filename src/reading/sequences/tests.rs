@@ -5,9 +5,8 @@ use proptest::prelude::*;
 use super::graph::EdgeList;
 use super::times::Reader;
 use super::*;
-use crate::config::description::Content;
 use crate::config::{Config, Size};
-use crate::reading::text::Source;
+use crate::reading::source::Source;
 use crate::testing::{assert_near, seeded, with_threads};
 
 fn with_file<T>(text: &str, take: impl FnOnce(&[Source]) -> T) -> T {
@@ -90,7 +89,7 @@ proptest! {
         }
 
         let mut config = Config::default();
-        [config.run.column, config.run.group_by, config.run.order_by] = ["item", "user", "time"].map(|name| Some(name.into()));
+        [config.input.column, config.input.group_by, config.input.order_by] = ["item", "user", "time"].map(|name| Some(name.into()));
         config.settings.session_gap = "2".parse().ok();
         config.run.memory = Size(memory);
         let mut sequences = Vec::new();
@@ -99,9 +98,7 @@ proptest! {
             Ok(())
         };
         config.settings.hold_out = 0.5;
-        let description = config.description().unwrap();
-        let Content::Events(layout) = &description.content else { unreachable!() };
-        let names = with_file(&text, |sources| events::read(sources, layout, &description, &config.run, take)).unwrap();
+        let names = with_file(&text, |sources| events::read(&config, sources, take)).unwrap();
         let mut found: Vec<Vec<String>> = sequences.iter().map(|ids| ids.iter().map(|&id| names.text(id as usize)).collect()).collect();
         found.sort();
         expected.sort();
@@ -112,9 +109,7 @@ proptest! {
 fn edges_of(text: &str, config: &Config) -> EdgeList {
     let mut config = config.clone();
     config.settings.graph = true;
-    let description = config.description().unwrap();
-    let Content::Graph(graph) = &description.content else { unreachable!() };
-    with_file(text, |sources| EdgeList::read(sources, &graph.edges, &description, &config.run.stop)).unwrap()
+    with_file(text, |sources| EdgeList::read(&config, sources)).unwrap()
 }
 
 fn walks_on(text: &str, config: &Config) -> Vec<Vec<u32>> {
@@ -124,7 +119,7 @@ fn walks_on(text: &str, config: &Config) -> Vec<Vec<u32>> {
         all.push(walk.to_vec());
         Ok(())
     };
-    walks::each(&graph, &config.settings.walks(), take).unwrap();
+    walks::each(&graph, &config.settings, take).unwrap();
     all
 }
 

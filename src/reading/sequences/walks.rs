@@ -10,7 +10,7 @@ use super::graph::Graph;
 use crate::basics::error::Result;
 use crate::basics::random::{Key, Purpose, permute};
 use crate::basics::ranges::split;
-use crate::config::description::Walks;
+use crate::config::Settings;
 
 /// Steps that are held at once.
 const STEPS_IN_A_ROUND: usize = 1 << 21;
@@ -19,7 +19,7 @@ const STEPS_IN_A_ROUND: usize = 1 << 21;
 const MILD_BIAS: f64 = 16.0;
 
 /// Hands `take` every walk, in an order that does not depend on the threads.
-pub fn each(graph: &Graph, settings: &Walks, mut take: impl FnMut(&[u32]) -> Result<()>) -> Result<()> {
+pub fn each(graph: &Graph, settings: &Settings, mut take: impl FnMut(&[u32]) -> Result<()>) -> Result<()> {
     let (back, away) = (1.0 / settings.p, 1.0 / settings.q);
     let is_extreme = back.max(away).max(1.0) > MILD_BIAS * back.min(away).min(1.0);
     let walker = Walker { graph, back, away, is_extreme };

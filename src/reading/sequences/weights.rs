@@ -1,8 +1,8 @@
 //! The weights of edges. A comma in one may be a decimal comma or part thousands, and only other rows can tell.
 
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::table::number;
 use crate::reading::table::Row;
+use crate::reading::table::small::number;
 
 /// The first weight of each spelling in a file, with its place.
 #[derive(Default)]

@@ -31,6 +31,8 @@ pub enum Rows {
     },
     /// A node and its neighbours. All cells are wanted.
     Lists,
+    /// All columns of a table that has types.
+    Whole,
 }
 
 impl Rows {
@@ -67,6 +69,9 @@ pub fn listed(header: &[Vec<u8>]) -> String {
 
 /// A name is looked for in the header, then among the folders, and is then taken as a number.
 pub fn find(path: &Path, header: Option<&[Vec<u8>]>, width: usize, wanted: Wanted) -> Result<Vec<Place>> {
+    if wanted.rows == Rows::Whole {
+        return Ok((0..width).map(Place::Column).collect());
+    }
     if let (Rows::Edges { weighted }, []) = (wanted.rows, wanted.names) {
         let columns = match header {
             Some(header) => of_edges(path, header, weighted)?,
@@ -88,7 +93,19 @@ pub fn find(path: &Path, header: Option<&[Vec<u8>]>, width: usize, wanted: Wante
         let number = name.parse().ok().filter(|number| (1..=width).contains(number));
         number.map(|number| Place::Column(number - 1)).ok_or_else(|| missing(path, header, width, name))
     };
-    wanted.names.iter().map(place).collect()
+    let places: Vec<Place> = wanted.names.iter().map(place).collect::<Result<_>>()?;
+    match (&places[..], wanted.rows) {
+        ([Place::Column(first), Place::Column(second), ..], Rows::Records | Rows::Edges { .. }) if first == second => {
+            let [first, second] = [wanted.names[0], wanted.names[1]].map(quote);
+            Err(Error::format(path, format!("{first} and {second} are the same column; name two")))
+        }
+        _ => Ok(places),
+    }
+}
+
+/// Whether [`find`] would find a name.
+pub fn is_known(path: &Path, header: &[Vec<u8>], name: &str) -> bool {
+    find(path, Some(header), header.len(), Wanted { names: &[name], rows: Rows::Numbered }).is_ok()
 }
 
 fn missing(path: &Path, header: Option<&[Vec<u8>]>, width: usize, name: &str) -> Error {

@@ -1,17 +1,17 @@
 //! Rows of text. Each must fit the dialect, since a shifted row would be misread.
 
-use std::io::Read;
 use std::path::Path;
 
 use super::cells::{Cells, Fault, Span, first_line};
 use super::columns::{Rows, Wanted};
 use super::dialect::{Comments, Order, shown};
-use super::lines::Lines;
+use super::sample::Sample;
 use super::skipped::{Reason, Skipped};
 use super::sniff::{self, Proposal};
 use super::{edges, quotes};
 use crate::basics::error::{Error, Result, quote};
-use crate::config::{Quoting, ReadingOptions};
+use crate::basics::files::Lines;
+use crate::config::{Input, Quoting};
 
 /// The bytes that a dialect is proposed from, and those past the first quote that may tell what quotes mean.
 const SAMPLE: usize = 1 << 20;
@@ -30,54 +30,58 @@ impl<'a> Delimited<'a> {
     /// `None` if it has no rows at all.
     pub fn open(
         path: &'a Path,
-        stream: Box<dyn Read>,
-        given: &ReadingOptions,
+        mut lines: Lines,
+        given: &Input,
         wanted: Wanted,
         skipped: &mut Skipped,
     ) -> Result<Option<Self>> {
-        let fail = Error::io("read", path);
-        let mut lines = Lines::new(stream).map_err(fail)?;
         let mut skip_to = |lines: &mut Lines, end: u64, used: &[u64], comments: &Comments| {
-            while lines.rest().first_line < end && !lines.rest().text.is_empty() {
-                let (line, (text, span)) = (lines.rest().first_line, first_line(lines.rest().text));
+            while lines.line < end && !lines.rest().is_empty() {
+                let (line, (text, span)) = (lines.line, first_line(lines.rest()));
                 if !used.contains(&line) {
                     skipped.add(reason_above(text, comments), path, line, text);
                 }
-                lines.advance(span).map_err(fail)?;
+                lines.advance(span.len, span.lines)?;
             }
             Ok::<_, Error>(())
         };
         skip_to(&mut lines, 1 + u64::from(given.skip_lines.unwrap_or(0)), &[], &Comments::None)?;
-        lines.hold_at_least(SAMPLE).map_err(fail)?;
-        let Some(proposal) = sniff::propose(path, lines.rest(), given, wanted)? else { return Ok(None) };
+        lines.hold_at_least(SAMPLE)?;
+        let Some(proposal) = sniff::propose(path, Sample::of(&lines), given, wanted)? else { return Ok(None) };
         skip_to(&mut lines, proposal.first_line, &proposal.used_lines, &proposal.dialect.comments)?;
         if let Some((names, line)) = proposal.dialect.header.as_ref().filter(|_| proposal.is_header_guessed) {
             skipped.add(Reason::GuessedHeader, path, *line, &names.join(&b' '));
         }
 
-        let (text, span) = first_line(lines.rest().text);
+        let (text, span) = first_line(lines.rest());
         if proposal.dialect.header.is_some() && is_rule(text) {
-            skipped.add(Reason::Rule, path, lines.rest().first_line, text);
-            lines.advance(span).map_err(fail)?;
+            skipped.add(Reason::Rule, path, lines.line, text);
+            lines.advance(span.len, span.lines)?;
         }
 
-        let mut table =
-            Self { path, lines, is_ragged: given.ragged, rows: wanted.rows, proposal, cells: Cells::default() };
+        let mut table = Self {
+            path,
+            lines,
+            is_ragged: given.ragged == Some(true),
+            rows: wanted.rows,
+            proposal,
+            cells: Cells::default(),
+        };
         // So that the log can say what the first quotes mean.
-        if table.lines.rest().text.contains(&b'"') {
+        if table.lines.rest().contains(&b'"') {
             table.quoting()?;
         }
         Ok(Some(table))
     }
 
-    /// Hands `take` each row with its first line.
-    pub fn read(mut self, skipped: &mut Skipped, mut take: impl FnMut(u64, &Cells) -> Result<()>) -> Result<()> {
+    /// Hands `take` each row after its first line, and whether it is the last that has been read so far.
+    pub fn read(mut self, skipped: &mut Skipped, mut take: impl FnMut(u64, &Cells, bool) -> Result<()>) -> Result<()> {
         let path = self.path;
         // Lines without content wait for the next row. After the last they are only the file's end.
         let (mut blank, mut empty) = (Vec::new(), Vec::new());
-        while !self.lines.rest().text.is_empty() {
+        while !self.lines.rest().is_empty() {
             let cut = self.cut()?;
-            let (dialect, rest) = (&self.proposal.dialect, self.lines.rest());
+            let (dialect, rest) = (&self.proposal.dialect, Sample::of(&self.lines));
             let (line, text) = (rest.first_line, || first_line(rest.text).0);
             let after_mark = dialect.comments.after_mark(rest.text);
             if cut.is_err() {
@@ -86,7 +90,7 @@ impl<'a> Delimited<'a> {
             if after_mark.is_some_and(|after_mark| !dialect.is_row(after_mark, &self.cells)) {
                 skipped.add(Reason::Comment, path, line, text());
                 let span = first_line(rest.text).1;
-                self.advance(span)?;
+                self.lines.advance(span.len, span.lines)?;
                 continue;
             }
             let span = cut.map_err(|fault| self.misquoted(fault))?;
@@ -108,31 +112,27 @@ impl<'a> Delimited<'a> {
                 }
                 if !blank.is_empty() || !empty.is_empty() {
                     blank.drain(..).flatten().for_each(|line| skipped.add(Reason::Blank, path, line, b""));
-                    empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default()))?;
+                    empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default(), false))?;
                 }
                 if after_mark.is_some() {
                     skipped.add(Reason::MarkedRow, path, line, text());
                 }
-                take(line, &self.cells)?;
+                take(line, &self.cells, rest.text[span.len..].trim_ascii_start().is_empty())?;
             } else {
                 return Err(self.misshapen());
             }
-            self.advance(span)?;
+            self.lines.advance(span.len, span.lines)?;
         }
         empty.into_iter().flatten().for_each(|line| skipped.add(Reason::EmptyRow, path, line, b""));
         Ok(())
-    }
-
-    fn advance(&mut self, span: Span) -> Result<()> {
-        self.lines.advance(span).map_err(Error::io("read", self.path))
     }
 
     /// Cuts the current row into `cells`.
     fn cut(&mut self) -> Result<std::result::Result<Span, Fault>> {
         let quoting = match self.proposal.dialect.quoting {
             Some(quoting) => quoting,
-            None if first_line(self.lines.rest().text).0.contains(&b'"') => {
-                let (quoting, line) = (self.quoting()?, self.lines.rest().first_line);
+            None if first_line(self.lines.rest()).0.contains(&b'"') => {
+                let (quoting, line) = (self.quoting()?, self.lines.line);
                 tracing::info!(
                     "{}: line {line} has the first quote, and the quoting is {quoting}",
                     self.path.display()
@@ -142,9 +142,9 @@ impl<'a> Delimited<'a> {
             None => Quoting::None,
         };
         loop {
-            let cut = self.cells.cut(self.lines.rest().text, &self.proposal.dialect.separator, quoting);
+            let cut = self.cells.cut(self.lines.rest(), &self.proposal.dialect.separator, quoting);
             let is_open = matches!(cut, Err(Fault::OpenQuote));
-            if !is_open || !self.lines.hold_more().map_err(Error::io("read", self.path))? {
+            if !is_open || !self.lines.hold_more()? {
                 return Ok(cut);
             }
         }
@@ -155,15 +155,15 @@ impl<'a> Delimited<'a> {
         if let Some(quoting) = self.proposal.dialect.quoting {
             return Ok(quoting);
         }
-        self.lines.hold_at_least(LOOK_AHEAD).map_err(Error::io("read", self.path))?;
-        let decided = quotes::decide(self.lines.rest(), &self.proposal.dialect);
+        self.lines.hold_at_least(LOOK_AHEAD)?;
+        let decided = quotes::decide(Sample::of(&self.lines), &self.proposal.dialect);
         let quoting = decided.map_err(|doubt| Error::at_line(self.path, doubt.line, doubt.problem))?;
         self.proposal.dialect.quoting = Some(quoting);
         Ok(quoting)
     }
 
     fn misquoted(&self, fault: Fault) -> Error {
-        let rest = self.lines.rest();
+        let rest = Sample::of(&self.lines);
         let text = quote(first_line(rest.text).0);
         let problem = match fault {
             Fault::OpenQuote => format!(
@@ -179,7 +179,7 @@ impl<'a> Delimited<'a> {
     }
 
     fn misshapen(&self) -> Error {
-        let (dialect, rest) = (&self.proposal.dialect, self.lines.rest());
+        let (dialect, rest) = (&self.proposal.dialect, Sample::of(&self.lines));
         let text = first_line(rest.text).0;
         let mut advice = "quote any cell that holds the separator, or give --ragged to use such rows as they are, \
                           or --separator, --quoting, --comment or --skip-lines to read the file otherwise";

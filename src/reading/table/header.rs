@@ -9,7 +9,7 @@ use super::dialect::{Width, has_text_in, is_text};
 use super::sample::{HEADINGS, Reading, Row, headings, numeric_columns, without_marked};
 use super::{edges, separator};
 use crate::basics::error::{Error, Result, quote};
-use crate::config::{Header, Quoting, ReadingOptions, Separator};
+use crate::config::{Header, Input, Quoting, Separator};
 
 /// A header is among this many first lines.
 const HEADER_LINES: usize = 100;
@@ -27,7 +27,7 @@ pub struct Start<'a, 'b> {
 
 struct Finder<'a> {
     path: &'a Path,
-    given: &'a ReadingOptions,
+    given: &'a Input,
     wanted: Wanted<'a>,
     /// The wanted names that are no numbers, and the wanted numbers, without those that folders give.
     names: Vec<&'a str>,
@@ -35,12 +35,7 @@ struct Finder<'a> {
 }
 
 /// `readings` has one for each separator that the file may have, and none is empty.
-pub fn find<'a, 'b>(
-    path: &Path,
-    readings: &'a [Reading<'b>],
-    given: &ReadingOptions,
-    wanted: Wanted,
-) -> Result<Start<'a, 'b>> {
+pub fn find<'a, 'b>(path: &Path, readings: &'a [Reading<'b>], given: &Input, wanted: Wanted) -> Result<Start<'a, 'b>> {
     let folders = columns::partition(path);
     let in_file = wanted.names.iter().filter(|name| !folders.iter().any(|(key, _)| is_named(key.as_bytes(), name)));
     let (numbers, names) = in_file.partition(|name| name.bytes().all(|byte| byte.is_ascii_digit()));

@@ -1,6 +1,7 @@
-//! The chosen cells of each row of CSV, TSV or Parquet, as text.
+//! The one reader of rows: the wanted cells of CSV, TSV, JSON, Parquet or a frame, as text. A file's content says which it is.
 //!
-//! `sniff` proposes a [`Dialect`](dialect::Dialect) from a file's start, and `delimited` holds every row to it.
+//! For CSV and the like, `sniff` proposes a [`Dialect`](dialect::Dialect) from the file's start, and `delimited` holds
+//! every row to it.
 
 mod cells;
 mod columns;
@@ -8,32 +9,36 @@ mod delimited;
 mod dialect;
 mod edges;
 mod header;
+mod json;
 mod likeness;
-mod lines;
 mod parquet;
 mod quotes;
 mod row;
 mod sample;
 mod separator;
 mod skipped;
+pub mod small;
 mod sniff;
 mod typed;
 
 use std::path::{Path, PathBuf};
 
+use super::faults::{self, Faults, Tally};
+use super::source::Source;
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{self, Input, foreign};
-use crate::basics::stop::Stop;
-use crate::config::description::Files;
+use crate::basics::files::{LONGEST_RECORD, Lines, Opened, foreign};
+use crate::basics::frame::{CellKind, Frame};
+use crate::config::Config;
 use columns::Place;
 pub use columns::{Rows, Wanted, listed};
 use delimited::Delimited;
 pub use dialect::is_missing;
 pub use edges::NO_ATTRIBUTES;
-pub use likeness::hint;
+pub use json::recognises as is_json;
+pub use likeness::{looks_like_pairs, why_no_text};
 use parquet::Parquet;
-use row::Passage;
 pub use row::Row;
+use row::{Passage, Take};
 use skipped::Skipped;
 
 pub fn parquet_columns(path: &Path) -> Result<Vec<Vec<u8>>> {
@@ -42,77 +47,44 @@ pub fn parquet_columns(path: &Path) -> Result<Vec<Vec<u8>>> {
 
 /// Reads the files of one corpus in turn. What they have in common is said once.
 pub struct Reader<'a> {
-    files: &'a Files,
+    config: &'a Config,
     wanted: Wanted<'a>,
-    stop: &'a Stop,
     skipped: Skipped,
+    faults: Faults<'a>,
     /// What has been logged of dialects, and warned of.
     said: Vec<String>,
     empty_files: Vec<PathBuf>,
     has_tables: bool,
-    /// Byte sequences that are not valid in their encoding, and a file with some.
-    faults: (u64, PathBuf),
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(files: &'a Files, wanted: Wanted<'a>, stop: &'a Stop) -> Self {
-        let (skipped, faults) = Default::default();
-        Self { files, wanted, stop, skipped, said: Vec::new(), empty_files: Vec::new(), has_tables: false, faults }
+    pub fn new(config: &'a Config, wanted: Wanted<'a>) -> Self {
+        let (skipped, said, empty_files) = Default::default();
+        Self { config, wanted, skipped, faults: Faults::new(config), said, empty_files, has_tables: false }
     }
 
-    pub fn read(&mut self, path: &Path, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
-        let input = Input::open_as(path, self.files.encoding.as_deref().map(files::encoding).transpose()?)?;
-        let (name, stop) = (&input.name.clone(), self.stop);
-        let mut take = |row: Row| stop.check().and_then(|()| take(row));
-        let mut passage;
-        let outcome = if foreign::is_parquet(&input.start) && input.is_plain_file(path) {
-            let table = Parquet::open(path)?;
-            self.check_parquet(name)?;
-            passage = self.begin(name, "Parquet".into(), Some(&table.header), table.header.len())?;
-            passage.is_typed = true;
-            let in_file = |place: &Place| if let Place::Column(column) = place { Some(*column) } else { None };
-            let columns: Vec<usize> = passage.places.iter().filter_map(in_file).collect();
-            if !matches!(self.wanted.rows, Rows::Numbered | Rows::Identified) {
-                table.check_plain(&columns)?;
-            }
-            let cell_of = |column: usize| columns.iter().position(|&own| own == column).unwrap_or_default();
-            table.read(&columns, |number, cells| passage.pass(number, |column| cells[cell_of(column)], &mut take))
+    pub fn read(&mut self, source: &Source, mut take: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        match &source.frame {
+            Some(frame) => self.read_frame(source.name(), frame.as_ref(), &mut take),
+            None => self.read_opened(source.path(), source.open(self.config)?, take),
+        }
+    }
+
+    pub fn read_opened(&mut self, path: &Path, file: Opened, mut take: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        let (name, was_decoded) = (&file.name.clone(), file.was_decoded);
+        if foreign::is_parquet(&file.start) && file.is_plain_file(path) {
+            return self.read_parquet(name, &mut take);
+        }
+        foreign::check_text(name, &file.start, "a table")?;
+        let mut lines = Lines::new(file, LONGEST_RECORD);
+        lines.hold_at_least(1 << 20)?;
+        let is_json = self.config.input.json_field.is_some() || json::recognises(lines.rest());
+        if is_json && !lines.rest().trim_ascii().is_empty() {
+            self.read_json(name, lines, was_decoded, &mut take)?;
         } else {
-            foreign::check_text(name, &input.start, "a table")?;
-            let opened = Delimited::open(name, input.stream, &self.files.options, self.wanted, &mut self.skipped)?;
-            let Some(table) = opened else {
-                self.empty_files.push(name.clone());
-                return Ok(());
-            };
-            let sniff::Proposal { dialect, columns, banner, .. } = &table.proposal;
-            let header = dialect.header.as_ref().map(|(names, _)| &names[..]);
-            passage = self.begin(name, dialect.to_string(), header, *columns)?;
-            passage.was_decoded = input.was_decoded;
-            passage.banner = *banner;
-            passage.is_first_line_sure |= banner.entries.is_some();
-            let takes_all = self.wanted.rows == Rows::Lists;
-            table.read(&mut self.skipped, |number, cells| {
-                if takes_all {
-                    passage.places = (0..cells.filled().max(1)).map(Place::Column).collect();
-                }
-                passage.has_quoted = cells.has_quoted();
-                passage.pass(number, |column| cells.get(column), &mut take)
-            })
-        };
-        // Before an error too, which the dialect may explain.
-        passage.log();
-        outcome?;
-        if let Some(entries) = passage.banner.entries.filter(|&entries| entries != passage.rows) {
-            tracing::warn!(
-                "{} has {} entries, though it says {entries}; it may be cut short",
-                name.display(),
-                passage.rows
-            );
+            self.read_delimited(name, lines, was_decoded, &mut take)?;
         }
-        if passage.faults > 0 {
-            self.faults = (self.faults.0 + passage.faults, name.clone());
-        }
-        Ok(())
+        self.faults.end_file(name)
     }
 
     /// Warns of all that was skipped.
@@ -124,10 +96,72 @@ impl<'a> Reader<'a> {
             tracing::warn!("{} of the files are empty, such as {}", self.empty_files.len(), first.display());
         }
         self.skipped.warnings().for_each(|warning| tracing::warn!("{warning}"));
-        if self.faults.0 > 0 {
-            files::warn_of_invalid_bytes(self.faults.0, self.files.encoding.as_deref(), self.faults.1.display());
+        faults::warn(self.config, self.faults.finish()?);
+        Ok(())
+    }
+
+    fn read_frame(&mut self, name: &Path, frame: &dyn Frame, take: Take) -> Result<()> {
+        let mut passage = self.begin_typed(name, "a frame", frame.header(), take)?;
+        let columns = passage.columns().into_iter().map(|column| frame.column(column)).collect::<Result<Vec<_>>>()?;
+        let rows = columns.first().map_or(0, |(cells, _)| cells.len());
+        (0..rows).try_for_each(|row| passage.pass(row as u64 + 1, |at| (columns[at].0.get(row), columns[at].1)))
+    }
+
+    fn read_parquet(&mut self, path: &Path, take: Take) -> Result<()> {
+        let table = Parquet::open(path)?;
+        let mut passage = self.begin_typed(path, "Parquet", &table.header, take)?;
+        table.read(&passage.columns(), |number, cells| passage.pass(number, |at| cells[at]))
+    }
+
+    fn read_json(&mut self, path: &Path, mut lines: Lines, was_decoded: bool, take: Take) -> Result<()> {
+        let (mut header, mut list) = json::start(&mut lines, path)?;
+        // Any other name may lead into a nested object.
+        let others = self.wanted.names.iter().filter(|name| !columns::is_known(path, &header, name));
+        header.extend(others.map(|name| name.as_bytes().to_vec()).collect::<Vec<_>>());
+        let mut passage = self.begin_typed(path, "JSON", &header, take)?;
+        let names: Vec<String> =
+            passage.columns().iter().map(|&at| String::from_utf8_lossy(&header[at]).into()).collect();
+        loop {
+            lines.hold_at_least(rayon::current_num_threads() << 20)?;
+            let Some(block) = list.take().map_or_else(|| lines.next_block(), |list| Ok(Some(list)))? else { break };
+            self.faults.add(path, Tally::of(&block.text, was_decoded))?;
+            json::read(&block, &names, &mut passage)?;
         }
         Ok(())
+    }
+
+    fn read_delimited(&mut self, path: &Path, lines: Lines, was_decoded: bool, take: Take) -> Result<()> {
+        let are_texts = matches!(self.wanted.rows, Rows::Numbered | Rows::Identified);
+        let advise = |error: Error| if are_texts { error.with_advice("--lines reads plain lines") } else { error };
+        let opened = Delimited::open(path, lines, &self.config.input, self.wanted, &mut self.skipped);
+        let Some(table) = opened.map_err(advise)? else {
+            self.empty_files.push(path.to_owned());
+            return Ok(());
+        };
+        let sniff::Proposal { dialect, columns, banner, .. } = &table.proposal;
+        let header = dialect.header.as_ref().map(|(names, _)| &names[..]);
+        let mut passage = self.begin(path, dialect.to_string(), header, *columns, take).map_err(advise)?;
+        passage.row.banner = *banner;
+        passage.row.is_first_line_sure |= banner.entries.is_some();
+        let mut columns = passage.columns();
+        table.read(&mut self.skipped, |number, cells, is_last_so_far| {
+            if self.wanted.rows == Rows::Lists {
+                columns = (0..cells.filled().max(1)).collect();
+                passage.places = columns.iter().copied().map(Place::Column).collect();
+            }
+            // Bytes in other columns do no harm.
+            columns.iter().try_for_each(|&column| self.faults.add(path, Tally::of(cells.get(column), was_decoded)))?;
+            passage.row.has_quoted = cells.has_quoted();
+            passage.row.is_last_so_far = is_last_so_far;
+            passage.pass(number, |at| (cells.get(columns[at]), CellKind::Untyped))
+        })?;
+        match (passage.row.banner.entries, passage.row.ordinal) {
+            (Some(said), found) if said != found => Err(Error::format(
+                path,
+                format!("it has {found} entries, though it says {said}, so it is cut short or damaged"),
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn is_new(&mut self, message: &str) -> bool {
@@ -136,19 +170,15 @@ impl<'a> Reader<'a> {
         is_new
     }
 
-    fn check_parquet(&mut self, path: &Path) -> Result<()> {
-        let options = &self.files.options;
-        if options.adjacency {
-            return Err(Error::format(
-                path,
-                "adjacency lists are text, but this is Parquet; save it as a table of edges",
-            ));
+    fn begin_typed<'p>(&mut self, path: &'p Path, kind: &str, header: &[Vec<u8>], take: Take<'p>) -> Result<Passage<'p>>
+    where
+        'a: 'p,
+    {
+        if self.wanted.rows == Rows::Lists {
+            let problem = format!("adjacency lists are text, but this is {kind}; save it as a table of edges");
+            return Err(Error::format(path, problem));
         }
-        let warning = "Parquet has no dialect, so the settings for one are not used";
-        if options.has_dialect() && self.is_new(warning) {
-            tracing::warn!("{}: {warning}", path.display());
-        }
-        Ok(())
+        self.begin(path, kind.into(), Some(header), header.len(), take)
     }
 
     fn begin<'p>(
@@ -157,14 +187,18 @@ impl<'a> Reader<'a> {
         dialect: String,
         header: Option<&[Vec<u8>]>,
         width: usize,
-    ) -> Result<Passage<'p>> {
+        take: Take<'p>,
+    ) -> Result<Passage<'p>>
+    where
+        'a: 'p,
+    {
         self.has_tables = true;
         let places = columns::find(path, header, width, self.wanted)?;
         if let Some(warning) = columns::unused(header, width, self.wanted, &places).filter(|own| self.is_new(own)) {
             tracing::warn!("{}: {warning}", path.display());
         }
-        let mut passage = Passage::new(path, dialect, header, places, self.wanted.rows);
-        passage.is_first_line_sure |= self.files.options.header.is_some();
+        let mut passage = Passage::new(path, dialect, header, places, self.wanted.rows, &self.config.run.stop, take);
+        passage.row.is_first_line_sure |= self.config.input.header.is_some();
         if !self.is_new(&passage.report.concat()) {
             passage.report.clear();
         }

@@ -17,6 +17,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::typed;
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::files;
+use crate::basics::frame::{BETWEEN_ELEMENTS, CellKind};
 
 const ROWS_AT_ONCE: usize = 1024;
 
@@ -63,8 +64,9 @@ impl<'a> Parquet<'a> {
     }
 
     /// Hands `take` each row's number, and its cells in these columns.
-    pub fn read(&self, columns: &[usize], mut take: impl FnMut(u64, &[&[u8]]) -> Result<()>) -> Result<()> {
+    pub fn read(&self, columns: &[usize], mut take: impl FnMut(u64, &[(&[u8], CellKind)]) -> Result<()>) -> Result<()> {
         let leaves = columns.iter().map(|&column| self.leaf(column)).collect::<Result<Vec<_>>>()?;
+        let kinds: Vec<CellKind> = leaves.iter().map(|(_, column)| typed::kind(column)).collect();
         let mut number = 0;
         for group in 0..self.reader.num_row_groups() {
             let (mut readers, mut left) = guarded(self.path, || {
@@ -81,24 +83,10 @@ impl<'a> Parquet<'a> {
                 for at in 0..rows {
                     number += 1;
                     row.clear();
-                    row.extend(batch.iter().map(|cells| &cells[at][..]));
+                    row.extend(batch.iter().map(|cells| &cells[at][..]).zip(kinds.iter().copied()));
                     take(number, &row)?;
                 }
                 left -= rows;
-            }
-        }
-        Ok(())
-    }
-
-    /// Fails if any of these columns holds lists.
-    pub fn check_plain(&self, columns: &[usize]) -> Result<()> {
-        for &column in columns {
-            if self.leaf(column)?.1.max_rep_level() > 0 {
-                let problem = format!(
-                    "{} holds lists, where one value is wanted; with --column alone, each list is a sequence",
-                    quote(&self.header[column])
-                );
-                return Err(Error::format(self.path, problem));
             }
         }
         Ok(())
@@ -151,7 +139,7 @@ fn cells(reader: &mut ColumnReader, column: &ColumnDescPtr, rows: usize) -> Outc
     }
 }
 
-/// A null is an empty cell, and a list is its tokens between spaces.
+/// A null is an empty cell, and a list is its elements in a row.
 fn gather<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
     column: &ColumnDescPtr,
@@ -172,8 +160,8 @@ fn gather<T: DataType>(
         if column.max_rep_level() == 0 {
             *cell = text(value)?;
         } else {
-            cell.extend((!cell.is_empty()).then_some(b' '));
-            cell.extend(text(value)?.into_iter().map(|byte| if byte.is_ascii_whitespace() { b'_' } else { byte }));
+            cell.extend((!cell.is_empty()).then_some(BETWEEN_ELEMENTS));
+            cell.extend(text(value)?);
         }
     }
     if cells.len() == rows { Ok(cells) } else { Err(damaged()) }

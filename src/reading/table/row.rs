@@ -6,20 +6,29 @@ use super::columns::{Place, Rows};
 use super::dialect::is_missing;
 use super::edges::Banner;
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files;
+use crate::basics::frame::CellKind;
+use crate::basics::stop::Stop;
 
 /// The values of each column that the log shows.
 const VALUES_SHOWN: u64 = 3;
 
+pub type Take<'a> = &'a mut dyn FnMut(&Row) -> Result<()>;
+
 pub struct Row<'a> {
-    path: &'a Path,
-    /// Its line, or in Parquet its row, counted from 1.
+    pub(super) path: &'a Path,
+    /// Its line, or where there are none its row, counted from 1.
     pub number: u64,
+    /// Its place among the rows, from 1. In JSON Lines, that is its line.
+    pub ordinal: u64,
+    pub has_earlier: bool,
     /// Trimmed, in the order in which they were wanted.
-    pub cells: &'a [Vec<u8>],
-    /// Whether it is from Parquet, where text is always text.
-    is_typed: bool,
-    has_quoted: bool,
+    pub cells: Vec<Vec<u8>>,
+    pub kinds: Vec<CellKind>,
+    /// Those of all columns, if the table has a header.
+    pub(super) names: Vec<Vec<u8>>,
+    pub(super) has_quoted: bool,
+    /// Whether the next row has yet to be read, which a pipe may keep waiting.
+    pub is_last_so_far: bool,
     /// Whether the first row is surely no header, since there was one, or the file or the user said so.
     pub is_first_line_sure: bool,
     pub banner: Banner,
@@ -42,12 +51,18 @@ impl Row<'_> {
 
     /// The first cell that is absent. Without a list, `NA` and the like count too, in text files.
     pub fn first_missing(&self, missing: Option<&str>) -> Option<usize> {
-        let by_usual_names = missing.is_none() && !self.is_typed;
-        self.cells.iter().position(|cell| Self::is_absent(cell, missing) || by_usual_names && is_missing(cell))
+        let has_usual_name = |at: usize| self.kinds[at] == CellKind::Untyped && is_missing(&self.cells[at]);
+        (0..self.cells.len())
+            .find(|&at| Self::is_absent(&self.cells[at], missing) || missing.is_none() && has_usual_name(at))
     }
 
-    /// A name must be on one line, or a quote that was left open could swallow rows.
+    /// A name is one value. It must be on one line, or a quote that was left open could swallow rows.
     pub fn check_names(&self) -> Result<()> {
+        if self.kinds.contains(&CellKind::List) {
+            return Err(self.error(
+                "a column holds lists, where one value is wanted; with --column alone, each list is a sequence",
+            ));
+        }
         let mut suspects = self.cells.iter().filter(|_| self.has_quoted);
         match suspects.find(|cell| cell.contains(&b'\n')) {
             Some(cell) => Err(self.error(format!(
@@ -61,23 +76,26 @@ impl Row<'_> {
 
 /// One file's rows on their way to the caller.
 pub struct Passage<'a> {
-    path: &'a Path,
+    /// The latest.
+    pub row: Row<'a>,
     pub places: Vec<Place>,
     /// The dialect, and then each chosen column with its first values. Empty once logged.
     pub report: Vec<String>,
-    cells: Vec<Vec<u8>>,
-    pub is_typed: bool,
-    pub is_first_line_sure: bool,
-    /// Whether the current row has a cell in quotes.
-    pub has_quoted: bool,
-    pub was_decoded: bool,
-    pub banner: Banner,
-    pub rows: u64,
-    pub faults: u64,
+    passed: u64,
+    stop: &'a Stop,
+    take: Take<'a>,
 }
 
 impl<'a> Passage<'a> {
-    pub fn new(path: &'a Path, dialect: String, header: Option<&[Vec<u8>]>, places: Vec<Place>, rows: Rows) -> Self {
+    pub fn new(
+        path: &'a Path,
+        dialect: String,
+        header: Option<&[Vec<u8>]>,
+        places: Vec<Place>,
+        rows: Rows,
+        stop: &'a Stop,
+        take: Take<'a>,
+    ) -> Self {
         let label = |place: &Place| match (place, header) {
             (Place::Column(at), Some(names)) if *at < names.len() => {
                 format!("column {} {} starts", at + 1, quote(&names[*at]))
@@ -89,56 +107,70 @@ impl<'a> Passage<'a> {
         if rows == Rows::Lists {
             report.push("the lists are those of".into());
         }
-        Self {
+        let row = Row {
             path,
-            places,
-            report,
+            number: 0,
+            ordinal: 0,
+            has_earlier: false,
             cells: Vec::new(),
-            is_typed: false,
+            kinds: Vec::new(),
+            names: header.unwrap_or_default().to_vec(),
             has_quoted: false,
+            is_last_so_far: false,
             is_first_line_sure: header.is_some(),
-            was_decoded: false,
             banner: Banner::default(),
-            rows: 0,
-            faults: 0,
-        }
+        };
+        Self { row, places, report, passed: 0, stop, take }
     }
 
-    /// `cell` gives the row's cell in a column of the file.
-    pub fn pass<'c>(
-        &mut self,
-        number: u64,
-        cell: impl Fn(usize) -> &'c [u8],
-        take: impl FnOnce(Row) -> Result<()>,
-    ) -> Result<()> {
-        self.cells.resize(self.places.len(), Vec::new());
-        for (own, place) in self.cells.iter_mut().zip(&self.places) {
+    /// The wanted columns that are in the file, and not in its folders' names.
+    pub fn columns(&self) -> Vec<usize> {
+        self.places.iter().filter_map(|place| if let Place::Column(at) = place { Some(*at) } else { None }).collect()
+    }
+
+    /// `cell` gives the row's cell in each of those [columns](Self::columns), by its place among them.
+    pub fn pass<'c>(&mut self, number: u64, cell: impl Fn(usize) -> (&'c [u8], CellKind)) -> Result<()> {
+        self.stop.check()?;
+        let row = &mut self.row;
+        row.cells.resize(self.places.len(), Vec::new());
+        row.kinds.clear();
+        let mut in_file = 0;
+        for (own, place) in row.cells.iter_mut().zip(&self.places) {
+            let (text, kind) = match place {
+                Place::Column(_) => cell(in_file),
+                Place::Folder(_, value) => (&value[..], CellKind::Text),
+            };
+            in_file += usize::from(matches!(place, Place::Column(_)));
             own.clear();
-            own.extend_from_slice(match place {
-                Place::Column(column) => cell(*column),
-                Place::Folder(_, value) => value,
-            });
-            if !own.is_ascii() {
-                self.faults += files::invalid_sequences(own, self.was_decoded);
-            }
+            own.extend_from_slice(text.trim_ascii());
+            row.kinds.push(kind);
         }
-        self.rows += 1;
-        for (said, own) in self.report.iter_mut().skip(1).zip(&self.cells) {
-            *said += &format!("{} {}", if self.rows > 1 { "," } else { "" }, quote(own));
+        row.number = number;
+        row.ordinal += 1;
+        row.has_earlier = self.passed > 0;
+        self.passed += 1;
+        for (said, own) in self.report.iter_mut().skip(1).zip(&row.cells) {
+            *said += &format!("{} {}", if row.has_earlier { "," } else { "" }, quote(own).replace("\\u{1f}", ", "));
         }
-        if self.rows == VALUES_SHOWN {
+        if self.passed == VALUES_SHOWN {
             self.log();
         }
-        let Self { path, is_typed, has_quoted, is_first_line_sure, banner, .. } = *self;
-        take(Row { path, number, cells: &self.cells, is_typed, has_quoted, is_first_line_sure, banner })
+        (self.take)(&self.row)
     }
 
-    pub fn log(&mut self) {
-        if self.rows == 0 {
+    fn log(&mut self) {
+        if self.passed == 0 {
             self.report.truncate(1);
         }
         if !self.report.is_empty() {
-            tracing::info!("{}: {}", self.path.display(), std::mem::take(&mut self.report).join("; "));
+            tracing::info!("{}: {}", self.row.path.display(), std::mem::take(&mut self.report).join("; "));
         }
+    }
+}
+
+/// Before an error too, which the dialect may explain.
+impl Drop for Passage<'_> {
+    fn drop(&mut self) {
+        self.log();
     }
 }

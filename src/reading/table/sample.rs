@@ -2,6 +2,7 @@
 
 use super::cells::{Cells, Fault, first_line};
 use super::dialect::{Comments, Width, has_text_in, is_numeric, is_text};
+use crate::basics::files::Lines;
 use crate::config::{Quoting, Separator};
 
 /// Rows enough to judge by, without comments and with them.
@@ -45,7 +46,11 @@ pub fn usual_quoting(separator: &Separator) -> Option<Quoting> {
     (separator.is(",") || separator.is(";")).then_some(Quoting::Double)
 }
 
-impl Sample<'_> {
+impl<'a> Sample<'a> {
+    pub fn of(lines: &'a Lines) -> Self {
+        Self { text: lines.rest(), first_line: lines.line, is_whole: lines.has_ended }
+    }
+
     pub fn after_line(self) -> Self {
         Self { text: &self.text[first_line(self.text).1.len..], first_line: self.first_line + 1, ..self }
     }

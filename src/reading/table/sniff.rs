@@ -10,7 +10,7 @@ use super::header::{self, Start};
 use super::sample::{Reading, Row, Sample, numeric_columns, usual_quoting};
 use super::separator;
 use crate::basics::error::Result;
-use crate::config::{Header, Quoting, ReadingOptions, Separator};
+use crate::config::{Header, Input, Quoting, Separator};
 
 pub struct Proposal {
     pub dialect: Dialect,
@@ -26,7 +26,7 @@ pub struct Proposal {
 }
 
 /// `None` if the sample has no rows at all. `path` is only named in errors, and its folders may name columns.
-pub fn propose(path: &Path, mut sample: Sample, given: &ReadingOptions, wanted: Wanted) -> Result<Option<Proposal>> {
+pub fn propose(path: &Path, mut sample: Sample, given: &Input, wanted: Wanted) -> Result<Option<Proposal>> {
     let (mut given, mut used_lines, mut banner) = (given.clone(), Vec::new(), Banner::default());
     if let [b's', b'e', b'p', b'=', own @ (b',' | b';' | b'|' | b'\t')] = *first_line(sample.text).0 {
         given.separator.get_or_insert(Separator::Text(char::from(own).into()));

@@ -21,9 +21,9 @@ const LISTS: Wanted = Wanted { names: &[], rows: Rows::Lists };
 fn read(content: impl AsRef<[u8]>, wanted: Wanted, given: Value) -> Result<(Vec<Vec<String>>, String)> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, content).unwrap();
-    let (files, stop) = (Files { encoding: None, options: serde_json::from_value(given).unwrap() }, Stop::default());
-    let (mut reader, mut rows) = (Reader::new(&files, wanted, &stop), Vec::new());
-    reader.read(file.path(), |row| {
+    let config = Config { input: serde_json::from_value(given).unwrap(), ..Config::default() };
+    let (mut reader, mut rows) = (Reader::new(&config, wanted), Vec::new());
+    reader.read(&Source::list(&[file.path().into()])?[0], |row| {
         rows.push(row.cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect());
         Ok(())
     })?;
@@ -256,13 +256,10 @@ fn parquet_gives_the_text_that_csv_would() {
         ("USER", ["31", ""]),
         ("7", ["a", "b"]),
         ("id", ["00010203-0405-0607-0809-0a0b0c0d0e0f"; 2]),
-        ("days", ["1970-01-01 1970-02-01", ""]),
+        ("days", ["1970-01-01\x1f1970-02-01", ""]),
     ] {
         assert_eq!(read(&bytes, Wanted { names: &[name], ..TEXT }, json!({})).unwrap().0.concat(), expected);
     }
-    assert!(
-        read(&bytes, Wanted { names: &["days"], ..NAMED }, json!({})).unwrap_err().to_string().contains("holds lists")
-    );
     let error = read(&bytes[..bytes.len() - 9], NAMED, json!({})).unwrap_err();
     assert!(error.to_string().contains("Parquet file cannot be read"));
 }

@@ -7,20 +7,22 @@ use parquet::errors::{ParquetError, Result};
 use parquet::record::Field;
 use parquet::schema::types::ColumnDescriptor;
 
+use crate::basics::frame::{CellKind, float_text};
+
 const BILLION: i64 = 1_000_000_000;
 
 pub fn text(field: Field, column: &ColumnDescriptor) -> Result<Vec<u8>> {
     let logical = column.logical_type_ref();
     let is_local = matches!(logical, Some(LogicalType::Timestamp(own)) if !own.is_adjusted_to_u_t_c);
     let text = match (field, logical) {
-        (Field::Str(text), _) => text.trim().into(),
+        (Field::Str(text), _) => text,
         (Field::Bytes(bytes), Some(LogicalType::Uuid)) => uuid(bytes.data()),
         (Field::Bytes(bytes), _) if is_digest(bytes.data(), column) => hexadecimal(bytes.data()),
         (Field::Bytes(bytes), _) => return Ok(bytes.data().into()),
         (Field::Decimal(value), _) => Field::Decimal(value).to_string().trim_end_matches('.').into(),
-        (Field::Float16(value), _) => float(value.into(), value.to_f32().to_string()),
-        (Field::Float(value), _) => float(value.into(), value.to_string()),
-        (Field::Double(value), _) => float(value, value.to_string()),
+        (Field::Float16(value), _) => float_text(value.into(), value.to_f32()),
+        (Field::Float(value), _) => float_text(value.into(), value),
+        (Field::Double(value), _) => float_text(value, value),
         (Field::Date(days), _) => {
             checked(DateTime::from_timestamp(86_400 * i64::from(days), 0))?.date_naive().to_string()
         }
@@ -44,13 +46,13 @@ pub fn old_timestamp(value: Int96) -> Result<Vec<u8>> {
     Ok(moment(checked(time)?, false).into_bytes())
 }
 
-/// A column of whole numbers with gaps is often stored as floats, and its gaps as NaN.
-fn float(value: f64, shortest: String) -> String {
-    match value {
-        _ if value.is_nan() => String::new(),
-        0.0 => "0".into(),
-        _ if value.fract() == 0.0 => format!("{value:.0}"),
-        _ => shortest,
+pub fn kind(column: &ColumnDescriptor) -> CellKind {
+    let is_number = matches!(column.physical_type(), Type::INT32 | Type::INT64 | Type::FLOAT | Type::DOUBLE);
+    match is_number {
+        _ if column.max_rep_level() > 0 => CellKind::List,
+        // A date or a fraction is no integer when it is written, and so stays text.
+        true => CellKind::Integer,
+        false => CellKind::Text,
     }
 }
 

@@ -1,49 +1,87 @@
-//! Warnings about text that is probably not meant to be read as it is.
+//! Text that is probably not meant to be read as it is. What is surely no plain text is refused, and the rest gets a warning.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::markup;
+use super::split::words;
 use super::tokenizing::{is_han, is_unspaced};
-use crate::config::description::{Content, Tokenising};
-use crate::config::{Description, DocumentKind, LABEL_PREFIX, Tokenizer};
+use crate::basics::error::{Error, Result};
+use crate::config::{Config, DocumentKind, LABEL_PREFIX, Tokenising, Tokenizer};
+use crate::reading::source::Source;
 use crate::reading::table;
 
-const SAMPLE: usize = 1 << 14;
+const SAMPLE: usize = 1 << 16;
 /// A folder's other files are like its first.
 const FILES: usize = 20;
 /// Text that is already cut into words has few runs of more letters than this, in Han and in any other script.
 const LONGEST_WORDS: [usize; 2] = [4, 16];
 
-/// Each kind is given once.
-#[derive(Default)]
-pub struct Hints {
-    files: usize,
-    given: [bool; 4],
+pub struct Hints<'a> {
+    config: &'a Config,
+    files: Vec<PathBuf>,
+    /// Each kind is given once.
+    given: [bool; 3],
 }
 
-impl Hints {
-    /// Looks at the start of a file's text.
-    pub fn look(&mut self, path: &Path, text: &[u8], description: &Description) {
-        self.files += 1;
-        if self.files > FILES {
-            return;
+impl<'a> Hints<'a> {
+    pub fn new(config: &'a Config) -> Self {
+        Self { config, files: Vec::new(), given: [false; 3] }
+    }
+
+    /// Looks at the start of a source's text, the first time that it is given.
+    pub fn look<T: AsRef<[u8]>>(&mut self, source: &Source, text: impl FnOnce() -> T) -> Result<()> {
+        if self.files.len() == FILES || self.files.last().is_some_and(|last| last == source.path()) {
+            return Ok(());
         }
-        let start = &text[..text.len().min(SAMPLE)];
-        let has_markup = !description.tokenising.strip_markup && markup::is_seen(start);
-        let has_labels = start.starts_with(LABEL_PREFIX.as_bytes());
+        self.files.push(source.path().to_owned());
+        let (text, Config { input, settings, provenance, .. }) = (text(), self.config);
+        let start = whole_lines(text.as_ref());
+        let is_said =
+            input.field().is_some() || input.lines == Some(true) || settings.documents == DocumentKind::Tagged;
+        let is_open = !is_said && !provenance.is_verbatim;
+        if let Some(what) = is_open.then(|| self.why_no_text(start)).flatten() {
+            return Err(Error::format(source.name(), format!("this looks like {what}; --lines reads it as it is")));
+        }
+        // A classifier takes its texts as in training.
+        if settings.model.has_labels() {
+            return Ok(());
+        }
+        let has_markup = !settings.tokens.strip_markup && markup::is_seen(start);
+        let has_pairs = is_open && table::looks_like_pairs(start);
         let hints = [
-            layout(start, description),
-            has_labels.then(|| "has labels, which are trained as words; --model classifier learns them".into()),
+            has_pairs.then(|| "looks like an edge list, but is read as plain text; --graph trains on walks".into()),
             has_markup.then(|| "has markup, which is trained as text; --strip-markup leaves it out".into()),
-            script(&String::from_utf8_lossy(start), &description.tokenising),
+            script(&String::from_utf8_lossy(start), &settings.tokens),
         ];
         for (hint, given) in hints.iter().zip(&mut self.given) {
             if let Some(hint) = hint.as_ref().filter(|_| !*given) {
-                tracing::warn!("{} {hint}", path.display());
+                tracing::warn!("{} {hint}", source.name().display());
                 *given = true;
             }
         }
+        Ok(())
     }
+
+    fn why_no_text(&self, start: &[u8]) -> Option<String> {
+        let lines = || crate::basics::files::lines(start).map(|(_, line)| line);
+        let has_label =
+            |line: &&[u8]| words(line).any(|word| word.starts_with(self.config.input.label_prefix().as_bytes()));
+        if 2 * lines().filter(has_label).count() <= lines().count() {
+            return table::why_no_text(start);
+        }
+        // Labels do harm only where a model would learn them as words.
+        self.config.output.is_some().then(|| {
+            format!(
+                "labelled texts, whose {LABEL_PREFIX} words would be trained as text; --model classifier learns them"
+            )
+        })
+    }
+}
+
+/// The first, and as many more as make a sample.
+fn whole_lines(text: &[u8]) -> &[u8] {
+    let after = text.get(SAMPLE..).and_then(|rest| memchr::memchr2(b'\n', b'\r', rest));
+    after.map_or(text, |len| &text[..SAMPLE + len])
 }
 
 /// For text without spaces that the tokenizer does not suit.
@@ -76,10 +114,4 @@ fn script(text: &str, tokenising: &Tokenising) -> Option<String> {
 
 fn is_kana(character: char) -> bool {
     matches!(u32::from(character), 0x3040..0x3100)
-}
-
-fn layout(start: &[u8], description: &Description) -> Option<String> {
-    let is_plain = matches!(&description.content, Content::Text(text) if text.json_field.is_none());
-    let is_tagged = description.document_kind() == Some(DocumentKind::Tagged);
-    if is_plain && !is_tagged && !start.trim_ascii_start().starts_with(b"{\"") { table::hint(start) } else { None }
 }

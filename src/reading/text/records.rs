@@ -1,211 +1,174 @@
-//! Texts with their labels, from lines, JSON Lines or a table.
+//! The one route from files, pipes and frames to texts with their ids and labels.
 
-use std::path::Path;
+use std::io::Write;
 
-use rayon::ThreadPool;
-use rayon::prelude::*;
-
-use super::split::is_space;
-use super::{Source, json};
+use super::labels;
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::{self, Input, LineBlocks, foreign};
-use crate::basics::random::{Key, Purpose};
-use crate::basics::stop::Stop;
-use crate::config::Description;
-use crate::config::description::{Content, Labelling};
-use crate::reading::table::{self, Rows, Wanted};
+use crate::basics::files::{LONGEST_RECORD, Lines};
+use crate::basics::frame::{BETWEEN_ELEMENTS, CellKind};
+use crate::basics::words::Words;
+use crate::config::{Config, DocumentKind};
+use crate::reading::faults::{self, Faults, Tally};
+use crate::reading::source::Source;
+use crate::reading::table::{self, Row, Rows, Wanted};
 
-/// Bytes of a table that are handed on at once.
-const BLOCK: usize = 4 << 20;
+/// What each thread gets at once.
+const BYTES_AT_ONCE: usize = 1 << 20;
+const RECORDS_AT_ONCE: usize = 1 << 14;
 
-/// A line or a row.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Record {
-    /// Its place among the lines or rows of its file, from 1.
-    pub number: u64,
-    /// What its id field holds, if one is asked for.
-    pub id: Option<Vec<u8>>,
-    /// Without their prefix, and each once.
-    pub labels: Vec<Vec<u8>>,
-    /// Its words between single spaces, without the labels.
-    pub text: Vec<u8>,
+/// Some consecutive lines or rows of one source.
+#[derive(Default)]
+pub struct Records {
+    /// The place of each among the lines or rows of its file, from 1.
+    pub numbers: Vec<u64>,
+    /// What its id field holds, or else its number, after its file's name if there are several files. An id is empty
+    /// where a line goes on with the document before it.
+    pub ids: Words,
+    /// As they are written, with any labels among their words.
+    pub texts: Words,
+    /// Those of its label column, with [`labels::BETWEEN_LABELS`] between them.
+    pub labels: Words,
 }
 
-/// What stands between white space. fastText counts a zero byte as such.
-pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|&byte| is_space(byte) || byte == 0).filter(|word| !word.is_empty())
+impl Records {
+    pub fn len(&self) -> usize {
+        self.numbers.len()
+    }
+
+    /// The first texts, as lines.
+    pub fn start(&self) -> Vec<u8> {
+        self.texts.iter().take(200).collect::<Vec<_>>().join(&b'\n')
+    }
 }
 
-impl Record {
-    fn new(number: u64, line: &[u8], labelling: &Labelling) -> Self {
-        let mut record = Self { number, text: Vec::with_capacity(line.len()), ..Self::default() };
-        // Files joined by `cat` keep their byte order marks.
-        let unmarked = line.strip_prefix("\u{feff}".as_bytes());
-        let prefix = labelling.label_prefix.as_bytes();
-        for word in words(unmarked.filter(|rest| rest.starts_with(prefix)).unwrap_or(line)) {
-            match word.strip_prefix(prefix) {
-                Some(label) if labelling.label.is_none() => record.add_label(label),
-                Some(_) => {}
-                None => {
-                    record.text.extend_from_slice(word);
-                    record.text.push(b' ');
+/// Hands on the records of the sources in order, a few megabytes at a time. A blank line is one only for a classifier.
+pub fn read(config: &Config, sources: &[Source], mut take: impl FnMut(&Source, &Records) -> Result<()>) -> Result<()> {
+    let records = Records::default();
+    let mut batch = Batch { config, has_several_files: sources.len() > 1, records, id: Vec::new(), take: &mut take };
+    let Some(field) = config.input.field() else {
+        let mut faults = Faults::new(config);
+        sources.iter().try_for_each(|source| batch.read_lines(source, &mut faults))?;
+        faults::warn(config, faults.finish()?);
+        return Ok(());
+    };
+    let others = [&config.input.label, &config.input.id_field].into_iter().flatten().map(String::as_str);
+    let names: Vec<&str> = [field].into_iter().chain(others).collect();
+    let rows = if names.len() > 1 { Rows::Identified } else { Rows::Numbered };
+    let mut reader = table::Reader::new(config, Wanted { names: &names, rows });
+    for source in sources {
+        reader.read(source, |row| batch.add_row(source, row))?;
+        batch.hand_on(source)?;
+    }
+    reader.finish()
+}
+
+struct Batch<'a> {
+    config: &'a Config,
+    has_several_files: bool,
+    records: Records,
+    /// That of the next record.
+    id: Vec<u8>,
+    take: &'a mut dyn FnMut(&Source, &Records) -> Result<()>,
+}
+
+impl Batch<'_> {
+    fn read_lines(&mut self, source: &Source, faults: &mut Faults) -> Result<()> {
+        let settings = &self.config.settings;
+        let file = super::open(source, self.config)?;
+        let was_decoded = file.was_decoded;
+        let mut lines = Lines::new(file, LONGEST_RECORD);
+        let (mut paragraphs, mut is_in_paragraph) = (0, false);
+        while let Some(block) = lines.next_block()? {
+            faults.add(source.name(), Tally::of(&block.text, was_decoded))?;
+            for (number, line) in block.every_line() {
+                let was_in_paragraph = is_in_paragraph;
+                is_in_paragraph = !line.trim_ascii().is_empty();
+                let mut text = line;
+                match settings.documents {
+                    _ if !is_in_paragraph && !settings.model.has_labels() => continue,
+                    DocumentKind::Paragraph if was_in_paragraph => {}
+                    DocumentKind::Paragraph => {
+                        paragraphs += 1;
+                        self.number(source, paragraphs);
+                    }
+                    DocumentKind::Tagged => text = self.take_tag(source, number, line)?,
+                    DocumentKind::Line | DocumentKind::File => self.number(source, number),
                 }
+                self.add(source, number, text, b"", CellKind::Untyped)?;
+            }
+            if source.is_live {
+                self.hand_on(source)?;
             }
         }
-        record.text.pop();
-        record
+        faults.end_file(source.name())?;
+        self.hand_on(source)
     }
 
-    fn add_label(&mut self, label: &[u8]) {
-        if !label.is_empty() && !self.labels.iter().any(|own| own == label) {
-            self.labels.push(label.to_vec());
+    fn number(&mut self, source: &Source, number: u64) {
+        if self.has_several_files {
+            self.id.extend(source.label.bytes().chain([b':']));
         }
+        // Writing to memory cannot fail.
+        let _ = write!(self.id, "{number}");
     }
 
-    fn add_cell(&mut self, cell: &[u8], labelling: &Labelling) {
-        let cell = String::from_utf8_lossy(cell);
-        let separator = labelling.label_separator.as_deref().unwrap_or("\n");
-        let parts = cell.lines().flat_map(|line| line.split(separator));
-        for label in parts.flat_map(|part| part.split(&labelling.label_prefix)) {
-            self.add_label(label.trim().as_bytes());
+    /// Returns the text after it.
+    fn take_tag<'l>(&mut self, source: &Source, number: u64, line: &'l [u8]) -> Result<&'l [u8]> {
+        let (tag, text) = line.split_at(line.iter().position(|&byte| byte == b'\t').unwrap_or(0));
+        if tag.trim_ascii().is_empty() {
+            let problem = format!("expected an id, a tab and the text, but found {}", quote(line.trim_ascii()));
+            return Err(Error::at_line(source.name(), number, problem));
         }
+        self.id.extend_from_slice(tag.trim_ascii());
+        Ok(text)
     }
 
-    /// It goes by the text alone, so that no copy of a held-out text is trained on.
-    pub fn is_held_out(&self, share: f64) -> bool {
-        share > 0.0 && Key::new(0, Purpose::Name).with_name(&self.text).fraction() < share
+    fn add_row(&mut self, source: &Source, row: &Row) -> Result<()> {
+        let Config { input, settings, .. } = self.config;
+        let last = row.cells.len() - 1;
+        match &input.id_field {
+            Some(name) if row.cells[last].is_empty() || row.kinds[last] == CellKind::List => {
+                return Err(
+                    row.error(format!("the id {} is empty or a list, but must be text or a number", quote(name)))
+                );
+            }
+            Some(_) => self.id.extend_from_slice(&row.cells[last]),
+            None if settings.documents != DocumentKind::File => self.number(source, row.ordinal),
+            None if row.has_earlier => {}
+            None => self.id.extend(source.label.bytes()),
+        }
+        let labels = if input.label.is_some() { labels::of_cell(row, 1, input)? } else { Vec::new() };
+        let kind = if input.id_field.is_some() { row.kinds[last] } else { CellKind::Untyped };
+        match row.kinds[0] {
+            CellKind::List => self.add(source, row.ordinal, &as_tokens(&row.cells[0]), &labels, kind)?,
+            _ => self.add(source, row.ordinal, &row.cells[0], &labels, kind)?,
+        }
+        if source.is_live && row.is_last_so_far { self.hand_on(source) } else { Ok(()) }
+    }
+
+    fn add(&mut self, source: &Source, number: u64, text: &[u8], labels: &[u8], id_kind: CellKind) -> Result<()> {
+        let records = &mut self.records;
+        records.ids.expect(id_kind);
+        records.numbers.push(number);
+        records.ids.push(&self.id);
+        self.id.clear();
+        records.texts.push(text);
+        records.labels.push(labels);
+        let threads = rayon::current_num_threads();
+        let bytes = records.texts.bytes_held() + records.ids.bytes_held() + records.labels.bytes_held();
+        let is_full = records.len() >= threads * RECORDS_AT_ONCE || bytes >= threads * BYTES_AT_ONCE;
+        if is_full { self.hand_on(source) } else { Ok(()) }
+    }
+
+    fn hand_on(&mut self, source: &Source) -> Result<()> {
+        self.config.run.stop.check()?;
+        let records = std::mem::take(&mut self.records);
+        if records.len() > 0 { (self.take)(source, &records) } else { Ok(()) }
     }
 }
 
-/// Reads files as the [`Description`] of a classifier's corpus says.
-pub struct Records<'a> {
-    pub description: &'a Description,
-    pub labelling: &'a Labelling,
-    pub id_field: Option<&'a str>,
-    pub stop: &'a Stop,
-}
-
-impl Records<'_> {
-    /// Hands on every line or row in order, blank ones too, some megabytes at a time. Lines are parsed on `pool`, or
-    /// else on the current one.
-    pub fn read(
-        &self,
-        sources: &[Source],
-        pool: Option<&ThreadPool>,
-        mut take: impl FnMut(&Source, Vec<Record>) -> Result<()>,
-    ) -> Result<()> {
-        if let Content::Column(table) = &self.description.content {
-            return self.read_tables(sources, &table.column, take);
-        }
-        let encoding = self.description.files.encoding.as_deref();
-        for source in sources {
-            let input = Input::open_as(source.path(), encoding.map(files::encoding).transpose()?)?.without_mark()?;
-            if foreign::is_parquet(&input.start) {
-                return Err(Error::format(source.name(), "this is a Parquet table; name its text with --column"));
-            }
-            foreign::check_text(source.name(), &input.start, "a file of texts")?;
-            let (was_decoded, mut faults) = (input.was_decoded, 0);
-            let mut blocks = LineBlocks::new(input);
-            while let Some(block) = blocks.next()? {
-                self.stop.check()?;
-                faults += files::invalid_sequences(&block.text, was_decoded);
-                let record = |(at, line)| self.of_line(source.name(), block.first_line + at as u64, line);
-                let parse = || block.every_line().into_par_iter().enumerate().map(record).collect::<Vec<_>>();
-                let records = pool.map_or_else(parse, |pool| pool.install(parse));
-                take(source, records.into_iter().collect::<Result<_>>()?)?;
-            }
-            if faults > 0 {
-                files::warn_of_invalid_bytes(faults, encoding, source.name().display());
-            }
-        }
-        Ok(())
-    }
-
-    fn of_line(&self, path: &Path, number: u64, line: &[u8]) -> Result<Record> {
-        let Some(text_field) = self.description.json_field().filter(|_| !line.trim_ascii().is_empty()) else {
-            return Ok(Record::new(number, line, self.labelling));
-        };
-        let mut fields = json::Fields::parse(line, path, number)?;
-        let mut record = Record::new(number, &fields.text(text_field)?, self.labelling);
-        if let Some(label_field) = &self.labelling.label {
-            fields.labels(label_field)?.iter().for_each(|cell| record.add_cell(cell.as_bytes(), self.labelling));
-        }
-        record.id = self.id_field.map(|field| fields.id(field)).transpose()?;
-        Ok(record)
-    }
-
-    fn read_tables(
-        &self,
-        sources: &[Source],
-        column: &str,
-        mut take: impl FnMut(&Source, Vec<Record>) -> Result<()>,
-    ) -> Result<()> {
-        let label = self.labelling.label.as_deref();
-        let names: Vec<&str> = [Some(column), label, self.id_field].into_iter().flatten().collect();
-        let rows = if names.len() > 1 { Rows::Identified } else { Rows::Numbered };
-        let mut reader = table::Reader::new(&self.description.files, Wanted { names: &names, rows }, self.stop);
-        for source in sources {
-            let (mut records, mut bytes, mut number) = (Vec::new(), 0, 0);
-            reader.read(source.path(), |row| {
-                number += 1;
-                let mut record = Record::new(number, &row.cells[0], self.labelling);
-                if label.is_some() {
-                    record.add_cell(&row.cells[1], self.labelling);
-                }
-                record.id = self.id_field.and(row.cells.last().cloned());
-                bytes += size_of::<Record>() + record.text.len();
-                records.push(record);
-                if bytes < BLOCK {
-                    return Ok(());
-                }
-                bytes = 0;
-                take(source, std::mem::take(&mut records))
-            })?;
-            take(source, records)?;
-        }
-        reader.finish()
-    }
-
-    /// As [`read`](Self::read), with only the records that have a text and a label. It warns of the others.
-    pub fn read_labelled(&self, sources: &[Source], mut take: impl FnMut(Vec<Record>) -> Result<()>) -> Result<()> {
-        // How many were skipped, and where the first is.
-        let (mut unlabelled, mut empty) = ((0u64, None), (0u64, None));
-        let mut has_labels = false;
-        let noun = if matches!(self.description.content, Content::Column(_)) { "row" } else { "line" };
-        self.read(sources, None, |source, mut records| {
-            records.retain(|record| {
-                has_labels |= !record.labels.is_empty();
-                let (count, first) = match (record.labels.is_empty(), record.text.is_empty()) {
-                    (false, false) => return true,
-                    (true, true) => return false,
-                    (true, false) => &mut unlabelled,
-                    (false, true) => &mut empty,
-                };
-                *count += 1;
-                first.get_or_insert_with(|| format!("{noun} {} of {}", record.number, source.name().display()));
-                false
-            });
-            take(records)
-        })?;
-        if !has_labels {
-            return Err(Error::format(sources[0].name(), self.why_no_labels()));
-        }
-        for ((count, first), lack) in [(unlabelled, "a label"), (empty, "a text")] {
-            if let Some(first) = first {
-                tracing::warn!("skipped {count} of the {noun}s, which lack {lack}; the first is {first}");
-            }
-        }
-        Ok(())
-    }
-
-    fn why_no_labels(&self) -> String {
-        match &self.labelling.label {
-            Some(label) => format!("there are no labels: {} is empty throughout", quote(label)),
-            None => format!(
-                "there are no labels: no word starts with {}; for a table give --column TEXT --label COLUMN, \
-                 and for JSON Lines --json-field TEXT --label FIELD",
-                self.labelling.label_prefix
-            ),
-        }
-    }
+/// Each element of a list is a token.
+fn as_tokens(list: &[u8]) -> Vec<u8> {
+    let token = |element| crate::basics::files::fields(element).collect::<Vec<_>>().join(&b'_');
+    list.split(|&byte| byte == BETWEEN_ELEMENTS).map(token).collect::<Vec<_>>().join(&b' ')
 }

@@ -3,10 +3,10 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use super::Source;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::ranks::Ranks;
+use crate::reading::source::Source;
 
 /// A file is known by this many samples of this many bytes, so that no rank has to read all of it.
 const SAMPLES: u64 = 32;

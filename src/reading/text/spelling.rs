@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 
 use super::tokenizing::Splitting;
-use crate::config::description::Tokenising;
-use crate::config::{Settings, Tokenizer};
+use crate::config::{Settings, Tokenising, Tokenizer};
 
 /// White space within a token is written as Unicode's noncharacters from U+FDD0 on, which are meant for such inner uses.
 const SPACES: &[u8] = b" \t\n\x0b\x0c\r";
@@ -44,30 +43,30 @@ fn unescape(token: &[u8]) -> Cow<'_, [u8]> {
 
 #[derive(Clone, Default)]
 pub struct Spelling {
-    lowercase: bool,
+    pub rules: Tokenising,
     pub(super) splitting: Splitting,
 }
 
 impl Spelling {
     pub fn of(settings: &Settings) -> Self {
-        Self::new(&settings.tokenising())
+        Self::new(&settings.tokens)
     }
 
     pub fn new(tokenising: &Tokenising) -> Self {
-        Self { lowercase: tokenising.lowercase, splitting: Splitting::new(tokenising) }
+        Self { rules: tokenising.clone(), splitting: Splitting::new(tokenising) }
     }
 
     /// A token's spelling. This runs once for each different token, not for each occurrence.
     pub fn token<'a>(&self, token: &'a [u8]) -> Cow<'a, [u8]> {
-        let normalises = self.splitting.tokenizer != Tokenizer::Whitespace;
+        let normalises = self.rules.tokenizer != Tokenizer::Whitespace;
         // Files joined by `cat` keep their byte order marks.
         let token = unescape(token.strip_prefix("\u{feff}".as_bytes()).unwrap_or(token));
-        if !self.lowercase && !normalises {
+        if !self.rules.lowercase && !normalises {
             return token;
         }
         let mut spelt = Vec::new();
         for chunk in token.utf8_chunks() {
-            let cased = if self.lowercase { chunk.valid().to_lowercase() } else { chunk.valid().to_owned() };
+            let cased = if self.rules.lowercase { chunk.valid().to_lowercase() } else { chunk.valid().to_owned() };
             spelt.extend(if normalises { cased.nfc().collect() } else { cased }.into_bytes());
             spelt.extend(chunk.invalid());
         }
@@ -91,16 +90,5 @@ impl Spelling {
     /// What a user typed as one word. Several words become a phrase.
     pub fn query(&self, typed: &[u8]) -> Vec<u8> {
         self.tokens(typed).join(&b'_')
-    }
-
-    /// Whether tokens are anything but what stands between white space.
-    pub fn has_tokenizer(&self) -> bool {
-        self.splitting.has_tokenizer()
-    }
-
-    /// Gives settings this spelling.
-    pub fn impose(&self, settings: &mut Settings) {
-        settings.lowercase |= self.lowercase;
-        self.splitting.impose(settings);
     }
 }

@@ -7,6 +7,11 @@ pub fn is_space(byte: u8) -> bool {
     byte == b' ' || (b'\t'..=b'\r').contains(&byte)
 }
 
+/// What stands between white space. fastText counts a zero byte as such.
+pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|&byte| is_space(byte) || byte == 0).filter(|word| !word.is_empty())
+}
+
 /// Where a token lies in its text.
 #[derive(Clone, Copy, Default)]
 pub struct Token {

@@ -10,8 +10,7 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{markup, push_token};
-use crate::config::description::Tokenising;
-use crate::config::{Settings, Tokenizer};
+use crate::config::{Tokenising, Tokenizer};
 
 /// The token that dropped punctuation leaves until phrases are joined: another of Unicode's noncharacters.
 pub const BREAK: &str = "\u{fddf}";
@@ -26,17 +25,11 @@ pub fn is_han(character: char) -> bool {
     matches!(u32::from(character), 0x3400..0xa000 | 0xf900..0xfb00 | 0x20000..0x32400)
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Splitting {
-    pub tokenizer: Tokenizer,
+    tokenizer: Tokenizer,
     pattern: Option<Regex>,
     strips_markup: bool,
-}
-
-impl Default for Splitting {
-    fn default() -> Self {
-        Self { tokenizer: Tokenizer::Whitespace, pattern: None, strips_markup: false }
-    }
 }
 
 impl Splitting {
@@ -46,26 +39,12 @@ impl Splitting {
         Self { tokenizer: tokenising.tokenizer, pattern, strips_markup: tokenising.strip_markup }
     }
 
-    pub fn has_tokenizer(&self) -> bool {
-        self.tokenizer != Tokenizer::Whitespace || self.pattern.is_some()
-    }
-
-    pub fn impose(&self, settings: &mut Settings) {
-        if self.tokenizer != Tokenizer::Whitespace {
-            settings.tokenizer = self.tokenizer;
-        }
-        if let Some(pattern) = &self.pattern {
-            settings.token_pattern = Some(pattern.as_str().into());
-        }
-        settings.strip_markup |= self.strips_markup;
-    }
-
     /// With any tokenizer or pattern, invalid bytes are dropped. With `marks_breaks`, punctuation leaves a [`BREAK`].
     pub fn apply<'a>(&self, mut text: Cow<'a, [u8]>, marks_breaks: bool) -> Cow<'a, [u8]> {
         if self.strips_markup {
             text = markup::strip(&text).into();
         }
-        if !self.has_tokenizer() {
+        if self.tokenizer == Tokenizer::Whitespace && self.pattern.is_none() {
             return text;
         }
         let mut tokens = Tokens { text: Vec::with_capacity(text.len()), marks_breaks };

@@ -1,10 +1,11 @@
 //! Documents as their own text, for models that split it themselves.
 
-use super::{Source, read};
+use super::read;
 use crate::basics::error::{Error, Result};
 use crate::basics::ranks::Ranks;
 use crate::basics::words::Words;
 use crate::config::{Config, Method, Settings};
+use crate::reading::source::Source;
 
 /// The ids and the texts of the documents of `config.corpus`. Texts with the same id are one document.
 pub fn documents(config: &Config) -> Result<(Words, Vec<String>)> {
@@ -15,7 +16,7 @@ pub fn documents(config: &Config) -> Result<(Words, Vec<String>)> {
 
     let (mut places, mut ids, mut texts) = (foldhash::HashMap::default(), Words::default(), Vec::<Vec<u8>>::new());
     let (mut current, mut parts) = (0, 0);
-    read(&Source::list_to_read(&config.corpus)?, &config.description()?, &config.run.stop, Ranks::ALONE, |pieces| {
+    read(&config, &Source::to_read(&config)?, Ranks::ALONE, |pieces| {
         for piece in pieces {
             let mut taken = 0;
             for (start, id) in &piece.documents {
@@ -27,6 +28,7 @@ pub fn documents(config: &Config) -> Result<(Words, Vec<String>)> {
                 parts += 1;
                 current = *places.entry(id.clone()).or_insert(texts.len());
                 if current == texts.len() {
+                    ids.expect(piece.id_kind);
                     ids.push(id);
                     texts.push(Vec::new());
                 }
@@ -47,7 +49,7 @@ pub fn documents(config: &Config) -> Result<(Words, Vec<String>)> {
 
 /// For so many texts that have made so many documents.
 pub fn warn_of_shared_ids(config: &Config, texts: usize, documents: usize) {
-    if let Some(field) = config.run.id_field.as_ref().filter(|_| texts > documents) {
+    if let Some(field) = config.input.id_field.as_ref().filter(|_| texts > documents) {
         tracing::warn!(
             "{} texts have the {field} of an earlier one, and are joined to it as one document",
             texts - documents

@@ -16,9 +16,9 @@ use serde::Serialize;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
-use crate::config::{Config, Description, Settings};
+use crate::config::Config;
 use crate::embeddings::encoders::Encoder;
-use crate::embeddings::model::{Teacher, Training};
+use crate::embeddings::model::Teacher;
 use crate::runs::checkpoints;
 use run::Run;
 
@@ -97,7 +97,7 @@ impl Distillation {
         if config.vocab.is_some() {
             return refuse("a distilled model takes its words from the corpus, so leave out vocab");
         }
-        crate::reading::text::Source::list(&config.corpus)?;
+        crate::reading::source::Source::of(config)?;
         let mut files = config.files();
         files.read(&self.join);
         if self.mode != DistilMode::Pieces {
@@ -122,19 +122,9 @@ impl Distillation {
         mut listener: impl FnMut(DistilProgress) -> ControlFlow<()>,
     ) -> Result<Distilled> {
         let output = self.check(config)?;
-        let Settings { dim, seed, .. } = config.settings;
-        let description = Description { documents: None, ..config.description()? };
-        let settings = Settings { dim, seed, ..description.settings()? };
-        let mut run = Run {
-            encoder,
-            config,
-            options: self,
-            output,
-            settings,
-            reading: Training::reading_as(&description)?,
-            teacher: self.teacher(encoder),
-            listener: &mut listener,
-        };
+        let dim = config.settings.dim;
+        let mut run =
+            Run { encoder, config, options: self, output, teacher: self.teacher(encoder), listener: &mut listener };
 
         let clock = Instant::now();
         let (vocabulary, variance_kept) = match self.mode {

@@ -35,7 +35,7 @@ pub fn distil(run: &mut Run) -> Result<(usize, f64)> {
     let encode =
         |ids: Range<usize>| Ok(ids.clone().zip(transformer.pieces(ids)?).filter(|&(id, _)| is_text(id)).collect());
     let sums = run.encode(&corpus, width, &vocabulary, Job { texts: len, encode: &encode })?;
-    let (dim, whiten) = (run.settings.dim, run.options.whitening());
+    let (dim, whiten) = (run.config.settings.dim, run.options.whitening());
     run.finish(&sums, |rows| {
         let (mut rows, variance_kept) = run.config.run.thread_pool()?.install(|| rows.reduce(dim, whiten))?;
         // A corpus may lack what most text has, such as punctuation. Tokenizers number such pieces early.

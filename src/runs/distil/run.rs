@@ -34,10 +34,6 @@ pub struct Run<'a> {
     pub config: &'a Config,
     pub options: &'a Distillation,
     pub output: &'a Path,
-    /// Only those that say how the corpus is read, and `dim`.
-    pub settings: Settings,
-    /// The rest of how it is read.
-    pub reading: Training,
     pub teacher: Teacher,
     pub listener: &'a mut dyn FnMut(DistilProgress) -> ControlFlow<()>,
 }
@@ -54,15 +50,15 @@ impl Run<'_> {
         self.check_dim(width + joined.as_ref().map_or(0, Joined::dim))?;
         let corpus = self.read_every_word()?;
         let mut vocabulary = Vocabulary { words: Words::clone(&corpus.words), counts: corpus.counts.clone() };
-        vocabulary.cut_off(&self.settings)?;
+        vocabulary.cut_off(&self.config.settings)?;
         let len = vocabulary.words.len();
 
-        let has_phrases = self.settings.phrases > 0;
+        let has_phrases = self.config.settings.phrases > 0;
         let spelt =
             |id: usize| if has_phrases { corpus.words.text(id).replace('_', " ") } else { corpus.words.text(id) };
         let has_contexts = self.options.mode == DistilMode::Contexts;
         let sums = if has_contexts {
-            let windows = Windows::choose(&corpus, len, self.options.contexts, self.settings.seed);
+            let windows = Windows::choose(&corpus, len, self.options.contexts, self.config.settings.seed);
             let encode = |some: Range<usize>| windows.encode(encoder, some, &spelt);
             self.encode(&corpus, width, &vocabulary, Job { texts: windows.len(), encode: &encode })?
         } else {
@@ -71,7 +67,7 @@ impl Run<'_> {
             self.encode(&corpus, width, &vocabulary, Job { texts: len, encode: &encode })?
         };
 
-        let (dim, whiten, share) = (self.settings.dim, self.options.whitening(), self.options.join_share as f32);
+        let (dim, whiten, share) = (self.config.settings.dim, self.options.whitening(), self.options.join_share as f32);
         self.finish(&sums, |rows| {
             let (reduced, variance_kept) = self.config.run.thread_pool()?.install(|| {
                 let mut rows = if has_contexts { rows.into_units() } else { rows };
@@ -80,7 +76,7 @@ impl Run<'_> {
                 }
                 rows.reduce(dim, whiten)
             })?;
-            reduced.save(self.output, &vocabulary, &self.settings, self.training(&corpus), None)?;
+            reduced.save(self.output, &vocabulary, &self.config.settings, self.training(&corpus), None)?;
             Ok((len, variance_kept))
         })
     }
@@ -104,7 +100,7 @@ impl Run<'_> {
     }
 
     pub fn check_dim(&self, width: usize) -> Result<()> {
-        let (dim, name) = (self.settings.dim, self.encoder.name());
+        let (dim, name) = (self.config.settings.dim, self.encoder.name());
         if dim > width {
             return Err(Error::Setting(format!("dim is {dim}, but must be at most the {width} that {name} gives")));
         }
@@ -113,9 +109,9 @@ impl Run<'_> {
 
     /// Rare words too, since they are the contexts of others.
     pub fn read_every_word(&self) -> Result<Corpus> {
-        let settings = Settings { min_count: 1, max_vocab: None, ..self.settings.clone() };
+        let settings = Settings { min_count: 1, max_vocab: None, ..self.config.settings.clone() };
         // Phrases are scored by min-count.
-        let settings = if settings.phrases > 0 { self.settings.clone() } else { settings };
+        let settings = if settings.phrases > 0 { self.config.settings.clone() } else { settings };
         Corpus::read(&Config { settings, ..self.config.clone() })
     }
 
@@ -125,7 +121,8 @@ impl Run<'_> {
             corpus_words: corpus.token_count(),
             teacher: Some(self.teacher.clone()),
             inputs: [("corpus".to_owned(), corpus.checksum())].into(),
-            ..self.reading.clone()
+            input: self.config.input.clone(),
+            ..Training::default()
         }
     }
 
@@ -141,7 +138,7 @@ impl Run<'_> {
             rows: Rows::zeros(vocabulary.words.len(), width)?,
             state: State { texts_done: 0, probe: unit(self.encoder.probe.clone()) },
             vocabulary,
-            settings: Settings { dim: width, ..self.settings.clone() },
+            settings: Settings { dim: width, ..self.config.settings.clone() },
             training: self.training(corpus),
         };
         if let Some(resumed) = Resumed::find(self.output, &self.config.run)? {

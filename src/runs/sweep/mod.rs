@@ -1,17 +1,16 @@
 //! A grid of runs from one config file.
 
+mod places;
 mod ranking;
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::analysis::eval::Benchmark;
 use crate::basics::error::{Error, Result};
-use crate::basics::files;
-use crate::config::{Config, Precision, ReadingPart};
-use crate::embeddings::model::{Model, StoredSettings};
-use crate::reading::corpus;
+use crate::config::{Config, entries};
+use crate::embeddings::model::Model;
 pub use ranking::{Coverage, Group, Ranking, Spread};
 
 const MAX_RUNS: usize = 10_000;
@@ -65,9 +64,9 @@ impl Sweep {
             return refuse(format!("its grid has more than {MAX_RUNS} runs"));
         }
         // Weights change the walks, but not which edges are asked about.
-        let reading = ReadingPart::keys(&[ReadingPart::Files, ReadingPart::Sequences]);
+        let input = entries(&base.input);
         let changes_questions =
-            |key: &str| key == "corpus" || key != "weighted" && reading.iter().any(|own| own == key);
+            |key: &str| input.contains_key(key) || ["corpus", "graph", "directed", "session-gap"].contains(&key);
         let is_fixed = |key: &str| key == "hold-out" || base.settings.hold_out > 0.0 && changes_questions(key);
         if let Some((key, _)) = grid.iter().find(|(key, _)| is_fixed(key)) {
             return refuse(format!("{key} cannot be swept, since all runs must be scored on the same held-out part"));
@@ -99,11 +98,12 @@ impl Sweep {
                 .map(vary)
                 .collect::<Result<_>>()?;
         }
-        runs.iter_mut().try_for_each(|run| place(run, &folder))?;
+        runs.iter_mut().try_for_each(|run| places::name(&run.name, &mut run.config, &folder))?;
         let mut outputs = foldhash::HashSet::default();
         runs.retain(|run| outputs.insert(run.config.output.clone()));
         std::fs::create_dir_all(&folder).map_err(Error::io("make the folder", &folder))?;
         runs.iter().try_for_each(|run| crate::runs::train::check(&run.config).map(drop))?;
+        places::find_earlier(runs.iter_mut().map(|run| &mut run.config), &folder)?;
         runs[0].config.check_output(folder.join(RESULTS))?;
         Ok(Self { runs, keys: grid.into_iter().map(|(key, _)| key).collect(), sets, folder })
     }
@@ -119,26 +119,4 @@ impl Sweep {
         ranking.save()?;
         Ok(ranking)
     }
-}
-
-/// Names a run's files. The digest in the name makes a changed setting or corpus a new run, so
-/// that an old model is neither taken for it nor replaced.
-fn place(SweepRun { name, config, .. }: &mut SweepRun, folder: &Path) -> Result<()> {
-    let corpus = config.count_matrix.as_deref().map_or_else(|| corpus::key(config), files::stamp)?;
-    let frozen = config.freeze.as_deref().map(files::stamp).transpose()?;
-    let mut settings = config.settings.with_model_defaults();
-    // A run that leaves the precision open is the same run whichever firth trained it.
-    if settings.precision == Precision::Auto {
-        settings.precision = Precision::F32;
-    }
-    let digest = crc32fast::hash(
-        json!([name, StoredSettings::from(&settings), config.run.reproducible, corpus, frozen]).to_string().as_bytes(),
-    );
-    let safe: String =
-        name.chars().map(|c| if c.is_ascii_alphanumeric() || "=.-".contains(c) { c } else { '_' }).take(150).collect();
-    config.output = Some(folder.join(format!("{safe}-{digest:08x}.firth")));
-    config.run.metrics = Some(folder.join(format!("{safe}-{digest:08x}.jsonl")));
-    config.run.cache.get_or_insert_with(|| folder.join(format!("corpus-{corpus}.cache")));
-    config.run.resume = true;
-    Ok(())
 }

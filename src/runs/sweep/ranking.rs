@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Sweep, SweepRun};
 use crate::analysis::eval::{CommonWords, Protocol};
 use crate::basics::error::Result;
-use crate::basics::files::table_writer::{Cell, ColumnKind, Heading, save_table};
+use crate::basics::files::{Cell, ColumnKind, save_table};
 use crate::embeddings::model::Model;
 use crate::embeddings::vectors::Vectors;
 
@@ -51,7 +51,7 @@ pub struct Coverage {
     pub set: String,
     /// Items whose words every finished run has.
     pub used: usize,
-    /// Items in the set.
+    /// Items in the set, once a run has finished.
     pub total: usize,
 }
 
@@ -99,11 +99,7 @@ pub fn rank(sweep: &Sweep) -> Result<Ranking> {
 
     let finished: Vec<bool> = sweep.runs.iter().map(SweepRun::is_finished).collect();
     let protocol = common_protocol(sweep, &finished)?;
-    let unasked = |(name, set): &(String, crate::analysis::eval::Benchmark)| Coverage {
-        set: name.clone(),
-        used: 0,
-        total: set.items().len(),
-    };
+    let unasked = |(name, _): &(String, _)| Coverage { set: name.clone(), used: 0, total: 0 };
     let mut coverage: Vec<Coverage> = sweep.sets.iter().map(unasked).collect();
 
     let mut groups = Vec::new();
@@ -130,6 +126,7 @@ pub fn rank(sweep: &Sweep) -> Result<Ranking> {
             }
             for (coverage, one) in coverage.iter_mut().zip(&scored) {
                 coverage.used = one.used;
+                coverage.total = one.total;
             }
             group.known = sweep.sets.iter().map(|(_, set)| set.known_items(&vectors, &Protocol::default())).collect();
             group.models.extend(run.config.output.clone());
@@ -222,8 +219,10 @@ impl Ranking {
             rows.push(row);
         }
         let columns: Vec<_> = head.iter().map(|name| (name.as_str(), ColumnKind::Text)).collect();
-        save_table(&self.csv, &columns, Heading::Always, |table| {
-            rows.iter().try_for_each(|row| table.add(row.iter().map(|cell| Cell::Text(cell.as_bytes()))))
+        save_table(&self.csv, &columns, |table| {
+            rows.iter()
+                .try_for_each(|row| table.add(&row.iter().map(|cell| Cell::Text(cell.as_bytes())).collect::<Vec<_>>()))
         })
+        .map(drop)
     }
 }

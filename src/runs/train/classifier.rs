@@ -9,11 +9,11 @@ use super::predicted::{SOFTMAX_WORDS, check_rows};
 use super::run::{self, Subject};
 use super::{Job, Listener, Report, fixed_point, start};
 use crate::basics::error::{Error, Result, quote};
-use crate::config::{Resolved, Shape};
+use crate::config::{Config, Resolved, Shape};
 use crate::engine::backend::Backend;
 use crate::engine::batch::{Plan, Work};
-use crate::reading::corpus::{Corpus, Texts};
-use crate::reading::table;
+use crate::reading::corpus::{Corpus, Texts, Vocabulary};
+use crate::reading::text::labels;
 
 /// The most texts in a step, and labels on one text.
 const LARGEST_BATCH: usize = 65_536;
@@ -26,7 +26,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
     }
     let origin = config.start_from.as_deref().map(|path| Origin::open(path, config)).transpose()?;
     let clock = Instant::now();
-    let (corpus, vocabulary) = Corpus::read_whole(config, origin.as_ref().map(|origin| &origin.vocabulary))?;
+    let (corpus, vocabulary, checksum) = read(config, origin.as_ref())?;
     let (words, corpus_words) = (&vocabulary.words, corpus.token_count());
     let stored_settings = config.settings_for(corpus_words, words.len());
     let settings = &stored_settings.resolve();
@@ -46,7 +46,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
 
     let mut plan = Plan::of_texts(settings, texts);
     plan.level = config.run.simd.level()?;
-    let mut inputs = BTreeMap::from([("corpus".to_owned(), corpus.checksum() ^ crc32fast::hash(words.parts().0))]);
+    let mut inputs = BTreeMap::from([("corpus".to_owned(), checksum)]);
     if let Some(origin) = &origin {
         plan.frozen = origin.frozen_rows(words, plan.rows());
         inputs.extend(origin.checksums());
@@ -72,6 +72,16 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         None => start::randomise(backend, shape, settings),
     };
     run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
+}
+
+/// The corpus, the words that get vectors, and a digest of both.
+pub(super) fn read(config: &Config, origin: Option<&Origin>) -> Result<(Corpus, Vocabulary, u32)> {
+    let (mut corpus, vocabulary) = Corpus::read_whole(config, origin.map(|origin| &origin.vocabulary))?;
+    if !labels::are_exact(config) {
+        corpus.documents.join_twin_labels(&origin.map(Origin::labels).unwrap_or_default().words, &config.input)?;
+    }
+    let checksum = corpus.checksum() ^ crc32fast::hash(vocabulary.words.parts().0);
+    Ok((corpus, vocabulary, checksum))
 }
 
 /// Fails if the labels cannot be learned, and warns of what will be left out or is probably a mistake.
@@ -103,9 +113,6 @@ fn check_labels(texts: &Texts, settings: &Resolved) -> Result<()> {
             "min-label-count {fewest} leaves out {} labels, and {left_out} texts with no other",
             texts.rare_labels
         );
-    }
-    if let Some(label) = labels.iter().find(|label| table::is_missing(label)) {
-        tracing::warn!("{} is learned as a label; if it stands for a missing one, leave its cells empty", quote(label));
     }
     let seen_once = texts.labels.counts.iter().filter(|&&count| count == 1).count();
     if 2 * seen_once > labels.len() && labels.len() > 10 {

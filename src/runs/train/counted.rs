@@ -105,7 +105,8 @@ fn contents<'a>(counts: &'a Counts, config: &Config, settings: &'a Settings) -> 
         synchronous: true,
         corpus_words: counts.corpus_words,
         inputs: BTreeMap::from([("corpus".to_owned(), counts.checksum)]),
-        ..Training::reading_as(&config.description()?)?
+        input: config.input.clone(),
+        ..Training::default()
     };
     Ok(Contents {
         words: &counts.words,

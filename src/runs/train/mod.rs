@@ -20,18 +20,22 @@ mod scoring;
 mod start;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use serde::Serialize;
 
 use crate::analysis::eval::{Benchmark, Evaluation};
+use crate::basics::container;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::ranks::Ranks;
 use crate::config::Config;
 use crate::config::models::Learning;
-use crate::reading::text::Source;
+use crate::reading::corpus::Corpus;
+use crate::reading::counts::Counts;
+use crate::reading::source::Source;
 use crate::runs::checkpoints;
 use checkpoint::Checkpoint;
 pub use monitor::{Progress, has_diverged};
@@ -114,7 +118,7 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
 
 /// A pipe cannot be read twice.
 fn without_impossible_hold_out(config: &Config) -> Cow<'_, Config> {
-    let has_pipe = || Source::list(&config.corpus).is_ok_and(|all| all.iter().any(|source| source.file().is_none()));
+    let has_pipe = || Source::of(config).is_ok_and(|all| all.iter().any(Source::is_pipe));
     let mut config = Cow::Borrowed(config);
     if config.has_hold_out_of_preset() && has_pipe() {
         tracing::warn!("nothing is held out to choose how to recommend, since the corpus is a pipe");
@@ -132,8 +136,22 @@ pub fn open_sets(config: &Config) -> Result<Vec<Benchmark>> {
     let held_out = (config.settings.hold_out > 0.0).then(|| Benchmark::held_out(config));
     // Anything else that is wrong with the table is reported when it is read for training.
     let held_out = held_out.filter(|set| set.is_ok() || !config.has_hold_out_of_preset());
-    let future = config.run.future.iter().map(|path| Benchmark::future(path, config));
+    let future = config.run.future.iter().map(|path| Benchmark::future(&config.with_corpus(path), config));
     config.run.eval.iter().map(|path| Benchmark::open_for(path, config)).chain(future).chain(held_out).collect()
+}
+
+/// Reads all that a run would, and returns the digests that its model would store.
+pub fn inputs(config: &Config) -> Result<BTreeMap<String, u32>> {
+    let origin = config.start_from.as_deref().map(|path| origin::Origin::open(path, config)).transpose()?;
+    let earlier = origin.as_ref().map(|origin| &origin.vocabulary);
+    let corpus = if config.settings.model.has_labels() {
+        classifier::read(config, origin.as_ref())?.2
+    } else if config.count_matrix.is_some() {
+        Counts::of(config)?.checksum
+    } else {
+        Corpus::read_after(config, earlier, Ranks::ALONE)?.checksum()
+    };
+    Ok(origin.iter().flat_map(origin::Origin::checksums).chain([("corpus".into(), corpus)]).collect())
 }
 
 /// A checked config, with what it names opened.
@@ -160,9 +178,9 @@ fn check_settings(config: &Config) -> Result<&Path> {
     config.run.simd.level()?;
     config.check_combination()?;
     if config.count_matrix.is_none() {
-        let sources = Source::list(&config.corpus)?;
+        let sources = Source::of(config)?;
         let is_read_twice = config.settings.hold_out > 0.0 || config.run.future.is_some();
-        if is_read_twice && sources.iter().any(|source| source.file().is_none()) {
+        if is_read_twice && sources.iter().any(Source::is_pipe) {
             let key = if config.settings.hold_out > 0.0 { "hold-out" } else { "future" };
             return Err(Error::Setting(format!("{key} reads the corpus twice, so it must be a file")));
         }
@@ -180,6 +198,7 @@ pub fn check(config: &Config) -> Result<&Path> {
         config.check_preset()?;
     }
     let output = check_settings(config)?;
+    container::check_name(output)?;
     let model = config.settings.model;
     let takes_steps = model.takes_steps();
     let is_scored = !config.run.eval.is_empty() || config.run.future.is_some() || config.settings.hold_out > 0.0;

@@ -10,9 +10,8 @@ use super::start::{fill, random_row};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
-use crate::config::description::entries;
 use crate::config::{
-    Config, DocumentKind, Objective, ReadingPart, Resolved, Settings, Shape, Side, WindowKind, WordVectors,
+    Config, DocumentKind, Objective, Resolved, Settings, Shape, Side, WindowKind, WordVectors, entries,
 };
 use crate::embeddings::formats;
 use crate::embeddings::model::{Blend, Matrix, Model};
@@ -39,16 +38,17 @@ pub struct Origin {
 impl Config {
     /// What `apply` makes of the defaults, or, if that continues a firth or fastText model, of that model's settings.
     pub fn resolve(apply: impl Fn(Self) -> Result<Self>) -> Result<Self> {
-        let config = apply(Self::default())?;
-        match inherited_settings(&config)? {
-            Some(settings) => apply(Self::inheriting(settings)?),
-            None => Ok(config),
-        }
+        let mut config = apply(Self::default())?;
+        let Some(settings) = inherited_settings(&mut config)? else { return Ok(config) };
+        let mut base = Self::inheriting(settings)?;
+        base.input = config.input;
+        base.provenance.has_encoding_of_model = config.provenance.has_encoding_of_model;
+        apply(base)
     }
 }
 
-/// The defaults that the model which `config` starts from lends it.
-fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
+/// The defaults that the model which `config` starts from lends it. `config` takes on its way of reading.
+fn inherited_settings(config: &mut Config) -> Result<Option<Map<String, Value>>> {
     let Some(path) = &config.start_from else { return Ok(None) };
     if Model::recognises(path)? {
         let model = Model::open(path)?;
@@ -57,17 +57,17 @@ fn inherited_settings(config: &Config) -> Result<Option<Map<String, Value>>> {
         let changes_kind = names_model && config.settings.model.has_labels() != earlier.model.has_labels();
         if !earlier.model.predicts() || changes_kind {
             // Of a model that cannot be continued as it is, only the vectors are wanted.
-            let mut lent = entries(&earlier.tokenising());
+            let mut lent = entries(&earlier.tokens);
             lent.insert("dim".into(), earlier.dim.into());
             if earlier.subwords.0.is_some() && config.settings.model.takes_subwords() {
                 lent.extend(entries(&json!({ "subwords": earlier.subwords, "buckets": earlier.buckets })));
             }
             return Ok(Some(lent));
         }
-        // How the new corpus is laid out is for its own run to say.
-        let layout = ReadingPart::keys(&[ReadingPart::Sequences]);
-        let mut lent = entries(&earlier);
-        lent.retain(|key, _| !layout.contains(key) && key != "max-vocab");
+        config.read_as(&model.training().input, &earlier);
+        let Settings { graph, directed, weighted, session_gap, .. } = config.settings;
+        let mut lent = entries(&Settings { graph, directed, weighted, session_gap, ..earlier.clone() });
+        lent.retain(|key, _| key != "hold-out" && key != "max-vocab");
         if earlier.model.has_labels() {
             lent.remove("epochs");
         }
@@ -136,14 +136,14 @@ impl Origin {
         let (mut context, mut documents) = (None, None);
         let (target, counts) = if Model::recognises(path)? {
             let model = Model::open(path)?;
-            differs("tokenizer", &model.settings().tokenizer, &settings.tokenizer)?;
-            differs("lowercase", &model.settings().lowercase, &settings.lowercase)?;
+            differs("tokenizer", &model.settings().tokens.tokenizer, &settings.tokens.tokenizer)?;
+            differs("lowercase", &model.settings().tokens.lowercase, &settings.tokens.lowercase)?;
             if model.has_contexts() && settings.has_contexts() {
                 context = Some(Vectors::of(&model, Matrix::Context)?);
             }
             // Line 1 of the new text is not line 1 of the old.
             let are_named = matches!(settings.documents, DocumentKind::File | DocumentKind::Tagged)
-                || config.run.id_field.is_some();
+                || config.input.id_field.is_some();
             if model.settings().model == settings.model && settings.model.has_documents() && are_named {
                 documents = Some(Vectors::of(&model, Matrix::Documents)?);
             }

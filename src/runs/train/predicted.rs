@@ -63,10 +63,8 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
     }
     plan.level = config.run.simd.level()?;
     check_size(&plan)?;
-    if !config.run.allows_no_pairs {
-        check_pairs(&plan, &corpus, origin.as_ref())?;
-        warn_of_few_tokens(config, &plan, &corpus);
-    }
+    check_pairs(&plan, &corpus, origin.as_ref())?;
+    warn_of_few_tokens(config, &plan, &corpus);
     tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
     let mut exchanged = settings.exchanged.map(|hashing| {
         let rows = [words.len() + hashing.buckets as usize, words.len()];

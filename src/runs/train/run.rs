@@ -124,7 +124,8 @@ pub(super) fn run(
         blend: subject.blend.clone(),
         inputs: inputs.clone(),
         seen: subject.seen.clone(),
-        ..Training::reading_as(&job.config.description()?)?
+        input: job.config.input.clone(),
+        ..Training::default()
     };
     let contents = Contents { words, counts, labels, label_counts, settings, training, checkpoint: None };
     let monitor = Monitor::new(work, corpus_words, state);
@@ -183,9 +184,7 @@ impl Run<'_> {
             })?;
             self.is_at_rest = true;
             self.monitor.check()?;
-            if !options.allows_no_pairs {
-                self.monitor.check_trained()?;
-            }
+            self.monitor.check_trained()?;
             if let Some(progress) = &latest.filter(|latest| latest.epoch_done) {
                 if let Some(metrics) = &mut metrics {
                     if self.monitor.state.steps == work.steps() {

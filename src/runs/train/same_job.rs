@@ -8,7 +8,7 @@ use super::checkpoint::Checkpoint;
 use crate::basics::error::Result;
 use crate::basics::ranks::{Facts, Ranks};
 use crate::config::Config;
-use crate::reading::text::Source;
+use crate::reading::source::Source;
 
 /// Before the corpus is read.
 pub fn check_config(ranks: Ranks, config: &Config) -> Result<()> {
@@ -30,11 +30,11 @@ pub fn check_config(ranks: Ranks, config: &Config) -> Result<()> {
         "the use of start-from": config.start_from.is_some(),
     });
     let mut facts = Facts::new();
-    for values in [json!(config.settings.with_model_defaults()), json!(config.description()?), how_to_run] {
+    for values in [json!(config.settings.with_model_defaults()), json!(config.input), how_to_run] {
         let shown = |value: &Value| if value.is_null() { "not set".into() } else { value.to_string() };
         facts.extend(values.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), shown(value))));
     }
-    for (number, source) in (1..).zip(Source::list(&config.corpus)?) {
+    for (number, source) in (1..).zip(Source::of(config)?) {
         facts.insert(format!("the corpus's file {number}"), source.fingerprint()?);
     }
     ranks.agree(&facts)

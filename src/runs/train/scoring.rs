@@ -59,7 +59,7 @@ fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Conten
         |side: Side, rows: Range<usize>| backend.read(side, rows).map(|values| shape.columns(values, 0..dim));
     let word_pieces = split(0..words.len(), ROWS_IN_A_PIECE);
     let mut matrices = None;
-    if job.config.run.group_by.is_some() && ItemVectors::has_matrices(settings) {
+    if job.config.input.group_by.is_some() && ItemVectors::has_matrices(settings) {
         let mut whole =
             |side| read(side, 0..words.len()).map(|values| Vectors::from_values(words.clone(), dim, values));
         matrices = Some([whole(Side::Input)?, whole(Side::Output)?]);
@@ -103,7 +103,7 @@ fn classifier(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Con
     }
     Ok(Classifier::new(Parts {
         settings: contents.settings.clone(),
-        reading: job.config.run.clone(),
+        input: job.config.input.clone(),
         words: contents.words.clone().into(),
         counts: contents.counts.into(),
         labels: contents.labels.clone(),

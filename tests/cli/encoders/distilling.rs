@@ -1,7 +1,6 @@
 use std::ops::ControlFlow;
 
-use firth::encoders::{DistilMode, Distillation, Encoder, EncoderOptions};
-use firth::{Config, Error};
+use firth::{Config, DistilMode, Distillation, Encoder, EncoderOptions, Error};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use serde_json::json;
@@ -75,7 +74,7 @@ fn a_word_is_averaged_over_its_contexts() {
         row.iter().map(|value| value / row.iter().map(|own| own * own).sum::<f64>().sqrt()).collect::<Vec<_>>()
     };
     let used = |word: &str, text: &str| {
-        let rows = encoder.in_context(&[firth::encoders::Passage::marking(word, text).unwrap()]).unwrap();
+        let rows = encoder.in_context(&[firth::Passage::marking(word, text).unwrap()]).unwrap();
         unit(rows[0].iter().map(|&value| value.into()).collect())
     };
     let bank = used("bank", "river bank").iter().zip(used("bank", "bank money")).map(|(a, b)| a + b).collect();

@@ -1,4 +1,4 @@
-use firth::encoders::{Encoder, EncoderOptions, Passage};
+use firth::{Encoder, EncoderOptions, Passage};
 use serde_json::json;
 
 use super::tiny::{self, ARCHITECTURES, Tensors, WIDTH};

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use firth::{Association, Debiasing, Format, Leaning, Result, WeatTest};
 
-use crate::arguments::source::{Source, check_outputs, pairs, words};
+use crate::arguments::output::VectorOutput;
+use crate::arguments::source::{Source, pairs, words};
 use crate::embeddings::session::neighbours;
 use crate::terminal::console::{Console, table};
 
@@ -50,6 +51,7 @@ pub enum Bias {
         pairs: String,
     },
     /// Hard debiasing: take that direction out. Words that leaned alike still lie together afterwards
+    #[command(mut_arg("output", |flag| flag.required(true)))]
     Remove {
         #[command(flatten)]
         source: Source,
@@ -62,10 +64,8 @@ pub enum Bias {
         /// Pairs to put at equal distances from all other words
         #[arg(long, value_name = "PAIRS")]
         equalize: Option<String>,
-        #[arg(short, long, value_name = "FILE")]
-        output: PathBuf,
-        #[arg(long, value_enum, ignore_case = true, default_value = "firth")]
-        format: Format,
+        #[command(flatten)]
+        output: VectorOutput,
     },
 }
 
@@ -114,17 +114,14 @@ impl Bias {
                 let (list, listed) = (words(&list)?, pairs(&listed)?);
                 show("direct bias", &source.open()?.direct_bias(&list, &listed)?, console)
             }
-            Self::Remove { source, pairs: listed, keep, equalize, output, format } => {
-                check_outputs(
-                    console,
-                    format.files(&output),
-                    keep.iter().chain(&equalize).chain([&listed]).map(PathBuf::from).chain([source.model.clone()]),
-                )?;
+            Self::Remove { source, pairs: listed, keep, equalize, mut output } => {
+                let lists = keep.iter().chain(&equalize).chain([&listed]).map(PathBuf::from);
+                output.check(Some(Format::Firth), lists.chain([source.model.clone()]), console)?;
                 let mut lists = Debiasing::default();
                 lists.pairs = pairs(&listed)?;
                 lists.keep = keep.as_deref().map_or(Ok(Vec::new()), words)?;
                 lists.equalize = equalize.as_deref().map_or(Ok(Vec::new()), pairs)?;
-                crate::embeddings::export::export(&source.open()?.debias(&lists)?, &output, format, console)
+                output.write(&source.open()?.debias(&lists)?, console)
             }
         }
     }

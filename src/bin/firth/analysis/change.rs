@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use firth::{Format, Period, Periods, Result};
 
-use crate::arguments::source::{Selection, Source, check_outputs, names};
+use crate::arguments::output::VectorOutput;
+use crate::arguments::source::{Selection, Source, names};
 use crate::embeddings::session::neighbours;
 use crate::terminal::console::{Console, table};
 
@@ -67,6 +68,7 @@ impl Change {
 }
 
 #[derive(Args)]
+#[command(mut_arg("output", |flag| flag.required(true)))]
 pub struct Align {
     #[command(flatten)]
     source: Source,
@@ -79,17 +81,14 @@ pub struct Align {
     #[arg(long, value_name = "N", default_value = "1")]
     min_count: u64,
 
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
-
-    #[arg(long, value_enum, ignore_case = true, default_value = "firth")]
-    format: Format,
+    #[command(flatten)]
+    output: VectorOutput,
 }
 
 impl Align {
-    pub fn run(self, console: &Console) -> Result<()> {
-        check_outputs(console, self.format.files(&self.output), [&self.source.model, &self.onto])?;
+    pub fn run(mut self, console: &Console) -> Result<()> {
+        self.output.check(Some(Format::Firth), [&self.source.model, &self.onto], console)?;
         let aligned = self.source.open()?.aligned(&self.source.selection.open(&self.onto)?, self.min_count)?;
-        crate::embeddings::export::export(&aligned, &self.output, self.format, console)
+        self.output.write(&aligned, console)
     }
 }

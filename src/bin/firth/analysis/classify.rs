@@ -1,21 +1,29 @@
 //! `firth classify`.
 
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use firth::Result;
-use firth::classify::{Classified, Classifier};
-use serde_json::{Value, json};
+use firth::files::{Cell, Column, ColumnKind, TableWriter, save_table};
+use firth::{Classified, Classifier, Input, Prediction, Result};
+use serde_json::json;
 
-use crate::arguments::labels::{self, Threshold};
-use crate::arguments::reading::{self, Reading};
-use crate::arguments::source::check_outputs;
-use crate::terminal::console::{Console, Stream, push_cell};
+use crate::arguments::computing::start_threads;
+use crate::arguments::labels::Threshold;
+use crate::arguments::output::check_table;
+use crate::arguments::reading::only_texts;
+use crate::terminal::console::Console;
+
+const SAVED: [Column; 4] = [
+    ("id", ColumnKind::Text),
+    ("rank", ColumnKind::Rank),
+    ("label", ColumnKind::Text),
+    ("probability", ColumnKind::Score),
+];
+const PRINTED: [Column; 2] = [("id", ColumnKind::Text), ("labels", ColumnKind::Text)];
 
 #[derive(Args)]
-#[command(after_help = "For one text: echo \"how long to boil an egg\" | firth classify MODEL -")]
+#[command(mut_args = only_texts, after_help = "For one text: echo \"how long to boil an egg\" | firth classify MODEL - --lines")]
 pub struct Classify {
     /// A firth classifier, or a supervised .bin or .ftz of fastText's
     model: PathBuf,
@@ -24,7 +32,7 @@ pub struct Classify {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
-    /// Save a CSV, TSV or Parquet table with a row for each label, and do not print them
+    /// Save a table, such as FILE.csv, with a row for each label, and do not print them
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -35,65 +43,64 @@ pub struct Classify {
     #[command(flatten)]
     threshold: Threshold,
 
-    /// Name each text by this column or field, and not by its number
-    #[arg(long, value_name = "NAME")]
-    id_field: Option<String>,
-
     /// CPU threads [default: the cores available]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
 
     #[command(flatten)]
-    reading: Reading<reading::Lines>,
+    input: Input,
 }
 
 impl Classify {
     pub fn run(self, console: &Console) -> Result<()> {
         let choice = self.threshold.choice(self.top)?;
-        check_outputs(console, &self.output, self.files.iter().chain([&self.model]))?;
+        check_table(console, self.output.as_ref(), self.files.iter().chain([&self.model]))?;
+        start_threads(self.threads)?;
         let classifier = Classifier::open(&self.model)?;
-        let mut config = labels::config(&classifier, &self.files[0], &self.reading)?;
+        let mut config = classifier.config_for(&self.input);
         config.corpus = self.files;
-        config.run.id_field = self.id_field;
-        config.run.threads = self.threads;
-        if let Some(output) = &self.output {
-            let texts = classifier.classify_to(&config, &choice, output)?;
-            tracing::info!("wrote the labels of {texts} texts to {}", output.display());
-            return console.print(&json!({ "output": output.display().to_string(), "texts": texts }), String::new);
-        }
-
-        let mut stream = Stream::new();
-        classifier.classify(&config, &choice, |block| {
-            let mut out = Vec::new();
-            for text in block {
-                if console.json {
-                    stream.push_record(&as_json(&classifier, text), &mut out);
-                } else {
-                    push_line(&classifier, text, &mut out);
-                }
-            }
-            stream.write(&out)
+        let Some(output) = &self.output else {
+            let print = if console.json { print_json } else { print_line };
+            return console.print_rows(&PRINTED, |table| {
+                classifier.classify(&config, &choice, true, |texts| {
+                    texts.iter().try_for_each(|text| print(&classifier, text, table))?;
+                    table.flush()
+                })
+            });
+        };
+        let mut texts = 0;
+        save_table(output, &SAVED, |table| {
+            classifier.classify(&config, &choice, false, |some| {
+                texts += some.len();
+                some.iter().try_for_each(|text| save(&classifier, text, table))
+            })
         })?;
-        if console.json { stream.end_records() } else { Ok(()) }
+        tracing::info!("wrote the labels of {texts} texts to {}", output.display());
+        console.print(&json!({ "output": output.display().to_string(), "texts": texts }), String::new)
     }
 }
 
-/// The id, and then each label and its probability, between tabs.
-fn push_line(classifier: &Classifier, text: &Classified, out: &mut Vec<u8>) {
-    push_cell(out, &text.id);
-    for label in &text.labels {
-        out.push(b'\t');
-        push_cell(out, classifier.label(label.position));
-        // Writing to memory cannot fail.
-        let _ = write!(out, "\t{:.6}", label.probability);
-    }
-    out.push(b'\n');
+fn save(classifier: &Classifier, text: &Classified, table: &mut TableWriter) -> Result<()> {
+    (1..).zip(&text.labels).try_for_each(|(rank, own)| {
+        let label = Cell::Text(classifier.label(own.position));
+        table.add(&[text.id, Cell::Integer(rank), label, Cell::Score(own.probability)])
+    })
 }
 
-fn as_json(classifier: &Classifier, text: &Classified) -> Value {
-    let labels = text.labels.iter().map(|own| {
+/// The id, and then each label and its probability.
+fn print_line(classifier: &Classifier, text: &Classified, table: &mut TableWriter) -> Result<()> {
+    let probabilities: Vec<String> = text.labels.iter().map(|own| format!("{:.6}", own.probability)).collect();
+    let mut row = vec![text.id];
+    for (own, probability) in text.labels.iter().zip(&probabilities) {
+        row.extend([classifier.label(own.position), probability.as_bytes()].map(Cell::Text));
+    }
+    table.add(&row)
+}
+
+fn print_json(classifier: &Classifier, text: &Classified, table: &mut TableWriter) -> Result<()> {
+    let label = |own: &Prediction| {
         let probability = (f64::from(own.probability) * 1e6).round() / 1e6;
         json!({ "label": String::from_utf8_lossy(classifier.label(own.position)), "probability": probability })
-    });
-    json!({ "id": String::from_utf8_lossy(&text.id), "labels": labels.collect::<Vec<_>>() })
+    };
+    table.add(&[text.id, Cell::Json(&text.labels.iter().map(label).collect())])
 }

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::documents::Texts;
-use firth::encoders::Encoder;
-use firth::{Collection, Config, Device, Embedder, Error, Matrix, Model, Result, Vectors, Weighting, quote};
+use firth::{
+    Collection, Config, Device, Embedder, Encoder, Error, Matrix, Model, Result, Texts, Vectors, Weighting, quote,
+};
 use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::documents::{Embedding, Reading};
 use crate::arguments::computing::start_threads;
 use crate::arguments::encoder::refuse_flags;
-use crate::arguments::source::check_outputs;
+use crate::arguments::output::{check_outputs, check_table};
 use crate::terminal::console::Console;
 
 #[derive(Args)]
@@ -33,7 +33,7 @@ pub struct Documents {
     #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "corpus")]
     show: Vec<String>,
 
-    /// Save the results as a CSV, TSV or Parquet table, and do not print them
+    /// Save the results as a table, such as FILE.csv, and do not print them
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 
@@ -67,6 +67,7 @@ pub struct Opened {
 impl Documents {
     /// Checks the paths too. `inputs` are the command's other files.
     pub fn config(&self, inputs: Option<&PathBuf>, console: &Console) -> Result<Config> {
+        check_table(console, self.output.as_ref(), &self.corpus)?;
         let outputs = self.output.iter().chain(&self.index);
         check_outputs(console, outputs, self.corpus.iter().chain(&self.model).chain(inputs))?;
         let mut config = self.reading.config(self.corpus.clone())?;
@@ -97,7 +98,7 @@ impl Documents {
                 } else {
                     self.embedding.embedder(path)?
                 };
-                embedder.spell_as(&config.settings);
+                embedder.spell_as(&config.settings.tokens);
                 let documents = self.vectors(path, config, || embedder.documents(config))?;
                 Collection::by_vectors(embedder, documents)
             }
@@ -133,7 +134,7 @@ impl Documents {
         let mut stamps: Vec<String> = in_folder
             .chain([model.to_owned()])
             .filter(|path| path.is_file())
-            .map(|path| firth::stamp(&path))
+            .map(|path| firth::files::stamp(&path))
             .collect::<Result<_>>()?;
         stamps.sort();
         let name = model.file_name().filter(|_| model.exists()).unwrap_or(model.as_os_str());
@@ -145,7 +146,7 @@ impl Documents {
     /// Reads the corpus once more for each column. A pipe cannot be read twice, and so shows no text.
     fn shown(&self, config: &Config) -> Result<Vec<(String, Texts)>> {
         let can_be_read_again = config.corpus.iter().all(|path| path.is_file() || path.is_dir());
-        let has_names = config.run.column.is_some() || config.run.json_field.is_some();
+        let has_names = config.input.field().is_some();
         let can_show_columns = has_names && can_be_read_again;
         if !self.show.is_empty() && !can_show_columns {
             return Err(Error::Setting("--show needs files that are read with --column or --json-field".into()));
@@ -160,7 +161,7 @@ impl Documents {
         }
         let column = |name: &String| {
             let mut own = config.clone();
-            own.run.column.iter_mut().chain(&mut own.run.json_field).for_each(|chosen| chosen.clone_from(name));
+            own.input.column.iter_mut().chain(&mut own.input.json_field).for_each(|chosen| chosen.clone_from(name));
             Ok((name.clone(), read(&own)?))
         };
         self.show.iter().map(column).collect()

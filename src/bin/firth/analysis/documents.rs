@@ -3,33 +3,41 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::encoders::Encoder;
-use firth::vectors::Mean;
-use firth::{Config, Embedder, Error, Format, ReadingPart, Result, Settings, Vectors};
-use serde_json::json;
+use firth::{Config, DocumentKind, Embedder, Encoder, Error, Format, Input, Mean, Result, Tokenising, Vectors};
 
 use crate::arguments::encoder::{EncoderFlags, Shown, refuse_flags};
-use crate::arguments::reading;
-use crate::arguments::source::check_outputs;
+use crate::arguments::output::VectorOutput;
+use crate::arguments::reading::only_texts;
 use crate::terminal::console::Console;
 
 #[derive(Args)]
+#[command(mut_args = only_texts)]
 pub struct Reading {
     /// [default: the cores available]
     #[arg(long, value_name = "N", requires = "corpus")]
     threads: Option<usize>,
 
+    /// What a document is
+    #[arg(long, value_enum, ignore_case = true, default_value = "line", value_name = "KIND", requires = "corpus")]
+    documents: DocumentKind,
+
     #[command(flatten)]
-    flags: reading::Reading<reading::Documents>,
+    input: Input,
+
+    #[command(flatten, next_help_heading = "Tokens; a firth model knows its own")]
+    tokens: Tokenising,
 }
 
 impl Reading {
     pub fn config(&self, corpus: Vec<PathBuf>) -> Result<Config> {
-        if let Some(key) = self.flags.keys().first().filter(|_| corpus.is_empty()) {
-            return Err(Error::Setting(format!("--{key} says how a corpus is read, but none is given")));
+        if corpus.is_empty() && (self.input != Input::default() || self.tokens != Tokenising::default()) {
+            return Err(Error::Setting("a flag says how a corpus is read, but none is given".into()));
         }
-        let mut config = self.flags.over(Config::default())?;
+        let mut config = Config::default();
         config.corpus = corpus;
+        config.input = self.input.clone();
+        config.settings.documents = self.documents;
+        config.settings.tokens = self.tokens.clone();
         config.run.threads = self.threads;
         Ok(config)
     }
@@ -55,11 +63,14 @@ impl Embedding {
     }
 
     pub fn encoder(&self, name: &Path, config: &Config, console: &Console) -> Result<Encoder> {
-        refuse_flags(&[("mean", self.mean.is_some())])?;
-        let (own, plain) = (json!(config.settings), json!(Settings::default()));
-        for key in ReadingPart::keys(&[ReadingPart::Tokens]) {
-            refuse_flags(&[(&key, own[&key] != plain[&key])])?;
-        }
+        let tokens = &config.settings.tokens;
+        refuse_flags(&[
+            ("mean", self.mean.is_some()),
+            ("tokenizer", tokens.tokenizer != Default::default()),
+            ("token-pattern", tokens.token_pattern.is_some()),
+            ("strip-markup", tokens.strip_markup),
+            ("lowercase", tokens.lowercase),
+        ])?;
         self.encoder_flags.open(name, config.run.threads, Shown::DownloadsAndTexts, console)
     }
 }
@@ -73,13 +84,8 @@ pub struct Infer {
     #[arg(required = true)]
     corpus: Vec<PathBuf>,
 
-    /// Save the vectors, and do not print them
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-
-    /// [default: by the ending .parquet, .csv, .npy or .firth, and else word2vec-text]
-    #[arg(long, value_enum, ignore_case = true, requires = "output")]
-    format: Option<Format>,
+    #[command(flatten)]
+    output: VectorOutput,
 
     /// Doc2Vec's passes over each text [default: as in training]
     #[arg(long, value_name = "N")]
@@ -97,11 +103,8 @@ pub struct Infer {
 }
 
 impl Infer {
-    pub fn run(self, console: &Console) -> Result<()> {
-        let format = self.format.or(self.output.as_deref().and_then(Format::named_by)).unwrap_or(Format::Word2vecText);
-        if let Some(output) = &self.output {
-            check_outputs(console, format.files(output), self.corpus.iter().chain([&self.model]))?;
-        }
+    pub fn run(mut self, console: &Console) -> Result<()> {
+        self.output.check(Some(Format::Word2vecText), self.corpus.iter().chain([&self.model]), console)?;
         let config = self.reading.config(self.corpus)?;
         let vectors = if Encoder::recognises(&self.model) {
             refuse_flags(&[("epochs", self.epochs.is_some()), ("learning-rate", self.learning_rate.is_some())])?;
@@ -112,16 +115,6 @@ impl Infer {
             embedder.set_inference(self.epochs, self.learning_rate)?;
             embedder.documents(&config)?
         };
-        if let Some(output) = &self.output {
-            return crate::embeddings::export::export(&vectors, output, format, console);
-        }
-        let values = vectors.to_vec()?;
-        let rows = || vectors.words().map(String::from_utf8_lossy).zip(values.chunks(vectors.dim()));
-        let all: Vec<_> =
-            rows().filter(|_| console.json).map(|(id, vector)| json!({ "id": id, "vector": vector })).collect();
-        let line = |(id, vector): (_, &[f32])| {
-            format!("{id}\t{}\n", vector.iter().map(f32::to_string).collect::<Vec<_>>().join(" "))
-        };
-        console.print(&all, || rows().map(line).collect::<String>())
+        self.output.write(&vectors, console)
     }
 }

@@ -5,21 +5,22 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use firth::classify::Classifier;
-use firth::encoders::Encoder;
-use firth::eval::{CommonWords, LabelScore, LabelScores};
-use firth::{Benchmark, Error, Evaluation, Kind, Protocol, Result, Vectors};
+use firth::{
+    Benchmark, Classifier, CommonWords, Config, Encoder, Error, Evaluation, Gap, Input, Kind, LabelScore, LabelScores,
+    Model, Protocol, Result, SEQUENCES, Vectors,
+};
 use serde::Serialize;
 
 use crate::arguments::encoder::{EncoderFlags, Shown};
-use crate::arguments::labels::{self, Threshold};
+use crate::arguments::labels::Threshold;
+use crate::arguments::reading::without_ids;
 use crate::arguments::rule::RuleFlags;
-use crate::arguments::sequences::Sequences;
 use crate::arguments::source::{self, Source};
 use crate::terminal::console::{Console, table};
 
 #[derive(Args)]
-#[command(mut_args = source::or_encoder)]
+#[command(mut_args = source::or_encoder, mut_args = without_ids)]
+#[command(mut_arg("group_by", |flag| flag.help("Ask for the last item of each sequence that shares this column")))]
 pub struct Eval {
     #[command(flatten)]
     source: Source,
@@ -69,8 +70,41 @@ pub struct Eval {
     #[command(flatten)]
     encoder_flags: EncoderFlags,
 
+    /// Read sets of words, whatever the model was trained on
+    #[arg(long, conflicts_with_all = ["column", "group_by", "graph", "hold_out"])]
+    words: bool,
+
+    /// Ask about only what training with this share keeps back; 0 asks about all
+    #[arg(long, value_name = "SHARE")]
+    hold_out: Option<f64>,
+
+    #[command(flatten)]
+    input: Input,
+
     #[command(flatten)]
     sequences: Sequences,
+}
+
+/// What overrules a model's settings.
+#[derive(Args, Serialize)]
+#[command(next_help_heading = SEQUENCES)]
+#[serde(rename_all = "kebab-case")]
+struct Sequences {
+    /// Read edges, and tell them from random pairs
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    graph: Option<bool>,
+
+    /// Take each edge only from its first node to its second
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    directed: Option<bool>,
+
+    /// Read the edges' third column as their weights
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    weighted: Option<bool>,
+
+    /// Start a new sequence after a longer pause in order-by, such as 30m
+    #[arg(long, value_name = "GAP")]
+    session_gap: Option<Gap>,
 }
 
 /// How much a table of scores shows.
@@ -88,16 +122,32 @@ struct Scored {
 }
 
 impl Eval {
-    pub fn run(self, console: &Console) -> Result<()> {
-        if !Encoder::recognises(&self.source.model) {
-            // How the sets are read depends on the model, so a missing one must be the first error.
-            firth::Model::recognises(&self.source.model)?;
+    /// How the sets are read: by the flags, over the way of a model that was trained on events or edges.
+    fn config(&self) -> Result<Config> {
+        let (path, mut config) = (&self.source.model, Config::default());
+        config.input = self.input.clone();
+        for (key, value) in serde_json::json!(self.sequences).as_object().into_iter().flatten() {
+            if !value.is_null() {
+                config.set(key, value)?;
+            }
         }
-        let mut config = self.sequences.config(&self.source.model)?;
-        if config.run.group_by.is_none() && self.rule.are_given() {
+        if !Encoder::recognises(path) && Model::recognises(path)? && !self.words {
+            let model = Model::open(path)?;
+            model.lend_layout(&mut config);
+            if config.reads_sequences() && !model.settings().model.has_labels() {
+                config.settings.hold_out = model.settings().hold_out;
+            }
+        }
+        config.settings.hold_out = self.hold_out.unwrap_or(config.settings.hold_out);
+        Ok(config)
+    }
+
+    pub fn run(self, console: &Console) -> Result<()> {
+        let mut config = self.config()?;
+        if config.input.group_by.is_none() && self.rule.are_given() {
             return Err(Error::Setting("--pairing, --decay, --popularity and --repeats are for events".into()));
         }
-        if !self.sequences.words && self.future.is_none() && Classifier::recognises(&self.source.model)? {
+        if !self.words && self.future.is_none() && Classifier::recognises(&self.source.model)? {
             return self.run_classifiers(console);
         }
         if self.threshold.threshold.is_some() {
@@ -110,9 +160,8 @@ impl Eval {
             );
         }
         let open_set = |path: &PathBuf| {
-            config.corpus = vec![path.clone()];
-            if config.reads_sequences() || self.sequences.are_given() {
-                Benchmark::held_out(&config)
+            if config.reads_sequences() || self.input != Input::default() || self.hold_out.is_some() {
+                Benchmark::held_out(&config.with_corpus(path))
             } else {
                 Benchmark::open(path)
             }
@@ -121,7 +170,7 @@ impl Eval {
             None => self.files.iter().map(open_set).collect::<Result<Vec<_>>>()?,
             Some(future) => {
                 config.corpus = self.files;
-                vec![Benchmark::future(future, &config)?]
+                vec![Benchmark::future(&config.with_corpus(future), &config)?]
             }
         };
         let mut protocol = Protocol::default();
@@ -174,8 +223,9 @@ impl Eval {
         protocol.labels = self.threshold.choice(self.top)?;
         let paths = [vec![self.source.model], self.compare].concat();
         let classifiers = paths.iter().map(Classifier::open).collect::<Result<Vec<_>>>()?;
-        let open_set =
-            |file: &PathBuf| Benchmark::held_out(&labels::config(&classifiers[0], file, &self.sequences.reading)?);
+        let mut config = classifiers[0].config_for(&self.input);
+        config.settings.hold_out = self.hold_out.unwrap_or_default();
+        let open_set = |file: &PathBuf| Benchmark::held_out(&config.with_corpus(file));
         let sets = self.files.iter().map(open_set).collect::<Result<Vec<_>>>()?;
         let mut scored = Vec::new();
         for (classifier, name) in classifiers.iter().zip(source::names(&paths)) {

@@ -1,18 +1,15 @@
 //! The commands of `firth fasttext` that use a model, with fastText's arguments and formats.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
-use firth::classify::{Choice, Classifier, Prediction};
-use firth::eval::LabelScore;
-use firth::{Benchmark, Error, Result, Vectors};
+use firth::files::{LONGEST_RECORD, Lines, Opened, fields};
+use firth::{Benchmark, Choice, Classifier, Error, LabelScore, Prediction, Result, Vectors};
 
-use crate::terminal::console::Stream;
+use crate::terminal::console::print_now;
 
 const COMMANDS: &str = "supervised, skipgram, cbow, test, test-label, predict, predict-prob, print-word-vectors and print-sentence-vectors";
-/// Bytes of input that are answered at once, if as many are waiting.
-const BLOCK: usize = 1 << 20;
-const LONGEST_LINE: usize = 64 << 20;
+/// Bounds the memory for short lines.
+const LINES_AT_ONCE: usize = 1 << 14;
 
 pub fn run(command: &str, arguments: &[String]) -> Result<()> {
     match (command, arguments) {
@@ -52,7 +49,8 @@ fn choice(arguments: &[String]) -> Result<Choice> {
 }
 
 fn test(classifier: &Classifier, file: &str, arguments: &[String], shows_labels: bool) -> Result<()> {
-    let scores = Benchmark::held_out(&classifier.config_for(file))?.label_scores(classifier, &choice(arguments)?)?;
+    let scores = Benchmark::held_out(&classifier.config_as_fasttext().with_corpus(file))?
+        .label_scores(classifier, &choice(arguments)?)?;
     let mut text = String::new();
     for LabelScore { label, precision, recall, f1, .. } in scores.labels.iter().filter(|_| shows_labels) {
         for (name, score) in [("F1-Score", f1), ("Precision", precision), ("Recall", recall)] {
@@ -67,7 +65,7 @@ fn test(classifier: &Classifier, file: &str, arguments: &[String], shows_labels:
     };
     let (k, overall) = (arguments.first().map_or("1", String::as_str), &scores.overall);
     text += &format!("N\t{}\nP@{k}\t{}\nR@{k}\t{}\n", scores.texts, shown(overall.precision), shown(overall.recall));
-    Stream::new().write(text.as_bytes())
+    print_now(text.as_bytes())
 }
 
 fn predict(classifier: &Classifier, file: &str, choice: &Choice, shows_probabilities: bool) -> Result<()> {
@@ -87,13 +85,9 @@ fn predict(classifier: &Classifier, file: &str, choice: &Choice, shows_probabili
     })
 }
 
-fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
-}
-
 fn print_word_vectors(vectors: &Vectors) -> Result<()> {
     answer_lines("-", |lines, out| {
-        for word in lines.iter().flat_map(|line| words(line)) {
+        for word in lines.iter().flat_map(|line| fields(line)) {
             out.extend_from_slice(word);
             out.push(b' ');
             push_vector(out, &vectors.vector_or_zeros(word));
@@ -114,25 +108,16 @@ fn push_vector(out: &mut Vec<u8>, vector: &[f32]) {
 }
 
 /// Answers whatever lines have arrived, so that another program can ask one at a time through a pipe.
-fn answer_lines(file: &str, mut answer: impl FnMut(&[Vec<u8>], &mut Vec<u8>)) -> Result<()> {
-    let fail = |error: io::Error| Error::Data(format!("cannot read {file}: {error}"));
-    let input: Box<dyn Read> =
-        if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file).map_err(fail)?) };
-    let (mut input, mut stream) = (BufReader::with_capacity(BLOCK, input), Stream::new());
-    loop {
-        let mut lines = Vec::new();
-        while lines.is_empty() || input.buffer().contains(&b'\n') {
-            let mut line = Vec::new();
-            match input.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut line).map_err(fail)? {
-                0 => return Ok(()),
-                LONGEST_LINE => return Err(Error::Data(format!("a line of {file} is longer than 64 MiB"))),
-                _ => lines.push(line),
-            }
+fn answer_lines(file: &str, mut answer: impl FnMut(&[&[u8]], &mut Vec<u8>)) -> Result<()> {
+    let mut lines = Lines::new(Opened::open_as(Path::new(file), None, !Path::new(file).is_file())?, LONGEST_RECORD);
+    while let Some(block) = lines.next_block()? {
+        for some in block.every_line().map(|(_, line)| line).collect::<Vec<_>>().chunks(LINES_AT_ONCE) {
+            let mut out = Vec::new();
+            answer(some, &mut out);
+            print_now(&out)?;
         }
-        let mut out = Vec::new();
-        answer(&lines, &mut out);
-        stream.write(&out)?;
     }
+    Ok(())
 }
 
 /// As C's `%g` shows a number, with this many significant digits.

@@ -90,7 +90,7 @@ impl Plot {
         let output = self.output.ok_or_else(|| {
             Error::Setting("there is nowhere to save the picture; give -o FILE.svg or -o FILE.png".into())
         })?;
-        source::check_outputs(console, [&output], self.kind.inputs())?;
+        crate::arguments::output::check_outputs(console, [&output], self.kind.inputs())?;
         let figure = match self.kind {
             Kind::Words { source, lists, by } => {
                 let names = source::names(&lists.iter().map(PathBuf::from).collect::<Vec<_>>());

@@ -5,26 +5,30 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use firth::recommend::Recommender;
-use firth::{Config, Result};
+use firth::files::{Cell, Column, ColumnKind, TableWriter, save_table};
+use firth::{Config, Input, Recommender, Result};
 use serde_json::json;
 
 use crate::arguments::computing::Computing;
-use crate::arguments::reading::{self, Reading};
+use crate::arguments::output::check_table;
+use crate::arguments::reading::only_events;
 use crate::arguments::rule::RuleFlags;
-use crate::arguments::sequences::as_trained;
-use crate::arguments::source::{Source, check_outputs};
+use crate::arguments::source::Source;
 use crate::embeddings::session::neighbours;
-use crate::terminal::console::{Console, Stream, push_cell};
+use crate::terminal::console::Console;
+
+const COLUMNS: [Column; 4] =
+    [("user", ColumnKind::Text), ("rank", ColumnKind::Rank), ("item", ColumnKind::Text), ("score", ColumnKind::Score)];
 
 #[derive(Args)]
 #[command(mut_arg("group_by", |flag| flag.help("The column of the users")))]
 #[command(mut_arg("column", |flag| flag.help("The column of the items")))]
+#[command(mut_args = only_events)]
 pub struct Recommend {
     #[command(flatten)]
     source: Source,
 
-    /// The users' events: CSV, TSV or Parquet files, or folders
+    /// The users' events: tables, or folders of them
     #[arg(required_unless_present = "history")]
     events: Vec<PathBuf>,
 
@@ -32,7 +36,7 @@ pub struct Recommend {
     #[arg(long, value_name = "ITEM", num_args = 1.., conflicts_with_all = ["events", "output"])]
     history: Vec<OsString>,
 
-    /// Save a CSV, TSV or Parquet table of user, rank, item and score, and do not print it
+    /// Save a table, such as FILE.csv, of user, rank, item and score, and do not print it
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -51,12 +55,12 @@ pub struct Recommend {
     rule: RuleFlags,
 
     #[command(flatten)]
-    reading: Reading<reading::Histories>,
+    input: Input,
 }
 
 impl Recommend {
     pub fn run(self, console: &Console) -> Result<()> {
-        check_outputs(console, &self.output, self.events.iter().chain([&self.source.model]))?;
+        check_table(console, self.output.as_ref(), self.events.iter().chain([&self.source.model]))?;
         self.computing.start_threads()?;
         let vectors = self.source.open()?;
         let rule = self.rule.rule(&vectors, self.source.selection.matrix);
@@ -67,33 +71,25 @@ impl Recommend {
             let records: Vec<_> = found.iter().map(|own| json!({ "item": own.word, "score": own.score })).collect();
             return console.print(&records, || neighbours(&found));
         }
-        let mut config = self.reading.over(as_trained(&self.source.model)?)?;
+        let mut config = Config::default();
+        config.input = self.input;
         config.corpus = self.events;
         config.run.memory = self.memory;
-        let Some(output) = &self.output else { return print(&recommender, &config, console) };
-        let users = recommender.write(&config, output)?;
+        vectors.lend_layout(&mut config);
+        let mut users = 0;
+        let fill = |table: &mut TableWriter| {
+            recommender
+                .each_user(&config, |user, items| {
+                    users += 1;
+                    (1..).zip(items).try_for_each(|(rank, &(item, score))| {
+                        table.add(&[user, Cell::Integer(rank), item, Cell::Score(score)])
+                    })
+                })
+                .map(drop)
+        };
+        let Some(output) = &self.output else { return console.print_rows(&COLUMNS, fill) };
+        save_table(output, &COLUMNS, fill)?;
         tracing::info!("wrote the recommendations for {users} users to {}", output.display());
         console.print(&json!({ "output": output.display().to_string(), "users": users, "rule": rule }), String::new)
     }
-}
-
-fn print(recommender: &Recommender, config: &Config, console: &Console) -> Result<()> {
-    let mut stream = Stream::new();
-    recommender.each_user(config, |user, hits| {
-        let mut out = Vec::new();
-        for (rank, hit) in (1..).zip(hits) {
-            let item = recommender.item(hit.position);
-            if console.json {
-                let [user, item] = [user, item].map(String::from_utf8_lossy);
-                stream.push_record(&json!({ "user": user, "rank": rank, "item": item, "score": hit.score }), &mut out);
-            } else {
-                push_cell(&mut out, user);
-                out.extend(format!("\t{rank}\t").bytes());
-                push_cell(&mut out, item);
-                out.extend(format!("\t{:.4}\n", hit.score).bytes());
-            }
-        }
-        stream.write(&out)
-    })?;
-    if console.json { stream.end_records() } else { Ok(()) }
 }

@@ -5,10 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use firth::documents::Texts;
-use firth::table_writer::{Cell, ColumnKind, Heading, save_table};
-use firth::{Config, Error, Layout, Query, Result, quote};
-use serde_json::{Map, Value, json};
+use firth::files::{Cell, Column, ColumnKind, TableFormat, TableWriter, save_table, write_table};
+use firth::{Config, Error, Query, Result, Texts, quote};
+use serde_json::json;
 
 use super::collection::{Documents, Opened};
 use crate::terminal::console::{Console, table};
@@ -93,7 +92,12 @@ impl Search {
         for (query, hits) in asked.iter().zip(&found) {
             for (rank, hit) in (1..).zip(hits.iter().flatten()) {
                 let id = collection.id(hit.position);
-                let first = [Cell::Text(query), Cell::Rank(rank), Cell::Text(id), Cell::Score(hit.score)];
+                let first = [
+                    Cell::Text(query),
+                    Cell::Integer(rank),
+                    collection.id_as_cell(hit.position),
+                    Cell::Score(hit.score),
+                ];
                 results.rows.push(first.into_iter().chain(cells(&shown, id)).collect());
             }
         }
@@ -104,19 +108,16 @@ impl Search {
     fn read_queries(&self, file: &Path, of_documents: &Config) -> Result<Vec<Vec<u8>>> {
         let mut config = Config::default();
         config.corpus = vec![file.to_owned()];
-        config.run.encoding.clone_from(&of_documents.run.encoding);
-        let usual = of_documents.run.column.as_ref().or(of_documents.run.json_field.as_ref());
-        let name = self.query_column.as_ref().or(usual).cloned();
-        match Layout::named_by(file) {
-            Layout::Lines => config.run.column.clone_from(&self.query_column),
-            _ if name.is_none() => {
-                return Err(Error::Setting(format!("name the queries in {} with --query-column", file.display())));
-            }
-            Layout::Table => config.run.column = name,
-            Layout::JsonLines => config.run.json_field = name,
+        config.input.encoding.clone_from(&of_documents.input.encoding);
+        if TableFormat::named_by(file).is_none() && self.query_column.is_none() {
+            config.input.lines = Some(true);
+        } else {
+            let name = self.query_column.as_deref().or(of_documents.input.field());
+            let unnamed = || Error::Setting(format!("name the queries in {} with --query-column", file.display()));
+            config.input.column = Some(name.ok_or_else(unnamed)?.into());
         }
         let texts = Texts::read(&config).inspect_err(|_| {
-            if self.query_column.is_none() && Layout::named_by(file) != Layout::Lines {
+            if self.query_column.is_none() && config.input.column.is_some() {
                 tracing::warn!("the queries are looked for under the documents' column; --query-column names theirs");
             }
         })?;
@@ -140,7 +141,7 @@ pub struct Duplicates {
 
 impl Duplicates {
     pub fn run(self, console: &Console) -> Result<()> {
-        firth::documents::Duplicate::check_threshold(self.threshold)?;
+        firth::Duplicate::check_threshold(self.threshold)?;
         let config = self.documents.config(None, console)?;
         let Opened { collection, shown, .. } = self.documents.open(&config, console)?;
         let pairs = collection.duplicates(self.threshold, self.top.get(), &self.documents.device)?;
@@ -152,7 +153,7 @@ impl Duplicates {
         }
         for pair in pairs {
             let [first, second] = [pair.first, pair.second].map(|position| collection.id(position));
-            let ids = [Cell::Text(first), Cell::Text(second), Cell::Score(pair.score)];
+            let ids = [collection.id_as_cell(pair.first), collection.id_as_cell(pair.second), Cell::Score(pair.score)];
             results.rows.push(ids.into_iter().chain(cells(&shown, first)).chain(cells(&shown, second)).collect());
         }
         results.hand_over(self.documents.output.as_deref(), 0, console)
@@ -181,40 +182,26 @@ impl Results<'_> {
 
     /// Saves them, or prints them. Printed text leaves out the first `hidden` columns.
     fn hand_over(self, output: Option<&Path>, hidden: usize, console: &Console) -> Result<()> {
+        let columns: Vec<Column> = self.columns.iter().map(|(name, kind)| (name.as_str(), *kind)).collect();
+        let fill = |table: &mut TableWriter| self.rows.iter().try_for_each(|row| table.add(row));
         if let Some(output) = output {
-            let columns: Vec<_> = self.columns.iter().map(|(name, kind)| (name.as_str(), *kind)).collect();
-            let rows = self.rows.len();
-            save_table(output, &columns, Heading::Always, |table| {
-                self.rows.into_iter().try_for_each(|row| table.add(row))
-            })?;
+            let rows = save_table(output, &columns, fill)?;
             tracing::info!("wrote {rows} rows to {}", output.display());
             return console.print(&json!({ "output": output.display().to_string(), "rows": rows }), String::new);
         }
-        let record = |row: &Vec<Cell>| -> Map<String, Value> {
-            self.columns.iter().zip(row).map(|((name, _), cell)| (name.clone(), as_json(cell))).collect()
-        };
-        let records: Vec<_> = self.rows.iter().filter(|_| console.json).map(record).collect();
-        console.print(&records, || table(self.rows.iter().map(|row| row[hidden..].iter().map(as_text))))
-    }
-}
-
-fn as_json(cell: &Cell) -> Value {
-    match cell {
-        Cell::Text(text) => json!(String::from_utf8_lossy(text)),
-        Cell::Rank(rank) => json!(rank),
-        Cell::Count(count) => json!(count),
-        Cell::Score(score) => json!(score),
-        Cell::Vector(values) => json!(values),
-    }
-}
-
-fn as_text(cell: &Cell) -> String {
-    match (cell, as_json(cell)) {
-        (Cell::Score(score), _) => format!("{score:.4}"),
-        (_, Value::String(text)) if text.chars().count() > LONGEST_SHOWN => {
-            text.chars().take(LONGEST_SHOWN).collect::<String>() + "..."
+        if console.json {
+            return console.print_rows(&columns, fill);
         }
-        (_, Value::String(text)) => text,
-        (_, other) => other.to_string(),
+        let mut text = Vec::new();
+        write_table(&mut text, Path::new("the results"), TableFormat::Printed, &columns, fill)?;
+        let text = String::from_utf8_lossy(&text);
+        console.print(&(), || table(text.lines().map(|line| line.split('\t').skip(hidden).map(shortened))))
+    }
+}
+
+fn shortened(cell: &str) -> String {
+    match cell.char_indices().nth(LONGEST_SHOWN) {
+        Some((end, _)) => format!("{}...", &cell[..end]),
+        None => cell.into(),
     }
 }

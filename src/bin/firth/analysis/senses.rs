@@ -3,25 +3,32 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use firth::encoders::{SenseOptions, Senses};
-use firth::{Figure, Projection, Result};
+use firth::{Config, Figure, Input, Projection, Result, SenseOptions, Senses};
 
 use crate::arguments::encoder::{EncoderFlags, Shown};
-use crate::arguments::reading::Lines;
-use crate::arguments::source::check_outputs;
-use crate::arguments::text::TextFiles;
+use crate::arguments::output::check_outputs;
+use crate::arguments::reading::{only_texts, without_ids};
 use crate::terminal::console::Console;
 
 /// On each side of the word, in an example.
 const WORDS_SHOWN: usize = 6;
 
 #[derive(Args)]
+#[command(mut_args = only_texts, mut_args = without_ids)]
 pub struct FindSenses {
     /// A transformer: hf:OWNER/NAME, or a folder
     encoder: PathBuf,
 
     /// The word, in any letter case
     word: String,
+
+    /// The text: files, folders, or - for standard input
+    #[arg(required = true)]
+    corpus: Vec<PathBuf>,
+
+    /// [default: the cores available]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
 
     /// Draw the uses as FILE.svg or FILE.png
     #[arg(short, long, value_name = "FILE")]
@@ -50,12 +57,15 @@ pub struct FindSenses {
     encoder_flags: EncoderFlags,
 
     #[command(flatten)]
-    text: TextFiles<Lines>,
+    input: Input,
 }
 
 impl FindSenses {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut config = self.text.config()?;
+        let mut config = Config::default();
+        config.corpus = self.corpus;
+        config.input = self.input;
+        config.run.threads = self.threads;
         config.settings.seed = self.seed;
         check_outputs(console, &self.output, &config.corpus)?;
         self.output.iter().try_for_each(Figure::check_name)?;

@@ -4,8 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
-use firth::encoders::{Activity, Encoder, EncoderOptions};
-use firth::{Error, Result, quote};
+use firth::{Activity, Encoder, EncoderOptions, Error, Result, quote};
 
 use crate::terminal::console::Console;
 use crate::terminal::progress::{Counter, Unit};

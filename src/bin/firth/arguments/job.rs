@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Args};
-use firth::{Config, Method, ReadingPart, Result, Settings};
+use clap::{Arg, ArgMatches, Args, Command, Id};
+use firth::{Config, Input, Method, Result, SEQUENCES, Settings};
+
+use super::reading::{only_texts, without_ids};
 
 #[derive(Args)]
 pub struct Job {
@@ -45,18 +47,28 @@ pub fn apply_typed(config: &mut Config, flags: &Config, matches: &ArgMatches) ->
 }
 
 fn typed_keys(matches: &ArgMatches) -> Vec<String> {
-    let known = Config::augment_args(clap::Command::new("firth"));
-    let is_setting = |id: &&clap::Id| known.get_arguments().any(|flag| flag.get_id() == *id);
-    let typed = matches
-        .ids()
-        .filter(is_setting)
-        .filter(|id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine));
+    let is_typed = |id: &&Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+    let typed = matches.ids().filter(|id| is_setting(id) && !is_input(id)).filter(is_typed);
     typed.map(|id| id.as_str().replace('_', "-")).collect()
 }
 
+fn is_setting(id: &Id) -> bool {
+    static ALL: LazyLock<Command> = LazyLock::new(|| Config::augment_args(Command::new("firth")));
+    ALL.get_arguments().any(|flag| flag.get_id() == id)
+}
+
+fn is_input(id: &Id) -> bool {
+    static ALL: LazyLock<Command> = LazyLock::new(|| Input::augment_args(Command::new("firth")));
+    ALL.get_arguments().any(|flag| flag.get_id() == id)
+}
+
+fn makes_words(flag: &Arg) -> bool {
+    Settings::WORD_KEYS.contains(&flag.get_long().unwrap_or_default())
+}
+
 fn is_for_reading(flag: &Arg) -> bool {
-    static KEYS: LazyLock<Vec<String>> = LazyLock::new(|| ReadingPart::keys(ReadingPart::ALL));
-    KEYS.iter().any(|key| flag.get_long() == Some(key))
+    let is_of_sequences = flag.get_help_heading() == Some(SEQUENCES) && flag.get_id() != "future";
+    is_input(flag.get_id()) || makes_words(flag) || is_of_sequences || is_among(flag, "documents seed")
 }
 
 fn is_among(flag: &Arg, ids: &str) -> bool {
@@ -74,6 +86,19 @@ pub fn only_computing(flag: Arg) -> Arg {
 pub fn only_reading(flag: Arg) -> Arg {
     let hidden = !is_for_reading(&flag) && !is_among(&flag, "file corpus output threads temp_dir cache top");
     flag.hide(hidden)
+}
+
+/// Refuses the settings that have no bearing on a distillation.
+pub fn only_distilling(flag: Arg) -> Arg {
+    let is_usable =
+        makes_words(&flag) || is_among(&flag, "corpus output dim seed threads temp_dir cache checkpoint_every resume");
+    if is_input(flag.get_id()) {
+        without_ids(only_texts(flag))
+    } else if is_setting(flag.get_id()) && !is_usable {
+        flag.hide(true).conflicts_with("encoder")
+    } else {
+        flag
+    }
 }
 
 /// Hides the flags whose values each run of a sweep has of its own.

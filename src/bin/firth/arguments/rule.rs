@@ -1,8 +1,7 @@
 //! The arguments that say how items are recommended.
 
 use clap::Args;
-use firth::recommend::{Pairing, Rule};
-use firth::{Matrix, Vectors};
+use firth::{Matrix, Pairing, Rule, Vectors};
 
 const HEADING: &str = "Recommending, by default as the model's held-out events chose";
 

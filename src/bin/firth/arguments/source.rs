@@ -6,7 +6,6 @@ use clap::{Arg, Args};
 use firth::{Error, Matrix, Result, Vectors};
 
 use crate::arguments::encoder::refuse_flags;
-use crate::terminal::console::Console;
 
 #[derive(Args)]
 pub struct Source {
@@ -81,19 +80,4 @@ pub fn names(paths: &[PathBuf]) -> Vec<String> {
         paths.iter().map(|path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned()).collect();
     let are_distinct = stems.iter().collect::<std::collections::HashSet<_>>().len() == stems.len();
     if are_distinct { stems } else { paths.iter().map(|path| path.display().to_string()).collect() }
-}
-
-/// Fails now if an output could not be written later, or is one of the inputs.
-pub fn check_outputs(
-    console: &Console,
-    outputs: impl IntoIterator<Item = impl AsRef<Path>>,
-    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
-) -> Result<()> {
-    let mut files = firth::JobFiles::default();
-    files.read(inputs);
-    for output in outputs {
-        console.expect_output(output.as_ref());
-        files.write("output", [output]);
-    }
-    files.check()
 }

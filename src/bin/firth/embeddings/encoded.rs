@@ -1,7 +1,6 @@
 //! `firth score` and `vector`, on an encoder.
 
-use firth::encoders::{Encoder, Passage};
-use firth::{Error, Metric, Result, quote};
+use firth::{Encoder, Error, Metric, Passage, Result, quote};
 
 use crate::embeddings::session::{Answer, Question};
 

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::classify::Classifier;
-use firth::{Error, Model, ReadingPart, Result, Settings, Vectors};
+use firth::{Classifier, Error, Model, Result, Settings, Vectors};
 use serde_json::{Value, json};
 
 use crate::terminal::console::{Console, table};
@@ -72,8 +71,7 @@ pub fn facts(path: &Path) -> Result<Value> {
     }
     if let Some(all) = facts["settings"].as_object_mut().filter(|_| model.training().teacher.is_some()) {
         // No others bear on a distilled model.
-        let reading = ReadingPart::keys(ReadingPart::WORDS);
-        all.retain(|key, _| reading.contains(key) || key == "dim" || key == "seed");
+        all.retain(|key, _| Settings::WORD_KEYS.contains(&key.as_str()) || key == "dim" || key == "seed");
     }
     Ok(facts)
 }
@@ -105,7 +103,7 @@ pub fn devices(console: &Console) -> Result<()> {
         .iter()
         .find(|adapter| adapter.passed_over.is_none())
         .map_or("cpu".into(), |adapter| adapter.index.to_string());
-    let advice = firth::gpu::missing_driver();
+    let advice = firth::missing_driver();
     console.print(&json!({ "adapters": adapters, "cpu_threads": threads, "auto": auto, "advice": advice }), || {
         let head = ["device", "name", "kind", "driver"].map(String::from);
         let rows = adapters.iter().map(|adapter| {

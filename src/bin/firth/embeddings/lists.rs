@@ -6,15 +6,22 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use firth::vectors::Finder;
-use firth::{Metric, Neighbour, Result, Search, Vectors};
+use firth::files::{Cell, Column, ColumnKind, save_table};
+use firth::{Finder, Metric, Neighbour, Result, Search, Vectors};
 use serde_json::json;
 
 use crate::arguments::computing::Computing;
-use crate::arguments::source::{self, Source, check_outputs};
+use crate::arguments::output::check_table;
+use crate::arguments::source::{self, Source};
 use crate::embeddings::session::neighbours;
 use crate::terminal::console::Console;
 
+const COLUMNS: [Column; 4] = [
+    ("word", ColumnKind::Text),
+    ("rank", ColumnKind::Rank),
+    ("neighbour", ColumnKind::Text),
+    ("score", ColumnKind::Score),
+];
 const BETWEEN_LOGS: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
@@ -22,7 +29,7 @@ pub struct Neighbours {
     #[command(flatten)]
     source: Source,
 
-    /// The table to write: CSV or Parquet if its name ends in .csv or .parquet, and else TSV
+    /// The table to write, such as FILE.csv or FILE.parquet
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
@@ -45,7 +52,7 @@ pub struct Neighbours {
 impl Neighbours {
     pub fn run(self, console: &Console) -> Result<()> {
         let list = self.among.as_ref().map(PathBuf::from).filter(|list| list.exists());
-        check_outputs(console, [&self.output], list.iter().chain([&self.source.model]))?;
+        check_table(console, Some(&self.output), list.iter().chain([&self.source.model]))?;
         self.computing.start_threads()?;
         let vectors = self.source.open()?;
         let mut search = Search::top(self.top.get());
@@ -53,11 +60,21 @@ impl Neighbours {
         search.among = self.among.map(|list| vectors.positions(&source::words(&list)?)).transpose()?;
 
         let (start, mut logged) = (Instant::now(), Instant::now());
-        Finder::new(&vectors, &search, &self.computing.device)?.write_neighbours(&self.output, |done| {
-            if logged.elapsed() > BETWEEN_LOGS {
-                tracing::info!("{done} of {} words", vectors.len());
-                logged = Instant::now();
+        let finder = Finder::new(&vectors, &search, &self.computing.device)?;
+        save_table(&self.output, &COLUMNS, |table| {
+            for positions in finder.stretches(vectors.len())? {
+                for (word, hits) in positions.clone().zip(finder.of_words(positions.clone())?) {
+                    for (rank, hit) in (1..).zip(hits) {
+                        let [word, neighbour] = [word, hit.position].map(|position| vectors.word_as_cell(position));
+                        table.add(&[word, Cell::Integer(rank), neighbour, Cell::Score(hit.score)])?;
+                    }
+                }
+                if logged.elapsed() > BETWEEN_LOGS {
+                    tracing::info!("{} of {} words", positions.end, vectors.len());
+                    logged = Instant::now();
+                }
             }
+            Ok(())
         })?;
         let (output, seconds) = (self.output.display().to_string(), start.elapsed().as_secs_f64());
         tracing::info!("wrote the neighbours of {} words to {output} in {seconds:.1} s", vectors.len());

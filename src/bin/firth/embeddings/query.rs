@@ -5,16 +5,14 @@ use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 
 use clap::{Arg, Args};
-use firth::encoders::Encoder;
-use firth::vectors::Finder;
-use firth::{Device, Embedder, Error, Metric, Result, Search};
+use firth::{Device, Embedder, Encoder, Error, Finder, Metric, Result, Search};
 
 use crate::arguments::encoder::{EncoderFlags, Shown};
 use crate::arguments::source::{self, Source};
 use crate::embeddings::batch::{self, Splitter, split_at_tabs};
 use crate::embeddings::encoded::EncoderSession;
 use crate::embeddings::session::{Answer, FileWatch, Question, Session, split};
-use crate::terminal::console::Console;
+use crate::terminal::console::{Console, print_now};
 
 const PROMPT_HELP: &str = "\
 king - man + woman        the nearest words
@@ -125,30 +123,36 @@ impl Options {
         let mut session = self.open()?;
         let is_typed = io::stdin().is_terminal();
         tracing::info!("{} words; :help lists the queries", session.vectors.len());
-        loop {
+        let show_prompt = || {
             if is_typed {
                 eprint!("> ");
             }
-            let Some(line) = batch::read_line(&mut io::stdin().lock())? else { return Ok(()) };
-            let words = split(&line);
-            let (question, words) = match words.split_first() {
-                None => continue,
-                Some((&(b":quit" | b":q"), _)) => return Ok(()),
-                Some((&b":analogy", rest)) => (Question::Analogy, rest),
-                Some((&b":score", rest)) => (Question::Score, rest),
-                Some((&b":odd", rest)) => (Question::Odd, rest),
-                Some((&b":vector", rest)) => (Question::Vector, rest),
-                Some((word, _)) if word.starts_with(b":") && session.vectors.position(word).is_none() => {
-                    console.print(&PROMPT_HELP, || PROMPT_HELP)?;
-                    continue;
+        };
+        show_prompt();
+        let mut lines = batch::lines()?;
+        while let Some(block) = lines.next_block()? {
+            for (_, line) in block.lines() {
+                let words = split(line);
+                let (question, words) = match &words[..] {
+                    [b":quit" | b":q", ..] => return Ok(()),
+                    [b":analogy", rest @ ..] => (Question::Analogy, rest),
+                    [b":score", rest @ ..] => (Question::Score, rest),
+                    [b":odd", rest @ ..] => (Question::Odd, rest),
+                    [b":vector", rest @ ..] => (Question::Vector, rest),
+                    [word, ..] if word.starts_with(b":") && session.vectors.position(word).is_none() => {
+                        console.print(&PROMPT_HELP, || PROMPT_HELP)?;
+                        continue;
+                    }
+                    all => (Question::Similar, all),
+                };
+                match self.reopen_if_changed(&mut session).and_then(|()| session.answer(question, words)) {
+                    Ok(answer) => print_now(&console.shown(&answer, || answer.text()))?,
+                    Err(error) => console.fail(&error),
                 }
-                _ => (Question::Similar, &words[..]),
-            };
-            match self.reopen_if_changed(&mut session).and_then(|()| session.answer(question, words)) {
-                Ok(answer) => console.print(&answer, || answer.text())?,
-                Err(error) => console.fail(&error),
             }
+            show_prompt();
         }
+        Ok(())
     }
 
     fn reopen_if_changed(&self, session: &mut Session) -> Result<()> {

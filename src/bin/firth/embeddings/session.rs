@@ -4,8 +4,7 @@ use std::fs::File;
 use std::path::Path;
 use std::time::SystemTime;
 
-use firth::vectors::{Finder, Probe};
-use firth::{Embedder, Error, Neighbour, Result, Search, Vectors, quote};
+use firth::{Embedder, Error, Finder, Neighbour, Probe, Result, Search, Vectors, quote};
 use serde::Serialize;
 
 use crate::terminal::console::table;
@@ -156,6 +155,5 @@ fn is_sign(word: &[u8]) -> bool {
 }
 
 pub fn split(line: &[u8]) -> Vec<&[u8]> {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect()
+    firth::files::fields(line).collect()
 }

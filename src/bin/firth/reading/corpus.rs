@@ -1,6 +1,7 @@
 //! `firth vocab` and `phrases`.
 
 use clap::{ArgMatches, Args};
+use firth::files::{Cell, ColumnKind, TableFormat};
 use firth::{Corpus, Result};
 use serde_json::json;
 
@@ -27,24 +28,26 @@ impl Survey {
             output.as_ref().map_or_else(|| Corpus::read(&config), |path| Corpus::save_vocabulary(&config, path))?;
         tracing::info!("{} words in {} tokens", corpus.counts().len(), corpus.token_count());
         let shown = || corpus.counts().take(self.top.unwrap_or(if output.is_some() { 0 } else { usize::MAX }));
-        let words: Vec<_> = shown()
-            .filter(|_| console.json)
-            .map(|(word, count)| json!({ "word": String::from_utf8_lossy(word), "count": count }))
-            .collect();
-        let value =
-            json!({ "vocabulary": corpus.counts().len(), "corpus_words": corpus.token_count(), "words": words });
-        console.print(&value, || {
-            let mut text = Vec::new();
-            for (word, count) in shown() {
-                text.extend_from_slice(word);
-                text.extend_from_slice(format!("\t{count}\n").as_bytes());
-            }
-            text
-        })
+        if !console.json {
+            let columns = [("word", ColumnKind::Text), ("count", ColumnKind::Count)];
+            return console.print_rows(&columns, |table| {
+                shown().try_for_each(|(word, count)| table.add(&[Cell::Text(word), Cell::Integer(count.into())]))
+            });
+        }
+        let words: Vec<_> =
+            shown().map(|(word, count)| json!({ "word": String::from_utf8_lossy(word), "count": count })).collect();
+        console.print(
+            &json!({ "vocabulary": corpus.counts().len(), "corpus_words": corpus.token_count(), "words": words }),
+            String::new,
+        )
     }
 
     pub fn phrases(self, matches: &ArgMatches, console: &Console) -> Result<()> {
         let mut config = self.job.resolve(matches)?;
+        if let Some(path) = self.job.flags.output.as_ref().filter(|path| TableFormat::named_by(path).is_some()) {
+            let path = path.display();
+            return Err(firth::Error::Setting(format!("the joined corpus is plain text, so {path} is no name for it")));
+        }
         config.settings.phrases = config.settings.phrases.max(1);
         let output = self.job.flags.output;
         output.iter().for_each(|path| console.expect_output(path));

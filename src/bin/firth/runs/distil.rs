@@ -4,28 +4,20 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use clap::Args;
-use firth::encoders::{DistilMode, Distillation};
-use firth::{Error, Result};
+use firth::{Config, DistilMode, Distillation, Error, Result};
 
 use crate::arguments::encoder::{EncoderFlags, Shown};
-use crate::arguments::reading::Words;
-use crate::arguments::text::TextFiles;
+use crate::arguments::job::only_distilling;
 use crate::terminal::console::Console;
 use crate::terminal::progress::{Counter, Unit};
 use crate::terminal::signals::StopSignals;
 
 #[derive(Args)]
+#[command(mut_args = only_distilling, mut_arg("dim", |flag| flag.default_value("256")))]
+#[command(mut_arg("corpus", |flag| flag.required(true)), mut_arg("output", |flag| flag.required(true)))]
 pub struct Distil {
     /// The teacher: hf:OWNER/NAME, or a folder
     encoder: PathBuf,
-
-    /// Where to save the model
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
-
-    /// The length of each vector
-    #[arg(long, value_name = "N", default_value = "256")]
-    dim: usize,
 
     /// What is encoded
     #[arg(long, value_enum, ignore_case = true, default_value = "words")]
@@ -47,40 +39,24 @@ pub struct Distil {
     #[arg(long, value_name = "SHARE", default_value_t = Distillation::default().join_share, requires = "join")]
     join_share: f64,
 
-    /// Save MODEL.checkpoint this often; 0 saves it only on an error, Ctrl-C or another signal to stop
-    #[arg(long, value_name = "SECONDS", default_value = "600")]
-    checkpoint_every: f64,
-
-    /// Continue from the checkpoint, or start if there is none
-    #[arg(long)]
-    resume: bool,
-
     #[command(flatten)]
     encoder_flags: EncoderFlags,
 
     #[command(flatten)]
-    text: TextFiles<Words>,
-
-    /// Which contexts are drawn
-    #[arg(long, value_name = "N", default_value = "1")]
-    seed: u64,
+    config: Config,
 }
 
 impl Distil {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut config = self.text.config()?;
-        config.output = Some(self.output.clone());
-        config.run.checkpoint_every = self.checkpoint_every;
-        config.run.resume = self.resume;
-        config.settings.dim = self.dim;
-        config.settings.seed = self.seed;
+        let config = self.config;
         let mut distillation = Distillation::default();
         distillation.mode = self.mode;
         distillation.contexts = self.contexts;
         distillation.whiten = self.whiten;
         distillation.join = self.join;
         distillation.join_share = self.join_share;
-        console.expect_output(distillation.check(&config)?);
+        let output = distillation.check(&config)?;
+        console.expect_output(output);
 
         let encoder = self.encoder_flags.open(&self.encoder, config.run.threads, Shown::Downloads, console)?;
         let signals = StopSignals::catch().map_err(|error| Error::Data(format!("cannot catch signals: {error}")))?;
@@ -97,7 +73,7 @@ impl Distil {
         console.print(&made, || {
             format!(
                 "saved {}: {} {} × {} dims, with {:.0}% of the variance, in {:.1} s\n",
-                self.output.display(),
+                output.display(),
                 made.vocabulary,
                 if self.mode == DistilMode::Pieces { "pieces" } else { "words" },
                 made.dim,

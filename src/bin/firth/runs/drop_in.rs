@@ -72,6 +72,7 @@ impl<'a> Flags<'a> {
             Some(self.get(threads, 12)?.min(std::thread::available_parallelism().map_or(1, usize::from)));
         config.run.device = self.get("device", firth::Device::Auto)?;
         config.run.checkpoint_every = 0.0;
+        config.read_verbatim();
         Ok(config)
     }
 }
@@ -106,7 +107,7 @@ fn train(
 
 fn save_lines<'a>(path: &Path, lines: impl Iterator<Item = (&'a [u8], u64)>) -> Result<()> {
     let text: Vec<u8> = lines.flat_map(|(word, number)| [word, format!(" {number}\n").as_bytes()].concat()).collect();
-    firth::write_file(path, &text)
+    firth::files::write_file(path, &text)
 }
 
 impl DropIn {
@@ -164,6 +165,7 @@ impl DropIn {
         let mut config = Config::default();
         keys.iter().try_for_each(|(key, value)| config.set(key, value))?;
         config.run.checkpoint_every = 0.0;
+        config.read_verbatim();
         if saves_labels && config.settings.objective == Objective::HierarchicalSoftmax {
             return Err(Error::Setting(
                 "-saveOutput is not supported with -loss hs, whose outputs are not labels".into(),

@@ -7,7 +7,8 @@ use firth::{Benchmark, Error, Figure, Model, Page, Protocol, Result, Sweep, Vect
 use serde_json::json;
 
 use crate::analysis::{eval, plot};
-use crate::arguments::source::{check_outputs, names};
+use crate::arguments::output::check_outputs;
+use crate::arguments::source::names;
 use crate::embeddings::inspect;
 use crate::runs::sweep;
 use crate::terminal::console::Console;
@@ -35,7 +36,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, console: &Console) -> Result<()> {
-        let answers: Vec<PathBuf> = self.eval.iter().flat_map(|set| firth::answer_files(set)).collect();
+        let answers: Vec<PathBuf> = self.eval.iter().flat_map(|set| firth::files::answer_files(set)).collect();
         check_outputs(console, [&self.output], self.eval.iter().chain(&answers).chain([&self.subject]))?;
         let sets = self.eval.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
         let mut page = Page::new(&self.subject.file_name().unwrap_or_default().to_string_lossy());

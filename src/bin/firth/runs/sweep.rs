@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Args};
-use firth::sweep::Coverage;
-use firth::{Config, Error, Group, Ranking, Result, RunOptions, Spread};
+use firth::{Config, Coverage, Error, Group, Ranking, Result, RunOptions, Spread};
 
 use crate::terminal::console::{Console, table};
 
@@ -19,6 +18,9 @@ pub struct Sweep {
     shard: (usize, usize),
 
     #[command(flatten)]
+    input: firth::Input,
+
+    #[command(flatten)]
     run: RunOptions,
 }
 
@@ -30,6 +32,7 @@ fn shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
 impl Sweep {
     pub fn run(self, matches: &ArgMatches, console: &Console) -> Result<()> {
         let mut flags = Config::default();
+        flags.input = self.input;
         flags.run = self.run;
         let sweep =
             firth::Sweep::open(&self.file, |config| crate::arguments::job::apply_typed(config, &flags, matches))?;

@@ -9,7 +9,7 @@ use firth::{Config, Error, Report, Result};
 
 use crate::analysis::eval::{self, Detail};
 use crate::arguments::job::Job;
-use crate::terminal::console::{Console, Stream, compact, table};
+use crate::terminal::console::{Console, compact, print_now, table};
 use crate::terminal::help;
 use crate::terminal::progress::Display;
 use crate::terminal::signals::StopSignals;
@@ -36,7 +36,7 @@ pub struct Train {
 impl Train {
     pub fn run(self, matches: &ArgMatches, console: &Console) -> Result<()> {
         if self.short_help {
-            return Stream::new().write(help::TRAIN.as_bytes());
+            return print_now(help::TRAIN.as_bytes());
         }
         let config = self.job.resolve(matches)?;
         if self.print_config {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{ArgAction, Args};
+use firth::files::{Column, TableFormat, TableWriter, write_table};
 use firth::{Error, Ranks, Result};
 use indicatif::MultiProgress;
 use serde::Serialize;
@@ -12,6 +13,7 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, format};
 use tracing_subscriber::registry::LookupSpan;
+use unicode_width::UnicodeWidthStr;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -66,31 +68,36 @@ impl Console {
         }
     }
 
-    /// Prints a command's result: `value` under `--json`, else `text`. A pipe or a file gets the exact bytes.
+    /// Prints a command's result: `value` under `--json`, else `text`.
     pub fn print<T: Into<Vec<u8>>>(&self, value: &impl Serialize, text: impl FnOnce() -> T) -> Result<()> {
         if !self.ranks.is_first() {
             return Ok(());
         }
-        let write = || {
-            let text: Vec<u8> =
-                if self.json { (serde_json::to_string_pretty(value)? + "\n").into() } else { text().into() };
-            if self.stdout_is_taken.load(Ordering::Relaxed) {
-                return AboveBars(self.bars.clone()).write_all(&text);
-            }
-            let mut out = io::stdout().lock();
-            if out.is_terminal() {
-                out.write_all(harmless(&text).as_bytes())?;
-            } else {
-                out.write_all(&text)?;
-            }
-            out.flush()
+        let text = self.shown(value, text);
+        let written = match self.stdout_is_taken.load(Ordering::Relaxed) {
+            true => AboveBars(self.bars.clone()).write_all(&text),
+            false => Stdout.write_all(&text).and_then(|()| Stdout.flush()),
         };
-        match write() {
+        match written {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Error::Data(format!("cannot print the result: {error}")))
             }
             _ => Ok(()),
         }
+    }
+
+    pub fn shown<T: Into<Vec<u8>>>(&self, value: &impl Serialize, text: impl FnOnce() -> T) -> Vec<u8> {
+        if self.json {
+            serde_json::to_string_pretty(value).map_or_else(|error| error.to_string(), |json| json + "\n").into()
+        } else {
+            text().into()
+        }
+    }
+
+    /// Prints rows as they come: as one JSON list under `--json`, and else between tabs.
+    pub fn print_rows(&self, columns: &[Column], fill: impl FnOnce(&mut TableWriter) -> Result<()>) -> Result<()> {
+        let format = if self.json { TableFormat::Json } else { TableFormat::Printed };
+        write_table(&mut io::BufWriter::new(Stdout), Path::new("standard output"), format, columns, fill).map(drop)
     }
 
     pub fn fail(&self, error: &Error) {
@@ -99,42 +106,28 @@ impl Console {
     }
 }
 
-/// Standard output, for a result that comes in parts.
-pub struct Stream {
-    out: io::Stdout,
-    has_records: bool,
+/// Prints a part of a result. A closed pipe is an error too, which ends the command quietly.
+pub fn print_now(text: &[u8]) -> Result<()> {
+    Stdout.write_all(text).and_then(|()| Stdout.flush()).map_err(Error::io("write", Path::new("standard output")))
 }
 
-impl Stream {
-    pub fn new() -> Self {
-        Self { out: io::stdout(), has_records: false }
-    }
+/// Standard output. A pipe or a file gets the exact bytes.
+struct Stdout;
 
-    /// Appends a record of one long JSON list to `text`, which must be written next.
-    pub fn push_record(&mut self, record: &serde_json::Value, text: &mut Vec<u8>) {
-        text.extend_from_slice(if self.has_records { b",\n" } else { b"[\n" });
-        text.extend(record.to_string().bytes());
-        self.has_records = true;
-    }
-
-    pub fn end_records(&mut self) -> Result<()> {
-        self.write(if self.has_records { b"\n]\n" } else { b"[]\n" })
-    }
-
-    /// A closed pipe is an error too, which ends the command quietly.
-    pub fn write(&mut self, text: &[u8]) -> Result<()> {
-        let written = if self.out.is_terminal() {
-            self.out.write_all(harmless(text).as_bytes())
+impl Write for Stdout {
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        let mut out = io::stdout().lock();
+        if out.is_terminal() {
+            out.write_all(harmless(text).as_bytes())?;
         } else {
-            self.out.write_all(text)
-        };
-        written.and_then(|()| self.out.flush()).map_err(firth::output_error)
+            out.write_all(text)?;
+        }
+        Ok(text.len())
     }
-}
 
-/// Appends a name to a line of cells between tabs, with spaces for its own tabs and line ends.
-pub fn push_cell(line: &mut Vec<u8>, name: &[u8]) {
-    line.extend(name.iter().map(|&byte| if byte.is_ascii_whitespace() { b' ' } else { byte }));
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
 }
 
 #[cfg(unix)]
@@ -169,10 +162,11 @@ pub fn table(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -
         cell.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
     };
     let rows: Vec<Vec<String>> = rows.into_iter().map(|row| row.into_iter().map(escape).collect()).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let line = |row: &Vec<String>| {
-        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        let cells: Vec<String> =
+            row.iter().zip(&widths).map(|(cell, &width)| cell.clone() + &" ".repeat(width - cell.width())).collect();
         cells.join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

@@ -12,10 +12,9 @@ use super::values::Values;
 use crate::basics::error::{Error, Result};
 use crate::basics::subwords::{END_OF_LINE, Hashing, word_hash};
 use crate::basics::words::Words;
-use crate::config::description::entries;
-use crate::config::{LABEL_PREFIX, RunOptions, Settings, Side};
+use crate::config::{Input, Settings, Side, Tokenising};
 use crate::embeddings::model::Model;
-use crate::reading::text::{Spelling, records};
+use crate::reading::text::{Spelling, split};
 use choice::Chooser;
 pub use choice::{Choice, Prediction};
 use pruning::KeptBuckets;
@@ -24,7 +23,7 @@ use pruning::KeptBuckets;
 pub struct Parts {
     pub settings: Settings,
     /// Where the texts and labels of its corpus were.
-    pub reading: RunOptions,
+    pub input: Input,
     pub words: Arc<Words>,
     pub counts: Vec<u64>,
     /// Without their prefix.
@@ -64,7 +63,7 @@ struct Scratch {
 
 impl Classifier {
     pub(crate) fn new(parts: Parts) -> Self {
-        let is_plain = entries(&parts.settings.tokenising()) == entries(&Settings::default().tokenising());
+        let is_plain = parts.settings.tokens == Tokenising::default();
         Self {
             spelling: (!is_plain).then(|| Spelling::of(&parts.settings)),
             chooser: Chooser::new(&parts.settings, &parts.outputs, &parts.label_counts, parts.origin.is_some()),
@@ -83,7 +82,7 @@ impl Classifier {
         let label_counts = model.label_counts()?.to_vec();
         Ok(Self::new(Parts {
             settings,
-            reading: model.config().run,
+            input: model.training().input.clone(),
             words: Arc::clone(&model.words),
             counts: model.counts()?.to_vec(),
             labels: model.labels()?,
@@ -106,7 +105,7 @@ impl Classifier {
 
     /// What its labels start with among the words of a line, such as `__label__`.
     pub fn label_prefix(&self) -> &str {
-        self.parts.reading.label_prefix.as_deref().unwrap_or(LABEL_PREFIX)
+        self.parts.input.label_prefix()
     }
 
     /// The settings that it was trained with, as far as its file tells.
@@ -191,7 +190,7 @@ impl Classifier {
             }
         };
         let prefix = self.label_prefix().as_bytes();
-        let unlabelled = records::words(text).filter(|word| !word.starts_with(prefix));
+        let unlabelled = split::words(text).filter(|word| !word.starts_with(prefix));
         match &self.spelling {
             None => unlabelled.for_each(&mut add),
             Some(spelling) => {

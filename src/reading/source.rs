@@ -1,24 +1,21 @@
 //! Finding a corpus's files, and opening each whatever its compression and encoding.
 
 use std::path::{Path, PathBuf};
-
-use encoding_rs::Encoding;
-use memmap2::Mmap;
+use std::sync::Arc;
 
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{self, Input};
+use crate::basics::files::{self, Opened};
+use crate::basics::frame::Frame;
+use crate::config::Config;
 
-/// A file, a pipe, or `-` for standard input.
+/// A file, a pipe, `-` for standard input, or a frame.
 pub struct Source {
     path: PathBuf,
     /// Its name within the folder that was given, for the ids of documents.
     pub label: String,
-}
-
-pub enum Content {
-    /// Plain UTF-8, perhaps after a byte order mark.
-    Mapped(Mmap),
-    Stream(Input),
+    pub frame: Option<Arc<dyn Frame>>,
+    /// Whether each record is to be handed on as soon as it arrives.
+    pub is_live: bool,
 }
 
 impl Source {
@@ -28,9 +25,23 @@ impl Source {
         Ok(Self::find(paths)?.0)
     }
 
-    /// As [`list`](Self::list), with a warning of what is left out.
-    pub fn list_to_read(paths: &[PathBuf]) -> Result<Vec<Self>> {
-        let (sources, mut left_out) = Self::find(paths)?;
+    /// Those of a config's corpus.
+    pub fn of(config: &Config) -> Result<Vec<Self>> {
+        match &config.provenance.frame {
+            Some(frame) => {
+                Ok(vec![Self { frame: Some(frame.clone()), ..Self::new(Path::new("the frame"), Path::new("")) }])
+            }
+            None => Self::list(&config.corpus),
+        }
+    }
+
+    /// The same, with a warning of what is left out. Fails if the settings for reading do not go together.
+    pub fn to_read(config: &Config) -> Result<Vec<Self>> {
+        config.check_reading()?;
+        if config.provenance.frame.is_some() {
+            return Self::of(config);
+        }
+        let (sources, mut left_out) = Self::find(&config.corpus)?;
         left_out.retain(|source| !source.path.ends_with("_SUCCESS"));
         if let Some(first) = left_out.first() {
             let (count, first) = (left_out.len(), first.path.display());
@@ -53,6 +64,7 @@ impl Source {
                 continue;
             }
             let before = sources.len();
+            files::real_path(path).iter().flat_map(|path| path.ancestors()).try_for_each(check_has_no_log)?;
             let visible = |entry: &walkdir::DirEntry| {
                 entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
             };
@@ -60,6 +72,9 @@ impl Source {
                 walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible)
             {
                 let entry = entry.map_err(|error| Error::io("list", path)(error.into()))?;
+                if entry.file_type().is_dir() {
+                    check_has_no_log(entry.path())?;
+                }
                 sources.extend(entry.file_type().is_file().then(|| Self::new(entry.path(), path)));
             }
             if sources[before..].iter().any(Self::is_part) {
@@ -95,7 +110,7 @@ impl Source {
 
     fn new(path: &Path, folder: &Path) -> Self {
         let label = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-        Self { path: path.to_owned(), label }
+        Self { path: path.to_owned(), label, frame: None, is_live: false }
     }
 
     fn is_stdin(&self) -> bool {
@@ -113,14 +128,45 @@ impl Source {
 
     /// The path of a regular file, which can be read again.
     pub fn file(&self) -> Option<&Path> {
-        (!self.is_stdin() && self.path.is_file()).then_some(&self.path)
+        (!self.is_stdin() && self.frame.is_none() && self.path.is_file()).then_some(&self.path)
     }
 
-    pub(super) fn open(&self, encoding: Option<&'static Encoding>) -> Result<Content> {
-        let input = Input::open_as(&self.path, encoding)?;
-        if input.is_plain_file(&self.path) {
-            return files::map(&self.path).map(Content::Mapped);
-        }
-        Ok(Content::Stream(input))
+    pub fn is_pipe(&self) -> bool {
+        self.file().is_none() && self.frame.is_none()
     }
+
+    pub(super) fn open(&self, config: &Config) -> Result<Opened> {
+        let named = config.input.encoding.as_deref();
+        if let Some(named) = named.filter(|_| config.provenance.has_encoding_of_model && self.file().is_some()) {
+            check_is_no_utf_8(&self.path, named)?;
+        }
+        Opened::open_as(&self.path, named.map(files::encoding).transpose()?, self.is_live)
+    }
+}
+
+/// UTF-8 is valid in most other encodings too, and would be misread in silence.
+fn check_is_no_utf_8(path: &Path, encoding: &str) -> Result<()> {
+    let start = Opened::open(path)?.start;
+    let is_utf_8 =
+        !start.is_ascii() && std::str::from_utf8(&start).err().is_none_or(|error| error.error_len().is_none());
+    if is_utf_8 && files::encoding(encoding)? != encoding_rs::UTF_8 {
+        let problem =
+            format!("this is valid UTF-8, but the model's corpus was {encoding}; say which it is with --encoding");
+        return Err(Error::format(path, problem));
+    }
+    Ok(())
+}
+
+/// Only the log of such a table knows which of its files still count.
+fn check_has_no_log(folder: &Path) -> Result<()> {
+    let has_snapshots = || {
+        let mut names =
+            folder.join("metadata").read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        names.any(|name| name.to_string_lossy().contains(".metadata.json"))
+    };
+    let has = |log: &str| folder.join(log).is_dir();
+    let logs = [("a Delta", has("_delta_log")), ("a Hudi", has(".hoodie")), ("an Iceberg", has_snapshots())];
+    let Some((kind, _)) = logs.into_iter().find(|&(_, is_there)| is_there) else { return Ok(()) };
+    let problem = format!("this is {kind} table, whose files also hold rows that were removed; export it as Parquet");
+    Err(Error::format(folder, problem))
 }

@@ -9,7 +9,9 @@ use super::packed::Packing;
 use crate::basics::error::{Error, Result};
 
 /// Bytes enough to tell what a file is.
-const START: u64 = 8192;
+const START: usize = 8192;
+/// The byte order mark.
+pub const MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Windows's code pages by number, and names of Python's, which the standard lacks.
 const OTHER_NAMES: [(&str, &str); 13] = [
@@ -28,7 +30,7 @@ const OTHER_NAMES: [(&str, &str); 13] = [
     ("uhc", "euc-kr"),
 ];
 
-pub struct Input {
+pub struct Opened {
     /// The file, as messages call it.
     pub name: PathBuf,
     /// The first bytes of the content, which `stream` gives too.
@@ -37,6 +39,8 @@ pub struct Input {
     pub was_packed: bool,
     /// Whether it came from an encoding other than UTF-8.
     pub was_decoded: bool,
+    /// Whether its writer may wait for an answer to each line.
+    pub is_live: bool,
 }
 
 /// The encoding with this label.
@@ -54,25 +58,6 @@ pub fn encoding(label: &str) -> Result<&'static Encoding> {
     })
 }
 
-/// How many byte sequences of a text were not valid in its encoding.
-#[inline]
-pub fn invalid_sequences(text: &[u8], was_decoded: bool) -> u64 {
-    let count = match simdutf8::basic::from_utf8(text) {
-        // A decoder has put this in place of each fault.
-        Ok(text) if was_decoded => text.matches(char::REPLACEMENT_CHARACTER).count(),
-        Ok(_) => 0,
-        Err(_) => text.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count(),
-    };
-    count as u64
-}
-
-pub fn warn_of_invalid_bytes(count: u64, encoding: Option<&str>, example: impl std::fmt::Display) {
-    let encoding = encoding.unwrap_or("UTF-8");
-    tracing::warn!(
-        "{count} byte sequences are not valid {encoding}, some of them in {example}; if the text has another encoding, name it, as in --encoding windows-1252"
-    );
-}
-
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -82,14 +67,15 @@ pub fn name_of(path: &Path) -> &Path {
     if is_stdin(path) { Path::new("standard input") } else { path }
 }
 
-impl Input {
+impl Opened {
     /// Nothing is decoded but by a byte order mark.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_as(path, None)
+        Self::open_as(path, None, false)
     }
 
     /// A byte order mark wins over `encoding`.
-    pub fn open_as(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
+    pub fn open_as(path: &Path, encoding: Option<&'static Encoding>, is_live: bool) -> Result<Self> {
+        let peek = |stream| peek(stream, is_live);
         let name = name_of(path);
         let fail = Error::io("read", name);
         let raw: Box<dyn Read> = if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(super::open(path)?) };
@@ -107,7 +93,14 @@ impl Input {
             (start, stream) =
                 peek(Box::new(decoder.encoding(foreign).bom_override(true).build(stream))).map_err(fail)?;
         }
-        Ok(Self { name: name.to_owned(), start, stream, was_packed: packing.is_some(), was_decoded: foreign.is_some() })
+        Ok(Self {
+            name: name.to_owned(),
+            start,
+            stream,
+            was_packed: packing.is_some(),
+            was_decoded: foreign.is_some(),
+            is_live,
+        })
     }
 
     /// Whether the content is just the bytes of the regular file `path`, which can then be mapped.
@@ -117,7 +110,6 @@ impl Input {
 
     /// Passes over a byte order mark.
     pub fn without_mark(mut self) -> Result<Self> {
-        const MARK: &[u8] = "\u{feff}".as_bytes();
         if self.start.starts_with(MARK) {
             self.start.drain(..MARK.len());
             self.stream.read_exact(&mut [0; MARK.len()]).map_err(Error::io("read", &self.name))?;
@@ -127,8 +119,24 @@ impl Input {
 }
 
 /// The first bytes, and the stream with them put back.
-fn peek(mut stream: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+fn peek(mut stream: Box<dyn Read>, is_live: bool) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
     let mut start = Vec::new();
-    stream.by_ref().take(START).read_to_end(&mut start)?;
+    fill(&mut stream, &mut start, START, is_live)?;
     Ok((start.clone(), Box::new(io::Cursor::new(start).chain(stream))))
+}
+
+/// Appends about `wanted` bytes, or from a live stream those up to a pause after a line. Returns whether it has ended.
+pub(super) fn fill(stream: &mut dyn Read, held: &mut Vec<u8>, wanted: usize, is_live: bool) -> io::Result<bool> {
+    held.reserve(wanted);
+    if !is_live {
+        return Ok(stream.take(wanted as u64).read_to_end(held)? < wanted);
+    }
+    let (full, mut buffer) = (held.len() + wanted, vec![0; 1 << 16]);
+    loop {
+        let len = stream.read(&mut buffer)?;
+        held.extend_from_slice(&buffer[..len]);
+        if len == 0 || held.ends_with(b"\n") || held.len() >= full {
+            return Ok(len == 0);
+        }
+    }
 }

@@ -1,0 +1,45 @@
+//! How a text is cut into tokens. Every command that takes text for a model goes by the model's.
+
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use super::{Switch, Tokenizer};
+
+/// The settings that make tokens of a text.
+#[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Tokenising {
+    /// How a line is split into tokens
+    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
+    pub tokenizer: Tokenizer,
+
+    /// Take the matches of this regular expression as tokens; a tokenizer, if one is named, splits the text between them
+    #[arg(long, value_name = "REGEX")]
+    pub token_pattern: Option<String>,
+
+    /// Leave out HTML and XML tags, such as WikiExtractor's, and wiki templates
+    #[arg(long, switch = (), default_value = "false")]
+    pub strip_markup: bool,
+
+    /// Put every token in lower case
+    #[arg(long, switch = (), default_value = "false")]
+    pub lowercase: bool,
+}
+
+impl Tokenising {
+    /// Whether tokens are anything but what stands between white space.
+    pub(crate) fn has_tokenizer(&self) -> bool {
+        self.tokenizer != Tokenizer::Whitespace || self.token_pattern.is_some()
+    }
+
+    /// With `lower`'s choice wherever this has the default.
+    pub(crate) fn over(&self, lower: &Self) -> Self {
+        Self {
+            tokenizer: if self.tokenizer == Tokenizer::Whitespace { lower.tokenizer } else { self.tokenizer },
+            token_pattern: self.token_pattern.clone().or(lower.token_pattern.clone()),
+            strip_markup: self.strip_markup || lower.strip_markup,
+            lowercase: self.lowercase || lower.lowercase,
+        }
+    }
+}
