@@ -99,7 +99,9 @@ def test_an_id_leaves_a_command_in_the_type_that_it_came_in(records):
         (COMMANDS[6] + " --model words.firth --index kept", {"id": "id"}),
         (COMMANDS[7], {"first": "id", "second": "id"}),
     ]:
-        for file in ["t.parquet", "t.parquet", "texts.parquet", "large.parquet"]:
+        # Events are in the order of the ids, and no time is so large.
+        large = [] if "user" in columns else ["large.parquet"]
+        for file in ["t.parquet", "t.parquet", "texts.parquet", *large]:
             run(command.replace("FILE", file) + " -o out.parquet")
             given, found = pl.read_parquet(file), pl.read_parquet("out.parquet")
             for ours, theirs in columns.items():

@@ -93,7 +93,7 @@ fn a_run_repeats_on_any_threads_with_a_cache_and_after_interruptions() {
     desk.write("corpus.txt", desk.read("train.txt"));
     let keys = "--model classifier --buckets 500 --sample 0 --min-count 20";
     let once = desk.train(&format!("corpus.txt {keys} --threads 1"));
-    desk.train("corpus.txt --model pv-dm --cache ids");
+    desk.train("corpus.txt --model pv-dm --cache ids --lines");
     for _ in 0..2 {
         assert!(desk.train(&format!("corpus.txt {keys} --threads 3 --cache ids")) == once);
     }
@@ -175,7 +175,7 @@ fn classify_answers_every_line_or_row_in_order() {
     desk.write("t.csv", table(600, 1));
     desk.run(&format!("train t.csv -o m {SMALL} --column text --label tags --label-separator |"));
     desk.write("many.txt", "aet1 aet2\n\npuos1 puos2\n".repeat(3000));
-    let (printed, log) = desk.run("classify m many.txt --threads 3");
+    let (printed, log) = desk.run("classify m many.txt --threads 3 --lines");
     assert!(log.contains("3000 of the texts are empty") && printed.lines().count() == 9000);
     for (number, line) in (1..).zip(printed.lines()) {
         assert!(line.starts_with(&format!("{number}{}", ["\tsoup\t", "\ttea\t", ""][number % 3])), "{line}");
@@ -226,7 +226,7 @@ fn what_cannot_be_learned_or_used_is_refused_by_name() {
         ("one.txt", 1, "every text has the label \"a\""),
         ("train.txt --min-label-count 9999", 1, "lower min-label-count"),
         ("train.txt --hold-out 1", 1, "lower hold-out"),
-        ("train.txt --label tags", 2, "name the text's with column"),
+        ("train.txt --label tags", 2, "give column or json-field too"),
         ("train.txt --phrases 1", 2, "cannot use phrases"),
         ("train.txt --device cpu,cpu", 2, "one device"),
         ("train.txt --learning-rate 1000 --damping=false", 1, "diverged"),

@@ -98,7 +98,8 @@ fn files_folders_and_standard_input_are_one_corpus_in_order() {
 fn what_is_not_plain_text_is_reported() {
     let desk = Desk::with_lines(0);
     desk.write("latin", b"caf\xe9 au lait\n".repeat(7));
-    let warning = String::from_utf8_lossy(&desk.command("vocab latin").output().unwrap().stderr).into_owned();
+    desk.fails("vocab latin", 1, "--encoding windows-1252");
+    let warning = desk.run("vocab latin --encoding utf-8").1;
     assert!(warning.contains("7 byte sequences are not valid UTF-8") && warning.contains("--encoding"), "{warning}");
     desk.write("long", format!("a {} b\n", "x".repeat(1025)).repeat(5));
     assert!(desk.run("vocab long").1.contains("skipped 5 tokens longer than 1024 bytes"));
@@ -106,7 +107,7 @@ fn what_is_not_plain_text_is_reported() {
     desk.fails("vocab binary", 1, "binary data");
     desk.write("records", "{\"text\": \"a b\"}\n{\"body\": \"a b\"}\n");
     desk.fails("vocab records --json-field text", 1, "line 2: there is no field \"text\"");
-    assert!(desk.run("vocab records --min-count 1").1.contains("--json-field"));
+    desk.fails("vocab records --min-count 1", 1, "--json-field");
 }
 
 #[test]

@@ -91,7 +91,7 @@ fn search_ranks_by_tf_idf_and_by_centroids() {
 fn continuing_keeps_named_documents_and_never_confuses_numbered_ones() {
     let desk = library();
     desk.write("new.txt", "fresh\tw1 w2 w3 w1 w2\n");
-    for (kind, id, stays) in [("tagged", "doc 0", true), ("line", "1", false)] {
+    for (kind, id, stays) in [("tagged", "doc 0", true), ("line --lines", "1", false)] {
         desk.run(&format!("train corpus.txt -o a {QUICK} --model pv-dm --documents {kind} --sample 0"));
         desk.run("train new.txt -o b --start-from a --learning-rate 1e-9 --device cpu");
         let [before, after] = ["a", "b"].map(|model| desk.vector(&format!("{model} --matrix documents"), id));

@@ -59,7 +59,7 @@ fn the_defaults_give_way_to_flags_and_to_the_model() {
 #[test]
 fn what_is_passed_over_is_said() {
     let desk = desk();
-    assert!(desk.run("vocab edges.txt").1.contains("looks like an edge list"));
+    desk.fails("vocab edges.txt", 1, "looks like an edge list");
     desk.write("sizes.txt", format!("96 {}\n{}", edges().lines().count(), edges()));
     assert!(desk.run("vocab sizes.txt --graph").1.contains("line 1 is taken as an edge, but may be a heading"));
     desk.write("floats.txt", edges().replace('\n', ".0\n"));

@@ -190,7 +190,7 @@ fn a_column_of_text_trains_as_its_lines_would() {
     let expected = desk.vector("model.firth --matrix documents", "7");
     desk.train("t.csv --model pv-dm --column text --id-field id");
     assert_eq!(desk.vector("model.firth --matrix documents", "d7"), expected);
-    assert!(desk.run("vocab t.csv").1.contains(r#"looks like a table with the columns "stars", "Text", "id""#));
+    desk.fails("vocab t.csv", 1, r#"looks like a table that starts "stars", "Text", "id""#);
 }
 
 #[test]

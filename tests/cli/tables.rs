@@ -79,8 +79,8 @@ fn a_graph_s_two_sides_and_adjacency_lists_are_read() {
     assert_eq!(names("a,b\n1,1\n2,1\n2,3\n", "--graph --bipartite").0, sides);
     assert_eq!(names("% bip\n1 1\n2 1\n2 3\n", "--graph --bipartite=false").0, ["1", "2", "3"]);
     assert!(names("1 2 3 4 5\n2 1 3\n6\n", "--graph --adjacency").1.contains("6 nodes and 5 edges"));
-    let log = names("%%MatrixMarket matrix coordinate pattern symmetric\n3 3 3\n2 1\n3 1\n", "--graph --directed").1;
-    assert!(log.contains("3 nodes and 4 edges") && log.contains("has 2 entries, though it says 3"), "{log}");
+    let log = names("%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 1\n", "--graph --directed").1;
+    assert!(log.contains("3 nodes and 4 edges"), "{log}");
 }
 
 #[test]

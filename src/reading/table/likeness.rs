@@ -1,7 +1,7 @@
 //! Whether a text that is read as prose is a table.
 
 use super::columns::listed;
-use super::dialect::{Comments, is_numeric};
+use super::dialect::{Comments, is_numeric, is_text};
 use super::json;
 use super::sample::{Reading, Row, Sample};
 use super::separator::candidates;
@@ -9,6 +9,8 @@ use crate::config::{Quoting, Separator};
 
 /// Fewer rows of one width may be chance, unless a header stands above them.
 const FEWEST_ROWS: usize = 10;
+/// So many words between tabs, with no number and no gap, are a sentence.
+const FEWEST_WORDS: usize = 6;
 
 fn reading(start: &[u8], separator: Separator) -> Reading<'_> {
     let sample = Sample { text: start, first_line: 1, is_whole: false };
@@ -55,7 +57,10 @@ fn first_row_of_table(reading: &Reading) -> Option<Vec<Vec<u8>>> {
         rows.len() >= FEWEST_ROWS && rows.iter().all(|row| !is_prose(row) || row.cells.has_quoted());
     let has_several = first.cells.iter().filter(|cell| !cell.is_empty()).count() > 1
         || first.cells.get(0).is_empty() && separator != "\t";
-    (has_several && (has_header || is_cut_throughout)).then(|| first.cells.names())
+    let is_word = |cell: &[u8]| is_text(cell) && !cell.contains(&b' ');
+    let are_words = |row: &&Row| row.cells.len() >= FEWEST_WORDS && row.cells.iter().all(is_word);
+    let is_tokenised = separator == "\t" && rows.iter().all(are_words);
+    (has_several && !is_tokenised && (has_header || is_cut_throughout)).then(|| first.cells.names())
 }
 
 /// Whether nearly all rows are two tokens, or two and a number.
