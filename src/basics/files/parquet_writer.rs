@@ -52,7 +52,7 @@ impl<'a> Groups<'a> {
             }
             match cell {
                 Cell::Integer(number) => own.integers.push(number),
-                Cell::Score(score) => own.floats.push(score),
+                Cell::Score(score) | Cell::Probability(score) => own.floats.push(score),
                 Cell::Vector(values) => {
                     own.floats.extend_from_slice(values);
                     self.bytes += size_of_val(values);

@@ -23,6 +23,8 @@ pub enum Cell<'a> {
     Text(&'a [u8]),
     Integer(i128),
     Score(f32),
+    /// A score that is printed with more digits.
+    Probability(f32),
     Vector(&'a [f32]),
     Json(&'a Value),
 }
@@ -42,7 +44,7 @@ impl<'a> Cell<'a> {
     pub fn text(self) -> Cow<'a, [u8]> {
         match self {
             Self::Text(text) => text.into(),
-            Self::Score(score) => score.to_string().into_bytes().into(),
+            Self::Score(score) | Self::Probability(score) => score.to_string().into_bytes().into(),
             other => other.json().into_bytes().into(),
         }
     }
@@ -52,7 +54,7 @@ impl<'a> Cell<'a> {
             Self::Text(text) => Value::from(String::from_utf8_lossy(text)).to_string(),
             Self::Integer(number) => number.to_string(),
             // These cannot fail. A `Value` would give a float the digits of a double.
-            Self::Score(score) => serde_json::to_string(&score).unwrap_or_default(),
+            Self::Score(score) | Self::Probability(score) => serde_json::to_string(&score).unwrap_or_default(),
             Self::Vector(values) => serde_json::to_string(values).unwrap_or_default(),
             Self::Json(value) => value.to_string(),
         }

@@ -128,7 +128,7 @@ impl TableWriter<'_> {
         let written = match &mut self.sink {
             Sink::Delimited(writer) => write_delimited(writer, row, &mut self.guarded),
             Sink::Parquet(groups) => groups.add(row),
-            Sink::Lines(out, TableFormat::Printed) => out.write_all(&printed(row)),
+            Sink::Lines(out, TableFormat::Printed) => print(out, row),
             Sink::Lines(out, TableFormat::Json) => {
                 let before = if self.rows == 0 { "[" } else { "," };
                 out.write_all(format!("{before}\n{}", object(self.columns, row)).as_bytes())
@@ -165,21 +165,24 @@ fn write_delimited(
     Ok(writer.write_record(None::<&[u8]>)?)
 }
 
-fn printed(row: &[Cell]) -> Vec<u8> {
-    let mut line = Vec::new();
-    for cell in row {
-        match cell {
-            Cell::Score(score) => line.extend(format!("{score:.4}").bytes()),
-            Cell::Vector(values) => {
-                line.extend(values.iter().map(f32::to_string).collect::<Vec<_>>().join(" ").bytes())
-            }
-            other => line.extend(other.text().iter().map(|&byte| if byte.is_ascii_whitespace() { b' ' } else { byte })),
+fn print(out: &mut dyn Write, row: &[Cell]) -> io::Result<()> {
+    for (at, cell) in row.iter().enumerate() {
+        if at > 0 {
+            out.write_all(b"\t")?;
         }
-        line.push(b'\t');
+        match cell {
+            Cell::Score(score) => write!(out, "{score:.4}")?,
+            Cell::Probability(probability) => write!(out, "{probability:.6}")?,
+            Cell::Vector(values) => write!(out, "{}", values.iter().map(f32::to_string).collect::<Vec<_>>().join(" "))?,
+            other => {
+                for (at, part) in other.text().split(u8::is_ascii_whitespace).enumerate() {
+                    out.write_all(if at > 0 { b" " } else { b"" })?;
+                    out.write_all(part)?;
+                }
+            }
+        }
     }
-    line.pop();
-    line.push(b'\n');
-    line
+    out.write_all(b"\n")
 }
 
 /// A cell that holds JSON's null is left out.

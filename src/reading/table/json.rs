@@ -73,7 +73,7 @@ pub fn read(block: &LineBlock, names: &[String], passage: &mut Passage) -> Resul
 }
 
 fn cells(line: &[u8], names: &[String]) -> Outcome<Vec<Cell>> {
-    let (line, mended) = (String::from_utf8_lossy(line), std::cell::OnceCell::new());
+    let (line, mended) = (lossy(line), std::cell::OnceCell::new());
     let object: Object = serde_json::from_str(&line)
         .or_else(|_| serde_json::from_str(mended.get_or_init(|| without_python_numbers(&line))))
         .map_err(|error| {
@@ -88,6 +88,11 @@ fn cells(line: &[u8], names: &[String]) -> Outcome<Vec<Cell>> {
         cell(value).ok_or_else(|| format!("the field {} must be a string, a number or a list of them", quote(name)))
     };
     names.iter().map(cell).collect()
+}
+
+/// The standard library's own check is several times slower.
+fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
 
 /// Python writes `NaN` and `Infinity`, which JSON lacks. They become null.
@@ -136,6 +141,6 @@ impl serde::de::Visitor<'_> for Lossy {
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> std::result::Result<Vec<u8>, E> {
-        Ok(String::from_utf8_lossy(bytes).as_bytes().to_vec())
+        Ok(lossy(bytes).as_bytes().to_vec())
     }
 }

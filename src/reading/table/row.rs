@@ -162,8 +162,10 @@ impl<'a> Passage<'a> {
         if self.passed == 0 {
             self.report.truncate(1);
         }
-        if !self.report.is_empty() {
-            tracing::info!("{}: {}", self.row.path.display(), std::mem::take(&mut self.report).join("; "));
+        // Taken outside the macro, which does nothing under --quiet.
+        let report = std::mem::take(&mut self.report);
+        if !report.is_empty() {
+            tracing::info!("{}: {}", self.row.path.display(), report.join("; "));
         }
     }
 }

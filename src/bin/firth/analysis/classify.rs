@@ -89,10 +89,10 @@ fn save(classifier: &Classifier, text: &Classified, table: &mut TableWriter) -> 
 
 /// The id, and then each label and its probability.
 fn print_line(classifier: &Classifier, text: &Classified, table: &mut TableWriter) -> Result<()> {
-    let probabilities: Vec<String> = text.labels.iter().map(|own| format!("{:.6}", own.probability)).collect();
-    let mut row = vec![text.id];
-    for (own, probability) in text.labels.iter().zip(&probabilities) {
-        row.extend([classifier.label(own.position), probability.as_bytes()].map(Cell::Text));
+    let mut row = Vec::with_capacity(1 + 2 * text.labels.len());
+    row.push(text.id);
+    for own in &text.labels {
+        row.extend([Cell::Text(classifier.label(own.position)), Cell::Probability(own.probability)]);
     }
     table.add(&row)
 }
