@@ -242,6 +242,13 @@ fn a_file_is_what_its_name_says_and_is_read_back() {
         );
     }
     assert!(desk.read("x.npy").starts_with(b"\x93NUMPY") && desk.read("x.parquet").starts_with(b"PAR1"));
+    assert!(desk.text("x.csv").contains("\"'=b,"));
+    desk.run("export v.vec -o exact.csv --format csv");
+    assert!(desk.text("exact.csv").contains("\"=b,"));
+    desk.write("titled", format!("Vectors\n{}", desk.text("x.csv").replacen("id,vector", "ID, Vector", 1)));
+    for name in ["exact.csv", "titled"] {
+        assert!(firth::Vectors::open(desk.path(name)).unwrap().words().eq(original.words()), "{name}");
+    }
 
     desk.write("t", "=a b,\"c @d '@e b,\"c\n".repeat(9));
     let words = desk.run("vocab t --lines").0;
@@ -249,6 +256,8 @@ fn a_file_is_what_its_name_says_and_is_read_back() {
         desk.run(&format!("vocab t --lines -o v.{ending}"));
         assert_eq!(desk.run(&format!("vocab t --lines --vocab v.{ending}")).0, words, "{ending}");
     }
+    desk.write("edited.csv", "Words\nCount;Note;Word\n18.0;x;\"b,\"\"c\"\n9;;''@e\n9;;'=a\n9;; @d\n");
+    assert_eq!(desk.run("vocab t --lines --vocab edited.csv").0, words);
     desk.run("neighbours v.vec -o n.json --top 1");
     let neighbours: serde_json::Value = serde_json::from_slice(&desk.read("n.json")).unwrap();
     assert_eq!(column(&neighbours, "word"), json!(["#a", "=b,\"c", "@d", "7"]));

@@ -73,6 +73,13 @@ impl Opened {
         Self::open_as(path, None, false)
     }
 
+    /// A text that has been read already.
+    pub fn of_text(name: &Path, text: Vec<u8>) -> Self {
+        let start = text[..text.len().min(START)].to_vec();
+        let stream = Box::new(io::Cursor::new(text));
+        Self { name: name.to_owned(), start, stream, was_packed: false, was_decoded: false, is_live: false }
+    }
+
     /// A byte order mark wins over `encoding`.
     pub fn open_as(path: &Path, encoding: Option<&'static Encoding>, is_live: bool) -> Result<Self> {
         let peek = |stream| peek(stream, is_live);

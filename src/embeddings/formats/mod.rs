@@ -57,9 +57,11 @@ pub enum Format {
     FirthPq,
     /// A table with the columns id and vector, a list of floats
     Parquet,
-    /// The same as PostgreSQL's COPY reads it for pgvector, with a header
+    /// The same as PostgreSQL's COPY reads it for pgvector, with a header and exact ids
     Csv,
-    /// The same between tabs
+    /// The same with an apostrophe before any id that a spreadsheet would run
+    SafeCsv,
+    /// That between tabs
     Tsv,
     /// The same as one JSON list of objects
     Json,

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::rows::{Collector, Rows};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::files::{self, Cell, Column, ColumnKind, Opened, TableFormat, TableWriter, foreign, save_table_as};
-use crate::basics::frame::BETWEEN_ELEMENTS;
+use crate::basics::frame::{BETWEEN_ELEMENTS, CellKind};
 use crate::config::Config;
 use crate::embeddings::vectors::Vectors;
 use crate::reading::table::{self, Reader, Wanted};
@@ -43,17 +43,16 @@ pub fn save(vectors: &Vectors, path: &Path, format: TableFormat) -> Result<()> {
 }
 
 pub fn recognises(start: &[u8]) -> bool {
-    let first_line = files::lines(start).next().unwrap_or_default().1.to_ascii_lowercase();
-    let has = |name: &[u8]| first_line.split(|byte| b",;\t\"".contains(byte)).any(|own| own == name);
     let is_json = table::is_json(start) || start.starts_with(b"{\"id\":");
-    foreign::is_parquet(start) || is_json || has(b"id") && has(b"vector")
+    foreign::is_parquet(start) || is_json || table::has_header(start, &Vectors::COLUMNS.map(|(name, _)| name))
 }
 
 pub fn read(path: &Path, file: Opened, collector: &mut Collector) -> Result<()> {
     let mut config = Config::default();
     // An id may start with #.
     config.input.comment = Some("none".into());
-    let is_guarded = file.start.starts_with(b"id\tvector");
+    // The CSV for databases quotes every id, and gives none an apostrophe.
+    let is_for_databases = files::lines(&file.start).skip(1).all(|(_, line)| line.starts_with(b"\""));
     let names = Vectors::COLUMNS.map(|(name, _)| name);
     let mut reader = Reader::new(&config, Wanted { names: &names, rows: table::Rows::Records });
     let mut dim = None;
@@ -68,6 +67,7 @@ pub fn read(path: &Path, file: Opened, collector: &mut Collector) -> Result<()> 
         let expected =
             || format!("the vector of {} is not a list of as many numbers as the first", quote(&row.cells[0]));
         let values = values.ok_or_else(|| row.error(expected()))?;
+        let is_guarded = row.kinds[0] == CellKind::Untyped && !is_for_databases;
         let id = if is_guarded { files::from_text(&row.cells[0]) } else { &row.cells[0] };
         let mut rows = Rows { words: [id].into_iter().collect(), values };
         rows.words.kind = row.kinds[0];

@@ -25,7 +25,7 @@ impl Format {
         let named = match (TableFormat::named_by(path), files::ending(path).as_str()) {
             _ if given.is_some() => given,
             (Some(TableFormat::Parquet), _) => Some(Self::Parquet),
-            (Some(TableFormat::Csv), _) => Some(Self::Csv),
+            (Some(TableFormat::Csv), _) => Some(Self::SafeCsv),
             (Some(TableFormat::Json), _) => Some(Self::Json),
             (Some(TableFormat::JsonLines), _) => Some(Self::Jsonl),
             (Some(_), _) => Some(Self::Tsv),
@@ -97,6 +97,7 @@ pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
         Format::MatrixMarket => stage_matrix_market(vectors, &paths)?,
         Format::Csv => vec![stage_csv(vectors, path)?],
         Format::Parquet => return tables::save(vectors, path, TableFormat::Parquet),
+        Format::SafeCsv => return tables::save(vectors, path, TableFormat::Csv),
         Format::Tsv => return tables::save(vectors, path, TableFormat::Tsv),
         Format::Json => return tables::save(vectors, path, TableFormat::Json),
         Format::Jsonl => return tables::save(vectors, path, TableFormat::JsonLines),

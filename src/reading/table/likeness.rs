@@ -5,6 +5,7 @@ use super::dialect::{Comments, is_numeric, is_text};
 use super::json;
 use super::sample::{Reading, Row, Sample};
 use super::separator::candidates;
+use crate::basics::files::lines;
 use crate::config::{Quoting, Separator};
 
 /// Fewer rows of one width may be chance, unless a header stands above them.
@@ -37,6 +38,14 @@ pub fn why_no_text(start: &[u8]) -> Option<String> {
         (_, true) => Some("an edge list, and not plain text; --graph trains on walks".into()),
         (_, false) => None,
     }
+}
+
+/// Whether one of the first lines has all these names as cells.
+pub fn has_header(start: &[u8], names: &[&str]) -> bool {
+    let has = |line: &[u8], name: &str| {
+        line.split(|byte| b",;|\t\"".contains(byte)).any(|cell| cell.trim_ascii().eq_ignore_ascii_case(name.as_bytes()))
+    };
+    lines(start).take(FEWEST_ROWS).any(|(_, line)| names.iter().all(|name| has(line, name)))
 }
 
 /// Whether nearly all lines are two words, which may be edges or text.

@@ -35,7 +35,7 @@ use delimited::Delimited;
 pub use dialect::is_missing;
 pub use edges::NO_ATTRIBUTES;
 pub use json::recognises as is_json;
-pub use likeness::{looks_like_pairs, why_no_text};
+pub use likeness::{has_header, looks_like_pairs, why_no_text};
 use parquet::Parquet;
 pub use row::Row;
 use row::{Passage, Take};
