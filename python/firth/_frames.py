@@ -22,14 +22,14 @@ def library_of(table: object) -> str | None:
 
 
 def is_frame(table: object) -> bool:
-    return library_of(table) is not None and hasattr(table, "columns")
+    return type(table).__name__ == "LazyFrame" or library_of(table) is not None and hasattr(table, "columns")
 
 
 class Columns:
     """A table as the engine takes it. It asks for only the columns that it wants."""
 
     def __init__(self, names: Sequence[Any], column: Callable[[int], Any]) -> None:
-        self.header = _engine.names_of([str(name) for name in names])
+        self.header = _engine.names_of([str(name).strip() for name in names])
         self._column = column
         self.asked: list[Any] = []
 
@@ -50,6 +50,8 @@ class Columns:
 def columns_of(frame: Any) -> Columns:
     if library_of(frame) == "pandas":
         return Columns(frame.columns, lambda place: frame.iloc[:, place])
+    if type(frame).__name__ == "LazyFrame":
+        frame = frame.collect()
     return Columns(frame.columns, frame.to_series)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from ._frames import library_of
+from ._frames import is_frame, library_of
 
 Key: TypeAlias = str | int
 Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
@@ -37,7 +37,7 @@ def encode_keys(keys: Key | Iterable[Key]) -> list[bytes]:
 
 def is_column(texts: object) -> bool:
     """Whether this is a pandas or Polars column."""
-    return library_of(texts) is not None and not hasattr(texts, "columns")
+    return library_of(texts) is not None and not is_frame(texts)
 
 
 def each_text(texts: Iterable[Any], tokenizer: Tokenizer | None = None) -> Iterator[Any]:

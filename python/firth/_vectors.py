@@ -83,8 +83,9 @@ class Vectors:
         return restore_vectors, (to_bytes(lambda path: self.export(path, "firth")),)
 
     def to_frame(self, library: str = "pandas") -> Any:
-        """A pandas or Polars frame with `id` and `vector`. The ids are integers if every word is one."""
-        return as_table({"id": as_ids(self.words), "vector": self.matrix}, library)
+        """A pandas or Polars frame with `id` and `vector`. Whole numbers are integers, unless they came as strings."""
+        ids = np.array(self.words, object) if self._engine.has_text_ids() else as_ids(self.words)
+        return as_table({"id": ids, "vector": self.matrix}, library)
 
     def to_gensim(self) -> Any:
         """A copy as gensim's KeyedVectors, or with n-grams its FastTextKeyedVectors."""

@@ -7,7 +7,7 @@ use firth::{Config, Error, Words};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyFloat, PyString};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyString};
 
 /// What `firth._frames.Columns` is.
 #[derive(Debug, FromPyObject)]
@@ -37,18 +37,22 @@ impl Frame for Columns {
 /// The name that each of some values has in a model.
 #[pyfunction]
 pub fn names_of(values: &Bound<'_, PyAny>) -> PyResult<Vec<Vec<u8>>> {
-    Ok(cells(values)?.0.iter().map(|cell| cell.trim_ascii().to_vec()).collect())
+    Ok(cells(values)?.0.iter().map(<[u8]>::to_vec).collect())
 }
 
 fn cells(values: &Bound<'_, PyAny>) -> PyResult<(Words, CellKind)> {
     if let Ok(integers) = values.extract::<PyReadonlyArray1<i64>>() {
         return Ok((integers.as_array().iter().map(i64::to_string).collect(), CellKind::Integer));
     }
-    let (mut cells, mut kind, mut cell) = (Words::default(), CellKind::Text, Vec::new());
+    let (mut cells, mut kind, mut cell) = (Words::default(), CellKind::Integer, Vec::new());
     for value in values.try_iter()? {
         cell.clear();
-        if push(&value?, &mut cell)? {
+        let value = value?;
+        let is_number = value.is_none() || value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>();
+        if push(&value, &mut cell)? {
             kind = CellKind::List;
+        } else if !is_number && kind == CellKind::Integer {
+            kind = CellKind::Text;
         }
         cells.push(&cell);
     }

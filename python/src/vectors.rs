@@ -88,6 +88,10 @@ impl Vectors {
         self.0.words().collect()
     }
 
+    fn has_text_ids(&self) -> bool {
+        self.0.has_text_ids()
+    }
+
     fn counts(&self) -> Option<Vec<u64>> {
         self.0.counts().map(<[u64]>::to_vec)
     }

@@ -186,3 +186,11 @@ def test_stored_files_with_typed_keys_give_them_to_gensim():
     words, documents = model.to_gensim(), model.vectors("documents").to_gensim()
     assert words.index_to_key == [1, 2, 3] and np.allclose(words[2], [-0.5165607, -0.7718104])
     assert documents.index_to_key == [0, "5", "a"] and np.allclose(documents["5"], [0.06505806, 0.0275277])
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_a_model_s_vectors_join_with_the_frame_that_it_was_trained_on(kind):
+    events = pd.DataFrame({"user": [1, 1, 2, 2, 2, 3] * 20, "item": [10, 11, 10, 11, 12, 10] * 20}).astype(kind)
+    for frame in (events, pl.from_pandas(events).lazy()):
+        model = firth.train(frame, column="item", group_by="user", dim=4, device="cpu")
+        assert len(events.merge(model.to_frame(), left_on="item", right_on="id")) == len(events)

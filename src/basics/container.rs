@@ -17,8 +17,9 @@ use crate::basics::words::{CellKind, Words};
 
 const BLOCK: usize = 1 << 20;
 const CHECKSUMS: &str = "checksums";
-/// The entry of a file whose words are ids that were read as integers.
-const INTEGERS: &str = "integer_ids";
+/// The entries for words and for labels that are ids which were read with a type, and those types.
+const TYPE_KEYS: [&str; 2] = ["word_type", "label_type"];
+const TYPES: [(CellKind, &str); 2] = [(CellKind::Integer, "integer"), (CellKind::Text, "text")];
 /// The header is padded to this, so that tensors can be mapped.
 const ALIGNMENT: usize = 64;
 
@@ -96,24 +97,25 @@ impl Container {
     /// The words and counts, which models and caches store alike.
     pub fn words_and_counts(&self) -> Result<(Words, &[u64])> {
         let counts: &[u64] = self.vector("counts", Dtype::U64)?;
-        let mut words = self.list("words", "word_ends")?;
+        let words = self.list("words", "word_ends", TYPE_KEYS[0])?;
         if words.len() != counts.len() {
             return Err(Error::format(&self.path, "its words and counts differ in number"));
-        }
-        if self.metadata(INTEGERS).is_some() {
-            words.kind = CellKind::Integer;
         }
         Ok((words, counts))
     }
 
     /// The ids of documents or the names of columns, if there are any.
     pub fn labels(&self) -> Result<Words> {
-        if self.has("labels") { self.list("labels", "label_ends") } else { Ok(Words::default()) }
+        if self.has("labels") { self.list("labels", "label_ends", TYPE_KEYS[1]) } else { Ok(Words::default()) }
     }
 
-    fn list(&self, bytes: &str, ends: &str) -> Result<Words> {
-        Words::from_parts(self.vector(bytes, Dtype::U8)?.to_vec(), self.vector(ends, Dtype::U64)?.to_vec())
-            .ok_or_else(|| Error::format(&self.path, format!("its list of {bytes} is damaged")))
+    fn list(&self, bytes: &str, ends: &str, type_key: &str) -> Result<Words> {
+        let list = Words::from_parts(self.vector(bytes, Dtype::U8)?.to_vec(), self.vector(ends, Dtype::U64)?.to_vec());
+        let mut list = list.ok_or_else(|| Error::format(&self.path, format!("its list of {bytes} is damaged")))?;
+        if let Some(&(kind, _)) = TYPES.iter().find(|(_, name)| self.metadata(type_key) == Some(name)) {
+            list.kind = kind;
+        }
+        Ok(list)
     }
 
     pub fn verify_header(&self) -> Result<()> {
@@ -234,8 +236,10 @@ pub fn save(
     let tensors: Vec<Entry> = first.chain(tensors.iter().cloned()).chain(last).collect();
     let fail = Error::io("write", path);
     check_name(path)?;
-    if words.kind == CellKind::Integer {
-        metadata.insert(INTEGERS, "true".into());
+    for (key, list) in TYPE_KEYS.into_iter().zip([words, labels]) {
+        if let Some(&(_, name)) = TYPES.iter().find(|(kind, _)| *kind == list.kind) {
+            metadata.insert(key, name.into());
+        }
     }
     files::replace(path, |out| {
         let mut writer = Writer::new(out, metadata, &tensors).map_err(fail)?;

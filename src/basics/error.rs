@@ -69,7 +69,8 @@ impl Error {
     }
 
     /// The same kind of error, with more to say.
-    pub(crate) fn with_advice(mut self, advice: &str) -> Self {
+    #[doc(hidden)]
+    pub fn with_advice(mut self, advice: &str) -> Self {
         match &mut self {
             Self::Io { source, .. } => *source = io::Error::new(source.kind(), format!("{source}; {advice}")),
             Self::Format { problem: text, .. }

@@ -111,8 +111,9 @@ impl Words {
     }
 
     /// The place of an id, which one of two programs may have saved as a float: `109` and `109.0` are the same.
+    /// An id from CSV has lost its outer spaces.
     pub fn find_id(&self, id: &[u8]) -> Option<usize> {
-        let whole = without_zero_decimals(id);
+        let whole = without_zero_decimals(id.trim_ascii());
         let as_float =
             || self.find(&[whole, b".0"].concat()).filter(|&at| without_zero_decimals(self.get(at)) == whole);
         self.find(id).or_else(|| self.find(whole)).or_else(as_float)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{LABEL_PREFIX, LABELS, SEQUENCES, Switch};
 
-const READING: &str = "Reading; a model that is given reads as it read its corpus";
+const READING: &str = "Reading";
 
 /// How files are read. What is `None` is left to the next in this order: a config file, a model, the file's content.
 #[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]

@@ -146,7 +146,10 @@ impl Source {
 
 /// UTF-8 is valid in most other encodings too, and would be misread in silence.
 fn check_is_no_utf_8(path: &Path, encoding: &str) -> Result<()> {
-    let start = Opened::open(path)?.start;
+    let Opened { start, was_decoded, .. } = Opened::open(path)?;
+    if was_decoded || start.starts_with(files::MARK) || files::foreign::is_parquet(&start) {
+        return Ok(());
+    }
     let is_utf_8 =
         !start.is_ascii() && std::str::from_utf8(&start).err().is_none_or(|error| error.error_len().is_none());
     if is_utf_8 && files::encoding(encoding)? != encoding_rs::UTF_8 {

@@ -235,7 +235,8 @@ fn what_cannot_be_learned_or_used_is_refused_by_name() {
         assert!(!desk.path("m").exists());
     }
     desk.fails("train train.txt -o m --word-ngrams 2", 2, "model skipgram cannot use word-ngrams");
-    assert!(desk.run("train train.txt -o words --dim 4 --device cpu").1.contains("--model classifier"));
+    desk.fails("train train.txt -o words", 1, "--model classifier");
+    desk.run("train train.txt -o words --dim 4 --device cpu --lines");
     desk.fails("classify words test.txt", 2, "is a skipgram model");
     desk.fails("classify test.txt test.txt", 1, "this is no classifier");
 }

@@ -99,8 +99,8 @@ fn what_is_not_plain_text_is_reported() {
     let desk = Desk::with_lines(0);
     desk.write("latin", b"caf\xe9 au lait\n".repeat(7));
     desk.fails("vocab latin", 1, "--encoding windows-1252");
-    let warning = desk.run("vocab latin --encoding utf-8").1;
-    assert!(warning.contains("7 byte sequences are not valid UTF-8") && warning.contains("--encoding"), "{warning}");
+    let warning = desk.run("vocab latin --encoding utf-8 --top 1").1;
+    assert!(warning.contains("7 byte sequences are not valid utf-8") && warning.contains("--encoding"), "{warning}");
     desk.write("long", format!("a {} b\n", "x".repeat(1025)).repeat(5));
     assert!(desk.run("vocab long").1.contains("skipped 5 tokens longer than 1024 bytes"));
     desk.write("binary", (0..4000).map(|at| (at * 7) as u8).collect::<Vec<_>>());

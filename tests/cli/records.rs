@@ -97,7 +97,12 @@ fn what_is_no_plain_text_is_refused_with_its_flag_but_not_by_the_drop_in_command
         (csv(), "--column"),
         (csv().replace("id,text,topic\n", ""), "--column"),
         (labelled(|at, text, _| format!("{at}\t{text} and some more of it")), "--column"),
+        (format!("sep=,\n{}", csv()), "--column"),
+        (labelled(|at, _, _| format!("{at},A title,{}and its text", if at % 9 == 0 { " " } else { "" })), "--column"),
+        (labelled(|_, _, label| format!("[\"{label}\", \"my\"]")), "--json-field"),
         (labelled(|at, _, _| format!("{at} {}", at + 1)), "--graph"),
+        (labelled(|at, _, _| format!("{at} {} {{'weight': 3}}", at + 1)), "--graph"),
+        (labelled(|at, _, _| format!("u{at} u{} 0.5", at + 1)), "--graph"),
         (labelled(|_, text, label| format!("__label__{label} {text}")), "--model classifier"),
         (labelled(|_, text, label| format!("{text}\t__label__{label}")), "--model classifier"),
     ] {
@@ -116,6 +121,18 @@ fn what_is_no_plain_text_is_refused_with_its_flag_but_not_by_the_drop_in_command
         desk.write("t", labelled(|at, _, _| format!("{prose}{}", ", and on".repeat(at % 3))));
         desk.run("vocab t");
     }
+    for line in [
+        "12:00:00,123 INFO worker started",
+        "床前明月光,疑是地上霜。",
+        "ALICE:\tHow are you?",
+        "Smith, Ann",
+        "std::cout << x;",
+    ] {
+        desk.write("t", labelled(|_, _, _| line.into()));
+        desk.run("vocab t");
+    }
+    desk.write("t", "{\"a\": 1}\n".to_owned() + &labelled(|_, _, _| "and then some prose".into()));
+    desk.run("vocab t");
 }
 
 #[test]
@@ -269,6 +286,9 @@ fn a_file_is_what_its_name_says_and_is_read_back() {
         }
     }
     desk.fails("train t -o y.firth.gz", 2, "compressed");
+    for line in ["train t -o y.txt", "train t -o y.BIN", "phrases t -o y.npy", "report v.vec -o y.csv"] {
+        desk.fails(line, 2, "is no name for");
+    }
     assert!(desk.contents() == before);
 }
 
@@ -356,4 +376,73 @@ fn a_printed_table_goes_by_the_width_on_the_screen() {
     let desk = Desk::with_lines(0);
     desk.write("v", "x 1 0\n東京 1 1\ne\u{301} 1 2\n");
     assert_eq!(desk.run("similar v x").0, "東京  0.7071\ne\u{301}     0.4472\n");
+}
+
+#[test]
+fn a_column_that_was_given_by_number_is_found_again_or_missed() {
+    let desk = trained();
+    desk.run(&format!("train t.csv -o named --column 2 --label 3 --header yes {CLASSIFIER}"));
+    desk.write("swapped", "text,id\nrye bread,1\n");
+    assert!(desk.run("classify named swapped").0.starts_with("1\tfood"));
+    desk.write("bare", "2,rye bread\n1,green tea\n");
+    desk.fails("classify named bare", 1, "no column \"text\"");
+
+    desk.write("tabs", labelled(|_, text, label| format!("{label}\t{text}")));
+    desk.run(&format!("train tabs -o numbered --column 2 --label 1 {CLASSIFIER}"));
+    assert_failure(&desk.pipe("classify numbered -", "some tea, with rye bread\n"), 1, "--lines");
+}
+
+#[test]
+fn a_continued_model_keeps_its_spelling_of_whole_numbers() {
+    let desk = Desk::with_lines(0);
+    for (name, decimals) in [("whole", ""), ("floats", ".0")] {
+        desk.write(name, "user,item\n".to_owned() + &labelled(|at, _, _| format!("{},{}{decimals}", at / 4, at % 3)));
+    }
+    desk.run("train whole -o m --column item --group-by user --dim 4 --device cpu");
+    desk.run("train floats -o next --start-from m --device cpu");
+    assert!(firth::Vectors::open(desk.path("next")).unwrap().words().eq([b"0", b"1", b"2"]));
+}
+
+#[test]
+fn items_keep_their_type_and_their_spaces_through_a_model() {
+    let desk = Desk::with_lines(0);
+    for items in [json!([7, 8]), json!(["7", "7 "])] {
+        desk.write("t", labelled(|at, _, _| json!({ "user": at / 4, "item": items[at % 2] }).to_string()));
+        for cache in ["", "--cache ids", "--cache ids"] {
+            desk.run(&format!("train t -o m --column item --group-by user --dim 4 --device cpu {cache}"));
+            for (command, name) in [("export m", "id"), ("neighbours m", "word")] {
+                desk.run(&format!("{command} -o x.json"));
+                assert_eq!(column(&serde_json::from_slice(&desk.read("x.json")).unwrap(), name), items, "{command}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_search_reads_a_pipe_as_a_file_and_takes_no_table_for_plain_queries() {
+    let desk = trained();
+    let flags = "--column text --show topic --query rye --top 1";
+    let piped = desk.pipe(&format!("search - {flags}"), &csv());
+    assert_eq!(String::from_utf8(piped.stdout).unwrap(), desk.run(&format!("search t.csv {flags}")).0);
+    desk.write("q.dat", csv());
+    desk.fails("search t.csv --column text --queries q.dat", 1, "--query-column");
+}
+
+#[test]
+fn labels_may_be_left_out_of_json_and_listed_as_databases_list_them() {
+    let desk = Desk::with_lines(0);
+    desk.write("t", "{\"text\": \"hello\"}\n".to_owned() + &json_lines());
+    assert!(desk.run(&format!("train t -o m --column text --label topic {CLASSIFIER}")).1.contains("skipped 1 of"));
+    assert_eq!(labels_of(["True", "true"], "").unwrap().len(), 1);
+    assert!(labels_of(["{a}", "{a,other}"], "").unwrap_err().contains("--label-separator ','"));
+    assert_eq!(labels_of(["[a]", "[a, b]"], "--label-separator ,").unwrap(), ["a", "b"]);
+}
+
+#[test]
+fn an_encoding_is_for_text_alone_and_a_backslash_escapes_any_quote() {
+    let desk = Desk::with_lines(0);
+    desk.write("t", b"word,n\nsay \\\"caf\xe9\\\",1\n");
+    let flags = "--column word --min-count 1 --encoding windows-1252";
+    desk.run(&format!("vocab t {flags} --quoting backslash -o v.parquet"));
+    assert_eq!(desk.run(&format!("vocab v.parquet {flags}")).0, "\"café\"\t1\nsay\t1\n");
 }

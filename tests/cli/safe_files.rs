@@ -64,7 +64,7 @@ fn every_suffix_that_is_unpacked_is_packed() {
         assert_eq!(desk.vector(&format!("v.txt.{suffix}"), "northwest"), [-4.0, 3.0]);
         assert_eq!(desk.run(&format!("vocab corpus.txt --vocab counts.{suffix}")).0, counts);
     }
-    desk.fails("export v -o v.firth.gz --format firth", 1, "cannot be compressed");
+    desk.fails("export v -o v.firth.gz --format firth", 2, "cannot be compressed");
 }
 
 #[test]

@@ -55,8 +55,9 @@ fn a_model_keeps_the_flags_that_its_table_needed() {
     assert_eq!(desk.json("eval m t")[0]["score"], report["scores"][0]["score"]);
     assert_eq!(desk.json("info m")["training"]["separator"], "<>");
     desk.write("again.toml", desk.run("info m --print-config").0);
+    assert_eq!(desk.json(&format!("{train} --config again.toml"))["losses"], report["losses"]);
     assert!(desk.run(&format!("{train} --config again.toml")).1.contains("using the tokenised corpus"));
-    assert!(desk.run(&format!("{train} --config again.toml --header no")).1.contains("stale"));
+    assert!(desk.run(&format!("{train} --config again.toml --comment none")).1.contains("stale"));
     desk.fails("vocab t --separator <>", 2, "give column or graph");
     assert!(desk.run("search t --column item --separator <> --query 3").1.contains("separator '<>'"));
 }

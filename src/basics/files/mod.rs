@@ -52,6 +52,17 @@ pub fn ending(path: &Path) -> String {
     unpacked.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
+/// Fails if a name promises another format than the one of `own`. `what` is written there.
+pub fn check_ending(path: &Path, own: &str, what: &str) -> Result<()> {
+    const OF_FORMATS: &str =
+        "bin csv firth html json jsonl mtx ndjson npy parquet pdf png svg tsv txt vec xls xlsx zip";
+    let ending = ending(path);
+    if ending != own && OF_FORMATS.split(' ').any(|known| known == ending) {
+        return Err(Error::Setting(format!("{} is no name for {what}; end it in .{own}", path.display())));
+    }
+    Ok(())
+}
+
 /// The files beside a Matrix Market file that name its rows and its columns.
 pub fn matrix_labels(matrix: &Path) -> [PathBuf; 2] {
     ["rows", "columns"].map(|side| matrix.with_added_extension(side))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 
+use super::foreign::is_parquet;
 use super::packed::Packing;
 use crate::basics::error::{Error, Result};
 
@@ -94,7 +95,7 @@ impl Opened {
         }
 
         let encoding = Encoding::for_bom(&start).map(|(marked, _)| marked).or(encoding);
-        let foreign = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
+        let foreign = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8 && !is_parquet(&start));
         if foreign.is_some() {
             let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
             (start, stream) =

@@ -12,8 +12,9 @@ use safetensors::Dtype;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::basics::container::{Container, is_container};
+use crate::basics::container::{self, Container, is_container};
 use crate::basics::error::{Error, Result};
+use crate::basics::files;
 use crate::basics::words::Words;
 use crate::config::{
     Config, Device, Input, MOST_DEVICES, Precision, Rule, Settings, Side, Storage, WordVectors, entries,
@@ -186,7 +187,7 @@ impl Model {
         // A pipe cannot be mapped, and looking at it would use it up.
         let is_stream =
             path == Path::new("-") || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-        Ok(!is_stream && is_container(&crate::basics::files::map(path)?))
+        Ok(!is_stream && is_container(&files::map(path)?))
     }
 
     /// The settings that defined the result.
@@ -258,10 +259,17 @@ impl Model {
         }
     }
 
+    /// Fails if a name promises another format.
+    pub(crate) fn check_name(path: &Path) -> Result<()> {
+        container::check_name(path)?;
+        files::check_ending(path, "firth", "a firth model, from which export writes other formats")
+    }
+
     /// Saves a copy, replacing `path` atomically.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        crate::basics::files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
+        Self::check_name(path)?;
+        files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
     }
 
     /// What the program that saved it says of its keys, as docs/model-file.md describes.

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use crate::basics::error::{Error, Result};
 use crate::basics::simd;
 use crate::basics::subwords::Hashing;
-use crate::basics::words::Words;
+use crate::basics::words::{CellKind, Words};
 use crate::config::{Device, Side, WordVectors};
 use crate::embeddings::model::{Matrix, Model};
 use crate::reading::corpus::seen::Seen;
@@ -218,7 +218,7 @@ impl Vectors {
     /// Only the first `limit` words. The other rows are hidden, not freed, and n-grams still give those words vectors.
     pub fn first(mut self, limit: usize) -> Self {
         if limit < self.len() {
-            self.words = Arc::new(self.words.iter().take(limit).collect());
+            Arc::make_mut(&mut self.words).truncate(limit);
             self.classifier = None;
         }
         self
@@ -242,6 +242,11 @@ impl Vectors {
     /// The words in order. They are bytes, since real files hold broken UTF-8.
     pub fn words(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.words.iter()
+    }
+
+    /// Whether the words are ids that were read as strings, though they may look like numbers.
+    pub fn has_text_ids(&self) -> bool {
+        self.words.kind == CellKind::Text
     }
 
     /// Whether words outside the vocabulary have vectors.

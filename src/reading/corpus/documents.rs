@@ -58,7 +58,9 @@ impl Documents {
 
     /// Each stretch's id.
     pub(super) fn names(&self) -> Words {
-        self.rows.iter().map(|&row| self.ids.get(row as usize)).collect()
+        let mut names: Words = self.rows.iter().map(|&row| self.ids.get(row as usize)).collect();
+        names.kind = self.ids.kind;
+        names
     }
 
     /// The document of the token at a position, and where its stretch ends.

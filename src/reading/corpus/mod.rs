@@ -109,7 +109,7 @@ impl Corpus {
         config.check_output(path)?;
         files::TableFormat::of_output(path)?;
         let corpus = Self::read(config)?;
-        word_table::save(path, corpus.counts())?;
+        word_table::save(path, &corpus.words, &corpus.counts)?;
         Ok(corpus)
     }
 
@@ -140,6 +140,9 @@ impl Corpus {
                 .flat_map(|vocabulary| vocabulary.words.iter())
                 .filter(|word| word.contains(&b'_'));
             let (mut draft, phrases) = draft(config, &sources, ranks, min_count, &known.collect())?;
+            if let Some(earlier) = earlier.filter(|_| config.reads_sequences()) {
+                draft.vocabulary.respell_ids_as(&earlier.words);
+            }
             if !is_plain {
                 draft.renumber(word_list::choose(&draft.vocabulary, listed.as_ref(), earlier, config)?);
             }

@@ -45,7 +45,9 @@ fn gather(Config { settings, run, .. }: &Config, read: impl FnOnce(Add) -> Resul
     })?;
 
     counts.resize(words.len(), 0);
-    let sorted = Vocabulary::sorted(words.iter().zip(counts.iter().copied()).filter(|&(_, count)| count > 0).collect());
+    let mut sorted =
+        Vocabulary::sorted(words.iter().zip(counts.iter().copied()).filter(|&(_, count)| count > 0).collect());
+    sorted.words.kind = words.kind;
     let mut draft = Draft {
         vocabulary: Vocabulary { words, counts },
         ids: ids.finish_mut()?,

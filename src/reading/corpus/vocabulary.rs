@@ -56,6 +56,17 @@ impl Vocabulary {
         Ok(())
     }
 
+    /// Gives `109.0` the spelling `109`, or the other way round, if only that is `known`.
+    pub(super) fn respell_ids_as(&mut self, known: &Words) {
+        let respelt = |id| {
+            let twin = known.find_id(id).map(|at| known.get(at));
+            twin.filter(|twin| self.words.find(twin).is_none()).unwrap_or(id)
+        };
+        let mut words: Words = self.words.iter().map(respelt).collect();
+        words.kind = self.words.kind;
+        self.words = words;
+    }
+
     fn all_too_rare(&self, min_count: u64) -> Error {
         let highest = self.counts.iter().max().unwrap_or(&0);
         Error::Data(format!("the vocabulary is empty: min-count is {min_count}, but the highest count is {highest}"))

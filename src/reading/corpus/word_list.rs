@@ -98,6 +98,9 @@ pub fn choose(
             Vocabulary::listed(&entries).limited(settings, 0)?
         }
     };
+    if listed.is_none() && earlier.is_some_and(|earlier| earlier.words.kind == all.words.kind) {
+        chosen.words.kind = all.words.kind;
+    }
     chosen.counts = chosen.words.iter().map(|word| all.count_of(word)).collect();
     if chosen.counts.iter().all(|&count| count == 0) {
         return Err(Error::Data(

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Vocabulary;
 use crate::basics::error::Result;
 use crate::basics::files::{self, Cell, Column, ColumnKind, Opened, TableFormat, save_table_as};
+use crate::basics::words::Words;
 use crate::config::Config;
 use crate::reading::table::{self, Reader, Row, Rows, Wanted, small};
 
@@ -12,13 +13,13 @@ const NAMES: [&str; 2] = ["word", "count"];
 const COLUMNS: [Column; 2] = [(NAMES[0], ColumnKind::Text), (NAMES[1], ColumnKind::Count)];
 
 /// Under a name that is not a table's, each word is written as it is, before a tab and its count.
-pub fn save<'a>(path: &Path, mut entries: impl Iterator<Item = (&'a [u8], u64)>) -> Result<u64> {
+pub fn save(path: &Path, words: &Words, counts: &[u64]) -> Result<u64> {
     let format = match TableFormat::of_output(path)? {
         Some(TableFormat::Tsv) => TableFormat::BareTsv,
         named => named.unwrap_or(TableFormat::Printed),
     };
     save_table_as(path, format, &COLUMNS, |table| {
-        entries.try_for_each(|(word, count)| table.add(&[Cell::Text(word), Cell::Integer(count.into())]))
+        (0..words.len()).try_for_each(|id| table.add(&[words.cell(id), Cell::Integer(counts[id].into())]))
     })
 }
 

@@ -75,7 +75,7 @@ impl Found<'_> {
 
     fn add(&mut self, row: &Row, weights: &mut Weights) -> Result<()> {
         let (nodes, weight) = match &row.cells[..] {
-            [ends @ .., weight] if self.config.settings.weighted => (ends, weights.read(row, weight)?),
+            [ends @ .., weight] if self.config.settings.weighted => (ends, weights.read(row, weight.trim_ascii())?),
             all => (all, 1.0),
         };
         let from = self.number(row, b"left:", &nodes[0])?;
@@ -94,7 +94,11 @@ impl Found<'_> {
             return Err(row.error("{} is networkx's attributes and no node; write the graph with write_edgelist"));
         }
         let name = self.spelling.token(node);
-        if self.is_bipartite(row) { self.names.number(&[side, &name].concat()) } else { self.names.number(&name) }
+        if self.is_bipartite(row) {
+            return self.names.number(&[side, &name].concat());
+        }
+        row.kinds.iter().take(2).for_each(|&kind| self.names.words.expect(kind));
+        self.names.number(&name)
     }
 
     fn finish(mut self) -> Result<(Words, Vec<Edge>)> {

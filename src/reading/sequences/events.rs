@@ -120,7 +120,8 @@ fn gather(
                 return Ok(());
             }
             row.check_names()?;
-            let time = row.cells.get(2).map(|cell| times.read(cell)).transpose().map_err(|why| row.error(why))?;
+            let time =
+                row.cells.get(2).map(|cell| times.read(cell.trim_ascii())).transpose().map_err(|why| row.error(why))?;
             let group = group_of(&row.cells[1], row.kinds[1])?;
             items.words.expect(row.kinds[0]);
             sorter.push(Event::new(

@@ -90,7 +90,13 @@ impl Cells {
             if is_quoted && quoting != Quoting::Loose && !plain.trim_ascii().is_empty() {
                 return Err(Fault::TextAfterQuote);
             }
-            self.bytes.extend_from_slice(plain);
+            if quoting == Quoting::Backslash {
+                // pandas escapes a quote outside quotes too.
+                let kept = (0..plain.len()).filter(|&at| !plain[at..].starts_with(b"\\\""));
+                self.bytes.extend(kept.map(|at| plain[at]));
+            } else {
+                self.bytes.extend_from_slice(plain);
+            }
             self.ends.push((self.bytes.len(), is_quoted));
 
             rest = if *separator == Separator::Whitespace { after_blanks(after) } else { after };

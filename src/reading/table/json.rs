@@ -19,6 +19,23 @@ type Cell = (Vec<u8>, CellKind);
 /// With what is wrong, for a message.
 type Outcome<T> = std::result::Result<T, String>;
 
+pub struct Field {
+    /// Dots in it lead into nested objects.
+    name: String,
+    /// Whether a record may leave it out, which then counts as null.
+    is_optional: bool,
+}
+
+/// Any but the first may be left out, if `start` has it at all.
+pub fn fields<'a>(names: impl Iterator<Item = &'a [u8]>, start: &[u8]) -> Vec<Field> {
+    let field = |(at, name)| {
+        let name = String::from_utf8_lossy(name).into_owned();
+        let key = format!("{}\"", name.rsplit('.').next().unwrap_or_default());
+        Field { name, is_optional: at > 0 && memchr::memmem::find(start, key.as_bytes()).is_some() }
+    };
+    names.enumerate().map(field).collect()
+}
+
 /// Whether a text starts with an object on a line of its own, or with a list of objects.
 pub fn recognises(text: &[u8]) -> bool {
     let text = text.trim_ascii_start();
@@ -54,8 +71,8 @@ pub fn start(lines: &mut Lines, path: &std::path::Path) -> Result<(Vec<Vec<u8>>,
     Ok((keys.into_iter().map(|(key, _)| key.into_bytes()).collect(), list))
 }
 
-/// Passes on the rows of a block. `names` has the key of each wanted column; dots in one lead into nested objects.
-pub fn read(block: &LineBlock, names: &[String], passage: &mut Passage) -> Result<()> {
+/// Passes on the rows of a block. `names` has one for each wanted column.
+pub fn read(block: &LineBlock, names: &[Field], passage: &mut Passage) -> Result<()> {
     // Bounds the memory for short lines.
     const LINES_AT_ONCE: usize = 1 << 15;
     let mut lines = block.lines().peekable();
@@ -72,15 +89,15 @@ pub fn read(block: &LineBlock, names: &[String], passage: &mut Passage) -> Resul
     Ok(())
 }
 
-fn cells(line: &[u8], names: &[String]) -> Outcome<Vec<Cell>> {
+fn cells(line: &[u8], names: &[Field]) -> Outcome<Vec<Cell>> {
     let (line, mended) = (lossy(line), std::cell::OnceCell::new());
     let object: Object = serde_json::from_str(&line)
         .or_else(|_| serde_json::from_str(mended.get_or_init(|| without_python_numbers(&line))))
         .map_err(|error| {
             format!("each line must be one JSON object ({})", error.to_string().replace(" at line 1 ", " at "))
         })?;
-    let cell = |name: &String| {
-        let value = field(&object, name).ok_or_else(|| {
+    let cell = |Field { name, is_optional }: &Field| {
+        let value = field(&object, name).or(is_optional.then_some(RawValue::NULL)).ok_or_else(|| {
             let mut keys: Vec<&String> = object.keys().collect();
             keys.sort();
             format!("there is no field {}; this record has {}", quote(name), quote_all(keys.iter().take(20)))

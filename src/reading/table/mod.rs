@@ -16,6 +16,7 @@ mod quotes;
 mod row;
 mod sample;
 mod separator;
+mod settled;
 mod skipped;
 pub mod small;
 mod sniff;
@@ -39,6 +40,7 @@ pub use likeness::{has_header, looks_like_pairs, why_no_text};
 use parquet::Parquet;
 pub use row::Row;
 use row::{Passage, Take};
+pub use settled::settled;
 use skipped::Skipped;
 
 pub fn parquet_columns(path: &Path) -> Result<Vec<Vec<u8>>> {
@@ -119,8 +121,8 @@ impl<'a> Reader<'a> {
         let others = self.wanted.names.iter().filter(|name| !columns::is_known(path, &header, name));
         header.extend(others.map(|name| name.as_bytes().to_vec()).collect::<Vec<_>>());
         let mut passage = self.begin_typed(path, "JSON", &header, take)?;
-        let names: Vec<String> =
-            passage.columns().iter().map(|&at| String::from_utf8_lossy(&header[at]).into()).collect();
+        let start = list.as_ref().map_or(lines.rest(), |list| &list.text);
+        let names = json::fields(passage.columns().iter().map(|&at| &header[at][..]), start);
         loop {
             lines.hold_at_least(rayon::current_num_threads() << 20)?;
             let Some(block) = list.take().map_or_else(|| lines.next_block(), |list| Ok(Some(list)))? else { break };
@@ -142,6 +144,7 @@ impl<'a> Reader<'a> {
         let header = dialect.header.as_ref().map(|(names, _)| &names[..]);
         let mut passage = self.begin(path, dialect.to_string(), header, *columns, take).map_err(advise)?;
         passage.row.banner = *banner;
+        passage.row.separator = Some(dialect.separator.clone());
         passage.row.is_first_line_sure |= banner.entries.is_some();
         let mut columns = passage.columns();
         table.read(&mut self.skipped, |number, cells, is_last_so_far| {

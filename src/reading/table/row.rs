@@ -8,6 +8,7 @@ use super::edges::Banner;
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::frame::CellKind;
 use crate::basics::stop::Stop;
+use crate::config::Separator;
 
 /// The values of each column that the log shows.
 const VALUES_SHOWN: u64 = 3;
@@ -21,11 +22,12 @@ pub struct Row<'a> {
     /// Its place among the rows, from 1. In JSON Lines, that is its line.
     pub ordinal: u64,
     pub has_earlier: bool,
-    /// Trimmed, in the order in which they were wanted.
+    /// In the order in which they were wanted. Only text that has a type keeps its outer spaces.
     pub cells: Vec<Vec<u8>>,
     pub kinds: Vec<CellKind>,
     /// Those of all columns, if the table has a header.
     pub(super) names: Vec<Vec<u8>>,
+    pub(super) separator: Option<Separator>,
     pub(super) has_quoted: bool,
     /// Whether the next row has yet to be read, which a pipe may keep waiting.
     pub is_last_so_far: bool,
@@ -115,6 +117,7 @@ impl<'a> Passage<'a> {
             cells: Vec::new(),
             kinds: Vec::new(),
             names: header.unwrap_or_default().to_vec(),
+            separator: None,
             has_quoted: false,
             is_last_so_far: false,
             is_first_line_sure: header.is_some(),
@@ -142,7 +145,8 @@ impl<'a> Passage<'a> {
             };
             in_file += usize::from(matches!(place, Place::Column(_)));
             own.clear();
-            own.extend_from_slice(text.trim_ascii());
+            let is_exact = kind == CellKind::Text && !text.trim_ascii().is_empty();
+            own.extend_from_slice(if is_exact { text } else { text.trim_ascii() });
             row.kinds.push(kind);
         }
         row.number = number;

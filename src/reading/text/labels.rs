@@ -31,6 +31,7 @@ pub fn of_cell(row: &Row, at: usize, input: &Input) -> Result<Vec<u8>> {
     }
     let cell = String::from_utf8_lossy(cell);
     let parts = elements_as_written(&cell).unwrap_or_else(|| {
+        let cell = if input.label_separator.is_some() { without_brackets(&cell) } else { &cell };
         let parts = cell.split(['\r', '\n', BETWEEN_ELEMENTS.into()]);
         let parts = parts.flat_map(|part| part.split(input.label_separator.as_deref().unwrap_or("\n")));
         parts.map(String::from).collect()
@@ -57,6 +58,12 @@ fn elements_as_written(cell: &str) -> Option<Vec<String>> {
         Err(_) => escape.replace_all(found.extract::<1>().1[0], "$1").into_owned(),
     };
     is_list.then(|| element.captures_iter(cell).map(text).collect())
+}
+
+/// Spark writes a list as `[a, b]`, and PostgreSQL as `{a,b}`.
+fn without_brackets(cell: &str) -> &str {
+    let within = |(open, close)| cell.strip_prefix(open)?.strip_suffix(close);
+    [('[', ']'), ('{', '}')].into_iter().find_map(within).unwrap_or(cell)
 }
 
 /// Whether every spelling is a label of its own.
@@ -89,14 +96,22 @@ pub fn spellings<'a>(
     for label in new {
         let twin = *kept.entry(folded(label)).or_insert(label);
         let (own, other) = (quote(label), quote(twin));
-        if plain(twin) != plain(label) && input.twin_labels.is_none() {
+        // pandas writes True where JSON has true.
+        let is_same = plain(twin) == plain(label) || ["true", "false"].contains(&folded(label).as_str());
+        if !is_same && input.twin_labels.is_none() {
             return Err(Error::Data(format!(
                 "the labels {other} and {own} differ only in letter case, so choose: --twin-labels merge makes them one, and --twin-labels keep learns both"
             )));
         }
+        let name = String::from_utf8_lossy(plain(label));
+        let inner = without_brackets(&name);
+        let is_known = |part: &str| {
+            let part = folded(part.trim().as_bytes());
+            [format!("[{part}]"), format!("{{{part}}}"), part].iter().any(|own| kept.contains_key(own))
+        };
         let is_list = |&&separator: &&u8| {
-            let mut parts = plain(label).split(|&byte| byte == separator);
-            plain(label).contains(&separator) && parts.all(|part| kept.contains_key(&folded(part.trim_ascii())))
+            let separator = char::from(separator);
+            inner.contains(separator) && inner.split(separator).all(is_known)
         };
         if let Some(&separator) = SEPARATORS.iter().find(is_list).filter(|_| input.label.is_some()) {
             let separator = char::from(separator);

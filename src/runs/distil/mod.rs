@@ -18,7 +18,7 @@ use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::config::Config;
 use crate::embeddings::encoders::Encoder;
-use crate::embeddings::model::Teacher;
+use crate::embeddings::model::{Model, Teacher};
 use crate::runs::checkpoints;
 use run::Run;
 
@@ -109,6 +109,7 @@ impl Distillation {
         }
         files.write("checkpoint", checkpoints::path_for(output));
         files.check()?;
+        Model::check_name(output)?;
         Ok(output)
     }
 

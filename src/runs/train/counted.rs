@@ -14,6 +14,7 @@ use crate::embeddings::model::{Contents, Training};
 use crate::embeddings::vectors::Vectors;
 use crate::reading::counts::svd::{self, Svd};
 use crate::reading::counts::{self, Counts};
+use crate::reading::table;
 
 pub(super) fn keep_sparse(job: Job) -> Result<Report> {
     let clock = Instant::now();
@@ -105,7 +106,7 @@ fn contents<'a>(counts: &'a Counts, config: &Config, settings: &'a Settings) -> 
         synchronous: true,
         corpus_words: counts.corpus_words,
         inputs: BTreeMap::from([("corpus".to_owned(), counts.checksum)]),
-        input: config.input.clone(),
+        input: table::settled(config),
         ..Training::default()
     };
     Ok(Contents {

@@ -27,12 +27,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::analysis::eval::{Benchmark, Evaluation};
-use crate::basics::container;
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::ranks::Ranks;
 use crate::config::Config;
 use crate::config::models::Learning;
+use crate::embeddings::model::Model;
 use crate::reading::corpus::Corpus;
 use crate::reading::counts::Counts;
 use crate::reading::source::Source;
@@ -198,7 +198,6 @@ pub fn check(config: &Config) -> Result<&Path> {
         config.check_preset()?;
     }
     let output = check_settings(config)?;
-    container::check_name(output)?;
     let model = config.settings.model;
     let takes_steps = model.takes_steps();
     let is_scored = !config.run.eval.is_empty() || config.run.future.is_some() || config.settings.hold_out > 0.0;
@@ -218,5 +217,6 @@ pub fn check(config: &Config) -> Result<&Path> {
     files.write("checkpoint", checkpoint.filter(|_| takes_steps));
     files.write("metrics", &config.run.metrics);
     files.check()?;
+    Model::check_name(output)?;
     Ok(output)
 }

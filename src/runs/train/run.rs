@@ -20,6 +20,7 @@ use crate::engine::backend::replicas::Merging;
 use crate::engine::backend::{Backend, rounds};
 use crate::engine::batch::Work;
 use crate::reading::corpus::seen::Seen;
+use crate::reading::table;
 use crate::runs::checkpoints::{self, Saver};
 
 /// What a run is about.
@@ -124,7 +125,7 @@ pub(super) fn run(
         blend: subject.blend.clone(),
         inputs: inputs.clone(),
         seen: subject.seen.clone(),
-        input: job.config.input.clone(),
+        input: table::settled(job.config),
         ..Training::default()
     };
     let contents = Contents { words, counts, labels, label_counts, settings, training, checkpoint: None };

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use firth::files::{is_stdin, name_of};
 use firth::{
     Collection, Config, Device, Embedder, Encoder, Error, Matrix, Model, Result, Texts, Vectors, Weighting, quote,
 };
+use tempfile::TempDir;
 use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::documents::{Embedding, Reading};
@@ -65,15 +67,17 @@ pub struct Opened {
 }
 
 impl Documents {
-    /// Checks the paths too. `inputs` are the command's other files.
-    pub fn config(&self, inputs: Option<&PathBuf>, console: &Console) -> Result<Config> {
+    /// Checks the paths too. `inputs` are the command's other files. The folder holds what came from pipes.
+    pub fn config(&self, inputs: Option<&PathBuf>, console: &Console) -> Result<(Config, Vec<TempDir>)> {
         check_table(console, self.output.as_ref(), &self.corpus)?;
         let outputs = self.output.iter().chain(&self.index);
         check_outputs(console, outputs, self.corpus.iter().chain(&self.model).chain(inputs))?;
         let mut config = self.reading.config(self.corpus.clone())?;
         config.settings.weighting = self.weighting;
         start_threads(config.run.threads)?;
-        Ok(config)
+        let pipes = config.corpus.iter_mut().filter(|path| is_pipe(path));
+        let folders = pipes.map(replace_by_copy).collect::<Result<_>>()?;
+        Ok((config, folders))
     }
 
     pub fn has_encoder(&self) -> bool {
@@ -143,15 +147,12 @@ impl Documents {
         Vectors::kept_in(index, config, &encoding, encode)
     }
 
-    /// Reads the corpus once more for each column. A pipe cannot be read twice, and so shows no text.
+    /// Reads the corpus once more for each column.
     fn shown(&self, config: &Config) -> Result<Vec<(String, Texts)>> {
-        let can_be_read_again = config.corpus.iter().all(|path| path.is_file() || path.is_dir());
-        let has_names = config.input.field().is_some();
-        let can_show_columns = has_names && can_be_read_again;
-        if !self.show.is_empty() && !can_show_columns {
+        if !self.show.is_empty() && config.input.field().is_none() {
             return Err(Error::Setting("--show needs files that are read with --column or --json-field".into()));
         }
-        if config.corpus.is_empty() || !can_be_read_again {
+        if config.corpus.is_empty() {
             return Ok(Vec::new());
         }
         // Whatever there is to say about the files is said when they are read for the search.
@@ -166,4 +167,19 @@ impl Documents {
         };
         self.show.iter().map(column).collect()
     }
+}
+
+fn is_pipe(path: &Path) -> bool {
+    is_stdin(path) || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// A pipe cannot be read again for the columns that are shown.
+fn replace_by_copy(pipe: &mut PathBuf) -> Result<TempDir> {
+    let folder = tempfile::tempdir().map_err(Error::io("make a folder in", &std::env::temp_dir()))?;
+    let copy = folder.path().join(name_of(pipe).file_name().unwrap_or_default());
+    let mut file = std::fs::File::create(&copy).map_err(Error::io("write", &copy))?;
+    let mut stream = firth::files::Opened::open(pipe)?.stream;
+    std::io::copy(&mut stream, &mut file).map_err(Error::io("keep a copy of", name_of(pipe)))?;
+    *pipe = copy;
+    Ok(folder)
 }

@@ -26,7 +26,7 @@ pub struct Search {
     #[arg(long, value_name = "FILE", group = "asked")]
     queries: Option<PathBuf>,
 
-    /// The column or field of --queries that holds them [default: that of the documents, if the file is named like a table]
+    /// The column or field of --queries that holds them, or '' for plain lines [default: that of the documents, if the file is named like a table]
     #[arg(long, value_name = "NAME", requires = "queries")]
     query_column: Option<String>,
 
@@ -51,7 +51,7 @@ impl Search {
         if self.query_prompt.is_some() && !self.documents.has_encoder() {
             return Err(Error::Setting("--query-prompt is for an encoder, and none is given".into()));
         }
-        let config = self.documents.config(self.queries.as_ref(), console)?;
+        let (config, _copies) = self.documents.config(self.queries.as_ref(), console)?;
         let asked: Vec<Vec<u8>> = match &self.queries {
             Some(file) => self.read_queries(file, &config)?,
             None => self.query.iter().chain(&self.like).map(|text| text.as_encoded_bytes().to_vec()).collect(),
@@ -109,18 +109,15 @@ impl Search {
         let mut config = Config::default();
         config.corpus = vec![file.to_owned()];
         config.input.encoding.clone_from(&of_documents.input.encoding);
-        if TableFormat::named_by(file).is_none() && self.query_column.is_none() {
-            config.input.lines = Some(true);
-        } else {
-            let name = self.query_column.as_deref().or(of_documents.input.field());
-            let unnamed = || Error::Setting(format!("name the queries in {} with --query-column", file.display()));
-            config.input.column = Some(name.ok_or_else(unnamed)?.into());
+        let is_named_like_table = TableFormat::named_by(file).is_some();
+        match self.query_column.as_deref() {
+            Some("") => config.input.lines = Some(true),
+            Some(name) => config.input.column = Some(name.into()),
+            None if is_named_like_table => config.input.column = of_documents.input.field().map(String::from),
+            None => {}
         }
-        let texts = Texts::read(&config).inspect_err(|_| {
-            if self.query_column.is_none() && config.input.column.is_some() {
-                tracing::warn!("the queries are looked for under the documents' column; --query-column names theirs");
-            }
-        })?;
+        let advice = "for the queries, --query-column NAME names their column, and --query-column '' reads plain lines";
+        let texts = Texts::read(&config).map_err(|error| error.with_advice(advice))?;
         Ok(texts.all().iter().map(|text| text.as_bytes().to_vec()).collect())
     }
 }
@@ -142,7 +139,7 @@ pub struct Duplicates {
 impl Duplicates {
     pub fn run(self, console: &Console) -> Result<()> {
         firth::Duplicate::check_threshold(self.threshold)?;
-        let config = self.documents.config(None, console)?;
+        let (config, _copies) = self.documents.config(None, console)?;
         let Opened { collection, shown, .. } = self.documents.open(&config, console)?;
         let pairs = collection.duplicates(self.threshold, self.top.get(), &self.documents.device)?;
         tracing::info!("{} pairs have a cosine of at least {}", pairs.len(), self.threshold);

@@ -1,7 +1,7 @@
 //! `firth vocab` and `phrases`.
 
 use clap::{ArgMatches, Args};
-use firth::files::{Cell, ColumnKind, TableFormat};
+use firth::files::{Cell, ColumnKind, check_ending};
 use firth::{Corpus, Result};
 use serde_json::json;
 
@@ -44,10 +44,11 @@ impl Survey {
 
     pub fn phrases(self, matches: &ArgMatches, console: &Console) -> Result<()> {
         let mut config = self.job.resolve(matches)?;
-        if let Some(path) = self.job.flags.output.as_ref().filter(|path| TableFormat::named_by(path).is_some()) {
-            let path = path.display();
-            return Err(firth::Error::Setting(format!("the joined corpus is plain text, so {path} is no name for it")));
-        }
+        self.job
+            .flags
+            .output
+            .iter()
+            .try_for_each(|path| check_ending(path, "txt", "the joined corpus, which is plain text"))?;
         config.settings.phrases = config.settings.phrases.max(1);
         let output = self.job.flags.output;
         output.iter().for_each(|path| console.expect_output(path));

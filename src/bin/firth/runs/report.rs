@@ -36,6 +36,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, console: &Console) -> Result<()> {
+        firth::files::check_ending(&self.output, "html", "a web page")?;
         let answers: Vec<PathBuf> = self.eval.iter().flat_map(|set| firth::files::answer_files(set)).collect();
         check_outputs(console, [&self.output], self.eval.iter().chain(&answers).chain([&self.subject]))?;
         let sets = self.eval.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
