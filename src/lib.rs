@@ -66,7 +66,7 @@ pub use analysis::plot::{Figure, Page, Projection};
 pub use analysis::recommend::Recommender;
 pub use analysis::senses::{Sense, SenseOptions, Senses, Use};
 pub use analysis::study::{Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words};
-pub use basics::error::{Error, Result};
+pub use basics::error::{Error, Result, Spellings};
 pub use config::{
     Config, Device, DistanceWeight, DocumentKind, Gap, Header, Input, InstructionSet, Method, Objective, Pairing,
     PhraseScore, Precision, Quoting, Rule, RunOptions, Separator, Settings, Size, Stop, Subwords, Tokenising,

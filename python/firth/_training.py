@@ -119,6 +119,7 @@ def run(
     if frame and not (known["column"] or known["json-field"] or known["graph"]):
         raise TypeError('the texts are a whole table; choose its column, as in column="text", or give table["text"]')
     tokenizer = own_tokenizer or (split_at_spaces if takes_strings else None)
+    are_raw_texts = not own_tokenizer and holds_strings(corpus)
     files, sentences = ([], None) if frame else sort_out(corpus, tokenizer)
     if own_tokenizer and sentences is None:
         raise SettingError("a function can tokenize only texts in Python; for files, name a tokenizer")
@@ -159,7 +160,7 @@ def run(
 
         display = Display(sys.stderr.isatty() or "ipykernel" in sys.modules if progress is None else progress)
         try:
-            is_verbatim |= sentences is not None
+            is_verbatim |= sentences is not None and not are_raw_texts
             report = _engine.train(
                 config, as_json(settings), frame, is_verbatim, display.show, rest if on_epoch else None
             )
@@ -191,6 +192,11 @@ def sort_out(corpus: Any, tokenizer: Tokenizer | None) -> tuple[list[StrPath], I
     if first and all(map(is_file, first)):
         return [*first, *rest], None
     return [], each_text(chain(first, rest), tokenizer)
+
+
+def holds_strings(corpus: Any) -> bool:
+    """Whether it is a frame's column of texts, for which the engine chooses a tokenizer as for a file."""
+    return is_column(corpus) and any(isinstance(text, str) for text in islice(corpus, 1000))
 
 
 def names_files(corpus: object) -> bool:

@@ -240,12 +240,15 @@ class Vectors:
         columns = {"user": ids(*users, asked=1), "rank": ranks.astype(np.int64), "item": ids(*items, asked=0)}
         return as_table(columns | {"score": scores}, library_of(events))
 
-    def export(self, path: StrPath, format: str | None = None, *, bytes_per_vector: int | None = None) -> None:
+    def export(
+        self, path: StrPath, format: str | None = None, *, bytes_per_vector: int | None = None, normalize: bool = False
+    ) -> None:
         """Write the vectors as the name says, or in a format of `firth export`. `bytes_per_vector` is for firth-pq."""
+        engine = self._engine.normalized() if normalize else self._engine
         if bytes_per_vector is None:
-            self._engine.export(path, format)
+            engine.export(path, format)
         elif format in ("pq", "firth-pq"):
-            self._engine.export_product(path, bytes_per_vector)
+            engine.export_product(path, bytes_per_vector)
         else:
             raise SettingError("bytes_per_vector is for the format firth-pq")
 

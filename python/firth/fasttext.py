@@ -140,7 +140,7 @@ class Classifier:
         raise SettingError('firth writes no .ftz; for a small model, use firth.load(path).export(small, "firth-pq")')
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A large model travels as the name of its file, which the workers then map and share."""
+        """A large model travels as the name of its file, which the workers then open."""
         if self._content:
             return from_content, (self._content,)
         if self._stamp is None or self._stamp != stamp_of(self._path):

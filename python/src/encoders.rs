@@ -31,7 +31,7 @@ impl Pending {
         let result = py.detach(|| with_threads(work));
         match self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
             Some(exception) => Err(exception),
-            None => result.map_err(|error| raise(py, &error)),
+            None => result.map_err(|error| raise(py, error)),
         }
     }
 }
@@ -106,7 +106,7 @@ impl Encoder {
     }
 
     fn prompt_named(&self, py: Python<'_>, name: &str) -> PyResult<&str> {
-        self.inner.prompt_named(name).map_err(|error| raise(py, &error))
+        self.inner.prompt_named(name).map_err(|error| raise(py, error))
     }
 
     fn texts<'py>(&self, py: Python<'py>, texts: Vec<PyBackedStr>, prompt: Option<&str>) -> PyResult<Floats<'py>> {

@@ -65,7 +65,7 @@ impl Trainer {
     /// `rows` has each known key's row. If `tagged`, each sentence comes in a tuple before its tags' rows.
     fn read(&mut self, sentences: &Bound<'_, PyAny>, rows: &Bound<'_, PyDict>, tagged: bool) -> PyResult<Sentences> {
         let py = sentences.py();
-        let fail = |error: firth::Error| raise(py, &error);
+        let fail = |error: firth::Error| raise(py, error);
         let mut writer = self.trainer().writer().map_err(fail)?;
         let (mut words, mut tags, mut memo) = (Vec::new(), Vec::<u32>::new(), Memo::default());
         let (mut all_sentences, mut all_tokens, mut all_tags) = (0, 0, 0);

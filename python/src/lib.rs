@@ -16,6 +16,7 @@ use std::io;
 
 use firth::Error;
 use pyo3::prelude::*;
+use pyo3::types::{PyString, PyType};
 use tracing::Level;
 
 #[pymodule]
@@ -66,12 +67,12 @@ mod _engine {
 
 /// Runs work without the GIL.
 fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> firth::Result<T> + Send) -> PyResult<T> {
-    py.detach(|| forks::with_threads(work)).map_err(|error| raise(py, &error))
+    py.detach(|| forks::with_threads(work)).map_err(|error| raise(py, error))
 }
 
 /// The exception of `firth.errors` for an error, with its message.
-fn raise(py: Python<'_>, error: &Error) -> PyErr {
-    let class = match error {
+fn raise(py: Python<'_>, error: Error) -> PyErr {
+    let class = match &error {
         Error::Io { source, .. } if source.kind() == io::ErrorKind::NotFound => "MissingFileError",
         Error::Io { .. } => "FileError",
         Error::Format { .. } => "FormatError",
@@ -83,8 +84,26 @@ fn raise(py: Python<'_>, error: &Error) -> PyErr {
         Error::Diverged(_) => "DivergedError",
         _ => "FirthError",
     };
-    let raised = py.import("firth.errors").and_then(|errors| errors.getattr(class)?.call1((error.to_string(),)));
+    let raised = py.import("firth.errors").and_then(|errors| match error {
+        Error::UnknownWord { .. } => errors.getattr(class)?.call1((Message(error),)),
+        _ => errors.getattr(class)?.call1((error.to_string(),)),
+    });
     raised.map_or_else(|failure| failure, PyErr::from_value)
+}
+
+/// One that takes time to make, which `except KeyError` should not wait for.
+#[pyclass(frozen)]
+struct Message(Error);
+
+#[pymethods]
+impl Message {
+    fn __repr__(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
+        (py.get_type::<PyString>(), (self.0.to_string(),))
+    }
 }
 
 fn json(value: &impl serde::Serialize) -> String {

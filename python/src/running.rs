@@ -139,6 +139,6 @@ pub fn train(
             Err(PyKeyboardInterrupt::new_err(advice))
         }
         (_, Some(cause)) => Err(cause),
-        (result, None) => result.map(|report| json(&report)).map_err(|error| raise(py, &error)),
+        (result, None) => result.map(|report| json(&report)).map_err(|error| raise(py, error)),
     }
 }

@@ -29,5 +29,5 @@ pub fn stoppable<T: Send>(py: Python<'_>, stop: &Stop, work: impl FnOnce() -> fi
         })
     });
     signalled?;
-    result.map_err(|error| raise(py, &error))
+    result.map_err(|error| raise(py, error))
 }

@@ -88,6 +88,10 @@ impl Vectors {
         self.0.words().collect()
     }
 
+    fn normalized(&self, py: Python<'_>) -> PyResult<Self> {
+        detached(py, || self.0.normalized().map(Self))
+    }
+
     fn has_text_ids(&self) -> bool {
         self.0.has_text_ids()
     }

@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import pickle
 import subprocess
 import uuid
 from pathlib import Path
@@ -194,3 +195,15 @@ def test_a_model_s_vectors_join_with_the_frame_that_it_was_trained_on(kind):
     for frame in (events, pl.from_pandas(events).lazy()):
         model = firth.train(frame, column="item", group_by="user", dim=4, device="cpu")
         assert len(events.merge(model.to_frame(), left_on="item", right_on="id")) == len(events)
+
+
+def test_a_model_is_not_exported_over_itself_and_an_unknown_word_pickles():
+    model = firth.train([["tokyo", "yen"]] * 9, dim=4, device="cpu", output="m.firth")
+    for loaded in (model, firth.load("m.firth")):
+        with pytest.raises(ValueError, match="another name"):
+            loaded.export("m.firth", "csv")
+    model.export("unit.npy", normalize=True)
+    assert abs((firth.load("unit.npy")["yen"] ** 2).sum() - 1) < 1e-6
+    with pytest.raises(KeyError) as caught:
+        model["tokio"]
+    assert 'did you mean "tokyo"' in str(pickle.loads(pickle.dumps(caught.value)))

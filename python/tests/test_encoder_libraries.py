@@ -18,7 +18,8 @@ modules = pytest.importorskip("sentence_transformers.sentence_transformer.module
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
 
 TEXTS = ["The cat", " Café İs  open ", "a 字 dog [SEP] ♥", "the dog of a river " * 200, "♥ cat " * 400 + "river"]
-LETTERS = string.ascii_letters + "é:"
+TEXTS += ["ΟΔΟΣ cat ΟΔΟΣ.", "x" * 5000 + " cat dog", "cat " + "y" * 3000, "cat" + " " * 5000 + "dog"]
+LETTERS = string.ascii_letters + "é:οδσς"
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "cat", "dog", "river", "字", *LETTERS]
 PIECES += [f"##{letter}" for letter in LETTERS]
 MODEL_CONFIG, TRANSFORMER_CONFIG = "config_sentence_transformers.json", "sentence_bert_config.json"

@@ -89,3 +89,10 @@ def test_an_index_answers_and_refuses_another_model():
     counted = firth.train("corpus.txt", **QUICK)
     plain, weighted = (counted.infer_many(["the tokyo"], mean=mean) for mean in ("plain", "weighted"))
     assert np.array_equal(plain, counted.infer_many(["the tokyo"])) and not np.allclose(plain, weighted)
+
+
+def test_a_column_of_raw_texts_gets_a_tokenizer_and_tokens_stay():
+    text = "After the war, they came home."
+    for corpus, word in [(pd.Series([text] * 9), "war"), (pl.Series([text] * 9), "war"), ([text.split()] * 9, "war,")]:
+        assert word in firth.train(corpus, **QUICK).words
+    assert "war," in firth.train(pd.DataFrame({"t": [text.split()] * 9}), column="t", **QUICK).words

@@ -175,10 +175,7 @@ impl Recommender {
         if self.items.model.as_ref().is_some_and(|model| model.training().recommending.is_none())
             && self.rule == Rule::default()
         {
-            tracing::warn!(
-                "no held-out events chose how this model recommends, and the usual way is poor for baskets; \
-                 train with --preset best or --hold-out 0.1, or try --pairing cross"
-            );
+            tracing::info!("recommending by the usual rule; training with --preset best or --hold-out 0.1 tunes it");
         }
 
         let item =

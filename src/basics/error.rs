@@ -39,13 +39,13 @@ pub enum Error {
     #[error("{0}")]
     Data(String),
     /// A query names a word that the model lacks.
-    #[error("{} is not in the vocabulary{}", quote(word), did_you_mean(near))]
+    #[error("{} is not in the vocabulary{}", quote(word), did_you_mean(&near.find()))]
     #[non_exhaustive]
     UnknownWord {
         /// The word asked for.
         word: String,
         /// Known words with a similar spelling.
-        near: Vec<String>,
+        near: Spellings,
     },
     /// There is no such device, or it failed.
     #[error("{0}")]
@@ -89,6 +89,22 @@ impl Error {
 
     pub(crate) fn at_line(path: &Path, line: u64, problem: impl Into<String>) -> Self {
         Self::Format { path: path.to_owned(), line: Some(line), problem: problem.into() }
+    }
+}
+
+/// Finding them scans a vocabulary, so that waits until someone asks.
+pub struct Spellings(pub(crate) Box<dyn Fn() -> Vec<String> + Send + Sync>);
+
+impl Spellings {
+    /// The closest first.
+    pub fn find(&self) -> Vec<String> {
+        self.0()
+    }
+}
+
+impl std::fmt::Debug for Spellings {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.find().fmt(f)
     }
 }
 

@@ -75,6 +75,8 @@ pub enum Weighting {
     Tfidf,
     /// As scikit-learn's TfidfVectorizer: count × (ln((documents + 1) / (those + 1)) + 1), documents at length 1
     TfidfSklearn,
+    /// For search only: Okapi BM25, with k1 1.5 and b 0.75
+    Bm25,
     /// Pointwise mutual information in bits
     Pmi,
     /// The same, where it is positive

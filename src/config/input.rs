@@ -96,7 +96,7 @@ pub struct Input {
     #[arg(long, value_name = "TEXT", help_heading = LABELS)]
     pub label_prefix: Option<String>,
 
-    /// What becomes of labels that are spelt nearly alike [default: 0 and 0.0 are one label; Billing and billing are refused]
+    /// What becomes of labels, items or nodes that are spelt nearly alike [default: 0 and 0.0 are one; the labels Billing and billing are refused]
     #[arg(long, value_enum, ignore_case = true, value_name = "CHOICE", help_heading = LABELS)]
     pub twin_labels: Option<TwinLabels>,
 }

@@ -32,6 +32,8 @@ impl Config {
         entries.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
         // Once they are named, they no longer follow the run.
         let open = [
+            ("tokenizer", self.leaves_tokenizer_open()),
+            ("strip-markup", self.leaves_markup_open()),
             ("epochs", self.leaves_epochs_open()),
             ("learning-rate", self.epochs_of_preset_rate().is_some()),
             ("sample", self.has_sample_of_preset()),
@@ -39,8 +41,7 @@ impl Config {
         let mut comments = String::new();
         for (key, _) in open.into_iter().filter(|&(_, is_open)| is_open) {
             if let Some(value) = entries.shift_remove(key) {
-                comments +=
-                    &format!("# {key} = {value} at first, but it follows the size of the run unless it is set\n");
+                comments += &format!("# {key} = {value} at first, but it follows the corpus unless it is set\n");
             }
         }
         let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;

@@ -222,6 +222,7 @@ impl Config {
                 "a pmi weighting",
                 model.has_documents() && matches!(settings.weighting, Some(Weighting::Pmi | Weighting::Ppmi)),
             ),
+            ("bm25, which is for search", settings.weighting == Some(Weighting::Bm25)),
             ("a tfidf weighting", by_documents && !model.has_documents()),
         ];
         if let Some((key, _)) = unusable.iter().find(|(_, wrong)| *wrong) {

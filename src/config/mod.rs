@@ -356,6 +356,10 @@ pub struct RunOptions {
     #[arg(long, switch = (), default_value = "false")]
     pub resume: bool,
 
+    /// Start again, though an unfinished run has left a checkpoint
+    #[arg(long, switch = (), default_value = "false")]
+    pub restart: bool,
+
     /// Write a line of JSON for each epoch to this file
     #[arg(long, value_name = "FILE")]
     pub metrics: Option<PathBuf>,

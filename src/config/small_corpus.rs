@@ -17,11 +17,13 @@ const LARGEST_RATE_FACTOR: f64 = 3.0;
 /// diverge.
 const FEWEST_WORDS: usize = 300;
 const MOST_WINDOW_OR_NEGATIVES: usize = 10;
-/// In a smaller corpus, `fast` loses by its fewer epochs.
+/// In a smaller corpus, skip-gram under `fast` would lose by its few epochs, and takes three times as many.
 const FEWEST_TOKENS_FOR_FAST: u64 = 300_000;
-/// The epochs of the presets' CBOW suit a corpus of this many tokens or more. A smaller one needs more passes.
-const TOKENS_FOR_CBOW: f64 = 17e6;
-const MOST_EPOCHS_OF_CBOW: f64 = 20.0;
+/// The epochs of Doc2Vec and of the presets' CBOW suit a corpus of this many tokens or more. A smaller one needs more passes.
+const TOKENS_FOR_USUAL_EPOCHS: f64 = 17e6;
+const MOST_EPOCHS: f64 = 20.0;
+/// The tokens of a document over all epochs, below which it learns little.
+const FEWEST_VISITS: u64 = 100;
 const RATE_FACTOR_FOR_GIVEN_VECTORS: f64 = 1.0 / 3.0;
 
 impl Config {
@@ -68,14 +70,6 @@ impl Config {
         for (key, own, usual, reason) in choices.into_iter().filter(|(_, own, usual, _)| own != usual) {
             tracing::info!("{key} is {own} and not {usual}, since {reason}; set {key} to overrule that");
         }
-        if matches!(Bundle::of(self), Some(Bundle::Fast))
-            && tokens < FEWEST_TOKENS_FOR_FAST
-            && own.epochs < USUAL_EPOCHS
-        {
-            tracing::warn!(
-                "preset fast may score below the defaults on only {tokens} tokens; set epochs to 9, or leave the preset out"
-            );
-        }
     }
 
     fn leaves_sample_open(&self) -> bool {
@@ -91,20 +85,53 @@ impl Config {
         if self.settings.model.has_labels() {
             return self.settings.epochs == labels::FEWEST_EPOCHS && !self.provenance.named.contains("epochs");
         }
-        matches!(Bundle::of(self), Some(Bundle::FastCbow | Bundle::BestCbow))
-            && self.has_from_preset("epochs", json!(self.settings.epochs))
-            // Many passes over a little text would undo given vectors.
-            && self.start_from.is_none()
+        let is_open = match Bundle::of(self) {
+            Some(Bundle::Fast | Bundle::FastCbow | Bundle::BestCbow) => {
+                self.has_from_preset("epochs", json!(self.settings.epochs))
+            }
+            Some(_) => false,
+            None => {
+                self.is_doc2vec_on_text()
+                    && self.settings.epochs == USUAL_EPOCHS
+                    && !self.provenance.named.contains("epochs")
+            }
+        };
+        // Many passes over a little text would undo given vectors.
+        is_open && self.start_from.is_none()
+    }
+
+    fn is_doc2vec_on_text(&self) -> bool {
+        self.settings.model.has_documents() && self.settings.model.predicts() && self.counts_a_text()
+    }
+
+    /// Gives short documents the most epochs, however many there are.
+    pub(crate) fn follow_length_of_documents(&mut self, tokens: u64, documents: usize) {
+        let (length, most) = (tokens / documents.max(1) as u64, MOST_EPOCHS as u32);
+        let epochs = self.epochs_for(tokens);
+        if self.is_doc2vec_on_text()
+            && self.leaves_epochs_open()
+            && epochs < most
+            && length * u64::from(epochs) < FEWEST_VISITS
+        {
+            tracing::info!(
+                "epochs is {most} and not {epochs}, since the documents are short; set epochs to overrule that"
+            );
+            self.settings.epochs = most;
+            self.note_named(["epochs".into()]);
+        }
     }
 
     fn epochs_for(&self, tokens: u64) -> u32 {
         if self.settings.model.has_labels() {
             return labels::epochs_for(tokens);
         }
+        if Bundle::of(self) == Some(Bundle::Fast) && !self.settings.model.has_documents() {
+            return self.settings.epochs * if tokens < FEWEST_TOKENS_FOR_FAST { 3 } else { 1 };
+        }
         // Subwords make more of each pass.
         let power = if self.settings.hashing().is_some() { 0.25 } else { 0.5 };
-        let factor = (TOKENS_FOR_CBOW / tokens.max(1) as f64).powf(power).max(1.0);
-        (f64::from(self.settings.epochs) * factor).round().min(MOST_EPOCHS_OF_CBOW) as u32
+        let factor = (TOKENS_FOR_USUAL_EPOCHS / tokens.max(1) as f64).powf(power).max(1.0);
+        (f64::from(self.settings.epochs) * factor).round().min(MOST_EPOCHS) as u32
     }
 
     /// The epochs that the rate was tuned for, if it is that of the presets' CBOW.

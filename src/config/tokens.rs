@@ -3,22 +3,22 @@
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use super::{Switch, Tokenizer};
+use super::{Config, Switch, Tokenizer};
 
 /// The settings that make tokens of a text.
 #[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Tokenising {
-    /// How a line is split into tokens
-    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace")]
+    /// How a line is split into tokens [default: words for raw prose, a segmenter for text without spaces, else whitespace]
+    #[arg(long, value_enum, ignore_case = true, default_value = "whitespace", hide_default_value = true)]
     pub tokenizer: Tokenizer,
 
     /// Take the matches of this regular expression as tokens; a tokenizer, if one is named, splits the text between them
     #[arg(long, value_name = "REGEX")]
     pub token_pattern: Option<String>,
 
-    /// Leave out HTML and XML tags, such as WikiExtractor's, and wiki templates
+    /// Leave out HTML and XML tags, such as WikiExtractor's, and wiki templates [default: where raw text has tags]
     #[arg(long, switch = (), default_value = "false")]
     pub strip_markup: bool,
 
@@ -41,5 +41,24 @@ impl Tokenising {
             strip_markup: self.strip_markup || lower.strip_markup,
             lowercase: self.lowercase || lower.lowercase,
         }
+    }
+}
+
+impl Config {
+    /// Whether the corpus decides the tokenizer.
+    pub(crate) fn leaves_tokenizer_open(&self) -> bool {
+        self.may_be_raw_text() && !self.settings.tokens.has_tokenizer() && !self.provenance.named.contains("tokenizer")
+    }
+
+    pub(crate) fn leaves_markup_open(&self) -> bool {
+        self.may_be_raw_text() && !self.settings.tokens.strip_markup && !self.provenance.named.contains("strip-markup")
+    }
+
+    /// Given vectors are for tokens as they stand.
+    fn may_be_raw_text(&self) -> bool {
+        !self.provenance.is_verbatim
+            && self.start_from.is_none()
+            && self.count_matrix.is_none()
+            && !self.reads_sequences()
     }
 }

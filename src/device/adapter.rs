@@ -1,11 +1,12 @@
 //! Finding and choosing an adapter.
 
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 use wgpu::{Adapter, Backend, DeviceType};
 
-use super::nvidia;
+use super::{nvidia, visible};
 use crate::basics::error::{Error, Result};
 use crate::config::Device;
 
@@ -23,6 +24,8 @@ pub struct AdapterInfo {
     pub api: &'static str,
     /// The driver's name and version.
     pub driver: String,
+    /// Its place on the PCI bus, as `nvidia-smi` and `lspci` show it. Empty if the driver does not say.
+    pub bus_id: String,
     /// The bytes that one binding holds. Larger matrices are sharded.
     pub max_binding_bytes: u64,
     /// Why `--device auto` does not take it, if it does not.
@@ -37,6 +40,7 @@ pub fn devices() -> Vec<AdapterInfo> {
             index,
             passed_over: why_passed_over(info.device_type, info.backend, &info.name),
             name: info.name,
+            bus_id: info.device_pci_bus_id,
             kind: rank(info.device_type).1,
             api: info.backend.to_str(),
             driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
@@ -128,6 +132,7 @@ fn explain_passing_over(infos: &[wgpu::AdapterInfo]) {
 
 fn why_passed_over(kind: DeviceType, api: Backend, name: &str) -> Option<&'static str> {
     match kind {
+        _ if name.contains("Paravirtual") => Some("a virtual machine's GPU may be slower than the CPU"),
         DeviceType::DiscreteGpu => None,
         DeviceType::IntegratedGpu if api == Backend::Metal && name.starts_with("Apple") => None,
         DeviceType::IntegratedGpu => Some("an integrated GPU is probably slower than the CPU"),
@@ -142,7 +147,8 @@ pub fn missing_driver() -> Option<String> {
 }
 
 fn advice_on_nvidia(all: &[Adapter]) -> Option<String> {
-    if all.iter().any(|adapter| adapter.get_info().vendor == nvidia::VENDOR) {
+    let hides_all = std::env::var(visible::VARIABLE).is_ok_and(|visible| ["", "-1"].contains(&visible.trim()));
+    if hides_all || all.iter().any(|adapter| adapter.get_info().vendor == nvidia::VENDOR) {
         return None;
     }
     nvidia::advice(Path::new("/"), |name| std::env::var(name).ok())
@@ -169,14 +175,31 @@ pub fn binding_limit(adapter: &Adapter) -> u64 {
     limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64)
 }
 
-fn adapters() -> Vec<Adapter> {
+/// Some drivers fail when a process makes a second instance. A forked child cannot use its parent's.
+fn instance() -> wgpu::Instance {
+    static MADE: Mutex<Vec<(u32, wgpu::Instance)>> = Mutex::new(Vec::new());
+    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, instance)) = made.iter().find(|(process, _)| *process == std::process::id()) {
+        return instance.clone();
+    }
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.flags = wgpu::InstanceFlags::empty();
-    // Refuse an allocation past the driver's budget, which some drivers would put in host memory.
+    let mut descriptor = descriptor.with_env();
+    // Refuse an allocation past the driver's budget, which some drivers would put in host memory. `with_env` resets this.
     descriptor.memory_budget_thresholds.for_resource_creation = Some(98);
-    let instance = wgpu::Instance::new(descriptor.with_env());
-    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    let instance = wgpu::Instance::new(descriptor);
+    made.push((std::process::id(), instance.clone()));
+    instance
+}
+
+fn adapters() -> Vec<Adapter> {
+    let mut adapters = pollster::block_on(instance().enumerate_adapters(wgpu::Backends::all()));
     adapters.retain(|adapter| adapter.features().contains(wgpu::Features::IMMEDIATES));
+    if let Ok(visible) = std::env::var(visible::VARIABLE) {
+        let infos: Vec<_> = adapters.iter().map(Adapter::get_info).collect();
+        adapters =
+            visible::among(&infos, &visible, Path::new("/")).into_iter().map(|at| adapters[at].clone()).collect();
+    }
     adapters.sort_by_key(|adapter| rank(adapter.get_info().device_type).0);
     adapters
 }
@@ -229,6 +252,7 @@ mod tests {
         assert!(is_taken(DeviceType::IntegratedGpu, Backend::Metal, "Apple M2"));
         assert!(!is_taken(DeviceType::IntegratedGpu, Backend::Metal, "Intel Iris Plus"));
         assert!(!is_taken(DeviceType::IntegratedGpu, Backend::Vulkan, "Radeon Graphics"));
+        assert!(!is_taken(DeviceType::IntegratedGpu, Backend::Metal, "Apple Paravirtual device"));
         assert!(!is_taken(DeviceType::VirtualGpu, Backend::Vulkan, "Virtio-GPU"));
         assert!(!is_taken(DeviceType::Cpu, Backend::Vulkan, "llvmpipe"));
     }

@@ -89,6 +89,14 @@ impl Context {
         pollster::block_on(scope.pop()).is_none().then_some(allocated)
     }
 
+    /// A write whose staging buffer is refused loses the device, so this asks first.
+    pub fn has_room_to_write(&self, bytes: usize) -> bool {
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        drop(self.buffer("probe", bytes.next_multiple_of(4), BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC));
+        self.release_dropped_buffers();
+        pollster::block_on(scope.pop()).is_none()
+    }
+
     /// wgpu frees a buffer's memory only when it next looks at the device.
     pub fn release_dropped_buffers(&self) {
         // A failure here is the device's, and the next call reports it.

@@ -5,6 +5,7 @@ mod context;
 mod nvidia;
 mod pipeline;
 mod receipt;
+mod visible;
 
 pub use adapter::{
     AdapterInfo, binding_limit, choose, choose_nth, devices, headless_variable, is_software, missing_driver,

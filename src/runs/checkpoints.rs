@@ -40,12 +40,14 @@ impl<S: DeserializeOwned> Resumed<S> {
     /// The whole checkpoint of `output`, if there is one and the run is to resume.
     pub fn find(output: &Path, run: &RunOptions) -> Result<Option<Self>> {
         let Some(path) = &path_for(output).filter(|path| path.exists()) else { return Ok(None) };
-        if !run.resume {
-            tracing::warn!(
-                "{} holds an unfinished run, which this one will replace; stop now and add --resume to continue it",
-                path.display()
-            );
+        if run.restart {
             return Ok(None);
+        }
+        if !run.resume {
+            return Err(Error::Setting(format!(
+                "{} holds an unfinished run; --resume continues it, and --restart replaces it",
+                path.display()
+            )));
         }
         let open = || {
             let model = Model::open(path)?;
@@ -53,7 +55,7 @@ impl<S: DeserializeOwned> Resumed<S> {
             Ok(Self { state: model.checkpoint()?, model })
         };
         open().map(Some).map_err(|error: Error| {
-            Error::Data(format!("cannot resume, since {error}; restore the checkpoint, or delete it to start again"))
+            Error::Data(format!("cannot resume, since {error}; restore the checkpoint, or give --restart"))
         })
     }
 
@@ -69,7 +71,7 @@ impl<S: DeserializeOwned> Resumed<S> {
 
     pub fn refusal(&self, change: &str) -> Error {
         Error::Data(format!(
-            "cannot resume from {}, since {change}; change that back, or leave out --resume to start again",
+            "cannot resume from {}, since {change}; change that back, or give --restart to start again",
             self.model.path().display()
         ))
     }

@@ -76,7 +76,7 @@ fn search_ranks_by_tf_idf_and_by_centroids() {
     desk.write("v", "cat 1 0\ndog 0.6 0.8\ncar 0 -2\n");
     // The idf of the is log(4/3), that of cat log 2, and that of dog log 4.
     let [the, cat, dog] = [4.0 / 3.0, 2.0, 4.0].map(f64::log10);
-    let found = desk.json("search texts --query CAT --lowercase --top 2");
+    let found = desk.json("search texts --query CAT --weighting tfidf --top 2");
     assert_eq!(column(&found, "id"), json!(["1", "2"]));
     assert_close(&numbers(&column(&found, "score")), &[cat / cat.hypot(the), cat / cat.hypot(the).hypot(dog)], 1e-6);
     assert_eq!(column(&desk.json("search texts --like 2"), "id"), json!(["1", "3", "4"]));

@@ -63,7 +63,9 @@ fn what_is_passed_over_is_said() {
     desk.write("sizes.txt", format!("96 {}\n{}", edges().lines().count(), edges()));
     assert!(desk.run("vocab sizes.txt --graph").1.contains("line 1 is taken as an edge, but may be a heading"));
     desk.write("floats.txt", edges().replace('\n', ".0\n"));
-    assert!(desk.run("vocab floats.txt --graph").1.contains("are taken as two different names"));
+    let nodes = |line: &str| desk.run(line).0.lines().count();
+    assert_eq!(nodes("vocab floats.txt --graph"), nodes("vocab edges.txt --graph"));
+    assert!(nodes("vocab floats.txt --graph --twin-labels keep") > nodes("vocab edges.txt --graph"));
     desk.write("third.txt", edges().replace('\n', " 0.5\n") + "1 2 -1\n");
     assert!(desk.run("vocab third.txt --graph").1.contains("only the first 2 of 3 columns"));
     desk.fails("vocab third.txt --graph --weighted", 1, "the weight is \"-1\"");

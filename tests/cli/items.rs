@@ -158,7 +158,7 @@ fn preset_best_holds_out_what_the_corpus_can_spare_and_never_chooses_by_a_test_s
     desk.run(&format!("{train} events.csv"));
     assert!(rule(&desk).is_object() && !desk.run("recommend m events.csv").1.contains("warning"));
     assert!(desk.pipe(&format!("{train} -"), &events()).status.success());
-    assert!(rule(&desk).is_null() && desk.run("recommend m events.csv").1.contains("no held-out events chose"));
+    assert!(rule(&desk).is_null() && desk.run("recommend m events.csv").1.contains("by the usual rule"));
     desk.write("one.csv", "user,item,time\nu1,Shelf 1 - 1,1\nu1,Shelf 1 - 2,2\n");
     let report = desk.json(&format!("{train} one.csv --eval events.csv"));
     assert!(report["scores"].as_array().unwrap().len() == 1 && rule(&desk).is_null());

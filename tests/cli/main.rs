@@ -2,11 +2,14 @@
 
 mod bad_input;
 mod bounded;
+#[cfg(target_os = "linux")]
+mod card;
 mod classifiers;
 mod configs;
 mod continuing;
 mod corpora;
 mod counting;
+mod defaults;
 mod documents;
 mod drop_in;
 #[cfg(feature = "encoders")]

@@ -62,6 +62,17 @@ fn a_stored_blend_gives_the_same_vectors() {
 }
 
 #[test]
+fn buckets_that_were_left_out_give_the_same_vectors() {
+    let stored = |extension| format!("{}/tests/data/v5-buckets.{extension}", env!("CARGO_MANIFEST_DIR"));
+    assert_eq!(Model::open(stored("firth")).unwrap().format_version(), 5);
+    let [found, expected] = ["firth", "txt"].map(|extension| Vectors::open(stored(extension)).unwrap());
+    assert_eq!(expected.len(), 3);
+    for word in expected.words() {
+        assert_eq!(found.vector(word).unwrap(), expected.vector(word).unwrap());
+    }
+}
+
+#[test]
 fn stored_classifiers_give_the_same_labels() {
     for name in ["v3-classifier", "v3-classifier-int8"] {
         let path = format!("{}/tests/data/{name}.firth", env!("CARGO_MANIFEST_DIR"));

@@ -12,9 +12,9 @@ fn a_model_four_times_the_gpu_memory_has_the_bytes_of_one_that_fits() {
     desk.write("words.txt", (0..40_000).map(|id| format!("w{id}\n")).collect::<String>());
     desk.write("pairs.txt", "w1 w4 9\nw1 w9 5\nw4 unseen 1\nw16 w25 2\n");
     let run = "corpus.txt --device gpu --dim 128 --epochs 1 --sample 0 --min-count 1 --batch-size 64 --eval pairs.txt";
-    for model in ["--subwords 3-4 --buckets 80000", "--model pv-dm --vocab words.txt"] {
+    for (model, rows) in [("--subwords 3-4 --buckets 80000", 85_000), ("--model pv-dm --vocab words.txt", 81_500)] {
         let whole = desk.json(&format!("train {run} {model} -o whole"));
-        let limit = desk.read("whole").len() / 4;
+        let limit = rows * 128 * size_of::<f32>() / 4;
         let (paged, log) = desk.run(&format!("train {run} {model} -o paged --gpu-memory {limit}B --json"));
         assert!(log.contains("rare rows paged from the host"), "{log}");
         assert!(desk.read("paged") == desk.read("whole"), "{model}");

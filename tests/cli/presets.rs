@@ -145,15 +145,3 @@ fn what_a_model_cannot_honour_is_refused_with_the_preset_named() {
         desk.fails(&format!("train corpus.txt -o m {arguments}"), 2, cause);
     }
 }
-
-#[test]
-fn fast_warns_where_a_corpus_is_too_small_for_its_epochs() {
-    let desk = Desk::with_lines(300);
-    let warns = |flags: &str| {
-        let (_, log) = desk.run(&format!("train corpus.txt -o m --dim 8 --device cpu {flags}"));
-        log.contains("preset fast may score below the defaults")
-    };
-    let runs = ["--preset fast --model skipgram", "--preset fast --model skipgram --epochs 9", "--preset fast"];
-    assert_eq!(runs.map(warns), [true, false, false]);
-    assert_eq!(desk.json("info m")["settings"]["epochs"], 20);
-}

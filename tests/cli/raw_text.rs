@@ -19,7 +19,10 @@ fn phrases_stop_at_punctuation_and_span_connectors() {
         tokens(&text, &format!("{careful} --tokenizer words")).0,
         "Paris However it can be the Bank_of_the_West New_York"
     );
-    assert_eq!(tokens(&text, careful).0, "Paris. However, it can be the Bank_of_the_West (New_York).");
+    assert_eq!(
+        tokens(&text, &format!("{careful} --tokenizer whitespace")).0,
+        "Paris. However, it can be the Bank_of_the_West (New_York)."
+    );
     assert_eq!(
         tokens(&"de Rio de Janeiro de\n".repeat(3), "--phrase-threshold 0 --connectors de,la").0,
         "de Rio_de_Janeiro de"
@@ -58,13 +61,12 @@ fn text_is_composed_before_it_is_cut_and_chinese_has_a_tokenizer_of_its_own() {
     let review = "服务员很热情，性价比高，naïve can't";
     let (words, warnings) = tokens(review, "--passes 0 --tokenizer chinese");
     assert_eq!((&*words, &*warnings), ("服务员 很 热情 性价比 高 naïve can't", ""));
-    for flags in ["", "--tokenizer words", "--tokenizer segmented"] {
-        assert!(tokens(review, &format!("--passes 0 {flags}")).1.contains("--tokenizer chinese"), "{flags}");
-    }
-    assert!(tokens("ภาษาไทยง่ายมากสำหรับทุกคน", "--passes 0").1.contains("--tokenizer segmented"));
+    assert_eq!(tokens(review, "--passes 0").0, words);
+    assert!(tokens(review, "--passes 0 --tokenizer words").1.contains("--tokenizer chinese"));
+    assert!(tokens("ภาษาไทยง่ายมากสำหรับทุกคน", "--passes 0").0.starts_with("ภาษา "));
     for already_cut in [&*words, "ภาษา ไทย ง่าย มาก สำหรับ ทุกคน", "日本語 の 勉強 を しています"]
     {
-        assert_eq!(tokens(already_cut, "--passes 0").1, "");
+        assert_eq!(tokens(already_cut, "--passes 0"), (already_cut.into(), String::new()));
     }
 }
 
@@ -97,10 +99,11 @@ fn a_model_s_tokenizer_serves_every_command_that_takes_text() {
 }
 
 #[test]
-fn markup_is_reported_or_left_out() {
+fn markup_is_left_out_of_raw_text() {
     let text =
         "<doc id=\"1\" title=\"A b\">\nR&amp;D<br/>is {{cite|x}}[[Fun|fun]] &lt;ref&gt;if 1 < 2<!-- no -->\n</doc>\n";
-    assert!(tokens(text, "--passes 0").1.contains("--strip-markup"));
+    assert_eq!(tokens(text, "--passes 0 --tokenizer words").0, "R D is fun if 1 2");
+    assert!(tokens(text, "--passes 0 --tokenizer words --strip-markup=false").0.starts_with("doc id"));
     assert_eq!(tokens(text, "--passes 0 --strip-markup"), ("R&D is fun if 1 < 2".into(), String::new()));
 }
 

@@ -101,7 +101,7 @@ fn a_change_or_damage_is_refused_by_name_and_loses_nothing() {
 
     desk.write("corpus.txt", corpus);
     desk.write("m.checkpoint", [&checkpoint[..9000], &[!checkpoint[9000]], &checkpoint[9001..]].concat());
-    desk.fails("train --config run.toml", 1, "delete it to start again");
+    desk.fails("train --config run.toml", 1, "or give --restart");
     desk.write("m.checkpoint", checkpoint);
     assert!(desk.run("train --config run.toml --threads 3").1.contains("resuming at step 5 "));
 }

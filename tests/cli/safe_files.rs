@@ -176,6 +176,7 @@ fn the_prompt_and_a_batch_notice_a_model_that_is_written_to() {
 #[cfg(unix)]
 fn a_mapped_file_that_is_cut_short_ends_in_a_message() {
     let desk = Desk::with_lines(3000);
+    desk.run("vocab corpus.txt --cache ids");
     let line = format!("train corpus.txt -o m {QUICK} --epochs 100000 --cache ids --checkpoint-every 0");
     let mut child = desk.command(&line).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
@@ -192,7 +193,7 @@ fn a_hangup_saves_a_checkpoint_unless_it_is_ignored() {
     let hang_up = |prefix: &str| {
         // The second hangup is as a closing terminal sends it.
         desk.shell(&format!(
-            "{prefix} firth train corpus.txt -o m {QUICK} --epochs 600 --metrics log -q & \
+            "{prefix} firth train corpus.txt -o m {QUICK} --epochs 600 --metrics log -q --restart & \
              while [ ! -s log ]; do sleep 0.01; done; kill -HUP $!; kill -HUP $!; wait $!; status=$?; rm log; exit $status"
         ))
     };

@@ -79,7 +79,7 @@ fn duplicates_are_exactly_the_pairs_that_a_search_scores_as_high() {
     );
     desk.train("corpus.txt");
     let likes: String = (1..=300).map(|id| format!(" --like {id}")).collect();
-    for model in ["", "--model model.firth"] {
+    for model in ["--weighting tfidf-sklearn", "--model model.firth"] {
         let all = desk.json(&format!("search corpus.txt {model} --top 300 {likes}"));
         let number = |id: &serde_json::Value| id.as_str().unwrap().parse::<u32>().unwrap();
         let later = all.as_array().unwrap().iter().filter(|hit| number(&hit["query"]) < number(&hit["id"]));

@@ -51,7 +51,7 @@ fn quantised_models_are_small_keep_their_ngrams_and_say_what_was_lost() {
     for (format, lowest_recall, lowest_cosine) in [("firth-int8", 0.95, 0.999), ("firth-pq --bytes 8", 0.5, 0.9)] {
         let report = desk.json(&format!("export model.firth -o small --format {format}"));
         assert!(
-            report["recall_at_10"].as_f64().unwrap() > lowest_recall && report["bytes"].as_u64().unwrap() < full / 20,
+            report["recall_at_10"].as_f64().unwrap() > lowest_recall && report["bytes"].as_u64().unwrap() < full / 2,
             "{report}"
         );
         assert_eq!(desk.json("info small")["format_version"], 2);

@@ -89,11 +89,13 @@ fn what_a_graph_leaves_out_or_could_misread_is_said() {
     assert!(names("Source,Target,Rating\na,b,5\n", "--graph").1.contains(r#"not used: "Rating""#));
     assert!(names("1 2\n#3 1\n", "--graph").1.contains(r##"line 2: "#3 1""##));
     assert!(names("a;b;1,000\na;c;2,5\nb;c;0\n", "--graph --weighted").1.contains("1 of the edges have the weight 0"));
-    let (nodes, log) = names("source,target\na,b\nb,NA\nc,\n1e+05,100000\n", "--graph");
-    let parts = ["1 row is left out", r#""NA" is taken as a node"#, "two different names"];
-    assert!(nodes.len() == 5 && parts.iter().all(|part| log.contains(part)), "{log}");
+    let (nodes, log) = names("source,target\na,b\nb,NA\nc,\n1e+05,100000\n", "--graph --missing none");
+    let parts = ["1 row is left out", r#""100000" are taken as "1e+05""#];
+    assert!(nodes.len() == 4 && parts.iter().all(|part| log.contains(part)), "{log}");
     assert_eq!(names("source,target\na,b\nb,NA\n", "--graph --missing NA").0, ["a", "b"]);
     let desk = Desk::with_lines(0);
+    desk.write("t", "source,target\na,b\nb,NA\n");
+    desk.fails("vocab t --graph", 1, "--missing none");
     desk.write("t", "0 1\n1 {}\n1 0\n");
     desk.fails("vocab t --graph --adjacency", 1, "networkx's attributes");
     for (text, cause) in

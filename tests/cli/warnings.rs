@@ -179,7 +179,6 @@ fn a_run_on_few_of_its_tokens_names_the_cause() {
         ("--sample 1e-5", "sample 0.00001 keeps only"),
         ("--sample 0 --max-vocab 3", "raise max-vocab from 3"),
         ("--sample 0 --min-count 110", "lower min-count from 110"),
-        ("--model pv-dbow", "learn little in 5 epochs"),
     ] {
         let log = desk.run(&format!("train corpus.txt -o m --dim 4 --device cpu {arguments}")).1;
         assert!(log.contains(cause), "{log}");

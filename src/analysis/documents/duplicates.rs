@@ -4,8 +4,10 @@ use rayon::prelude::*;
 
 use super::search::{Collection, Index, Query, Terms};
 use crate::basics::error::{Error, Result};
+use crate::basics::lists::Lists;
 use crate::config::Device;
 use crate::embeddings::vectors::{Hit, inverse_root};
+use crate::reading::counts::Sparse;
 
 /// So that rounding does not keep equal texts below a threshold of 1.
 const ROUNDING: f32 = 1e-5;
@@ -80,10 +82,11 @@ impl Collection {
 }
 
 /// A document is compared only with those that share one of its rarest words. Any other's cosine with it is at most the
-/// length of its remaining weights.
+/// length of its remaining weights. Of the copies of one text, only the first is compared.
 fn by_terms(terms: &Terms, lowest: f32, top: usize) -> Result<Vec<Option<Vec<Hit>>>> {
     let by_document = terms.weights.transposed(&std::env::temp_dir())?;
     let scale = |document: usize| inverse_root(terms.squares[document]);
+    let (firsts, copies) = find_copies(&by_document);
     let close_to = |weights_by_word: &mut Vec<f32>, own: usize| {
         let mut words: Vec<(usize, f32)> =
             by_document.row(own).map(|(word, weight)| (word, weight * scale(own))).collect();
@@ -91,7 +94,8 @@ fn by_terms(terms: &Terms, lowest: f32, top: usize) -> Result<Vec<Option<Vec<Hit
         let (mut candidates, mut remaining) = (Vec::new(), 1.0 + ROUNDING);
         for &(word, weight) in &words {
             if remaining >= lowest * lowest {
-                candidates.extend(terms.weights.row(word).map(|(other, _)| other).filter(|&other| other != own));
+                candidates
+                    .extend(terms.weights.row(word).map(|(other, _)| other).filter(|&other| firsts[other] == other));
             }
             remaining -= weight * weight;
             weights_by_word[word] = weight;
@@ -105,8 +109,24 @@ fn by_terms(terms: &Terms, lowest: f32, top: usize) -> Result<Vec<Option<Vec<Hit
         let mut hits: Vec<Hit> = candidates.into_iter().map(hit).filter(|hit| hit.score >= lowest).collect();
         words.iter().for_each(|&(word, _)| weights_by_word[word] = 0.0);
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-        hits[..hits.len().min(top)].to_vec()
+        let with_copies =
+            |hit: Hit| copies.get(hit.position as u32).iter().map(move |&at| Hit { position: at as usize, ..hit });
+        // One more, since each document is among its own.
+        hits.into_iter().flat_map(with_copies).take(top.saturating_add(1)).collect::<Vec<Hit>>()
     };
-    let list = |scratch: &mut Vec<f32>, own: usize| (scale(own) > 0.0).then(|| close_to(scratch, own));
-    Ok((0..terms.squares.len()).into_par_iter().map_init(|| vec![0.0; terms.weights.height()], list).collect())
+    let list =
+        |scratch: &mut Vec<f32>, own: usize| (scale(own) > 0.0 && firsts[own] == own).then(|| close_to(scratch, own));
+    let lists: Vec<_> =
+        (0..firsts.len()).into_par_iter().map_init(|| vec![0.0; terms.weights.height()], list).collect();
+    let others = |own: usize, hits: &[Hit]| hits.iter().copied().filter(|hit| hit.position != own).take(top).collect();
+    Ok((0..firsts.len()).map(|own| lists[firsts[own]].as_deref().map(|hits| others(own, hits))).collect())
+}
+
+/// For each document, the first that has the same weights; and for each such first one, all that do.
+fn find_copies(by_document: &Sparse) -> (Vec<usize>, Lists) {
+    let mut seen = foldhash::HashMap::<Vec<(u32, u32)>, usize>::default();
+    let weights = |own: usize| by_document.row(own).map(|(word, weight)| (word as u32, weight.to_bits())).collect();
+    let firsts: Vec<usize> = (0..by_document.height()).map(|own| *seen.entry(weights(own)).or_insert(own)).collect();
+    let copies = Lists::build(firsts.len(), |own, list| list.push(firsts[own] as u32)).inverted(firsts.len());
+    (firsts, copies)
 }

@@ -1,4 +1,4 @@
-//! Ranking documents by their cosine with a query.
+//! Ranking documents against a query, by BM25 or by a cosine.
 
 use rayon::prelude::*;
 
@@ -6,7 +6,7 @@ use super::{Embedder, read_documents};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::files::Cell;
 use crate::basics::words::Words;
-use crate::config::{Config, Device, Weighting};
+use crate::config::{Config, Device, Tokenizer, Weighting};
 use crate::embeddings::vectors::{Best, Finder, Hit, Probe, Search, Vectors, best, inverse_root};
 use crate::reading::counts::{self, Counts, Sparse, term_weight};
 use crate::reading::text::Spelling;
@@ -43,16 +43,31 @@ pub(super) struct Terms {
 }
 
 impl Collection {
-    /// The documents of `config.corpus`, by their words under `weighting`: TF-IDF unless it is set.
+    /// The documents of `config.corpus`, by their words under `weighting`: BM25 unless it is set.
+    /// Letter case counts only if `lowercase` is set to false by name.
     pub fn by_terms(config: &Config) -> Result<Self> {
         let config = &mut config.clone();
+        let weighting = config.settings.weighting.unwrap_or(Weighting::Bm25);
+        if matches!(weighting, Weighting::Pmi | Weighting::Ppmi) {
+            return Err(Error::Setting(format!(
+                "weighting {weighting} is for words and their contexts, not for documents"
+            )));
+        }
+        config.settings.tokens.lowercase |= !config.provenance.named.contains("lowercase");
+        let is_open = config.leaves_tokenizer_open();
+        config.choose_tokenizer()?;
+        // A query is raw text, even where the documents are tokenised.
+        if is_open && !config.settings.tokens.has_tokenizer() {
+            config.settings.tokens.tokenizer = Tokenizer::Words;
+        }
         let corpus = read_documents(config)?;
+        config.settings.weighting = Some(weighting);
         config.run.thread_pool()?.install(|| {
             let counts = Counts::count(&corpus, config)?;
             let weights = counts::weigh(&counts.matrix, config)?;
             let mut squares = vec![0.0; weights.width()];
             weights.for_each(|_, document, weight| squares[document] += (weight * weight) as f32);
-            let (weighting, spelling) = (config.settings.resolve().weighting, Spelling::of(&config.settings));
+            let spelling = Spelling::of(&config.settings);
             Ok(Self(Index::Terms(Terms { counts, weights, weighting, spelling, squares }.into())))
         })
     }
@@ -136,9 +151,10 @@ impl Collection {
         }
         let mut scores = vec![0.0; self.ids().len()];
         for (word, weight) in asked {
-            terms.weights.row(word).for_each(|(document, own)| {
-                scores[document] += weight * scale * own * inverse_root(terms.squares[document])
-            });
+            terms.weights.row(word).for_each(|(document, own)| scores[document] += weight * own);
+        }
+        if terms.weighting != Weighting::Bm25 {
+            scores.iter_mut().zip(&terms.squares).for_each(|(score, &square)| *score *= scale * inverse_root(square));
         }
         let found = best(&scores, top.saturating_add(1), Best::Highest).filter(|&id| Some(id) != own).take(top);
         Ok(Some(found.map(|position| Hit { position, score: scores[position] }).collect()))
@@ -162,7 +178,8 @@ impl Terms {
 
     fn of_document(&self, id: usize) -> Vec<(usize, f32)> {
         let mut words = Vec::new();
-        self.weights.for_each(|word, document, weight| words.extend((document == id).then_some((word, weight as f32))));
+        let weights = if self.weighting == Weighting::Bm25 { &self.counts.matrix } else { &self.weights };
+        weights.for_each(|word, document, weight| words.extend((document == id).then_some((word, weight as f32))));
         words
     }
 }

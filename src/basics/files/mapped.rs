@@ -17,6 +17,14 @@ pub fn map(path: &Path) -> Result<Mmap> {
     unsafe { Mmap::map(&file) }.map_err(Error::io("map", path))
 }
 
+/// Bytes that `fill` writes into memory. Other tools rewrite their files in place, so those are read and not mapped.
+pub fn in_memory(name: &Path, len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Mmap> {
+    let fail = Error::io("find memory for", name);
+    let mut bytes = MmapMut::map_anon(len).map_err(fail)?;
+    fill(&mut bytes)?;
+    bytes.make_read_only().map_err(fail)
+}
+
 /// A temporary file that is written in order and then mapped. It has no name, so it goes with the process.
 pub struct Spill {
     file: BufWriter<File>,

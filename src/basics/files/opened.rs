@@ -59,6 +59,13 @@ pub fn encoding(label: &str) -> Result<&'static Encoding> {
     })
 }
 
+/// A file's bytes, neither unpacked nor decoded.
+pub type RawStream = Box<dyn Read + Send>;
+
+pub fn raw_stream(path: &Path) -> Result<RawStream> {
+    Ok(if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(super::open(path)?) })
+}
+
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -83,10 +90,14 @@ impl Opened {
 
     /// A byte order mark wins over `encoding`.
     pub fn open_as(path: &Path, encoding: Option<&'static Encoding>, is_live: bool) -> Result<Self> {
+        Self::of_stream(name_of(path), raw_stream(path)?, encoding, is_live)
+    }
+
+    /// The same for the bytes of a file as they come.
+    pub fn of_stream(name: &Path, raw: RawStream, encoding: Option<&'static Encoding>, is_live: bool) -> Result<Self> {
         let peek = |stream| peek(stream, is_live);
-        let name = name_of(path);
         let fail = Error::io("read", name);
-        let raw: Box<dyn Read> = if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(super::open(path)?) };
+        let raw: Box<dyn Read> = raw;
         let (mut start, mut stream) = peek(raw).map_err(fail)?;
 
         let packing = Packing::of(&start);

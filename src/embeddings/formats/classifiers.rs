@@ -121,6 +121,15 @@ impl Classifier {
         settings.check_stored_ranges()?;
         let training =
             Training { device: "none: an exported classifier".into(), input: input.clone(), ..Training::default() };
-        save(&Contents { words, counts, labels, label_counts, settings: &settings, training, checkpoint: None })
+        save(&Contents {
+            words,
+            counts,
+            labels,
+            label_counts,
+            settings: &settings,
+            training,
+            checkpoint: None,
+            buckets: None,
+        })
     }
 }

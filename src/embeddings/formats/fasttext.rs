@@ -12,7 +12,7 @@ use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::rows::{LONGEST_KEY, check_finite};
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{self, Opened, Spill};
+use crate::basics::files::{self, Opened};
 use crate::basics::memory::host_memory;
 use crate::basics::ranges::split;
 use crate::basics::subwords::Hashing;
@@ -124,11 +124,9 @@ pub fn describe(start: &[u8]) -> Option<(usize, Hashing)> {
     Head::find(start).map(|head| (head.dim as usize, head.hashing()))
 }
 
-/// A stream that knows how far it has been read.
 struct Reader<'a> {
     name: &'a Path,
     stream: BufReader<Box<dyn Read>>,
-    position: usize,
 }
 
 impl Reader<'_> {
@@ -137,7 +135,6 @@ impl Reader<'_> {
     }
 
     fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
-        self.position += bytes.len();
         self.stream.read_exact(bytes).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => self.truncated(),
             _ => Error::io("read", self.name)(error),
@@ -156,7 +153,7 @@ impl Reader<'_> {
         for id in 0..entries {
             word.clear();
             let read = self.stream.by_ref().take(LONGEST_KEY as u64).read_until(0, &mut word);
-            self.position += read.map_err(Error::io("read", self.name))?;
+            read.map_err(Error::io("read", self.name))?;
             if word.pop() != Some(0) {
                 return Err(self.truncated());
             }
@@ -177,22 +174,16 @@ impl Reader<'_> {
         Ok((words, counts))
     }
 
-    /// Reads `len` bytes, and hands them on in pieces.
-    fn pass_on(&mut self, len: usize, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    fn skip(&mut self, len: usize) -> Result<()> {
         let mut buffer = vec![0; 1 << 20];
-        for piece in split(0..len, buffer.len()) {
-            self.fill(&mut buffer[..piece.len()])?;
-            take(&buffer[..piece.len()])?;
-        }
-        Ok(())
+        split(0..len, buffer.len()).try_for_each(|piece| self.fill(&mut buffer[..piece.len()]))
     }
 }
 
-pub fn read(path: &Path, input: Opened, limit: usize) -> Result<Vectors> {
-    let can_map = input.is_plain_file(path);
+pub fn read(input: Opened, limit: usize) -> Result<Vectors> {
     let has_magic = input.start.starts_with(&MAGIC);
     let name = &input.name;
-    let mut reader = Reader { name, stream: BufReader::new(input.stream), position: 0 };
+    let mut reader = Reader { name, stream: BufReader::new(input.stream) };
     let refuse = |problem: &str| Err(Error::format(name, problem));
     let quantised = "this fastText model is damaged: it is quantised, but no classifier";
 
@@ -225,28 +216,19 @@ pub fn read(path: &Path, input: Opened, limit: usize) -> Result<Vectors> {
     }
 
     let row_bytes = 4 * dim;
-    let (rows, first_bucket) = if can_map {
-        let map = files::map(path)?;
-        if (entries + buckets).saturating_mul(row_bytes) > map.len().saturating_sub(reader.position) {
-            return Err(reader.truncated());
-        }
-        (Values::Unaligned(Arc::new(map), reader.position), entries)
-    } else {
-        // Only the rows that are wanted are unpacked, and the output matrix is never reached.
-        let needed = (words.len() + buckets).saturating_mul(row_bytes) as u64;
-        if needed > host_memory() {
-            return refuse(&format!(
-                "its matrix has {}, which is more than firth unpacks; unpack the file first",
-                Size::rounded(needed)
-            ));
-        }
-        let mut spill = Spill::new(&std::env::temp_dir())?;
-        reader.pass_on(words.len() * row_bytes, |bytes| spill.write(bytes))?;
-        reader.pass_on((entries - words.len()) * row_bytes, |_| Ok(()))?;
-        reader.pass_on(buckets * row_bytes, |bytes| spill.write(bytes))?;
-        (Values::Unaligned(Arc::new(spill.finish()?), 0), words.len())
-    };
-    let vectors = Vectors::from_ngrams(first_bucket, words.into(), dim, head.hashing(), rows);
+    // Only the rows that are wanted are kept, and the output matrix is never reached.
+    let needed = (words.len() + buckets).saturating_mul(row_bytes);
+    if needed as u64 > host_memory() {
+        return refuse(&format!("its matrix has {}, which does not fit in memory", Size::rounded(needed as u64)));
+    }
+    let rows = files::in_memory(name, needed, |bytes| {
+        let (of_words, of_buckets) = bytes.split_at_mut(words.len() * row_bytes);
+        reader.fill(of_words)?;
+        reader.skip((entries - words.len()) * row_bytes)?;
+        reader.fill(of_buckets)
+    })?;
+    let rows = Values::Unaligned(Arc::new(rows), 0);
+    let vectors = Vectors::from_ngrams(words.len(), words.into(), dim, head.hashing(), rows);
     check_finite(name, &vectors.words, vectors.rows(0..vectors.len(), &mut Vec::new()))?;
     vectors.with_counts(&counts)
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 
 use crate::basics::container::is_container;
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{Opened, foreign};
+use crate::basics::files::{self, JobFiles, Opened, foreign};
 use crate::basics::subwords::Hashing;
 use crate::config::Storage;
 use crate::embeddings::model::{Matrix, Model};
@@ -90,7 +90,9 @@ impl Vectors {
             let model = Model::open(path)?;
             Ok(Self::of(&model, matrix.unwrap_or(model.default_matrix()))?.first(limit))
         } else if matrix.is_none_or(|matrix| matrix == Matrix::Target) {
-            read(path, limit)
+            let mut vectors = read(path, limit)?;
+            vectors.source = files::real_path(path).ok();
+            Ok(vectors)
         } else {
             Err(Error::Setting(format!(
                 "{} has no context vectors or documents; only a firth model keeps them",
@@ -103,6 +105,7 @@ impl Vectors {
     /// `.gz`, `.bz2`, `.xz` or `.zst` is compressed, unless the format is firth's own.
     /// A [classifier](Self::classifier) is written whole where the format can hold it.
     pub fn export(&self, path: impl AsRef<Path>, format: Format) -> Result<()> {
+        self.check_spares_source(format.files(path.as_ref()))?;
         match self.classifier().filter(|_| format.holds_classifiers()) {
             Some(classifier) => classifier.export(path, format),
             None => write::write(self, path.as_ref(), format),
@@ -122,10 +125,20 @@ impl Vectors {
 
     /// Saves a small firth model with these vectors and their n-grams, replacing `path` atomically.
     pub fn export_quantised(&self, path: impl AsRef<Path>, quantisation: Quantisation) -> Result<()> {
+        self.check_spares_source([path.as_ref()])?;
         match self.classifier() {
             Some(classifier) => classifier.export_quantised(path, quantisation),
             None => write::save_quantised(self, path.as_ref(), quantisation),
         }
+    }
+
+    /// No format keeps all that another file holds.
+    fn check_spares_source(&self, outputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        let Some(source) = self.source.as_ref().filter(|source| source.is_file()) else { return Ok(()) };
+        let mut files = JobFiles::default();
+        files.read([source]);
+        files.write("output", outputs);
+        files.check()
     }
 }
 
@@ -167,7 +180,7 @@ fn read(path: &Path, limit: usize) -> Result<Vectors> {
         return Ok(Vectors::of_classifier(supervised::read(path, input)?).first(limit));
     }
     if fasttext::recognises(&input.start) {
-        return fasttext::read(path, input, limit);
+        return fasttext::read(input, limit);
     }
     if is_container(&input.start) {
         return refuse("a firth model is mapped into memory, so it must be a plain file; unpack it first");

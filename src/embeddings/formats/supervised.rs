@@ -130,9 +130,11 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn map(path: &Path, input: Opened) -> Result<Mmap> {
+fn copy(path: &Path, mut input: Opened) -> Result<Mmap> {
     if input.is_plain_file(path) {
-        return files::map(path);
+        let fail = Error::io("read", path);
+        let len = path.metadata().map_err(fail)?.len() as usize;
+        return files::in_memory(path, len, |bytes| input.stream.read_exact(bytes).map_err(fail));
     }
     let (mut spill, mut buffer) = (Spill::new(&std::env::temp_dir())?, vec![0; 1 << 20]);
     let mut stream = input.stream.take(host_memory());
@@ -146,7 +148,7 @@ fn map(path: &Path, input: Opened) -> Result<Mmap> {
 
 pub fn read(path: &Path, input: Opened) -> Result<Classifier> {
     let name = &input.name.clone();
-    let map = &Arc::new(map(path, input)?);
+    let map = &Arc::new(copy(path, input)?);
     let mut cursor = Cursor { name, map, at: 0 };
     let [_, version] = cursor.take::<[u32; 2]>()?;
     if !(11..=VERSION).contains(&version) {

@@ -226,6 +226,7 @@ fn with_contents(
             ..Training::default()
         },
         checkpoint: None,
+        buckets: None,
     })
 }
 
@@ -249,18 +250,22 @@ pub fn save_model(
     let ngrams = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords());
     let buckets = ngrams.map_or(0..0, |ngrams| ngrams.bucket_rows());
     let source = ngrams.map_or(&vectors.values, |ngrams| &ngrams.rows);
+    let stored = ngrams.and_then(|ngrams| ngrams.rows.stored_buckets());
+    let bucket_at = |place: usize| stored.map_or(place, |stored| stored.numbers[place] as usize);
     let read = |_, rows: Range<usize>| {
         let mut values = Vec::with_capacity(rows.len() * dim);
         let mut spare = Vec::new();
         for row in rows {
-            let row = if row < len { row } else { buckets.start + row - len };
+            let row = if row < len { row } else { buckets.start + bucket_at(row - len) };
             values.extend_from_slice(source.rows(dim, row..row + 1, &mut spare));
         }
         check_range(&values, precision)?;
         Ok(values)
     };
-    let shape = Shape { rows: [len + buckets.len(), 0], dim, precision };
-    with_contents(vectors, precision, inputs, |contents| Contents { labels, ..contents }.save(path, &shape, &[], read))
+    let shape = Shape { rows: [len + stored.map_or(buckets.len(), |stored| stored.numbers.len()), 0], dim, precision };
+    with_contents(vectors, precision, inputs, |contents| {
+        Contents { labels, buckets: stored.cloned(), ..contents }.save(path, &shape, &[], read)
+    })
 }
 
 pub fn check_range(values: &[f32], precision: Storage) -> Result<()> {

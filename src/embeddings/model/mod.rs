@@ -1,5 +1,6 @@
 //! The model file, which docs/model-file.md specifies.
 
+mod buckets;
 pub mod quantised;
 mod save;
 mod table;
@@ -21,19 +22,22 @@ use crate::config::{
 };
 use crate::reading::corpus::seen::Seen;
 use crate::reading::counts::Sparse;
+pub use buckets::{Start, StoredBuckets};
 use quantised::Quantised;
 pub use save::Contents;
 pub use table::Table;
 
 const FORMAT: &str = "firth";
-/// A file has the lowest version that can hold it. This release reads all up to the one that position weights and blends need.
-const FORMAT_VERSION: u32 = 4;
+/// A file has the lowest version that can hold it. This release reads all up to the one that leaves out buckets.
+const FORMAT_VERSION: u32 = 5;
+const BLEND_VERSION: u32 = 4;
 const CLASSIFIER_VERSION: u32 = 3;
 const QUANTISED_VERSION: u32 = 2;
 const FIRST_VERSION: u32 = 1;
 
 /// The names of W and C, indexed by [`Side`].
 const MATRICES: [&str; 2] = ["target", "context"];
+const STORED_BUCKETS: &str = "stored_buckets";
 /// The names of what GloVe keeps beside each row.
 const STATES: [&str; 2] = ["target_state", "context_state"];
 
@@ -232,9 +236,7 @@ impl Model {
         if self.training.fixed_point {
             config.settings.precision = Precision::I16;
         }
-        if self.settings.model.has_labels() {
-            config.provenance.named.insert("epochs".into());
-        }
+        config.note_named(["epochs", "tokenizer", "strip-markup"].map(String::from));
         config.run.reproducible = self.training.synchronous;
         let device = if self.training.device == "cpu" { Device::Cpu } else { Device::Gpu };
         config.run.device = match self.training.replicas {
@@ -324,12 +326,25 @@ impl Model {
             .transpose()
     }
 
-    /// One matrix, checked.
+    /// `None` if W has a row for every bucket.
+    pub(crate) fn stored_buckets(&self) -> Result<Option<StoredBuckets>> {
+        if !self.file.has(STORED_BUCKETS) {
+            return Ok(None);
+        }
+        let numbers: &[u32] = self.file.vector(STORED_BUCKETS, Dtype::U32)?;
+        if !numbers.is_sorted_by(|a, b| a < b) {
+            return Err(Error::format(self.path(), "its list of buckets is damaged"));
+        }
+        Ok(Some(StoredBuckets { numbers: numbers.into(), start: record(&self.file, "bucket_start")? }))
+    }
+
+    /// One matrix as it is stored, checked.
     pub(crate) fn table(&self, side: Side) -> Result<Table> {
         if side == Side::Output && self.settings.model.has_labels() {
             return self.tensor(MATRICES[1], self.labels()?.len(), self.settings.dim);
         }
         let buckets = self.settings.hashing().map_or(0, |hashing| hashing.buckets as usize);
+        let buckets = self.stored_buckets()?.map_or(buckets, |stored| stored.numbers.len());
         let documents = if self.settings.model.has_documents() { self.labels()?.len() } else { 0 };
         let extra = if side == Side::Input { buckets + documents } else { 0 };
         self.tensor(MATRICES[side as usize], self.words.len() + extra, self.settings.dim)

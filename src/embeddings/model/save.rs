@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 use super::quantised::Encoded;
 use super::{
-    CLASSIFIER_VERSION, FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, QUANTISED_VERSION, STATES, Training, dtype,
+    BLEND_VERSION, CLASSIFIER_VERSION, FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, QUANTISED_VERSION, STATES,
+    STORED_BUCKETS, StoredBuckets, Training, dtype,
 };
 use crate::basics::container::{self, Entry, Writer};
 use crate::basics::error::{Error, Result};
@@ -21,6 +22,7 @@ use crate::config::{Settings, Shape, Side, Storage, WindowKind, WordVectors};
 use crate::reading::counts::Sparse;
 
 /// Everything in a model but its matrices.
+#[derive(Clone)]
 pub struct Contents<'a> {
     pub words: &'a Words,
     pub counts: &'a [u64],
@@ -31,13 +33,17 @@ pub struct Contents<'a> {
     pub training: Training,
     /// Where the run stands, if it has not ended.
     pub checkpoint: Option<Value>,
+    /// If W lacks some.
+    pub buckets: Option<StoredBuckets>,
 }
 
 impl Contents<'_> {
     fn save_with(&self, path: &Path, tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
         let is_blend = self.settings.word_vectors == Some(WordVectors::Blend);
-        let version = if is_blend || self.settings.window_kind == WindowKind::Positional {
+        let version = if self.buckets.is_some() {
             FORMAT_VERSION
+        } else if is_blend || self.settings.window_kind == WindowKind::Positional {
+            BLEND_VERSION
         } else if self.settings.model.has_labels() {
             CLASSIFIER_VERSION
         } else if tensors.iter().any(|tensor| tensor.0 == "codes") {
@@ -54,9 +60,13 @@ impl Contents<'_> {
         metadata.extend(self.checkpoint.as_ref().map(|state| ("checkpoint", state.to_string())));
         let labels = self.label_counts.len();
         let first = (labels > 0).then(|| ("label_counts", Dtype::U64, vec![labels]));
-        let tensors: Vec<Entry> = first.into_iter().chain(tensors.iter().cloned()).collect();
+        metadata.extend(self.buckets.as_ref().map(|stored| ("bucket_start", json!(stored.start).to_string())));
+        let numbers = self.buckets.as_ref().map_or(&[][..], |stored| &stored.numbers);
+        let buckets = self.buckets.as_ref().map(|_| (STORED_BUCKETS, Dtype::U32, vec![numbers.len()]));
+        let tensors: Vec<Entry> = first.into_iter().chain(buckets).chain(tensors.iter().cloned()).collect();
         container::save(path, metadata, [self.words, self.labels], self.counts, &tensors, |writer| {
             writer.write(cast_slice(self.label_counts)).map_err(Error::io("write", path))?;
+            writer.write(cast_slice(numbers)).map_err(Error::io("write", path))?;
             fill(writer)
         })
     }

@@ -1,10 +1,14 @@
 //! From what a user typed to a vector.
 
-use rayon::prelude::*;
+use std::sync::Arc;
 
 use super::{Vectors, mean, unit};
-use crate::basics::error::{Error, Result};
+use crate::basics::error::{Error, Result, Spellings};
+use crate::basics::words::Words;
 use crate::reading::text::split::words;
+
+/// Only the most frequent are offered for a word that is unknown, so that a hint takes little time in any model.
+const WORDS_FOR_HINTS: usize = 100_000;
 
 impl Vectors {
     /// A word's place in the vocabulary.
@@ -26,7 +30,8 @@ impl Vectors {
     pub fn vector(&self, word: impl AsRef<[u8]>) -> Result<Vec<f32>> {
         self.lookup(word.as_ref()).ok_or_else(|| {
             let word = String::from_utf8_lossy(word.as_ref()).into_owned();
-            Error::UnknownWord { near: self.spelled_like(&word), word }
+            let (known, asked) = (Arc::clone(&self.words), word.clone());
+            Error::UnknownWord { near: Spellings(Box::new(move || spelled_like(&known, &asked))), word }
         })
     }
 
@@ -56,18 +61,29 @@ impl Vectors {
         let (ngrams, mut vector) = (self.ngrams.as_ref()?, vec![0.0; self.dim]);
         ngrams.compose(&self.spelling.query(word), None, &mut vector).then_some(vector)
     }
+}
 
-    /// The closest few spellings in any letter case, frequent words first.
-    fn spelled_like(&self, word: &str) -> Vec<String> {
-        let word = word.to_lowercase();
-        let allowed = (word.chars().count() / 3).clamp(1, 3);
-        let distance = |id: usize| {
-            let other = (self.words.get(id).len().abs_diff(word.len()) <= 2 * allowed)
-                .then(|| self.words.text(id).to_lowercase())?;
-            Some((strsim::osa_distance(&word, &other), id)).filter(|&(distance, _)| distance <= allowed)
-        };
-        let mut near: Vec<_> = (0..self.len()).into_par_iter().filter_map(distance).collect();
-        near.sort_unstable();
-        near.iter().take(3).map(|&(_, id)| self.words.text(id)).collect()
+/// The closest few spellings in any letter case, frequent words first.
+fn spelled_like(known: &Words, word: &str) -> Vec<String> {
+    let word = word.to_lowercase();
+    let allowed = (word.chars().count() / 3).clamp(1, 3);
+    let distance = |id: usize| {
+        let other = (known.get(id).len().abs_diff(word.len()) <= 2 * allowed).then(|| known.text(id).to_lowercase())?;
+        Some((strsim::osa_distance(&word, &other), id)).filter(|&(distance, _)| distance <= allowed)
+    };
+    let mut near: Vec<_> = (0..known.len().min(WORDS_FOR_HINTS)).filter_map(distance).collect();
+    near.sort_unstable();
+    near.iter().take(3).map(|&(_, id)| known.text(id)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hint_looks_only_at_the_most_frequent_words() {
+        let filler = std::iter::repeat_n("x", WORDS_FOR_HINTS);
+        let known: Words = ["Tokyo"].into_iter().chain(filler).chain(["tokio"]).collect();
+        assert_eq!(spelled_like(&known, "tokyio"), ["Tokyo"]);
     }
 }

@@ -12,11 +12,13 @@ mod values;
 pub(crate) mod weights;
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::basics::error::{Error, Result};
+use crate::basics::files;
 use crate::basics::simd;
 use crate::basics::subwords::Hashing;
 use crate::basics::words::{CellKind, Words};
@@ -46,6 +48,8 @@ pub struct Vectors {
     counts: Option<Arc<[u64]>>,
     /// The model whose words these are.
     pub(crate) model: Option<Model>,
+    /// The file that they came from, which no export may replace.
+    pub(crate) source: Option<PathBuf>,
     /// A sample of the edges or the sequences that they were trained on.
     pub(crate) seen: Arc<Seen>,
     /// The classifier whose words these are, while they are all there and unchanged.
@@ -72,16 +76,11 @@ impl Vectors {
         let lacks = |what: &str| {
             Err(Error::Setting(format!("{} is a {} model that has no {what}", model.path().display(), settings.model)))
         };
-        let plain = |words, dim, values| Self {
-            words,
-            spelling: Spelling::default(),
-            dim,
+        let source = files::real_path(model.path()).ok();
+        let plain = |words: Arc<Words>, dim, values| Self {
             values,
-            ngrams: None,
-            counts: None,
-            model: None,
-            seen: Arc::default(),
-            classifier: None,
+            source: source.clone(),
+            ..Self::from_values(words, dim, Vec::new())
         };
         let vectors = match matrix {
             Matrix::Documents if !settings.model.has_documents() || settings.model.is_sparse() => {
@@ -119,7 +118,7 @@ impl Vectors {
         };
         let counts = Some(model.counts()?).filter(|counts| counts.iter().any(|&count| count > 0)).map(Arc::from);
         let seen = model.training().seen.clone().into();
-        Ok(Self { counts, spelling: Spelling::of(settings), model: Some(model.clone()), seen, ..vectors })
+        Ok(Self { counts, spelling: Spelling::of(settings), model: Some(model.clone()), source, seen, ..vectors })
     }
 
     /// A classifier's word vectors.
@@ -164,6 +163,7 @@ impl Vectors {
             ngrams: None,
             counts: None,
             model: None,
+            source: None,
             seen: Arc::default(),
             classifier: None,
         }
@@ -180,6 +180,11 @@ impl Vectors {
     /// The same words with other values.
     pub(crate) fn with_values(&self, values: Vec<f32>) -> Self {
         Self { values: Values::Owned(values.into()), ngrams: None, model: None, classifier: None, ..self.clone() }
+    }
+
+    /// Each at length 1, or zero. These have no n-grams.
+    pub fn normalized(&self) -> Result<Self> {
+        Ok(self.with_values(self.to_vec()?.par_chunks(self.dim).flat_map_iter(|row| unit(row.to_vec())).collect()))
     }
 
     /// The buckets start at row `first_bucket` of `rows`.

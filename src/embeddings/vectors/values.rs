@@ -12,7 +12,7 @@ use crate::basics::simd::{LINE, add_scaled, prefetch};
 use crate::basics::subwords::Hashing;
 use crate::config::Side;
 use crate::embeddings::model::quantised::Quantised;
-use crate::embeddings::model::{Model, Table};
+use crate::embeddings::model::{Model, StoredBuckets, Table};
 use crate::reading::counts::Sparse;
 
 /// Rows that are fetched from memory while as many are added up.
@@ -32,6 +32,12 @@ pub enum Values {
         all: Box<Values>,
     },
     Sparse(Sparse),
+    /// The rows of some words, and then only those of some buckets.
+    Thinned {
+        stored: Box<Values>,
+        words: usize,
+        buckets: StoredBuckets,
+    },
 }
 
 impl Values {
@@ -39,7 +45,23 @@ impl Values {
     pub fn of_targets(model: &Model) -> Result<Self> {
         match model.quantised()? {
             Some(matrix) => Ok(Self::Quantised(matrix)),
-            None => model.table(Side::Input).map(Self::Mapped),
+            None => Ok(Self::Mapped(model.table(Side::Input)?).thinned(model.words.len(), model.stored_buckets()?)),
+        }
+    }
+
+    /// With the buckets that these rows lack, if they do.
+    pub fn thinned(self, words: usize, buckets: Option<StoredBuckets>) -> Self {
+        match buckets {
+            Some(buckets) => Self::Thinned { stored: self.into(), words, buckets },
+            None => self,
+        }
+    }
+
+    pub fn stored_buckets(&self) -> Option<&StoredBuckets> {
+        match self {
+            Self::Thinned { buckets, .. } => Some(buckets),
+            Self::Replaced { all, .. } => all.stored_buckets(),
+            _ => None,
         }
     }
 
@@ -80,7 +102,7 @@ impl Values {
             Self::Owned(values) => Some(cast_slice(values)),
             Self::Mapped(table) => table.floats().map(cast_slice),
             Self::Unaligned(map, start) => Some(&map[*start..]),
-            Self::Quantised(_) | Self::Sum(_) | Self::Replaced { .. } | Self::Sparse(_) => None,
+            Self::Quantised(_) | Self::Sum(_) | Self::Replaced { .. } | Self::Sparse(_) | Self::Thinned { .. } => None,
         }
     }
 
@@ -106,6 +128,22 @@ impl Values {
                 }
                 *spare = first[rows.start * dim..rows.end.min(replaced) * dim].to_vec();
                 spare.extend_from_slice(all.rows(dim, replaced..rows.end.max(replaced), &mut Vec::new()));
+            }
+            Self::Thinned { stored, words, buckets } => {
+                let place = |row: usize| match row.checked_sub(*words) {
+                    Some(bucket) => buckets.numbers.binary_search(&(bucket as u32)).ok().map(|place| words + place),
+                    None => Some(row),
+                };
+                if let (1, Some(place)) = (rows.len(), place(rows.start)) {
+                    return stored.rows(dim, place..place + 1, spare);
+                }
+                spare.resize(rows.len() * dim, 0.0);
+                for (row, values) in rows.zip(spare.chunks_mut(dim)) {
+                    match place(row) {
+                        Some(place) => values.copy_from_slice(stored.rows(dim, place..place + 1, &mut Vec::new())),
+                        None => buckets.start.draw(row - words, values),
+                    }
+                }
             }
             Self::Sparse(matrix) => {
                 *spare = vec![0.0; rows.len() * dim];

@@ -13,7 +13,7 @@ use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::subwords::Hashing;
 use crate::basics::words::Words;
-use crate::config::{BatchSize, Resolved, Side, Storage};
+use crate::config::{BatchSize, Resolved, Shape, Side, Storage};
 use crate::engine::batch::cells::Cells;
 use crate::engine::batch::{Plan, Work};
 use crate::reading::corpus::{Documents, LINE_START};
@@ -22,16 +22,25 @@ use crate::reading::counts::{SparseBuilder, SparseRows};
 /// The made-up corpus of a trial.
 const WORDS: usize = 64;
 const TOKENS: usize = 96;
+const MOST_TOKENS: usize = 65_536;
 const LINE: usize = 24;
 
 /// Takes one small step of the kind that `work` has, with `gpu`'s own pipelines and on the CPU, and compares them.
-/// `folder` is for temporary files.
+/// Then takes a full step twice. `folder` is for temporary files.
 pub fn try_gpu(gpu: &Gpu, name: &str, work: Work, folder: &Path) -> Result<()> {
-    with_trial(work, folder, |trial| check_trial(&mut gpu.for_trial(trial)?, name, trial))
+    with_trial(work, TOKENS, folder, |trial| check_trial(&mut gpu.for_trial(trial)?, name, trial))?;
+    let mut tokens = work.batch_size().clamp(TOKENS, MOST_TOKENS);
+    loop {
+        match with_trial(work, tokens, folder, |trial| check_repeats(&mut gpu.for_trial(trial)?, name, trial)) {
+            // The model itself may have left little room.
+            Err(Error::TooBig(_)) if tokens > TOKENS => tokens = (tokens / 4).max(TOKENS),
+            outcome => return outcome,
+        }
+    }
 }
 
-/// Hands `take` a tiny job with the model, objective, dim and precision of `work`.
-pub(super) fn with_trial<T>(work: Work, folder: &Path, take: impl FnOnce(Work) -> Result<T>) -> Result<T> {
+/// Hands `take` a job of one step of so many tokens, with the model, objective, dim and precision of `work`.
+pub(super) fn with_trial<T>(work: Work, len: usize, folder: &Path, take: impl FnOnce(Work) -> Result<T>) -> Result<T> {
     let real = work.settings();
     let settings = Resolved {
         hashing: real.hashing.map(|_| Hashing { min: 2, max: 3, buckets: WORDS as u32 }),
@@ -40,7 +49,7 @@ pub(super) fn with_trial<T>(work: Work, folder: &Path, take: impl FnOnce(Work) -
         rate: 0.2,
         damping: true,
         epochs: 1,
-        batch_size: BatchSize::Tokens(TOKENS),
+        batch_size: BatchSize::Tokens(len),
         x_max: 10.0,
         seed: 1,
         ..real.clone()
@@ -50,7 +59,7 @@ pub(super) fn with_trial<T>(work: Work, folder: &Path, take: impl FnOnce(Work) -
         Work::Tiles(_) => {
             let mut tokens = Vec::new();
             let mut counts = vec![1; WORDS];
-            for at in 0..TOKENS {
+            for at in 0..len {
                 let id = (generator.random::<f64>().powi(3) * WORDS as f64) as usize;
                 counts[id] += 1;
                 tokens.push(id as u32 | if at % LINE == 0 { LINE_START } else { 0 });
@@ -76,14 +85,34 @@ pub(super) fn with_trial<T>(work: Work, folder: &Path, take: impl FnOnce(Work) -
 pub(super) fn check_trial(gpu: &mut dyn Backend, name: &str, trial: Work) -> Result<()> {
     let shape = trial.shape();
     let mut cpu = Cpu::new(shape, Level::new(), StepKind::Synchronous)?;
-    // Scores of about 1, from rows whose mean is not zero.
+    randomise(&mut cpu, shape)?;
+    check_step(gpu, name, &mut cpu, trial, 0).map(drop)
+}
+
+/// A driver that moves memory accesses across a barrier gives a rare race, which only many workgroups show.
+pub(super) fn check_repeats(gpu: &mut dyn Backend, name: &str, trial: Work) -> Result<()> {
+    let shape = trial.shape();
+    let mut take_step = || {
+        randomise(gpu, shape)?;
+        rounds::run_all(gpu, trial, 0..1)?;
+        let both = [gpu.read(Side::Input, 0..shape.rows[0])?, gpu.read(Side::Output, 0..shape.rows[1])?];
+        Ok::<Vec<u32>, Error>(both.concat().into_iter().map(f32::to_bits).collect())
+    };
+    if take_step()? == take_step()? {
+        return Ok(());
+    }
+    Err(Error::Device(format!("{name} gives one step two different results; update its driver, or use --device cpu")))
+}
+
+/// Scores of about 1, from rows whose mean is not zero.
+fn randomise(backend: &mut dyn Backend, shape: Shape) -> Result<()> {
     let spread = (shape.dim as f32).powf(-0.25);
     let mut generator = Key::new(1, Purpose::Start).generator();
     for side in Side::BOTH {
         let values = (0..shape.rows[side as usize] * shape.dim).map(|_| spread * generator.random_range(-0.45..0.5));
-        cpu.write(side, 0, &values.collect::<Vec<_>>())?;
+        backend.write(side, 0, &values.collect::<Vec<_>>())?;
     }
-    check_step(gpu, name, &mut cpu, trial, 0).map(drop)
+    Ok(())
 }
 
 /// Gives `gpu` the matrices of `cpu`, and takes one step on both. Returns their largest relative
@@ -133,4 +162,48 @@ fn distance(a: &[f32], b: &[f32]) -> f64 {
 /// No error in no change is none.
 fn relative(error: f64, size: f64) -> f64 {
     if error == 0.0 { 0.0 } else { error / size }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+    use crate::engine::backend::Outcome;
+    use crate::testing;
+
+    /// One value of each result is off by the last bit, every other time.
+    struct Racing(Cpu, u32);
+
+    impl Backend for Racing {
+        fn write(&mut self, side: Side, first: usize, values: &[f32]) -> Result<()> {
+            self.0.write(side, first, values)
+        }
+
+        fn read(&mut self, side: Side, rows: Range<usize>) -> Result<Vec<f32>> {
+            let mut values = self.0.read(side, rows)?;
+            values[0] = f32::from_bits(values[0].to_bits() ^ (self.1 % 2));
+            Ok(values)
+        }
+
+        fn pace(&self, work: Work, step: u64) -> rounds::Pace {
+            self.0.pace(work, step)
+        }
+
+        fn take_steps(&mut self, work: Work, steps: Range<u64>) -> Result<Vec<Outcome>> {
+            self.1 += 1;
+            self.0.take_steps(work, steps)
+        }
+    }
+
+    #[test]
+    fn a_step_must_repeat_to_the_bit() {
+        let (tokens, counts) = testing::tokens(30, 300, 25, 1);
+        let settings = Settings { dim: 8, sample: Some(0.0), ..Settings::default() }.resolve();
+        let plan = Plan::new(&settings, &tokens, &counts);
+        let work = Work::Tiles(&plan);
+        let cpu = || Cpu::new(work.shape(), Level::new(), StepKind::Synchronous).unwrap();
+        check_repeats(&mut cpu(), "it", work).unwrap();
+        let error = check_repeats(&mut Racing(cpu(), 0), "it", work).unwrap_err();
+        assert!(error.to_string().contains("two different results"));
+    }
 }

@@ -73,20 +73,21 @@ pub(super) fn open_or_build(
     if !ranks.is_first() {
         return uncached(draft, phrases, config);
     }
-    let Draft { vocabulary, ids, documents } = draft;
-    let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key.clone())]);
-    let phrases = json!(phrases).to_string();
+    let Draft { vocabulary, ids, documents } = &draft;
+    let metadata = BTreeMap::from([("format", FORMAT.into()), ("key", key)]);
+    let listed = json!(phrases).to_string();
     let tensors = [
         ("starts", Dtype::U64, vec![documents.starts.len()]),
         ("tokens", Dtype::U32, vec![ids.len() / 4]),
-        ("phrases", Dtype::U8, vec![phrases.len()]),
+        ("phrases", Dtype::U8, vec![listed.len()]),
     ];
-    let parts = [bytemuck::cast_slice(&documents.starts), &ids[..], phrases.as_bytes()];
+    let parts = [bytemuck::cast_slice(&documents.starts), &ids[..], listed.as_bytes()];
     let fill = |writer: &mut container::Writer| {
         parts.iter().try_for_each(|part| writer.write(part)).map_err(Error::io("write", path))
     };
     container::save(path, metadata, [&vocabulary.words, &documents.names()], &vocabulary.counts, &tensors, fill)?;
-    open(path, &key)
+    // By now, another run may have put its own cache there.
+    uncached(draft, phrases, config)
 }
 
 /// The cache, if there is one that is whole and up to date.
@@ -101,7 +102,7 @@ fn find(path: &Path, key: &str) -> Result<Option<Contents>> {
             "this is not a firth cache, so it is not replaced; give the cache another name, or delete it",
         ));
     }
-    Ok(open(path, key).inspect_err(|why| tracing::warn!("{why}, so it is made again")).ok())
+    Ok(open(path, key).inspect_err(|why| tracing::info!("{why}, so it is made again")).ok())
 }
 
 fn open(path: &Path, key: &str) -> Result<Contents> {

@@ -4,7 +4,7 @@ use super::Names;
 use super::incomplete::Incomplete;
 use super::weights::Weights;
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::words::Words;
+use crate::basics::words::{CellKind, Words};
 use crate::config::Config;
 use crate::reading::source::Source;
 use crate::reading::table::{self, NO_ATTRIBUTES, Row, Rows, Wanted};
@@ -32,7 +32,7 @@ pub fn read(config: &Config, sources: &[Source]) -> Result<(Words, Vec<Edge>)> {
     let rows = if input.is_adjacency() { Rows::Lists } else { Rows::Edges { weighted: settings.weighted } };
     let mut reader = table::Reader::new(config, Wanted { names: &columns, rows });
     let spelling = Spelling::of(settings);
-    let mut found = Found { config, spelling, names: Names::default(), edges: Vec::new() };
+    let mut found = Found { config, spelling, names: Names::new(input), edges: Vec::new() };
     let mut incomplete = Incomplete::default();
     for source in sources {
         let (first, mut first_row, mut weights) = (found.edges.len(), None, Weights::default());
@@ -102,9 +102,13 @@ impl Found<'_> {
     }
 
     fn finish(mut self) -> Result<(Words, Vec<Edge>)> {
-        let is_doubtful = |name: &&[u8]| self.config.input.missing.is_none() && table::is_missing(name);
+        let is_open = self.config.input.missing.is_none() && self.names.words.kind == CellKind::Untyped;
+        let is_doubtful = |name: &&[u8]| is_open && table::is_missing(name);
         if let Some(name) = self.names.words.iter().find(is_doubtful) {
-            tracing::warn!("{} is taken as a node; if it stands for none, give it as --missing", quote(name));
+            let (quoted, name) = (quote(name), String::from_utf8_lossy(name));
+            return Err(Error::Data(format!(
+                "{quoted} may be a node or stand for none, so choose: --missing none keeps it, and --missing '{name}' leaves its edges out"
+            )));
         }
         let listed = self.edges.len();
         self.edges.retain(|edge| edge.weight > 0.0);

@@ -74,7 +74,7 @@ pub struct Histories(Sorter);
 impl Histories {
     /// Returns the names of the users and of the items too.
     pub fn read(config: &Config, sources: &[Source]) -> Result<(Self, Words, Words)> {
-        let mut users = Names::default();
+        let mut users = Names::new(&config.input);
         let (sorter, items) = gather(config, sources, |name, kind| {
             users.words.expect(kind);
             users.number(name).map(u64::from)
@@ -111,7 +111,7 @@ fn gather(
     let mut reader = table::Reader::new(config, Wanted { names: &columns, rows: Rows::Records });
     let mut times = times::Reader::new(input.date_format.as_deref(), settings.session_gap)?;
     let mut sorter = Sorter::new(run.memory.0, &run.temp_folder())?;
-    let (mut items, spelling) = (Names::default(), Spelling::of(settings));
+    let (mut items, spelling) = (Names::new(input), Spelling::of(settings));
     let mut incomplete = Incomplete::default();
     for source in sources {
         reader.read(source, |row| {

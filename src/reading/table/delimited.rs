@@ -114,9 +114,6 @@ impl<'a> Delimited<'a> {
                     blank.drain(..).flatten().for_each(|line| skipped.add(Reason::Blank, path, line, b""));
                     empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default(), false))?;
                 }
-                if after_mark.is_some() {
-                    skipped.add(Reason::MarkedRow, path, line, text());
-                }
                 take(line, &self.cells, rest.text[span.len..].trim_ascii_start().is_empty())?;
             } else {
                 return Err(self.misshapen());

@@ -10,9 +10,7 @@ pub enum Reason {
     Title,
     GuessedHeader,
     Comment,
-    /// Not skipped, but it might have been meant so.
-    MarkedRow,
-    /// Not skipped either.
+    /// Not skipped.
     Ragged,
     Rule,
     Blank,
@@ -27,7 +25,6 @@ impl Reason {
             Self::Title => ("skipped above the table", "; --skip-lines says how many to skip"),
             Self::GuessedHeader => ("taken as a header, for the numbers below", "; --header says yes or no"),
             Self::Comment => ("skipped as a comment", "; --comment none reads every line as a row"),
-            Self::MarkedRow => ("used as a row, despite a comment's mark", "; --comment MARK skips them"),
             Self::Ragged => ("used as a row, despite its number of cells", ""),
             Self::Rule => ("skipped as a line drawn under the header", ""),
             Self::Blank => ("skipped as blank", ""),

@@ -207,7 +207,6 @@ fn every_skipped_line_is_counted_by_its_reason() {
         "1 line is skipped as blank",
         "1 line is skipped for repeating the header",
         "1 line is skipped for having only empty cells",
-        "1 line is used as a row, despite a comment's mark",
     ] {
         assert!(warnings.contains(part), "no {part:?} in {warnings}");
     }

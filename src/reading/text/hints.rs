@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::markup;
+use super::choice::segmenter_for;
 use super::split::words;
-use super::tokenizing::{is_han, is_unspaced};
 use crate::basics::error::{Error, Result};
 use crate::config::{Config, DocumentKind, LABEL_PREFIX, Tokenising, Tokenizer};
 use crate::reading::source::Source;
@@ -13,19 +12,17 @@ use crate::reading::table;
 const SAMPLE: usize = 1 << 16;
 /// A folder's other files are like its first.
 const FILES: usize = 20;
-/// Text that is already cut into words has few runs of more letters than this, in Han and in any other script.
-const LONGEST_WORDS: [usize; 2] = [4, 16];
 
 pub struct Hints<'a> {
     config: &'a Config,
     files: Vec<PathBuf>,
     /// Each kind is given once.
-    given: [bool; 3],
+    given: [bool; 2],
 }
 
 impl<'a> Hints<'a> {
     pub fn new(config: &'a Config) -> Self {
-        Self { config, files: Vec::new(), given: [false; 3] }
+        Self { config, files: Vec::new(), given: [false; 2] }
     }
 
     /// Looks at the start of a source's text, the first time that it is given.
@@ -46,11 +43,9 @@ impl<'a> Hints<'a> {
         if settings.model.has_labels() {
             return Ok(());
         }
-        let has_markup = !settings.tokens.strip_markup && markup::is_seen(start);
         let has_pairs = is_open && table::looks_like_pairs(start);
         let hints = [
             has_pairs.then(|| "looks like an edge list, but is read as plain text; --graph trains on walks".into()),
-            has_markup.then(|| "has markup, which is trained as text; --strip-markup leaves it out".into()),
             script(&String::from_utf8_lossy(start), &settings.tokens),
         ];
         for (hint, given) in hints.iter().zip(&mut self.given) {
@@ -84,34 +79,13 @@ fn whole_lines(text: &[u8]) -> &[u8] {
     after.map_or(text, |len| &text[..SAMPLE + len])
 }
 
-/// For text without spaces that the tokenizer does not suit.
+/// For text without spaces that the tokenizer which was named does not suit.
 fn script(text: &str, tokenising: &Tokenising) -> Option<String> {
-    let count = |is_counted: fn(char) -> bool| text.chars().filter(|&character| is_counted(character)).count();
-    let (unspaced, han) = (count(is_unspaced), count(is_han));
-    if 10 * unspaced <= text.chars().count() {
-        return None;
-    }
-    // Japanese has kana among its Han.
-    let is_chinese = 10 * han > 9 * unspaced;
-    let advice = match is_chinese {
-        true => "--tokenizer chinese finds its words, as --tokenizer segmented does for all such scripts",
-        false => "--tokenizer segmented finds its words",
-    };
-    let longest = LONGEST_WORDS[usize::from(2 * han < unspaced && count(is_kana) == 0)];
-    let runs = text.split_whitespace().map(|run| run.chars().filter(|&character| is_unspaced(character)).count());
-    let is_uncut = 2 * runs.filter(|&letters| letters > longest).sum::<usize>() > unspaced;
+    let suited = segmenter_for(text)?;
     let fault = match tokenising.tokenizer {
-        Tokenizer::Whitespace if is_uncut && tokenising.token_pattern.is_none() => "so whole sentences become tokens",
         Tokenizer::Words => "which tokenizer words cuts into single characters",
-        Tokenizer::Chinese if !is_chinese => "which is not Chinese",
-        Tokenizer::Segmented if is_chinese => {
-            return Some("is Chinese, of which --tokenizer chinese knows more words than segmented".into());
-        }
+        Tokenizer::Chinese if suited != Tokenizer::Chinese => "which is not Chinese",
         _ => return None,
     };
-    Some(format!("is in a script without spaces, {fault}; {advice}"))
-}
-
-fn is_kana(character: char) -> bool {
-    matches!(u32::from(character), 0x3040..0x3100)
+    Some(format!("is in a script without spaces, {fault}; --tokenizer {suited} finds its words"))
 }

@@ -1,6 +1,7 @@
 //! Files as they lie on disk, turned into records, and into blocks of tokens between ASCII white space.
 
 mod blocks;
+mod choice;
 pub mod hints;
 pub mod labelled;
 pub mod labels;

@@ -123,6 +123,8 @@ impl Distillation {
         mut listener: impl FnMut(DistilProgress) -> ControlFlow<()>,
     ) -> Result<Distilled> {
         let output = self.check(config)?;
+        let config = &mut config.clone();
+        config.choose_tokenizer()?;
         let dim = config.settings.dim;
         let mut run =
             Run { encoder, config, options: self, output, teacher: self.teacher(encoder), listener: &mut listener };

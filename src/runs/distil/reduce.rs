@@ -40,12 +40,17 @@ impl Rows {
     ) -> Result<()> {
         let shape = Shape { rows: [self.len(), 0], dim: self.width, precision: Storage::F32 };
         let read = |_, some: Range<usize>| Ok(self.values[some.start * self.width..some.end * self.width].to_vec());
-        Contents { words, counts, labels: &Words::default(), label_counts: &[], settings, training, checkpoint }.save(
-            path,
-            &shape,
-            &[],
-            read,
-        )
+        Contents {
+            words,
+            counts,
+            labels: &Words::default(),
+            label_counts: &[],
+            settings,
+            training,
+            checkpoint,
+            buckets: None,
+        }
+        .save(path, &shape, &[], read)
     }
 
     pub fn zeros(len: usize, width: usize) -> Result<Self> {

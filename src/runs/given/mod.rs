@@ -225,11 +225,13 @@ impl Trainer {
         pass: &Pass,
     ) -> Result<Trained> {
         let (run, dim, rows) = (&self.config.run, self.config.settings.dim, plans[0].rows());
-        let fixed_point = self.place.is_cpu() && suits_fixed_point(plans, sentences.tokens().len(), &matrices);
+        let is_on_cpu = self.place.takes_cpu_for(Work::Tiles(&plans[0]));
+        let fixed_point = is_on_cpu && suits_fixed_point(plans, sentences.tokens().len(), &matrices);
         if self.rows != rows || self.opened.first().is_none_or(|opened| opened.backend.is_fixed_point() != fixed_point)
         {
             self.opened.clear();
-            let open = |plan| devices::open_one(run, &self.place, Work::Tiles(plan), fixed_point);
+            let open =
+                |plan| devices::open_one(run, &self.place, Work::Tiles(plan), fixed_point, is_on_cpu.then_some(true));
             self.opened = plans.iter().map(open).collect::<Result<_>>()?;
             self.rows = rows;
         }

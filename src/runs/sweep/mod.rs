@@ -71,6 +71,9 @@ impl Sweep {
         if let Some((key, _)) = grid.iter().find(|(key, _)| is_fixed(key)) {
             return refuse(format!("{key} cannot be swept, since all runs must be scored on the same held-out part"));
         }
+        if grid.iter().all(|(key, _)| !["tokenizer", "token-pattern", "start-from"].contains(&key.as_str())) {
+            base.choose_tokenizer()?;
+        }
         let names = base
             .run
             .eval

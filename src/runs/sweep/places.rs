@@ -22,6 +22,7 @@ pub fn name(run: &str, config: &mut Config, folder: &Path) -> Result<()> {
     set_output(config, folder.join(format!("{safe}-{digest:08x}.firth")));
     config.run.cache.get_or_insert_with(|| folder.join(format!("corpus-{corpus}.cache")));
     config.run.resume = true;
+    config.run.restart = false;
     Ok(())
 }
 

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::buckets::UsedBuckets;
 use super::monitor::State;
 use crate::basics::error::Result;
 use crate::basics::words::Words;
 use crate::config::{BATCH_SIZES, Config, SHARED_NEGATIVES, Shape, Side};
 use crate::embeddings::model::Training;
+use crate::embeddings::vectors::Values;
 use crate::engine::backend::Backend;
 use crate::runs::checkpoints::Resumed;
 
@@ -59,23 +61,32 @@ impl Checkpoint {
     }
 
     /// `words` are the checkpoint's, though other walks may have put them in another order.
-    pub fn load(&self, backend: &mut dyn Backend, shape: &Shape, words: &Words) -> Result<()> {
+    pub fn load(
+        &self,
+        backend: &mut dyn Backend,
+        shape: &Shape,
+        words: &Words,
+        buckets: Option<&UsedBuckets>,
+    ) -> Result<()> {
         let dim = self.model.settings().dim;
         let is_reordered = words.parts() != self.model.words.parts();
         for side in Side::BOTH {
             let has_rows_of_words = side == Side::Input || self.model.has_contexts();
             let stored_row = |row: usize| match is_reordered && has_rows_of_words && row < words.len() {
                 true => self.model.words.find(words.get(row)).unwrap_or(row),
+                false if side == Side::Input => buckets.map_or(row, |buckets| buckets.rows[row] as usize),
                 false => row,
             };
-            let mut tables = vec![self.model.table(side)?];
-            if shape.dim > dim {
-                tables.push(self.model.state(side, shape.dim - dim)?);
-            }
+            let vectors = match side {
+                Side::Input => Values::of_targets(&self.model)?,
+                Side::Output => Values::Mapped(self.model.table(side)?),
+            };
+            let state = (shape.dim > dim).then(|| self.model.state(side, shape.dim - dim)).transpose()?;
             for rows in shape.pieces(side) {
                 let (mut values, mut spare) = (Vec::new(), Vec::new());
                 for row in rows.clone().map(stored_row) {
-                    for table in &tables {
+                    values.extend_from_slice(vectors.rows(dim, row..row + 1, &mut spare));
+                    if let Some(table) = &state {
                         values.extend_from_slice(table.rows(row..row + 1, &mut spare));
                     }
                 }

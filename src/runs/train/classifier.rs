@@ -42,7 +42,11 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         words.len()
     );
     config.log_settings_for(corpus_words, words.len());
-    check_labels(&texts, settings)?;
+    check_labels(
+        &texts,
+        settings,
+        config.provenance.is_verbatim || config.provenance.named.contains("min-label-count"),
+    )?;
 
     let mut plan = Plan::of_texts(settings, texts);
     plan.level = config.run.simd.level()?;
@@ -64,6 +68,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         shared_negatives: None,
         seen: Default::default(),
         buckets: None,
+        bucket_start: None,
         exchanged: None,
         blend: None,
     };
@@ -84,8 +89,8 @@ pub(super) fn read(config: &Config, origin: Option<&Origin>) -> Result<(Corpus, 
     Ok((corpus, vocabulary, checksum))
 }
 
-/// Fails if the labels cannot be learned, and warns of what will be left out or is probably a mistake.
-fn check_labels(texts: &Texts, settings: &Resolved) -> Result<()> {
+/// Fails if the labels cannot be learned, or are probably a mistake, and counts what is left out.
+fn check_labels(texts: &Texts, settings: &Resolved, is_count_named: bool) -> Result<()> {
     let refuse = |problem: String| Err(Error::Data(problem));
     let (labels, fewest) = (&texts.labels.words, settings.min_label_count);
     if labels.len() < 2 && texts.rare_labels > 0 {
@@ -115,11 +120,12 @@ fn check_labels(texts: &Texts, settings: &Resolved) -> Result<()> {
         );
     }
     let seen_once = texts.labels.counts.iter().filter(|&&count| count == 1).count();
-    if 2 * seen_once > labels.len() && labels.len() > 10 {
-        let example = quote(labels.get(labels.len() - 1));
-        tracing::warn!(
-            "{seen_once} of the labels, such as {example}, are on one text only; check that label names the right column, and set label-separator if a cell holds several"
-        );
+    if 10 * seen_once > 9 * labels.len() && labels.len() > 10 && !is_count_named {
+        return refuse(format!(
+            "{seen_once} of the {} labels, such as {}, are on one text only; check that label names the right column, set label-separator if a cell holds several, or set min-label-count to 1",
+            labels.len(),
+            quote(labels.get(labels.len() - 1))
+        ));
     }
     Ok(())
 }

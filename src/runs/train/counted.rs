@@ -117,6 +117,7 @@ fn contents<'a>(counts: &'a Counts, config: &Config, settings: &'a Settings) -> 
         settings,
         training,
         checkpoint: None,
+        buckets: None,
     })
 }
 

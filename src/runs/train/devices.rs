@@ -1,5 +1,7 @@
 //! Choosing where a run trains, and opening a back end there.
 
+use std::time::Instant;
+
 use crate::basics::error::{Error, Result};
 use crate::basics::ranks::Ranks;
 use crate::basics::simd;
@@ -7,7 +9,7 @@ use crate::config::{Config, Device, Precision, RunOptions, Size, thread_pool};
 use crate::engine::backend::cpu::{Cpu, HostMatrices, StepKind};
 use crate::engine::backend::gpu::{Gpu, Options, Paged};
 use crate::engine::backend::replicas::{Merging, Replica, Replicas};
-use crate::engine::backend::{Backend, ListedRows, agreement};
+use crate::engine::backend::{Backend, ListedRows, agreement, rounds};
 use crate::engine::batch::{Plan, Work};
 
 /// Where one replica is to train.
@@ -18,9 +20,24 @@ pub struct Place {
     is_automatic: bool,
 }
 
+/// The kept tokens times their dims, over all epochs, that a CPU trains in the seconds that a GPU takes to get ready.
+const SMALL_JOB: u64 = 1_000_000_000;
+/// How many times as fast the CPU must be to be preferred, so that a job keeps its device from run to run.
+const CPU_MARGIN: f64 = 2.0;
+const SECONDS_TIMED: f64 = 0.3;
+const MOST_STEPS_TIMED: u64 = 100;
+
 impl Place {
-    pub fn is_cpu(&self) -> bool {
+    fn is_cpu(&self) -> bool {
         self.adapter.is_none()
+    }
+
+    /// Whether that is sure before anything is timed.
+    pub fn takes_cpu_for(&self, work: Work) -> bool {
+        let size = work.steps().saturating_mul((work.batch_size() * work.settings().dim) as u64);
+        // A text of a classifier is many tokens.
+        let size = if work.settings().model.has_labels() { size.saturating_mul(100) } else { size };
+        self.is_cpu() || self.is_automatic && size < SMALL_JOB
     }
 }
 
@@ -37,7 +54,7 @@ pub fn choose(config: &Config, ranks: Ranks) -> Result<Vec<Place>> {
     }
     if !model.takes_steps() {
         if !matches!(entries, [Device::Auto | Device::Cpu]) {
-            tracing::warn!("model {model} always runs on the CPU");
+            tracing::info!("model {model} always runs on the CPU");
         }
         return Ok(Vec::new());
     }
@@ -73,17 +90,59 @@ struct Single {
     is_on_host: bool,
 }
 
-/// `fixed_point` counts only if the run is on the CPU.
+/// `fixed_point` counts only if the run is on the CPU. `was_on_cpu` is known of a run that is resumed.
 pub fn open_one<'a>(
     run: &RunOptions,
     place: &Place,
     work: Work,
     fixed_point: bool,
+    was_on_cpu: Option<bool>,
 ) -> Result<Opened<Box<dyn Backend + 'a>>> {
-    let Single { opened: Opened { backend, device, synchronous }, description, .. } =
-        open(run, place, work, fixed_point)?;
+    let mut single = if place.takes_cpu_for(work) || place.is_automatic && was_on_cpu == Some(true) {
+        if !place.is_cpu() {
+            let why = if place.takes_cpu_for(work) { "the job is small" } else { "the run began there" };
+            tracing::info!("using the CPU, since {why}; --device gpu overrules that");
+        }
+        open_cpu(run, work, fixed_point)?
+    } else {
+        open(run, place, work, fixed_point)?
+    };
+    if place.is_automatic && single.opened.device != "cpu" && was_on_cpu.is_none() {
+        single = faster_of(single, run, work, fixed_point)?;
+    }
+    let Single { opened: Opened { backend, device, synchronous }, description, .. } = single;
     tracing::info!("training on {description}");
     Ok(Opened { backend, device, synchronous })
+}
+
+/// The CPU, if it takes some of the run's own steps much sooner than `gpu`.
+fn faster_of(mut gpu: Single, run: &RunOptions, work: Work, fixed_point: bool) -> Result<Single> {
+    // Only a step of tiles leaves matrices of zeros as they are. And the host may have no room for a second model.
+    let (Work::Tiles(_), Ok(mut cpu)) = (work, open_cpu(run, work, fixed_point)) else { return Ok(gpu) };
+    let on_gpu = seconds_per_step(gpu.opened.backend.as_mut(), work)?;
+    let ratio = on_gpu / seconds_per_step(cpu.opened.backend.as_mut(), work)?;
+    tracing::debug!("the CPU is {ratio:.2} times as fast as {}", gpu.opened.device);
+    if ratio < CPU_MARGIN {
+        return Ok(gpu);
+    }
+    let name = gpu.opened.device;
+    tracing::info!("using the CPU, since it is {ratio:.0} times as fast here as {name}; --device gpu overrules that");
+    drop((gpu.opened.backend, cpu));
+    open_cpu(run, work, fixed_point)
+}
+
+/// By the quickest round, since the first ones wait for memory and for caches.
+fn seconds_per_step(backend: &mut dyn Backend, work: Work) -> Result<f64> {
+    let (clock, mut best, mut length) = (Instant::now(), f64::INFINITY, 1);
+    let mut end = work.steps();
+    while end > 0 && length <= MOST_STEPS_TIMED && (length <= 2 || clock.elapsed().as_secs_f64() < SECONDS_TIMED) {
+        let (steps, start) = (end.saturating_sub(length)..end, Instant::now());
+        end = steps.start;
+        let taken = rounds::run_all(backend, work, steps)?.len();
+        best = best.min(start.elapsed().as_secs_f64() / taken as f64);
+        length *= 2;
+    }
+    Ok(best)
 }
 
 /// In a shorter run, the progress that merges lose is not made up.

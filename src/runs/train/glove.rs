@@ -39,6 +39,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         shared_negatives: None,
         seen: Default::default(),
         buckets: None,
+        bucket_start: None,
         exchanged: None,
         blend: None,
     };

@@ -100,8 +100,12 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
     let config = &*without_impossible_hold_out(config);
     let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
     let resumed = if config.settings.model.takes_steps() { Checkpoint::find(output, &config.run)? } else { None };
-    let restored = resumed.as_ref().map(|checkpoint| checkpoint.restore(config)).transpose()?;
-    let config = restored.as_ref().unwrap_or(config);
+    let mut config = config.clone();
+    match &resumed {
+        Some(checkpoint) => config = checkpoint.restore(&config)?,
+        None => config.choose_tokenizer()?,
+    }
+    let config = &config;
     let sets = if ranks.is_first() { open_sets(config)? } else { Vec::new() };
     same_job::check_config(ranks, config)?;
     let places = devices::choose(config, ranks)?;
@@ -194,7 +198,7 @@ fn check_settings(config: &Config) -> Result<&Path> {
 pub fn check(config: &Config) -> Result<&Path> {
     // A run that has begun may end as it began.
     let has_begun = config.output.as_deref().and_then(checkpoints::path_for).is_some_and(|path| path.exists());
-    if !(has_begun && config.run.resume) {
+    if !(has_begun && config.run.resume && !config.run.restart) {
         config.check_preset()?;
     }
     let output = check_settings(config)?;

@@ -14,7 +14,7 @@ use crate::config::{
     Config, DocumentKind, Objective, Resolved, Settings, Shape, Side, WindowKind, WordVectors, entries,
 };
 use crate::embeddings::formats;
-use crate::embeddings::model::{Blend, Matrix, Model};
+use crate::embeddings::model::{Blend, Matrix, Model, Start};
 use crate::embeddings::vectors::{Classifier, Vectors};
 use crate::engine::backend::Backend;
 use crate::engine::batch::{ByRow, Frozen};
@@ -250,6 +250,12 @@ impl Origin {
     /// See [`Training::blend`](crate::embeddings::model::Training::blend).
     pub fn frozen_blend(&self) -> Option<Blend> {
         self.context.as_ref().filter(|_| !self.frozen.is_empty()).map(|context| self.target.blend_with(context))
+    }
+
+    /// What its untrained buckets hold, if those carry over.
+    pub fn bucket_start(&self) -> Option<Start> {
+        let stored = self.target.ngrams.as_ref()?.rows.stored_buckets()?;
+        self.same_ngrams.then_some(stored.start)
     }
 
     pub fn seen(&self) -> &Seen {

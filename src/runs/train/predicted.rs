@@ -13,6 +13,7 @@ use crate::basics::error::{Error, Result};
 use crate::basics::words::MOST_WORDS;
 use crate::config::models::Input;
 use crate::config::{BatchSize, Config, LONGEST_LINE, Objective, Resolved, Settings, Shape, WindowKind};
+use crate::embeddings::model::Start;
 use crate::engine::backend::Backend;
 use crate::engine::backend::exchange::Subwords;
 use crate::engine::backend::replicas::Merging;
@@ -24,9 +25,8 @@ use crate::reading::sampling::Subsampler;
 /// The most words that the full softmax takes.
 pub(super) const SOFTMAX_WORDS: usize = 100_000;
 
-/// The share of the tokens, and the tokens of a document over all epochs, below which a run gets a warning.
+/// The share of the tokens below which a run gets a warning.
 const FEWEST_KEPT: f64 = 0.25;
-const FEWEST_DOCUMENT_VISITS: f64 = 100.0;
 
 pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listener) -> Result<Report> {
     let config = job.config;
@@ -41,6 +41,9 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         words.len()
     );
 
+    let mut config = config.clone();
+    config.follow_length_of_documents(corpus_words, corpus.documents.ids.len());
+    let config = &config;
     let stored_settings = config.settings_for(corpus_words, words.len());
     config.log_settings_for(corpus_words, words.len());
     let mut settings = stored_settings.resolve();
@@ -70,13 +73,13 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         let rows = [words.len() + hashing.buckets as usize, words.len()];
         Subwords { spellings: spellings(hashing, words), shape: Shape { rows, ..Work::Tiles(&plan).shape() } }
     });
-    let is_on_one_cpu = job.replicas() == 1 && job.places[0].is_cpu();
+    let is_on_one_cpu = job.replicas() == 1 && job.places[0].takes_cpu_for(Work::Tiles(&plan));
     let buckets = match &mut exchanged {
         // Vectors that a user supplies may be in any bucket.
         _ if origin.is_some() => None,
-        Some(subwords) => Some(UsedBuckets::pack_exchanged(subwords, settings)?),
+        Some(subwords) => Some(UsedBuckets::pack_exchanged(subwords, settings)),
         // A GPU has its own way with rows that are not in use.
-        None if settings.hashing.is_some() && is_on_one_cpu => Some(UsedBuckets::pack(&mut plan)?),
+        None if settings.hashing.is_some() && is_on_one_cpu => Some(UsedBuckets::pack(&mut plan)),
         None => None,
     };
     let mut counts = Cow::Borrowed(&corpus.counts[..]);
@@ -106,6 +109,9 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         shared_negatives: raised_shared_negatives,
         seen,
         buckets: buckets.as_ref(),
+        bucket_start: stored_settings.hashing().map(|_| {
+            origin.as_ref().and_then(Origin::bucket_start).unwrap_or(Start::of_buckets(settings, words.len()))
+        }),
         exchanged: exchanged.as_ref(),
         blend: origin.as_ref().and_then(Origin::frozen_blend),
     };
@@ -155,7 +161,7 @@ fn check_pairs(plan: &Plan, corpus: &Corpus, origin: Option<&Origin>) -> Result<
 }
 
 fn warn_of_few_tokens(config: &Config, plan: &Plan, corpus: &Corpus) {
-    let Resolved { sample, epochs, model, .. } = *plan.settings;
+    let sample = plan.settings.sample;
     let tokens = corpus.token_count() as f64;
     let known_share = corpus.counts.iter().sum::<u64>() as f64 / tokens;
     let sampled_share = plan.kept_share() / known_share;
@@ -169,12 +175,6 @@ fn warn_of_few_tokens(config: &Config, plan: &Plan, corpus: &Corpus) {
             _ => format!("lower min-count from {}", config.settings.min_count),
         };
         tracing::warn!("the vocabulary covers only {:.1}% of the tokens; {advice}", 100.0 * known_share);
-    }
-
-    let length = tokens / corpus.documents.ids.len() as f64;
-    let has_usual_epochs = !config.provenance.named.contains("epochs") && !config.reads_sequences();
-    if model.has_documents() && has_usual_epochs && length * f64::from(epochs) < FEWEST_DOCUMENT_VISITS {
-        tracing::warn!("documents of about {length:.0} tokens learn little in {epochs} epochs; set epochs to 20");
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use super::buckets::UsedBuckets;
+use super::buckets::{self, UsedBuckets};
 use super::checkpoint::Checkpoint;
 use super::devices::{self, Opened};
 use super::metrics::Metrics;
@@ -13,8 +13,8 @@ use super::{Job, Listener, Next, Pause, Report, scoring};
 use crate::analysis::eval::Evaluation;
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::{Settings, Shape};
-use crate::embeddings::model::{Blend, Contents, Training};
+use crate::config::{Settings, Shape, Side};
+use crate::embeddings::model::{Blend, Contents, Start, Training};
 use crate::engine::backend::exchange::{Exchange, Subwords};
 use crate::engine::backend::replicas::Merging;
 use crate::engine::backend::{Backend, rounds};
@@ -44,6 +44,8 @@ pub struct Subject<'a> {
     pub seen: Seen,
     /// If the steps know only the buckets that are in use.
     pub buckets: Option<&'a UsedBuckets<'a>>,
+    /// If the file is to leave out the buckets that still have these values.
+    pub bucket_start: Option<Start>,
     /// If the steps know no buckets at all.
     pub exchanged: Option<&'a Subwords>,
     /// See [`Training::blend`].
@@ -53,8 +55,10 @@ pub struct Subject<'a> {
 struct Run<'a> {
     job: Job<'a>,
     work: Work<'a>,
-    /// That of the model's file.
+    /// That of the back end.
     shape: Shape,
+    /// If the back end holds all buckets, and the file will not.
+    bucket_start: Option<Start>,
     /// `None` where the output is a pipe or a device, and on all ranks but the first.
     checkpoint: Option<&'a Path>,
     /// Whether that file is this run's.
@@ -77,8 +81,7 @@ pub(super) fn run(
 ) -> Result<Report> {
     let &Subject { settings, words, counts, labels, label_counts, corpus_words, ref inputs, merging, buckets, .. } =
         subject;
-    let trained_shape = subject.exchanged.map_or(work.shape(), |subwords| subwords.shape);
-    let shape = buckets.map_or(trained_shape, |buckets| buckets.whole);
+    let shape = subject.exchanged.map_or(work.shape(), |subwords| subwords.shape);
     let checkpoint = checkpoints::path_for(job.output).filter(|_| job.ranks.is_first());
     let checkpoint = checkpoint.as_deref();
     if let Some(resumed) = &resumed {
@@ -88,17 +91,17 @@ pub(super) fn run(
         (Work::Tiles(plan), Some(merging)) => {
             devices::open_replicas(&job.config.run, job.places, job.ranks, plan, merging)?
         }
-        _ => devices::open_one(&job.config.run, &job.places[0], work, subject.fixed_point)?,
+        _ => {
+            let was_on_cpu = resumed.as_ref().map(|resumed| resumed.training().device == "cpu");
+            devices::open_one(&job.config.run, &job.places[0], work, subject.fixed_point, was_on_cpu)?
+        }
     };
     if let (Work::Tiles(plan), Some(subwords)) = (work, subject.exchanged) {
         backend = Box::new(Exchange::new(plan, subwords, backend)?);
     }
     let mut fixed_point = backend.is_fixed_point();
     if resumed.is_none() {
-        begin(backend.as_mut(), &trained_shape)?;
-    }
-    if let Some(buckets) = buckets {
-        backend = buckets.around(backend);
+        begin(backend.as_mut(), &shape)?;
     }
     let has_checkpoint = resumed.is_some();
     let mut state = resumed.as_ref().map_or_else(State::default, |resumed| resumed.state.clone());
@@ -108,7 +111,7 @@ pub(super) fn run(
         tracing::info!("resuming at step {} of {}", state.steps, work.steps());
         synchronous &= resumed.training().synchronous;
         fixed_point = resumed.training().fixed_point;
-        resumed.load(backend.as_mut(), &shape, words)?;
+        resumed.load(backend.as_mut(), &shape, words, buckets)?;
     }
 
     job.config.run.stop.check()?;
@@ -128,9 +131,22 @@ pub(super) fn run(
         input: table::settled(job.config),
         ..Training::default()
     };
-    let contents = Contents { words, counts, labels, label_counts, settings, training, checkpoint: None };
+    let bucket_start = if buckets.is_some() { None } else { subject.bucket_start };
+    let buckets = buckets.map(|buckets| buckets.stored(words.len()));
+    let contents = Contents { words, counts, labels, label_counts, settings, training, checkpoint: None, buckets };
     let monitor = Monitor::new(work, corpus_words, state);
-    let mut run = Run { job, work, shape, checkpoint, has_checkpoint, is_at_rest: true, backend, monitor, contents };
+    let mut run = Run {
+        job,
+        work,
+        shape,
+        bucket_start,
+        checkpoint,
+        has_checkpoint,
+        is_at_rest: true,
+        backend,
+        monitor,
+        contents,
+    };
     let scores = run
         .take_steps(listener)
         .and_then(|()| run.choose_rule())
@@ -215,10 +231,24 @@ impl Run<'_> {
         self.contents.training.losses.clone_from(&self.monitor.state.losses);
         self.monitor.state.fixed_point = self.backend.is_fixed_point();
         self.contents.checkpoint = (Some(path) == self.checkpoint).then(|| serde_json::json!(self.monitor.state));
-        self.contents.save(path, &self.shape, &[], |side, rows| self.backend.read(side, rows))?;
+        match self.bucket_start {
+            Some(start) => self.save_trained_buckets(path, start)?,
+            None => self.contents.save(path, &self.shape, &[], |side, rows| self.backend.read(side, rows))?,
+        }
         self.has_checkpoint |= Some(path) == self.checkpoint;
         tracing::debug!("saved {} at step {}", path.display(), self.monitor.state.steps);
         Ok(())
+    }
+
+    fn save_trained_buckets(&mut self, path: &Path, start: Start) -> Result<()> {
+        let (backend, words) = (self.backend.as_mut(), self.shape.rows[1]);
+        let stored = buckets::find_trained(backend, &self.shape, start)?;
+        let of_file = Shape { rows: [words + stored.numbers.len(), words], ..self.shape };
+        let contents = Contents { buckets: Some(stored.clone()), ..self.contents.clone() };
+        contents.save(path, &of_file, &[], |side, rows| match side {
+            Side::Input => buckets::read_stored(backend, &self.shape, &stored, rows),
+            Side::Output => backend.read(side, rows),
+        })
     }
 
     /// Once, at the end of the run.

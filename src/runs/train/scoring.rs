@@ -72,7 +72,8 @@ fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Conten
         for piece in word_pieces.chain(split(shape.rows[1]..shape.rows[0], ROWS_IN_A_PIECE)) {
             rows.write(&read(Side::Input, piece)?)?;
         }
-        Vectors::from_ngrams(words.len(), words.into(), dim, hashing, Values::Unaligned(Arc::new(rows.finish()?), 0))
+        let rows = Values::Unaligned(Arc::new(rows.finish()?), 0).thinned(words.len(), contents.buckets.clone());
+        Vectors::from_ngrams(words.len(), words.into(), dim, hashing, rows)
     } else {
         let mut values = Vec::with_capacity(words.len() * dim);
         for piece in word_pieces {

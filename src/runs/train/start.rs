@@ -1,11 +1,10 @@
 //! Giving the matrices their first values.
 
-use rand::Rng;
 use rayon::prelude::*;
 
 use crate::basics::error::Result;
-use crate::basics::random::{Key, Purpose};
 use crate::config::{Resolved, Shape, Side};
+use crate::embeddings::model::Start;
 use crate::engine::backend::Backend;
 
 /// Draws W uniformly, each row from its own key. C stays zero.
@@ -14,9 +13,7 @@ pub fn randomise(backend: &mut dyn Backend, shape: &Shape, settings: &Resolved) 
 }
 
 pub fn random_row(settings: &Resolved, row: usize, values: &mut [f32]) {
-    let mut generator = Key::new(settings.seed, Purpose::Start).with(row as u64).generator();
-    let unit = settings.start_width as f32 / (values.len() as f32 * 2f32.powi(31));
-    values.fill_with(|| generator.next_u32() as i32 as f32 * unit);
+    Start::of_rows(settings).draw(row, values);
 }
 
 /// Sets every row of a matrix, a piece at a time.

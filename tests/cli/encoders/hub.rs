@@ -19,6 +19,8 @@ const CACHE: &str = "home/hub/models--own--bert";
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
     Busy,
+    /// And asks for a pause of two seconds.
+    Limits,
     /// After 1,000 bytes of the answer.
     HangsUp,
     Refuses,
@@ -52,6 +54,9 @@ fn digest(bytes: &[u8]) -> String {
 
 /// The status, further headers, and the body. Like the hub, it sends a file's requests on to another address.
 fn answer(path: &str, files: &[Vec<u8>]) -> (u16, String, Vec<u8>) {
+    if path.contains("/own/old/") {
+        return (307, format!("Location: {}\r\n", path.replace("/own/old/", "/own/bert/")), Vec::new());
+    }
     for (revision, commit, len) in COMMITS {
         if [revision, commit].iter().any(|own| path == format!("/api/models/own/bert/revision/{own}")) {
             let siblings: Vec<_> = FILES[..len].iter().map(|file| json!({ "rfilename": file })).collect();
@@ -65,7 +70,7 @@ fn answer(path: &str, files: &[Vec<u8>]) -> (u16, String, Vec<u8>) {
                     Vec::new(),
                 );
             } else if path == format!("/store/{file}") {
-                return (200, "ETag: \"0123\"\r\n".into(), bytes.clone());
+                return (200, format!("ETag: \"{}\"\r\n", digest(file.as_bytes())), bytes.clone());
             }
         }
     }
@@ -89,7 +94,7 @@ impl Hub {
             let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
             let path = request[0].split(' ').nth(1).unwrap().replace("1_pooling", "1_Pooling");
             let has_token = request.iter().any(|line| line == "authorization: bearer secret");
-            let (mut status, headers, mut body) = answer(if has_token { &path } else { "" }, &files);
+            let (mut status, mut headers, mut body) = answer(if has_token { &path } else { "" }, &files);
             let mut fault = None;
             if path == format!("/store/{WEIGHTS}") {
                 let range = request.iter().find_map(|line| line.strip_prefix("range: bytes="));
@@ -103,6 +108,7 @@ impl Hub {
             let len = body.len();
             match fault {
                 Some(Fault::Busy) => status = 503,
+                Some(Fault::Limits) => (status, headers) = (429, "Retry-After: 2\r\n".into()),
                 Some(Fault::Refuses) => status = 400,
                 Some(Fault::HangsUp) => body.truncate(1000),
                 Some(Fault::Damages) => body[len - 1] ^= 1,
@@ -206,8 +212,7 @@ fn without_a_network_the_cache_serves_and_what_it_lacks_is_said() {
     remove("modules.json");
     assert_failure(&hub.run("own/bert", &[OFFLINE]), 1, "lacks modules.json, which sets the pooling");
     remove("1_Pooling/config.json");
-    let log = String::from_utf8(hub.run("own/bert", &[OFFLINE]).stderr).unwrap();
-    assert!(log.contains("warning: the cache lacks modules.json"), "{log}");
+    assert_failure(&hub.run("own/bert", &[OFFLINE]), 1, "lacks modules.json, which may change its vectors");
 }
 
 #[test]
@@ -229,4 +234,43 @@ fn a_socks_proxy_carries_the_requests() {
     });
     hub.assert_gives_the_folder_s_vector("own/bert", &[("all_proxy", &format!("socks5://{proxy}"))]);
     assert!(*requests.lock().unwrap() > FILES.len());
+}
+
+#[test]
+fn a_renamed_model_is_followed_and_a_pause_is_kept() {
+    let hub = Hub::new();
+    hub.state.lock().unwrap().faults = vec![Fault::Limits];
+    assert!(hub.assert_gives_the_folder_s_vector("own/old", &[]).contains("asks for a pause of 2 s"));
+    let weights = digest(&hub.desk.read(&format!("bert/{WEIGHTS}")));
+    assert!(hub.desk.path(&format!("home/hub/models--own--old/blobs/{weights}")).exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn the_cache_is_used_as_the_hub_s_own_client_uses_it() {
+    let hub = Hub::new();
+    let home = hub.desk.path("");
+    hub.assert_gives_the_folder_s_vector("own/bert", &[("HOME", home.to_str().unwrap()), ("HF_HOME", "~/home")]);
+    assert!(hub.desk.path(CACHE).exists() && !hub.desk.path("~").exists());
+
+    let no_hub = format!("http://{}", listen(drop));
+    let down = ("HF_ENDPOINT", &*no_hub);
+    assert_eq!(hub.assert_gives_the_folder_s_vector("own/bert@abc123", &[down]), "");
+    assert_eq!(hub.assert_gives_the_folder_s_vector("own/bert", &[down, ("TRANSFORMERS_OFFLINE", "1")]), "");
+
+    // A file in a folder's place cannot be written to, even by root.
+    std::fs::remove_dir_all(hub.desk.path(&format!("{CACHE}/refs"))).unwrap();
+    hub.desk.write(&format!("{CACHE}/refs"), "");
+    assert_eq!(hub.assert_gives_the_folder_s_vector("own/bert", &[]), "");
+}
+
+#[cfg(unix)]
+#[test]
+fn downloads_at_the_same_time_do_no_harm_where_locks_do_nothing() {
+    let hub = Hub::new();
+    hub.desk.write("no_locks.c", "int flock(int file, int operation) { return 0; }");
+    assert!(hub.desk.shell("cc -shared -fPIC no_locks.c -o no_locks.so").status.success());
+    let library = hub.desk.path("no_locks.so");
+    let download = || hub.assert_gives_the_folder_s_vector("own/bert", &[("LD_PRELOAD", library.to_str().unwrap())]);
+    std::thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn(download))));
 }

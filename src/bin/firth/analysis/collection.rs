@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{ArgMatches, Args};
 use firth::files::{is_stdin, name_of};
 use firth::{
     Collection, Config, Device, Embedder, Encoder, Error, Matrix, Model, Result, Texts, Vectors, Weighting, quote,
@@ -13,6 +13,7 @@ use tracing::subscriber::{NoSubscriber, with_default};
 use super::documents::{Embedding, Reading};
 use crate::arguments::computing::start_threads;
 use crate::arguments::encoder::refuse_flags;
+use crate::arguments::job::typed_keys;
 use crate::arguments::output::{check_outputs, check_table};
 use crate::terminal::console::Console;
 
@@ -43,7 +44,7 @@ pub struct Documents {
     #[arg(long, requires_all = ["model", "corpus"])]
     centroid: bool,
 
-    /// Without a model, what a word's count becomes [default: tfidf]
+    /// Without a model, what a word's count becomes [default: bm25 for search, tfidf-sklearn for duplicates]
     #[arg(long, value_enum, ignore_case = true, conflicts_with = "model")]
     weighting: Option<Weighting>,
 
@@ -68,12 +69,18 @@ pub struct Opened {
 
 impl Documents {
     /// Checks the paths too. `inputs` are the command's other files. The folder holds what came from pipes.
-    pub fn config(&self, inputs: Option<&PathBuf>, console: &Console) -> Result<(Config, Vec<TempDir>)> {
+    pub fn config(
+        &self,
+        inputs: Option<&PathBuf>,
+        matches: &ArgMatches,
+        console: &Console,
+    ) -> Result<(Config, Vec<TempDir>)> {
         check_table(console, self.output.as_ref(), &self.corpus)?;
         let outputs = self.output.iter().chain(&self.index);
         check_outputs(console, outputs, self.corpus.iter().chain(&self.model).chain(inputs))?;
         let mut config = self.reading.config(self.corpus.clone())?;
         config.settings.weighting = self.weighting;
+        config.note_named(typed_keys(matches));
         start_threads(config.run.threads)?;
         let pipes = config.corpus.iter_mut().filter(|path| is_pipe(path));
         let folders = pipes.map(replace_by_copy).collect::<Result<_>>()?;

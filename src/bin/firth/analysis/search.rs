@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use clap::{ArgGroup, Args};
+use clap::{ArgGroup, ArgMatches, Args};
 use firth::files::{Cell, Column, ColumnKind, TableFormat, TableWriter, save_table, write_table};
-use firth::{Config, Error, Query, Result, Texts, quote};
+use firth::{Config, Error, Query, Result, Texts, Weighting, quote};
 use serde_json::json;
 
 use super::collection::{Documents, Opened};
@@ -47,11 +47,11 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn run(self, console: &Console) -> Result<()> {
+    pub fn run(self, matches: &ArgMatches, console: &Console) -> Result<()> {
         if self.query_prompt.is_some() && !self.documents.has_encoder() {
             return Err(Error::Setting("--query-prompt is for an encoder, and none is given".into()));
         }
-        let (config, _copies) = self.documents.config(self.queries.as_ref(), console)?;
+        let (config, _copies) = self.documents.config(self.queries.as_ref(), matches, console)?;
         let asked: Vec<Vec<u8>> = match &self.queries {
             Some(file) => self.read_queries(file, &config)?,
             None => self.query.iter().chain(&self.like).map(|text| text.as_encoded_bytes().to_vec()).collect(),
@@ -137,9 +137,11 @@ pub struct Duplicates {
 }
 
 impl Duplicates {
-    pub fn run(self, console: &Console) -> Result<()> {
+    pub fn run(self, matches: &ArgMatches, console: &Console) -> Result<()> {
         firth::Duplicate::check_threshold(self.threshold)?;
-        let (config, _copies) = self.documents.config(None, console)?;
+        let (mut config, _copies) = self.documents.config(None, matches, console)?;
+        // It gives some weight to a word that is in every document.
+        config.settings.weighting.get_or_insert(Weighting::TfidfSklearn);
         let Opened { collection, shown, .. } = self.documents.open(&config, console)?;
         let pairs = collection.duplicates(self.threshold, self.top.get(), &self.documents.device)?;
         tracing::info!("{} pairs have a cosine of at least {}", pairs.len(), self.threshold);

@@ -46,7 +46,7 @@ pub fn apply_typed(config: &mut Config, flags: &Config, matches: &ArgMatches) ->
     config.override_with(flags, typed_keys(matches).iter().map(String::as_str))
 }
 
-fn typed_keys(matches: &ArgMatches) -> Vec<String> {
+pub fn typed_keys(matches: &ArgMatches) -> Vec<String> {
     let is_typed = |id: &&Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
     let typed = matches.ids().filter(|id| is_setting(id) && !is_input(id)).filter(is_typed);
     typed.map(|id| id.as_str().replace('_', "-")).collect()
@@ -77,7 +77,7 @@ fn is_among(flag: &Arg, ids: &str) -> bool {
 
 /// Hides the flags that have no bearing on a generated corpus and a run that is not saved.
 pub fn only_computing(flag: Arg) -> Arg {
-    let others = "epochs reproducible cache checkpoint_every resume metrics eval future weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory word_vectors merge_every";
+    let others = "epochs reproducible cache checkpoint_every resume restart metrics eval future weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory word_vectors merge_every";
     let hidden = is_for_reading(&flag) && flag.get_id() != "seed" || is_among(&flag, others);
     flag.hide(hidden)
 }
@@ -90,8 +90,8 @@ pub fn only_reading(flag: Arg) -> Arg {
 
 /// Refuses the settings that have no bearing on a distillation.
 pub fn only_distilling(flag: Arg) -> Arg {
-    let is_usable =
-        makes_words(&flag) || is_among(&flag, "corpus output dim seed threads temp_dir cache checkpoint_every resume");
+    let is_usable = makes_words(&flag)
+        || is_among(&flag, "corpus output dim seed threads temp_dir cache checkpoint_every resume restart");
     if is_input(flag.get_id()) {
         without_ids(only_texts(flag))
     } else if is_setting(flag.get_id()) && !is_usable {
@@ -103,6 +103,6 @@ pub fn only_distilling(flag: Arg) -> Arg {
 
 /// Hides the flags whose values each run of a sweep has of its own.
 pub fn without_what_sweeps_set(flag: Arg) -> Arg {
-    let hidden = ["metrics", "resume"].contains(&flag.get_id().as_str());
+    let hidden = ["metrics", "resume", "restart"].contains(&flag.get_id().as_str());
     flag.hide(hidden)
 }

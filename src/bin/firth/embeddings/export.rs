@@ -22,6 +22,10 @@ pub struct Export {
     /// The bytes for each vector of firth-pq [default: a quarter of dim]
     #[arg(long, value_name = "N")]
     bytes: Option<usize>,
+
+    /// Scale each vector to length 1, as linear models and dot-product indexes want; this leaves out any n-grams
+    #[arg(long, alias = "normalise")]
+    normalize: bool,
 }
 
 impl Export {
@@ -31,7 +35,10 @@ impl Export {
             return Err(Error::Setting("--bytes is for the format firth-pq".into()));
         }
         self.output.check(None, [&self.source.model], console)?;
-        let vectors = self.source.open()?;
+        let mut vectors = self.source.open()?;
+        if self.normalize {
+            vectors = vectors.normalized()?;
+        }
         if given.is_none() {
             self.output.format = self.output.format.map(|named| named.suited_to(&vectors));
         }

@@ -105,16 +105,17 @@ pub fn devices(console: &Console) -> Result<()> {
         .map_or("cpu".into(), |adapter| adapter.index.to_string());
     let advice = firth::missing_driver();
     console.print(&json!({ "adapters": adapters, "cpu_threads": threads, "auto": auto, "advice": advice }), || {
-        let head = ["device", "name", "kind", "driver"].map(String::from);
+        let head = ["device", "name", "kind", "bus", "driver"].map(String::from);
         let rows = adapters.iter().map(|adapter| {
             [
                 adapter.index.to_string(),
                 adapter.name.clone(),
                 adapter.kind.into(),
+                adapter.bus_id.clone(),
                 format!("{}: {}", adapter.api, adapter.driver),
             ]
         });
-        let cpu = ["cpu".into(), format!("{threads} threads"), "cpu".into(), String::new()];
+        let cpu = ["cpu".into(), format!("{threads} threads"), "cpu".into(), String::new(), String::new()];
         let mut text = format!("{}\n--device auto takes {auto}.\n", table([head].into_iter().chain(rows).chain([cpu])));
         for adapter in &adapters {
             text.extend(adapter.passed_over.map(|why| format!("It passes over {}, since {why}.\n", adapter.index)));

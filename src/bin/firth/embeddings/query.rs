@@ -157,7 +157,7 @@ impl Options {
 
     fn reopen_if_changed(&self, session: &mut Session) -> Result<()> {
         if session.file.has_changed() {
-            tracing::warn!("{} has changed, so it is opened again", self.source.model.display());
+            tracing::info!("{} has changed, so it is opened again", self.source.model.display());
             *session = self.open()?;
         }
         Ok(())

@@ -21,7 +21,8 @@ pub struct Survey {
 // A config's own output is its model, so only the flag says where these commands write.
 impl Survey {
     pub fn vocab(self, matches: &ArgMatches, console: &Console) -> Result<()> {
-        let config = self.job.resolve(matches)?;
+        let mut config = self.job.resolve(matches)?;
+        config.choose_tokenizer()?;
         let output = self.job.flags.output;
         output.iter().for_each(|path| console.expect_output(path));
         let corpus =
@@ -49,6 +50,7 @@ impl Survey {
             .output
             .iter()
             .try_for_each(|path| check_ending(path, "txt", "the joined corpus, which is plain text"))?;
+        config.choose_tokenizer()?;
         config.settings.phrases = config.settings.phrases.max(1);
         let output = self.job.flags.output;
         output.iter().for_each(|path| console.expect_output(path));

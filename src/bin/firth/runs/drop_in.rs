@@ -90,6 +90,7 @@ fn train(
         .map_or_else(std::env::temp_dir, Path::to_owned);
     let path = parent.join(format!(".firth-{}", std::process::id()));
     config.output = Some(path.clone());
+    config.run.restart = true;
     let trained = crate::runs::train::train(&config, console).and_then(|report| Ok((report, Model::open(&path)?)));
     // The model stays mapped. Where a mapped file cannot be removed, the second try does it.
     let tidy = || [path.clone(), path.with_added_extension("checkpoint")].map(std::fs::remove_file);

@@ -17,7 +17,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
 pub const TRAIN: &str = "\
 Train a model on text, labelled texts, a table or a graph
 
-  firth train corpus.txt -o words.firth --tokenizer words --lowercase
+  firth train corpus.txt -o words.firth --lowercase
   firth train labelled.txt -o topics.firth --model classifier
   firth train tickets.csv -o topics.firth --model classifier --column text --label topic
   firth train events.csv -o items.firth --column item --group-by user --order-by time

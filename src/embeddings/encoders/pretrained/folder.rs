@@ -34,14 +34,14 @@ impl Folder {
     pub fn finish(&self) -> Result<()> {
         let unsure = self.unsure.borrow();
         if !unsure.is_empty() {
-            tracing::warn!(
-                "the cache lacks {} of {}; if the model has such a file, these vectors are not its own, so run once \
-                 with a network",
+            return Err(self.refusal(format!(
+                "its copy in the cache lacks {}, which may change its vectors; run once with a network, or give the folder {}",
                 unsure.join(" and "),
-                self.name.display()
-            );
+                self.root.display()
+            )));
         }
-        self.remote.iter().try_for_each(Repository::mark_whole)
+        self.remote.iter().for_each(Repository::mark_whole);
+        Ok(())
     }
 
     pub fn has(&self, file: &str) -> bool {
@@ -53,7 +53,7 @@ impl Folder {
 
     /// Whether a file that the folder lacks may just not have been downloaded.
     pub fn is_unsure_of(&self, file: &str) -> bool {
-        self.remote.as_ref().is_some_and(|remote| !remote.is_online() && remote.has(file).is_none())
+        self.remote.as_ref().is_some_and(|remote| remote.has(file).is_none())
     }
 
     /// Where a file that the model needs is.

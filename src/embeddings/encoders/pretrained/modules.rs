@@ -136,7 +136,7 @@ fn check_unlisted(folder: &Folder) -> Result<()> {
             "its copy in the cache has {sign}, but lacks {FILE}, which sets the pooling; run once with a network"
         ))),
         Some(sign) => {
-            tracing::warn!("the encoder has no {FILE}, so its {sign} is not used, and its states are averaged");
+            tracing::info!("the encoder has no {FILE}, so as in sentence-transformers its {sign} is not used");
             Ok(())
         }
         None => folder.optional_json::<Value>(FILE).map(drop),

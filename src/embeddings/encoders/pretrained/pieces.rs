@@ -10,8 +10,9 @@ use super::folder::{Folder, within};
 use crate::basics::error::{Error, Result};
 
 pub const FILE: &str = "tokenizer.json";
-/// More than a piece takes in any real text. What lies past this many bytes for each piece is cut unread.
+/// More than a piece takes in most texts. Only so much of a long text is read at first.
 const MOST_BYTES_PER_PIECE: usize = 64;
+const MOST_PIECES_OF_A_WORD: usize = 100;
 
 /// A text as a transformer reads it.
 pub struct Pieces {
@@ -112,12 +113,19 @@ impl Splitter {
 
     /// At most `longest` pieces, the special ones included.
     pub fn split(&self, text: &str, longest: usize) -> Result<Pieces> {
-        let most_bytes = longest.saturating_mul(MOST_BYTES_PER_PIECE);
-        let read = match self.keeps_end {
-            true => text.ceil_char_boundary(text.len().saturating_sub(most_bytes))..text.len(),
-            false => 0..text.floor_char_boundary(most_bytes),
+        let mut most_bytes = longest.saturating_mul(MOST_BYTES_PER_PIECE);
+        let (read, encoding) = loop {
+            let read = match self.keeps_end {
+                true => text.ceil_char_boundary(text.len().saturating_sub(most_bytes))..text.len(),
+                false => 0..text.floor_char_boundary(most_bytes),
+            };
+            let encoding = self.tokenizer.encode(&text[read.clone()], true).map_err(failed)?;
+            // The pieces near the cut are not the text's own, so they must be among those that are lost.
+            if read.len() == text.len() || encoding.len() > longest + MOST_PIECES_OF_A_WORD {
+                break (read, encoding);
+            }
+            most_bytes = most_bytes.saturating_mul(4);
         };
-        let encoding = self.tokenizer.encode(&text[read.clone()], true).map_err(failed)?;
         let mut pieces = Pieces::of(&encoding);
         pieces.bytes.iter_mut().for_each(|bytes| *bytes = bytes.start + read.start..bytes.end + read.start);
         pieces.is_cut = encoding.len() > longest || read.len() < text.len();

@@ -1,12 +1,9 @@
 //! Allocating on the device, within what the user, the host and the driver allow.
 
-use std::ops::Range;
-
 use super::layout::Layout;
 use super::shaders::Variant;
 use crate::basics::error::{Error, Result};
 use crate::basics::memory::host_memory;
-use crate::basics::ranges::split;
 use crate::config::{Shape, Size};
 use crate::device::Context;
 use crate::engine::backend::advice;
@@ -62,12 +59,19 @@ const USABLE_PERCENT: u64 = 97;
 
 /// How much of `wanted` is free. wgpu cannot ask, so this allocates until it cannot.
 fn free_memory(context: &Context, wanted: u64) -> u64 {
-    const PIECE: usize = 128 << 20;
     context.release_dropped_buffers();
-    let allocate =
-        |piece: Range<usize>| context.try_allocate(|| context.storage("probe", piece.len().next_multiple_of(4)));
-    let pieces: Vec<_> = split(0..wanted as usize, PIECE).map_while(allocate).collect();
-    let free = wanted.min((pieces.len() * PIECE) as u64);
+    let (mut pieces, mut free) = (Vec::new(), 0);
+    for size in [128 << 20, 32 << 20, 8 << 20] {
+        while free < wanted {
+            let len = (wanted - free).min(size);
+            let Some(piece) = context.try_allocate(|| context.storage("probe", len.next_multiple_of(4) as usize))
+            else {
+                break;
+            };
+            pieces.push(piece);
+            free += len;
+        }
+    }
     drop(pieces);
     context.release_dropped_buffers();
     free

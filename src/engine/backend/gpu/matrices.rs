@@ -15,6 +15,9 @@ use crate::basics::simd::largest_entry;
 use crate::config::{Side, Storage};
 use crate::device::Context;
 
+/// What is written at once passes through the heap that the host maps, which may be small.
+pub const MOST_WRITTEN_BYTES: usize = 1 << 20;
+
 #[derive(Clone)]
 pub struct Shard {
     /// Those of its rows, by [`Layout::period`]. Except for GloVe, these are the rows themselves.
@@ -88,6 +91,12 @@ impl Matrices {
     }
 
     pub fn write(&self, context: &Context, layout: &Layout, side: Side, first: usize, values: &[f32]) -> Result<()> {
+        let rows = (MOST_WRITTEN_BYTES / layout.row_bytes()).max(1);
+        let mut pieces = (first..).step_by(rows).zip(values.chunks(rows * layout.variant.dim));
+        pieces.try_for_each(|(first, values)| self.write_piece(context, layout, side, first, values))
+    }
+
+    fn write_piece(&self, context: &Context, layout: &Layout, side: Side, first: usize, values: &[f32]) -> Result<()> {
         let row_words = layout.row_bytes() / 4;
         let (stored, peaks) = store(layout, values);
         for run in self.locate(layout, side, first..first + peaks.len()) {

@@ -139,6 +139,9 @@ impl Gpu {
     }
 
     fn carrier(&mut self) -> Result<&mut Carrier> {
+        if self.carrier.is_none() && !self.context.has_room_to_write(self.piece_bytes()) {
+            return Err(budget::no_room_to_upload(&self.context, &self.layout));
+        }
         let carrier = self.carrier.take().map_or_else(|| Carrier::new(self), Ok)?;
         Ok(self.carrier.insert(carrier))
     }
@@ -159,7 +162,8 @@ impl Gpu {
             let matrices = layout.rows.iter().sum::<usize>() * layout.row_bytes();
             return Err(budget::out_of_memory(context, layout, matrices as u64));
         };
-        let Some(pool) = context.try_allocate(|| Staging::pool(context, layout)) else {
+        let pool = context.try_allocate(|| Staging::pool(context, layout));
+        let Some(pool) = pool.filter(|_| context.has_room_to_write(2 * matrices::MOST_WRITTEN_BYTES)) else {
             return Err(budget::no_room_to_upload(context, layout));
         };
         Shader::ALL.par_iter().filter(|&&shader| layout.runs(shader)).for_each(|&shader| {

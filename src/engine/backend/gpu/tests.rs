@@ -254,7 +254,7 @@ fn the_trial_step_passes_a_sound_device_and_refuses_a_wrong_one() {
     for factor in [1.01, f32::NAN] {
         let check =
             |trial: Work| agreement::check_trial(&mut Miscalculating(gpu.for_trial(trial)?, factor), "it", trial);
-        let tried = agreement::with_trial(Work::Tiles(&case.plan()), &folder, check);
+        let tried = agreement::with_trial(Work::Tiles(&case.plan()), 96, &folder, check);
         assert!(matches!(tried, Err(Error::Device(why)) if why.contains("differs from the CPU's")));
     }
 }

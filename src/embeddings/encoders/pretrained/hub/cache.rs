@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use super::environment::{home, variable};
+use super::environment::{home, path};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 
@@ -18,7 +18,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn of(id: &str) -> Result<Self> {
-        let named = variable("HF_HUB_CACHE").or_else(|| variable("HUGGINGFACE_HUB_CACHE")).map(PathBuf::from);
+        let named = path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE"));
         let root = named.or_else(|| Some(home()?.join("hub")));
         let root = root.ok_or_else(|| Error::Setting("there is no home folder for downloads; set HF_HOME".into()))?;
         Ok(Self { root, own_name: format!("models--{}", id.replace('/', "--")) })

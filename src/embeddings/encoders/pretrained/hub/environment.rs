@@ -4,8 +4,23 @@ use std::path::PathBuf;
 
 pub fn home() -> Option<PathBuf> {
     let in_home = || Some(std::env::home_dir()?.join(".cache"));
-    let usual = || Some(variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(in_home)?.join("huggingface"));
-    variable("HF_HOME").map(PathBuf::from).or_else(usual)
+    let usual = || Some(path("XDG_CACHE_HOME").or_else(in_home)?.join("huggingface"));
+    path("HF_HOME").or_else(usual)
+}
+
+/// With a `~` in front expanded, which a shell leaves in quotes and in files of variables.
+pub fn path(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(variable(name)?);
+    let in_home = ["~", "$HOME", "${HOME}"].iter().find_map(|home| path.strip_prefix(home).ok());
+    Some(in_home.and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(path))
+}
+
+/// The name of the variable that forbids the network, if one does.
+pub fn offline_switch() -> Option<&'static str> {
+    ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"]
+        .into_iter()
+        .find(|name| variable(name).is_some())
+        .filter(|name| is_switched_on(name))
 }
 
 pub fn variable(name: &str) -> Option<String> {

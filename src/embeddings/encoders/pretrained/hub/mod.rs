@@ -7,8 +7,9 @@ mod cache;
 mod client;
 mod environment;
 
+use std::cell::OnceCell;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::basics::error::{Error, Result};
@@ -16,7 +17,7 @@ use crate::basics::files;
 use crate::embeddings::encoders::{Activity, EncoderOptions};
 use cache::{Cache, is_hexadecimal};
 use client::{Client, Listing, PAUSES};
-use environment::is_switched_on;
+use environment::offline_switch;
 
 /// One commit of a model on the hub.
 pub struct Repository {
@@ -24,8 +25,9 @@ pub struct Repository {
     revision: String,
     commit: String,
     cache: Cache,
-    /// `None` without a network.
-    remote: Option<(Client, Listing)>,
+    client: Client,
+    /// `None` without a network. That of a pinned commit in the cache is asked for only if a file is missing.
+    listing: OnceCell<Option<Listing>>,
     options: EncoderOptions,
 }
 
@@ -47,39 +49,38 @@ impl Repository {
         let (id, revision) = split_name(name)?;
         let (cache, client) = (Cache::of(id)?, Client::new());
         let cached = cache.commit_of(revision);
-        let (commit, remote) = if is_switched_on("HF_HUB_OFFLINE") {
-            let problem = format!("hf:{name} is not in {}, and HF_HUB_OFFLINE is set; unset it", cache.root.display());
-            (cached.ok_or(Error::Data(problem))?, None)
+        let (commit, listing) = if let Some(switch) = offline_switch() {
+            let problem = format!("hf:{name} is not in {}, and {switch} is set; unset it", cache.root.display());
+            (cached.ok_or(Error::Data(problem))?, None.into())
+        } else if cached.as_deref() == Some(revision) {
+            (revision.into(), OnceCell::new())
         } else {
             // With a copy at hand, nobody need wait for a network that is down.
             let list = || client.list(id, revision);
-            let listed = if cached.is_some() { list() } else { client::with_retries(list) };
+            let listed = if cached.is_some() { list() } else { client.with_retries(list) };
             match (listed, cached) {
-                (Ok(listing), _) => (listing.sha.clone(), Some((client, listing))),
+                (Ok(listing), _) => (listing.sha.clone(), Some(listing).into()),
                 (Err(cause), Some(commit)) => {
                     let endpoint = &client.endpoint;
                     tracing::warn!("{endpoint} did not list {name} ({cause}), so the copy in the cache is used");
-                    (commit, None)
+                    (commit, None.into())
                 }
                 (Err(cause), None) => return Err(not_listed(&client.endpoint, name, &cause)),
             }
         };
-        Ok(Self { id: id.into(), revision: revision.into(), commit, cache, remote, options: options.clone() })
+        Ok(Self { id: id.into(), revision: revision.into(), commit, cache, client, listing, options: options.clone() })
     }
 
     pub fn folder(&self) -> PathBuf {
         self.cache.snapshot(&self.commit)
     }
 
-    pub fn is_online(&self) -> bool {
-        self.remote.is_some()
-    }
-
     /// Whether the model has a file that is not in its folder yet. `None` if only the hub could say.
     pub fn has(&self, file: &str) -> Option<bool> {
-        let Some((_, listing)) = &self.remote else {
-            return self.cache.is_marked_absent(&self.commit, file).then_some(false);
-        };
+        if self.cache.is_marked_absent(&self.commit, file) {
+            return Some(false);
+        }
+        let listing = self.listing.get_or_init(|| self.client.list(&self.id, &self.commit).ok()).as_ref()?;
         let is_listed = listing.siblings.iter().any(|sibling| sibling.rfilename == file);
         if !is_listed {
             self.cache.mark_absent(&self.commit, file);
@@ -89,22 +90,31 @@ impl Repository {
 
     /// Puts a file into the folder, once it is whole. What came of it before is not fetched again.
     pub fn download(&self, file: &str) -> Result<()> {
-        let Some((client, _)) = &self.remote else { return Ok(()) };
+        let client = &self.client;
         let address = format!("{}/resolve/{}/{file}", self.id, self.commit);
-        let given_tag = client::with_retries(|| client.tag(&address)).map_err(|cause| self.failure(file, &cause))?;
+        let given_tag = client.with_retries(|| client.tag(&address)).map_err(|cause| self.failure(file, &cause))?;
         let tag = given_tag.unwrap_or_else(|| format!("{}-{:08x}", self.commit, crc32fast::hash(file.as_bytes())));
         let (blob, _lock) = (self.cache.blob(&tag), self.cache.lock(&tag)?);
         if !blob.is_file() {
             let part = blob.with_added_extension("incomplete");
             cache::make_folder_for(&part)?;
             self.fetch(client, &address, file, &part)?;
-            if !has_digest(&part, &tag)? {
-                std::fs::remove_file(&part).map_err(Error::io("delete", &part))?;
-                return Err(self.failure(file, &std::io::Error::other("it came damaged").into()));
+            let kept = self.keep(file, &part, &tag);
+            // Where locks do nothing, another download may have been sooner.
+            if !blob.is_file() {
+                return kept;
             }
-            std::fs::rename(&part, &blob).map_err(Error::io("write", &blob))?;
         }
         self.cache.link(&tag, &self.commit, file)
+    }
+
+    fn keep(&self, file: &str, part: &Path, tag: &str) -> Result<()> {
+        if !has_digest(part, tag)? {
+            std::fs::remove_file(part).map_err(Error::io("delete", part))?;
+            return Err(self.failure(file, &std::io::Error::other("it came damaged").into()));
+        }
+        let blob = self.cache.blob(tag);
+        std::fs::rename(part, &blob).map_err(Error::io("write", &blob))
     }
 
     /// Gives up after some tries in a row that bring nothing new.
@@ -124,24 +134,23 @@ impl Repository {
                 return Err(self.failure(file, &cause));
             };
             tracing::info!("the download of {file} broke off ({cause}); trying again");
-            std::thread::sleep(pause);
+            client.pause(pause);
         }
     }
 
     fn fetch_rest(&self, client: &Client, address: &str, file: &str, part: &Path) -> std::result::Result<(), Break> {
         let fail = Error::io("write", part);
-        let mut out = File::options().create(true).append(true).open(part).map_err(fail)?;
+        // Two downloads that share the file then write the same bytes to the same places.
+        let mut out = File::options().create(true).write(true).truncate(false).open(part).map_err(fail)?;
         let (mut done, mut body) = client.get(address, out.metadata().map_err(fail)?.len()).map_err(Break::Network)?;
-        if done == 0 {
-            out = File::create(part).map_err(fail)?;
-        }
+        out.seek(SeekFrom::Start(done)).map_err(fail)?;
         let total = body.content_length().map_or(0, |rest| done + rest);
         let (mut reader, mut buffer) = (body.as_reader(), vec![0; 1 << 18]);
         loop {
             self.options.stop.check()?;
             let len = reader.read(&mut buffer).map_err(|cause| Break::Network(cause.into()))?;
             if len == 0 {
-                return Ok(out.sync_all().map_err(fail)?);
+                return Ok(out.set_len(done).and_then(|()| out.sync_all()).map_err(fail)?);
             }
             out.write_all(&buffer[..len]).map_err(fail)?;
             done += len as u64;
@@ -159,9 +168,9 @@ impl Repository {
         })
     }
 
-    /// Makes this commit the one that is used without a network.
-    pub fn mark_whole(&self) -> Result<()> {
-        self.cache.set_commit(&self.revision, &self.commit)
+    /// Makes this commit the one that is used without a network. A cache that cannot be written still serves.
+    pub fn mark_whole(&self) {
+        let _ = self.cache.set_commit(&self.revision, &self.commit);
     }
 }
 
