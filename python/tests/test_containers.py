@@ -2,8 +2,8 @@
 
 import json
 import os
-import stat
 import pickle
+import stat
 import subprocess
 import uuid
 from pathlib import Path
@@ -163,7 +163,7 @@ def test_a_list_in_a_cell_is_several_labels_or_tokens():
 
 
 def test_token_lists_are_never_taken_for_a_table_or_another_encoding(records):
-    firth.train(records, output="m", **JOBS["words"], **QUICK)
+    firth.train(records, output="m", tokenizer="whitespace", **JOBS["words"], **QUICK)
     for tokens in (["__label__a", "b"], ['{"a":', "1}"], ["1,2", "3"], ["caf\udce9", "cr\udce8me"]):
         assert set(tokens) <= set(firth.train([tokens] * 50, start_from="m", **QUICK))
 

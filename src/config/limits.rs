@@ -101,8 +101,12 @@ impl Config {
         let is_no_word = |prefix: &String| prefix.is_empty() || prefix.contains(char::is_whitespace);
         let at_odds = [
             (
-                !has_labels && (input.label.is_some() || input.label_prefix.is_some() || input.twin_labels.is_some()),
-                "label, label-prefix and twin-labels are for model classifier; give that too",
+                !has_labels && (input.label.is_some() || input.label_prefix.is_some()),
+                "label and label-prefix are for model classifier; give that too",
+            ),
+            (
+                !has_labels && !self.reads_sequences() && input.twin_labels.is_some(),
+                "twin-labels is for labels, items and nodes; leave it out",
             ),
             (has_labels && self.reads_sequences(), "a classifier reads texts; leave out group-by and graph"),
             (

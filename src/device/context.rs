@@ -6,6 +6,8 @@ use wgpu::{Buffer, BufferUsages};
 
 use crate::basics::error::{Error, Result};
 
+const BLOCK: u64 = 8 << 20;
+
 #[derive(Clone)]
 pub struct Context {
     pub device: wgpu::Device,
@@ -30,7 +32,8 @@ impl Context {
         let descriptor = wgpu::DeviceDescriptor {
             required_features: wgpu::Features::IMMEDIATES | (adapter.features() & wgpu::Features::TIMESTAMP_QUERY),
             required_limits: adapter.limits(),
-            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            // The budget is checked for a buffer, and not for the block that it comes from, so blocks stay small.
+            memory_hints: wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: BLOCK..BLOCK },
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
@@ -92,7 +95,9 @@ impl Context {
     /// A write whose staging buffer is refused loses the device, so this asks first.
     pub fn has_room_to_write(&self, bytes: usize) -> bool {
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-        drop(self.buffer("probe", bytes.next_multiple_of(4), BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC));
+        // The first may take the heap's last block, after which the smallest is refused.
+        let probe = |bytes: usize| self.buffer("probe", bytes, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+        drop([probe(bytes.next_multiple_of(4)), probe(0)]);
         self.release_dropped_buffers();
         pollster::block_on(scope.pop()).is_none()
     }

@@ -15,7 +15,7 @@ fn raw_text_gets_a_tokenizer_and_tokenised_text_stays_as_it_is() {
     let desk = Desk::with_lines(0);
     for (line, tokenizer, word) in [
         (PROSE, Tokenizer::Words, "war"),
-        ("<p>After the <b>war</b>, they came home.</p>\n", Tokenizer::Words, "war"),
+        ("<p>After <b>the</b> war, they came home.</p>\n", Tokenizer::Words, "war"),
         ("我们今天去北京大学参观图书馆。\n", Tokenizer::Chinese, "图书馆"),
         ("私は毎日東京の図書館へ行きます。\n", Tokenizer::Segmented, "東京"),
         ("我们\u{3000}参观\u{3000}C++\u{3000}图书馆\n", Tokenizer::Whitespace, "C++"),

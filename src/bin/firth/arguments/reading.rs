@@ -19,7 +19,8 @@ pub fn only_texts(flag: Arg) -> Arg {
 /// For those that read users' events.
 pub fn only_events(flag: Arg) -> Arg {
     let is_for_others = ["lines", "id_field", "adjacency", "bipartite"].contains(&flag.get_id().as_str());
-    refused_if(is_for_others || flag.get_help_heading() == Some(LABELS), flag)
+    let is_for_labels = flag.get_help_heading() == Some(LABELS) && flag.get_id() != "twin_labels";
+    refused_if(is_for_others || is_for_labels, flag)
 }
 
 /// For those that name no texts.
