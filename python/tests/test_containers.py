@@ -202,6 +202,9 @@ def test_a_model_is_not_exported_over_itself_and_an_unknown_word_pickles():
     for loaded in (model, firth.load("m.firth")):
         with pytest.raises(ValueError, match="another name"):
             loaded.export("m.firth", "csv")
+    model.save("copy.firth")
+    with pytest.raises(ValueError, match="another name"):
+        model.export("copy.firth")
     model.export("unit.npy", normalize=True)
     assert abs((firth.load("unit.npy")["yen"] ** 2).sum() - 1) < 1e-6
     with pytest.raises(KeyError) as caught:

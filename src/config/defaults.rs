@@ -167,7 +167,9 @@ impl Config {
             if !is_default || self.provenance.named.contains(&key) || is_same_precision {
                 continue;
             }
-            if today[&key] != value {
+            // The corpus, and not a default, chose those.
+            let is_of_tokens = ["tokenizer", "token-pattern", "strip-markup"].contains(&key.as_str());
+            if today[&key] != value && !is_of_tokens {
                 tracing::info!("{key} is {value} as in the checkpoint, and not {}", today[&key]);
             }
             values.insert(key, value);

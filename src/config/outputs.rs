@@ -25,7 +25,6 @@ impl Config {
         let mut files = JobFiles::default();
         files.read_corpus(&self.corpus);
         files.read(self.vocab.iter().chain(&self.freeze).chain(&self.run.future).chain(&self.provenance.files));
-        let is_model = |path: &Path| path.is_file() && files::map(path).is_ok_and(|bytes| is_container(&bytes));
         files.read(self.start_from.iter().filter(|path| !is_model(path)));
         if let Some(matrix) = &self.count_matrix {
             files.read([matrix]);
@@ -38,4 +37,8 @@ impl Config {
         files.write("cache", &self.run.cache);
         files
     }
+}
+
+pub(super) fn is_model(path: &Path) -> bool {
+    path.is_file() && files::map(path).is_ok_and(|bytes| is_container(&bytes))
 }

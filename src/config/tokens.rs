@@ -3,6 +3,7 @@
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
+use super::outputs::is_model;
 use super::{Config, Switch, Tokenizer};
 
 /// The settings that make tokens of a text.
@@ -54,11 +55,9 @@ impl Config {
         self.may_be_raw_text() && !self.settings.tokens.strip_markup && !self.provenance.named.contains("strip-markup")
     }
 
-    /// Given vectors are for tokens as they stand.
+    /// A model of firth's or fastText's that is continued keeps its tokens.
     fn may_be_raw_text(&self) -> bool {
-        !self.provenance.is_verbatim
-            && self.start_from.is_none()
-            && self.count_matrix.is_none()
-            && !self.reads_sequences()
+        let continues_model = self.provenance.inherits("dim") || self.start_from.as_deref().is_some_and(is_model);
+        !self.provenance.is_verbatim && !continues_model && self.count_matrix.is_none() && !self.reads_sequences()
     }
 }

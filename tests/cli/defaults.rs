@@ -16,6 +16,12 @@ fn raw_text_gets_a_tokenizer_and_tokenised_text_stays_as_it_is() {
     for (line, tokenizer, word) in [
         (PROSE, Tokenizer::Words, "war"),
         ("<p>After <b>the</b> war, they came home.</p>\n", Tokenizer::Words, "war"),
+        ("After the war, home.<br /><br />At last.\n", Tokenizer::Words, "war"),
+        (
+            "/* See <tt>this</tt>, then. */ template<typename T> set<int> get<int, int>(list<int> a, int b);\n",
+            Tokenizer::Words,
+            "typename",
+        ),
         ("我们今天去北京大学参观图书馆。\n", Tokenizer::Chinese, "图书馆"),
         ("私は毎日東京の図書館へ行きます。\n", Tokenizer::Segmented, "東京"),
         ("我们\u{3000}参观\u{3000}C++\u{3000}图书馆\n", Tokenizer::Whitespace, "C++"),
@@ -26,7 +32,10 @@ fn raw_text_gets_a_tokenizer_and_tokenised_text_stays_as_it_is() {
         let log = desk.run("train t -o m --dim 4 --device cpu").1;
         let (model, vectors) = (Model::open(desk.path("m")).unwrap(), Vectors::open(desk.path("m")).unwrap());
         assert_eq!(model.settings().tokens.tokenizer, tokenizer, "{line}");
-        assert!(vectors.has_key(word) && !vectors.has_key("p") && !vectors.has_key("war,"), "{line}");
+        assert!(
+            vectors.has_key(word) && !vectors.has_key("p") && !vectors.has_key("br") && !vectors.has_key("war,"),
+            "{line}"
+        );
         assert_eq!(log.contains(&format!("tokenizer is {tokenizer}")), tokenizer != Tokenizer::Whitespace);
     }
 }
@@ -56,6 +65,9 @@ fn the_tokenizer_is_the_same_for_a_file_a_pipe_and_a_table_and_can_be_overruled(
     for name in ["m", "continued", "dropped", "repeated"] {
         assert!(Vectors::open(desk.path(name)).unwrap().has_key("war,"), "{name}");
     }
+    desk.write("given.vec", "war 1 2\n");
+    desk.run("train t -o begun --start-from given.vec --dim 2 --device cpu");
+    assert!(!Vectors::open(desk.path("begun")).unwrap().has_key("war,"));
     desk.write("open.toml", desk.run("train t --print-config").0);
     assert!(desk.run("vocab --config open.toml").0.starts_with("war\t27\n"));
 }
@@ -110,11 +122,13 @@ fn a_search_folds_case_and_ranks_by_bm25_unless_it_is_told_otherwise() {
     let found = desk.json("search t --query acme");
     let bm25 =
         |count: f64, length: f64| 1.6f64.ln() * count * 2.5 / (count + 1.5 * (0.25 + 0.75 * length * 3.0 / 13.0));
-    assert_eq!(column(&found, "id"), json!(["2", "1", "3"]));
-    assert_close(&numbers(&column(&found, "score")), &[bm25(3.0, 7.0), bm25(1.0, 3.0), 0.0], 1e-5);
+    assert_eq!(column(&found, "id"), json!(["2", "1"]));
+    assert_close(&numbers(&column(&found, "score")), &[bm25(3.0, 7.0), bm25(1.0, 3.0)], 1e-5);
     let cosines = [3.0 / 13f64.sqrt(), 1.0 / 3f64.sqrt(), 0.0];
     assert_close(&numbers(&column(&desk.json("search t --query acme --weighting count"), "score")), &cosines, 1e-5);
     desk.fails("search t --query acme --lowercase=false", 1, "no word that is known");
+    desk.write("t", "L'économie, oui.\nDe l’économie.\nNon.\n");
+    assert_eq!(column(&desk.json("search t --query économie"), "id"), json!(["1", "2"]));
 }
 
 #[test]

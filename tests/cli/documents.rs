@@ -79,7 +79,7 @@ fn search_ranks_by_tf_idf_and_by_centroids() {
     let found = desk.json("search texts --query CAT --weighting tfidf --top 2");
     assert_eq!(column(&found, "id"), json!(["1", "2"]));
     assert_close(&numbers(&column(&found, "score")), &[cat / cat.hypot(the), cat / cat.hypot(the).hypot(dog)], 1e-6);
-    assert_eq!(column(&desk.json("search texts --like 2"), "id"), json!(["1", "3", "4"]));
+    assert_eq!(column(&desk.json("search texts --like 2"), "id"), json!(["1", "3"]));
     // The second centroid is (0.8, 0.4), and the last document has none.
     let found = desk.json("search texts --like 1 --model v");
     assert_close(&numbers(&column(&found, "score")), &[0.8 / 0.8f64.sqrt(), 0.0, 0.0], 1e-6);

@@ -11,6 +11,9 @@ use crate::embeddings::vectors::{Best, Finder, Hit, Probe, Search, Vectors, best
 use crate::reading::counts::{self, Counts, Sparse, term_weight};
 use crate::reading::text::Spelling;
 
+/// So that `Bush's` and `l’économie` are found by their bare words.
+const WITHOUT_APOSTROPHES: &str = r"[\p{Latin}0-9_][\p{Latin}\p{Inherited}0-9_]*";
+
 /// What documents are ranked against.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -56,9 +59,14 @@ impl Collection {
         config.settings.tokens.lowercase |= !config.provenance.named.contains("lowercase");
         let is_open = config.leaves_tokenizer_open();
         config.choose_tokenizer()?;
+        let tokens = &mut config.settings.tokens;
         // A query is raw text, even where the documents are tokenised.
-        if is_open && !config.settings.tokens.has_tokenizer() {
-            config.settings.tokens.tokenizer = Tokenizer::Words;
+        if is_open
+            && tokens.token_pattern.is_none()
+            && matches!(tokens.tokenizer, Tokenizer::Whitespace | Tokenizer::Words)
+        {
+            tokens.tokenizer = Tokenizer::Words;
+            tokens.token_pattern = Some(WITHOUT_APOSTROPHES.into());
         }
         let corpus = read_documents(config)?;
         config.settings.weighting = Some(weighting);
@@ -156,7 +164,8 @@ impl Collection {
         if terms.weighting != Weighting::Bm25 {
             scores.iter_mut().zip(&terms.squares).for_each(|(score, &square)| *score *= scale * inverse_root(square));
         }
-        let found = best(&scores, top.saturating_add(1), Best::Highest).filter(|&id| Some(id) != own).take(top);
+        let is_match = |&id: &usize| Some(id) != own && (scores[id] > 0.0 || terms.weighting != Weighting::Bm25);
+        let found = best(&scores, top.saturating_add(1), Best::Highest).filter(is_match).take(top);
         Ok(Some(found.map(|position| Hit { position, score: scores[position] }).collect()))
     }
 }

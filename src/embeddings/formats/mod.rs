@@ -134,10 +134,12 @@ impl Vectors {
 
     /// No format keeps all that another file holds.
     fn check_spares_source(&self, outputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
-        let Some(source) = self.source.as_ref().filter(|source| source.is_file()) else { return Ok(()) };
+        let outputs: Vec<_> = outputs.into_iter().collect();
+        let is_copy = |output: &&Path| self.model.as_ref().is_some_and(|model| model.is_saved_as(output));
         let mut files = JobFiles::default();
-        files.read([source]);
-        files.write("output", outputs);
+        files.read(self.source.iter().filter(|source| source.is_file()));
+        files.read(outputs.iter().map(AsRef::as_ref).filter(is_copy));
+        files.write("output", &outputs);
         files.check()
     }
 }

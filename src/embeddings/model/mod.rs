@@ -274,6 +274,11 @@ impl Model {
         files::replace(path, |out| out.write_all(self.file.bytes()).map_err(Error::io("write", path)))
     }
 
+    /// Whether a file is this model's, or a copy of it.
+    pub(crate) fn is_saved_as(&self, path: &Path) -> bool {
+        path.is_file() && files::map(path).is_ok_and(|bytes| *bytes == **self.file.bytes())
+    }
+
     /// What the program that saved it says of its keys, as docs/model-file.md describes.
     pub fn notes(&self) -> Option<&str> {
         self.file.metadata("notes")

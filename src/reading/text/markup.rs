@@ -11,7 +11,12 @@ fn compiled(pattern: &str) -> Regex {
 /// WikiExtractor's lines, or several closing tags. A lone `<unk>` or `</s>` is a token.
 pub fn is_seen(start: &[u8]) -> bool {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| compiled(r"(?-u)</(?:[pabi]|[a-zA-Z]\w+)>"));
-    start.trim_ascii_start().starts_with(b"<doc ") || CLOSING.find_iter(start).count() >= 3
+    static UNCLOSED: LazyLock<Regex> = LazyLock::new(|| compiled(r"(?i-u)<(?:br|p|hr|img|li)[ />]"));
+    static ANY: LazyLock<Regex> = LazyLock::new(|| compiled(r"(?-u)</?[a-zA-Z]"));
+    let [closing, unclosed, any] = [&CLOSING, &UNCLOSED, &ANY].map(|pattern| pattern.find_iter(start).count());
+    // In code, much else stands between such brackets.
+    let are_most_tags = 4 * (2 * closing + unclosed) > 3 * any;
+    start.trim_ascii_start().starts_with(b"<doc ") || closing + unclosed >= 3 && are_most_tags
 }
 
 pub fn strip(text: &[u8]) -> Vec<u8> {

@@ -44,7 +44,7 @@ pub struct Documents {
     #[arg(long, requires_all = ["model", "corpus"])]
     centroid: bool,
 
-    /// Without a model, what a word's count becomes [default: bm25 for search, tfidf-sklearn for duplicates]
+    /// Without a model, what a word's count becomes, but for pmi and ppmi [default: bm25 for search, tfidf-sklearn for duplicates]
     #[arg(long, value_enum, ignore_case = true, conflicts_with = "model")]
     weighting: Option<Weighting>,
 
