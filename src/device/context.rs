@@ -87,6 +87,10 @@ impl Context {
         if self.failing_allocations.lock().unwrap().pop() == Some(true) {
             return None;
         }
+        self.unless_out_of_memory(allocate)
+    }
+
+    fn unless_out_of_memory<T>(&self, allocate: impl FnOnce() -> T) -> Option<T> {
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let allocated = allocate();
         pollster::block_on(scope.pop()).is_none().then_some(allocated)
@@ -94,12 +98,13 @@ impl Context {
 
     /// A write whose staging buffer is refused loses the device, so this asks first.
     pub fn has_room_to_write(&self, bytes: usize) -> bool {
-        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-        // The first may take the heap's last block, after which the smallest is refused.
         let probe = |bytes: usize| self.buffer("probe", bytes, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
-        drop([probe(bytes.next_multiple_of(4)), probe(0)]);
-        self.release_dropped_buffers();
-        pollster::block_on(scope.pop()).is_none()
+        let ask = || {
+            // The first may take the heap's last block, after which the smallest is refused.
+            drop([probe(bytes.next_multiple_of(4)), probe(0)]);
+            self.release_dropped_buffers();
+        };
+        self.unless_out_of_memory(ask).is_some()
     }
 
     /// wgpu frees a buffer's memory only when it next looks at the device.

@@ -156,8 +156,8 @@ impl Source {
         rest.by_ref().take(HEAD).read_to_end(&mut head).map_err(Error::io("read", self.name()))?;
         config.provenance.peeked.put_back(&self.path, Box::new(Cursor::new(head.clone()).chain(rest)));
         let encoding = config.input.encoding.as_deref().map(files::encoding).transpose()?;
-        let (file, mut text) =
-            (Opened::of_stream(self.name(), Box::new(Cursor::new(head)), encoding, false)?, Vec::new());
+        let file = Opened::of_stream(self.name(), Box::new(Cursor::new(head)), encoding, false)?;
+        let mut text = Vec::new();
         // A compressed stream breaks off here.
         let _ = file.stream.take(HEAD).read_to_end(&mut text);
         Ok(Opened::of_text(self.name(), text))

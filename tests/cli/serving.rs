@@ -48,6 +48,8 @@ fn a_table_of_neighbours_and_a_batch_have_the_answers_of_single_queries() {
 fn quantised_models_are_small_keep_their_ngrams_and_say_what_was_lost() {
     let desk = Desk::with_lines(600);
     let full = desk.train("corpus.txt --subwords 3-5 --buckets 50000").len() as u64;
+    // So half of it is below a twentieth of all buckets as floats.
+    assert!(full < 50_000 * 24 * 4 / 10, "{full}");
     for (format, lowest_recall, lowest_cosine) in [("firth-int8", 0.95, 0.999), ("firth-pq --bytes 8", 0.5, 0.9)] {
         let report = desk.json(&format!("export model.firth -o small --format {format}"));
         assert!(

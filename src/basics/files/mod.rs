@@ -24,7 +24,7 @@ pub use atomic::{Staged, check_writable, is_stream, remove, replace, replace_pac
 pub use lines::{LONGEST_RECORD, LineBlock, Lines};
 pub use mapped::{Spill, in_memory, map, release};
 pub use names::{LONGEST_NAME, real_path, same};
-pub use opened::{MARK, Opened, RawStream, encoding, is_stdin, name_of, raw_stream};
+pub use opened::{MARK, Opened, RawStream, encoding, is_pipe, is_stdin, name_of, raw_stream};
 pub use outputs::JobFiles;
 pub use packed::Packing;
 pub use plain::{as_text, as_utf_8, fields, from_text, lines, read_decoded, read_text, too_large};

@@ -70,6 +70,11 @@ pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Whether `path` can be read only once: standard input, a pipe or a device.
+pub fn is_pipe(path: &Path) -> bool {
+    is_stdin(path) || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
 /// What messages call a path that may be `-`.
 pub fn name_of(path: &Path) -> &Path {
     if is_stdin(path) { Path::new("standard input") } else { path }

@@ -189,9 +189,7 @@ impl Model {
     pub fn recognises(path: impl AsRef<Path>) -> Result<bool> {
         let path = path.as_ref();
         // A pipe cannot be mapped, and looking at it would use it up.
-        let is_stream =
-            path == Path::new("-") || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-        Ok(!is_stream && is_container(&files::map(path)?))
+        Ok(!files::is_pipe(path) && is_container(&files::map(path)?))
     }
 
     /// The settings that defined the result.

@@ -17,11 +17,11 @@ pub fn settled(config: &Config) -> Input {
         _ => Rows::Identified,
     };
     let mut chosen: Vec<&mut String> = [column, group_by, order_by, label, id_field].into_iter().flatten().collect();
-    let sources = Source::of(config).unwrap_or_default();
-    let Some(source) = sources.iter().find(|source| source.file().is_some()) else { return input };
     if !chosen.iter().any(|name| name.parse::<usize>().is_ok()) {
         return input;
     }
+    let sources = Source::of(config).unwrap_or_default();
+    let Some(source) = sources.iter().find(|source| source.file().is_some()) else { return input };
 
     let given: Vec<String> = chosen.iter().map(|name| (*name).clone()).collect();
     let given: Vec<&str> = given.iter().map(String::as_str).collect();

@@ -5,6 +5,7 @@ use std::io::Read;
 use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::markup;
+use super::records::column_names;
 use super::tokenizing::{is_han, is_unspaced};
 use crate::basics::error::Result;
 use crate::basics::files::Opened;
@@ -97,7 +98,7 @@ fn is_raw_prose(text: &str) -> bool {
 }
 
 /// The first texts, as lines. What is wrong with a file is said when it is read for training.
-fn sample(config: &mut Config) -> Result<Vec<u8>> {
+fn sample(config: &Config) -> Result<Vec<u8>> {
     let mut text = Vec::new();
     for source in Source::of(config).unwrap_or_default().iter().take(FILES) {
         let head = if source.is_pipe() { Some(source.peek(config)?) } else { None };
@@ -117,9 +118,7 @@ fn add_texts(source: &Source, head: Option<Opened>, config: &Config, text: &mut 
         text.push(b'\n');
         return Ok(());
     };
-    let input = &config.input;
-    let others = [&input.label, &input.id_field].into_iter().flatten().map(String::as_str);
-    let names: Vec<&str> = [field].into_iter().chain(others).collect();
+    let names = column_names(config, field);
     let mut reader = Reader::new(config, Wanted { names: &names, rows: Rows::Identified });
     let add = |row: &Row| {
         // A list is made of tokens.

@@ -41,6 +41,12 @@ impl Records {
     }
 }
 
+/// The text's column, and then those of its labels and its id, if it has them.
+pub(super) fn column_names<'a>(config: &'a Config, field: &'a str) -> Vec<&'a str> {
+    let others = [&config.input.label, &config.input.id_field].into_iter().flatten().map(String::as_str);
+    [field].into_iter().chain(others).collect()
+}
+
 /// Hands on the records of the sources in order, a few megabytes at a time. A blank line is one only for a classifier.
 pub fn read(config: &Config, sources: &[Source], mut take: impl FnMut(&Source, &Records) -> Result<()>) -> Result<()> {
     let records = Records::default();
@@ -51,8 +57,7 @@ pub fn read(config: &Config, sources: &[Source], mut take: impl FnMut(&Source, &
         faults::warn(config, faults.finish()?);
         return Ok(());
     };
-    let others = [&config.input.label, &config.input.id_field].into_iter().flatten().map(String::as_str);
-    let names: Vec<&str> = [field].into_iter().chain(others).collect();
+    let names = column_names(config, field);
     let rows = if names.len() > 1 { Rows::Identified } else { Rows::Numbered };
     let mut reader = table::Reader::new(config, Wanted { names: &names, rows });
     for source in sources {

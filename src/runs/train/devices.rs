@@ -22,6 +22,8 @@ pub struct Place {
 
 /// The kept tokens times their dims, over all epochs, that a CPU trains in the seconds that a GPU takes to get ready.
 const SMALL_JOB: u64 = 1_000_000_000;
+/// A guess, for a classifier, whose batches count texts.
+const TOKENS_PER_TEXT: u64 = 100;
 /// How many times as fast the CPU must be to be preferred, so that a job keeps its device from run to run.
 const CPU_MARGIN: f64 = 2.0;
 const SECONDS_TIMED: f64 = 0.3;
@@ -35,8 +37,7 @@ impl Place {
     /// Whether that is sure before anything is timed.
     pub fn takes_cpu_for(&self, work: Work) -> bool {
         let size = work.steps().saturating_mul((work.batch_size() * work.settings().dim) as u64);
-        // A text of a classifier is many tokens.
-        let size = if work.settings().model.has_labels() { size.saturating_mul(100) } else { size };
+        let size = if work.settings().model.has_labels() { size.saturating_mul(TOKENS_PER_TEXT) } else { size };
         self.is_cpu() || self.is_automatic && size < SMALL_JOB
     }
 }
@@ -117,8 +118,10 @@ pub fn open_one<'a>(
 
 /// The CPU, if it takes some of the run's own steps much sooner than `gpu`.
 fn faster_of(mut gpu: Single, run: &RunOptions, work: Work, fixed_point: bool) -> Result<Single> {
-    // Only a step of tiles leaves matrices of zeros as they are. And the host may have no room for a second model.
-    let (Work::Tiles(_), Ok(mut cpu)) = (work, open_cpu(run, work, fixed_point)) else { return Ok(gpu) };
+    // Only a step of tiles leaves matrices of zeros as they are.
+    let Work::Tiles(_) = work else { return Ok(gpu) };
+    // The host may have no room for a second model.
+    let Ok(mut cpu) = open_cpu(run, work, fixed_point) else { return Ok(gpu) };
     let on_gpu = seconds_per_step(gpu.opened.backend.as_mut(), work)?;
     let ratio = on_gpu / seconds_per_step(cpu.opened.backend.as_mut(), work)?;
     tracing::debug!("the CPU is {ratio:.2} times as fast as {}", gpu.opened.device);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args};
-use firth::files::{is_stdin, name_of};
+use firth::files::{is_pipe, name_of};
 use firth::{
     Collection, Config, Device, Embedder, Encoder, Error, Matrix, Model, Result, Texts, Vectors, Weighting, quote,
 };
@@ -68,7 +68,7 @@ pub struct Opened {
 }
 
 impl Documents {
-    /// Checks the paths too. `inputs` are the command's other files. The folder holds what came from pipes.
+    /// Checks the paths too. `inputs` are the command's other files. The folders hold what came from pipes.
     pub fn config(
         &self,
         inputs: Option<&PathBuf>,
@@ -174,10 +174,6 @@ impl Documents {
         };
         self.show.iter().map(column).collect()
     }
-}
-
-fn is_pipe(path: &Path) -> bool {
-    is_stdin(path) || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 /// A pipe cannot be read again for the columns that are shown.

@@ -45,11 +45,9 @@ impl Survey {
 
     pub fn phrases(self, matches: &ArgMatches, console: &Console) -> Result<()> {
         let mut config = self.job.resolve(matches)?;
-        self.job
-            .flags
-            .output
-            .iter()
-            .try_for_each(|path| check_ending(path, "txt", "the joined corpus, which is plain text"))?;
+        if let Some(path) = &self.job.flags.output {
+            check_ending(path, "txt", "the joined corpus, which is plain text")?;
+        }
         config.choose_tokenizer()?;
         config.settings.phrases = config.settings.phrases.max(1);
         let output = self.job.flags.output;
