@@ -74,6 +74,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         if bag.document != NO_DOCUMENT {
             sum += row_at(bag.document, vector);
         }
-        store_mean(first_index + offset, vector, sum / members_of(bag));
+        store_mean(first_index + offset, vector, sum / divisor_of(bag));
     }
 }

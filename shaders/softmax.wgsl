@@ -27,6 +27,10 @@ fn combine(thread: u32, own: vec4f, how: u32) -> vec4f {
     return all;
 }
 
+fn scores_of(tile: Tile, base: u32, column: u32) -> vec4f {
+    return gradients[base + 4u * column] + offset_of(slot_at(OUTPUT, column_place(tile, column)));
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = load_tile(job.first_tile + workgroup.x);
@@ -35,12 +39,12 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     var top = vec4f(-3e38);
     for (var column = thread / 4u; column < batch.noise_len; column += LANES) {
-        top = max(top, gradients[base + 4u * column]);
+        top = max(top, scores_of(tile, base, column));
     }
     top = combine(thread, top, MAXIMUM);
     var sum = vec4f();
     for (var column = thread / 4u; column < batch.noise_len; column += LANES) {
-        sum += exp(gradients[base + 4u * column] - top);
+        sum += exp(scores_of(tile, base, column) - top);
     }
     sum = combine(thread, sum, SUM);
 
@@ -48,17 +52,21 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let is_input = min(pairs_of(windows), vec4f(1.0));
     var loss = vec4f();
     for (var column = thread / 4u; column < tile.columns; column += LANES) {
-        let scores = gradients[base + 4u * column];
+        let scores = scores_of(tile, base, column);
         var gradient: vec4f;
         if column >= batch.noise_len {
             gradient = covers(windows, column_place(tile, column));
             loss += gradient * (select(top + log(sum), vec4f(), is_one_vs_all) - scores);
+            gradient *= 1.0 - batch.smoothing;
         } else if is_one_vs_all {
             let small = exp(-abs(scores));
             gradient = -is_input * select(small, vec4f(1.0), scores > vec4f()) / (1.0 + small);
             loss += is_input * (max(scores, vec4f()) + log(1.0 + small));
         } else {
             gradient = -pairs_of(windows) * exp(min(scores - top, vec4f())) / sum;
+        }
+        if column < batch.noise_len && batch.smoothing > 0.0 {
+            gradient += pairs_of(windows) * bitcast<f32>(batch.words[batch.smoothed_at + column]);
         }
         gradients[base + 4u * column] = gradient;
     }

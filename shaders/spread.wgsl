@@ -25,7 +25,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         let input = first_input + offset;
         let bag = load_bag(input);
         let scale = fixed_scale(f32(pairs_of_input(input)) * batch.pair_weight, summary.peaks[OUTPUT]);
-        let shares = select(1.0, members_of(bag), batch.shares_gradient != 0u);
+        let shares = select(1.0, divisor_of(bag), batch.shares_gradient != 0u);
         changes[offset] = f32(mean_sums[(first_index + offset) * STRIDE + dim]) / scale / shares;
         if bag.document != NO_DOCUMENT {
             add_to_row(bag.document, dim, changes[offset]);

@@ -62,6 +62,7 @@ pub use analysis::documents::{Collection, Duplicate, Embedder, Query, Texts};
 pub use analysis::eval::{
     Benchmark, CommonWords, Confusion, Evaluation, Kind, LabelScore, LabelScores, Protocol, Subscore,
 };
+pub use analysis::filter::{Filter, Filtered};
 pub use analysis::plot::{Figure, Page, Projection};
 pub use analysis::recommend::Recommender;
 pub use analysis::senses::{Sense, SenseOptions, Senses, Use};

@@ -22,7 +22,9 @@ def library_of(table: object) -> str | None:
 
 
 def is_frame(table: object) -> bool:
-    return type(table).__name__ == "LazyFrame" or library_of(table) is not None and hasattr(table, "columns")
+    if isinstance(table, Columns) or type(table).__name__ == "LazyFrame":
+        return True
+    return library_of(table) is not None and hasattr(table, "columns")
 
 
 class Columns:
@@ -48,6 +50,8 @@ class Columns:
 
 
 def columns_of(frame: Any) -> Columns:
+    if isinstance(frame, Columns):
+        return frame
     if library_of(frame) == "pandas":
         return Columns(frame.columns, lambda place: frame.iloc[:, place])
     if type(frame).__name__ == "LazyFrame":

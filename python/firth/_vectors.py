@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _conversion, _engine
-from ._engine import Embedder
+from ._classifying import Classifying, labelled_table
+from ._engine import Classifier, Embedder
 from ._files import as_json, from_bytes, to_bytes
 from ._frames import Columns, as_ids, as_table, columns_of, ids_like, is_frame, library_of
 from ._texts import Key, Tokenizer, decode, each_text, encode, encode_all, encode_key, encode_keys
@@ -26,7 +27,7 @@ TEXTS_AT_ONCE = 512
 RULE_KEYS = ("pairing", "decay", "popularity", "repeats")
 
 
-class Vectors:
+class Vectors(Classifying):
     """A vector for each word, most frequent first. `firth.load` and `Vectors.from_array` make them."""
 
     _has_typed_keys = False
@@ -56,6 +57,17 @@ class Vectors:
     def matrix(self) -> Floats:
         """A read-only row for each word. It is a view, unless it is stored in half precision or is a sum or a blend."""
         return self._engine.values().reshape(self._engine.shape())
+
+    @property
+    def _is_classifier(self) -> bool:
+        return self._engine.classifier() is not None
+
+    @cached_property
+    def _classifier(self) -> Classifier:
+        classifier = self._engine.classifier()
+        if classifier is None:
+            raise SettingError('these are word vectors; only model="classifier" learns labels')
+        return classifier
 
     @property
     def dim(self) -> int:
@@ -200,9 +212,24 @@ class Vectors:
         return self._engine.odd_one_out(encode_all(words))
 
     def evaluate(
-        self, path: StrPath, *, cut_off: int | None = None, multiply: bool = False, baselines: bool = False
+        self,
+        path: Any,
+        labels: Iterable[Any] | None = None,
+        *,
+        cut_off: int | None = None,
+        multiply: bool = False,
+        baselines: bool = False,
+        **reading: Any,
     ) -> dict[str, Any]:
-        """The score on a set, as `firth eval --json` gives it."""
+        """The score on a set, as `firth eval --json` gives it.
+
+        A classifier takes labelled texts: a file or a frame, read as its corpus was unless `reading` has settings
+        such as `column` and `label`, or else texts and their `labels`.
+        """
+        if labels is not None:
+            path, reading = labelled_table(path, labels)
+        if reading or is_frame(path) or self._is_classifier:
+            return dict(json.loads(self._classifier.evaluate(table_of(path, reading))))
         return dict(json.loads(self._engine.evaluate(path, cut_off, multiply, baselines)))
 
     def evaluate_held_out(self, path: Any, *, top: int = 20, future: Any = None, **reading: Any) -> dict[str, Any]:
@@ -272,6 +299,14 @@ class Model(Vectors):
     @cached_property
     def _engine(self) -> _engine.Vectors:  # type: ignore[override]
         return self._model.vectors(*self._part)
+
+    @property
+    def _is_classifier(self) -> bool:
+        return bool(self.settings["model"] == "classifier")
+
+    @cached_property
+    def _classifier(self) -> Classifier:
+        return self._model.classifier()
 
     def vectors(self, matrix: str) -> Vectors:
         """Its target, context, sum or documents vectors."""

@@ -1,4 +1,4 @@
-"""A scikit-learn transformer from texts to vectors."""
+"""scikit-learn estimators for texts: a transformer to vectors, and a classifier."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from ._classifying import labelled_table
 from ._encoders import Encoder
 from ._texts import Tokenizer, each_text, split_at_spaces
 from ._training import train
 from ._vectors import Floats, StrPath, Vectors, load
+from .errors import DataError
 
 FEWEST_EPOCHS, MOST_EPOCHS = 5, 20
 # Characters over all epochs, which are about three million words in any script.
@@ -91,3 +94,69 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         return np.array([f"firth{at}" for at in range(self.transform([]).shape[1])], object)
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns one label for each text. Texts are strings or lists of tokens.
+
+    An argument that is None takes firth's default, and `settings` has any further ones of `firth.train`.
+    The fitted model is `model_`, whose labels are places in `classes_`.
+    """
+
+    def __init__(
+        self,
+        *,
+        balance: bool = False,
+        dim: int | None = None,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        word_ngrams: int | None = None,
+        subwords: str | None = None,
+        label_smoothing: float | None = None,
+        threads: int | None = 1,
+        seed: int = 1,
+        settings: dict[str, Any] | None = None,
+    ) -> None:
+        self.balance = balance
+        self.dim = dim
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.word_ngrams = word_ngrams
+        self.subwords = subwords
+        self.label_smoothing = label_smoothing
+        self.threads = threads
+        self.seed = seed
+        self.settings = settings
+
+    def fit(self, X: Iterable[Any], y: Any) -> "TextClassifier":
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        classes, places = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise DataError(f"a classifier needs two classes or more, but y has {len(classes)} class")
+        table, reading = labelled_table(X, places)
+        given = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
+        further = given.pop("settings", {})
+        fixed = {"model": "classifier", "min_label_count": 1, "progress": False}
+        self.model_ = train(table, **(reading | fixed | given | further))  # type: ignore[arg-type]
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: Iterable[Any]) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        found = self.model_.predict_proba(each_text(X))
+        # A class whose texts were all empty has not been learned.
+        probabilities = np.zeros((len(found), len(self.classes_)))
+        probabilities[:, [int(label) for label in self.model_.labels]] = found
+        return probabilities / probabilities.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def predict(self, X: Iterable[Any]) -> NDArray[Any]:
+        places = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[places]  # type: ignore[no-any-return]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        return tags

@@ -22,7 +22,7 @@ use tracing::Level;
 #[pymodule]
 mod _engine {
     #[pymodule_export]
-    use super::classifier::{Classifier, supervised_settings};
+    use super::classifier::{Classifier, fasttext_settings};
     #[pymodule_export]
     use super::encoders::Encoder;
     #[pymodule_export]

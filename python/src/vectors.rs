@@ -10,6 +10,7 @@ use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::classifier::Classifier;
 use crate::frames::{self, Columns};
 use crate::signals::stoppable;
 use crate::training::config;
@@ -78,6 +79,26 @@ impl Vectors {
         detached(py, || {
             firth::Vectors::open_part(path, matrix.map(|name| choice("matrix", name)).transpose()?, limit).map(Self)
         })
+    }
+
+    fn classifier(&self) -> Option<Classifier> {
+        self.0.shared_classifier().map(Classifier)
+    }
+
+    fn hashing(&self) -> [u32; 3] {
+        self.0.hashing()
+    }
+
+    fn input_rows<'py>(&self, py: Python<'py>, start: usize, end: usize) -> PyResult<Floats<'py>> {
+        Ok(PyArray1::from_vec(py, detached(py, || self.0.input_rows(start..end))?))
+    }
+
+    fn word_vector<'py>(&self, py: Python<'py>, word: &[u8]) -> Floats<'py> {
+        PyArray1::from_vec(py, self.0.vector_or_zeros(word))
+    }
+
+    fn text_vector<'py>(&self, py: Python<'py>, text: &[u8]) -> Floats<'py> {
+        PyArray1::from_vec(py, py.detach(|| self.0.fasttext_sentence(text)))
     }
 
     fn shape(&self) -> (usize, usize) {
@@ -274,6 +295,10 @@ impl Model {
             let matrix = matrix.map_or(Ok(self.0.default_matrix()), |name| choice("matrix", name))?;
             Ok(Vectors(firth::Vectors::of(&self.0, matrix)?.first(limit.unwrap_or(usize::MAX))))
         })
+    }
+
+    fn classifier(&self, py: Python<'_>) -> PyResult<Classifier> {
+        detached(py, || Ok(Classifier(firth::Classifier::of(&self.0)?.into())))
     }
 
     fn embedder(&self, py: Python<'_>, epochs: Option<u32>, rate: Option<f64>) -> PyResult<Embedder> {

@@ -21,9 +21,10 @@ fn load_bag(input: u32) -> Bag {
     return Bag(edges, batch.words[at + 4u]);
 }
 
-// At least 1.
-fn members_of(bag: Bag) -> f32 {
-    return f32(max(bag.edges.y - bag.edges.x + bag.edges.w - bag.edges.z + u32(bag.document != NO_DOCUMENT), 1u));
+// What the sum of a bag's rows is divided by: their number, or its geometric mean with the usual number.
+fn divisor_of(bag: Bag) -> f32 {
+    let rows = f32(max(bag.edges.y - bag.edges.x + bag.edges.w - bag.edges.z + u32(bag.document != NO_DOCUMENT), 1u));
+    return select(rows, sqrt(rows * batch.usual_rows), batch.usual_rows > 0.0);
 }
 
 // With position weights, how far the context at a place is from the word that its bag predicts.

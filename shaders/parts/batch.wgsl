@@ -43,6 +43,11 @@ struct Batch {
     taper: f32,
     is_one_vs_all: u32,
     shares_gradient: u32,
+    // See `divisor_of`. Zero for a plain mean.
+    usual_rows: f32,
+    // The share of a label that is spread over all labels, and for each of those its part of that.
+    smoothing: f32,
+    smoothed_at: u32,
     rate: f32,
     is_damped: u32,
     rounding: u32,

@@ -7,18 +7,14 @@ use crate::config::{Config, Input, Method};
 use crate::embeddings::vectors::{Choice, Classifier, Prediction};
 use crate::reading::source::Source;
 use crate::reading::text::hints::Hints;
-use crate::reading::text::records;
-use crate::reading::text::split::words;
-
-/// The predictions that are held at once.
-const MOST_PREDICTIONS: usize = 1 << 22;
+use crate::reading::text::records::{self, Records};
 
 /// A text's labels.
 #[non_exhaustive]
 pub struct Classified<'a> {
     /// What its `id-field` holds, or else its number, after its file's name if there are several files.
     pub id: Cell<'a>,
-    /// None if the text is empty, or if no label reaches the threshold.
+    /// None if the classifier knows nothing in the text, or if no label reaches the threshold.
     pub labels: Vec<Prediction>,
 }
 
@@ -49,32 +45,42 @@ impl Classifier {
         is_awaited: bool,
         mut take: impl FnMut(&[Classified]) -> Result<()>,
     ) -> Result<()> {
-        let mut config = config.clone();
-        config.input = Input { label: None, label_separator: None, missing: None, ..config.input };
-        config.check_ranges()?;
-        let mut sources = Source::to_read(&config)?;
-        sources.iter_mut().for_each(|source| source.is_live = is_awaited && source.is_pipe());
-        let at_once = MOST_PREDICTIONS.div_ceil(choice.top.clamp(1, self.labels().len()));
-        let (mut hints, mut empty) = (Hints::new(&config), 0u64);
-        records::read(&config, &sources, |source, records| {
-            hints.look(source, || records.start())?;
-            for places in split(0..records.len(), at_once) {
+        let mut unknown = 0u64;
+        read_texts(config, is_awaited, false, |_, records| {
+            for places in split(0..records.len(), self.texts_at_once(choice)) {
                 let texts: Vec<&[u8]> = places.clone().map(|at| records.texts.get(at)).collect();
                 let mut classified = Vec::with_capacity(texts.len());
-                for (at, mut labels) in places.zip(self.predict_many(&texts, choice)) {
-                    if words(records.texts.get(at)).all(|word| word.starts_with(self.label_prefix().as_bytes())) {
-                        labels.clear();
-                        empty += 1;
-                    }
-                    classified.push(Classified { id: records.ids.cell(at), labels });
+                for (at, labels) in places.zip(self.predict_known(&texts, choice)) {
+                    unknown += u64::from(labels.is_none());
+                    classified.push(Classified { id: records.ids.cell(at), labels: labels.unwrap_or_default() });
                 }
                 take(&classified)?;
             }
             Ok(())
         })?;
-        if empty > 0 {
-            tracing::warn!("{empty} of the texts are empty, and have no label");
+        if unknown > 0 {
+            tracing::warn!("{unknown} of the texts are empty or have nothing that the model knows, and get no label");
         }
         Ok(())
     }
+}
+
+/// Hands on the records of `config.corpus`, which need have no labels.
+pub(super) fn read_texts(
+    config: &Config,
+    is_awaited: bool,
+    are_whole: bool,
+    mut take: impl FnMut(&Source, &Records) -> Result<()>,
+) -> Result<()> {
+    let mut config = config.clone();
+    config.input = Input { label: None, label_separator: None, missing: None, ..config.input };
+    config.provenance.keeps_whole_rows = are_whole;
+    config.check_ranges()?;
+    let mut sources = Source::to_read(&config)?;
+    sources.iter_mut().for_each(|source| source.is_live = is_awaited && source.is_pipe());
+    let mut hints = Hints::new(&config);
+    records::read(&config, &sources, |source, records| {
+        hints.look(source, || records.start())?;
+        take(source, records)
+    })
 }

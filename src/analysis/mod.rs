@@ -3,6 +3,7 @@
 pub mod classify;
 pub mod documents;
 pub mod eval;
+pub mod filter;
 pub mod plot;
 pub mod recommend;
 pub mod senses;

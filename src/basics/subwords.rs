@@ -8,6 +8,17 @@ const WORD_FACTOR: u64 = 116_049_371;
 /// Words up to this length are marked without an allocation.
 const SHORT_WORD: usize = 62;
 
+/// A labelled text with more rows trains on an even sample of them, a new one in each epoch. The sample's mean is nearly
+/// the text's, and one thread of a GPU has to add it up.
+pub const MOST_ROWS: usize = 16_384;
+
+/// What the mean of a text's rows is multiplied by, so that its vector is about as long as that of a text with the usual
+/// number. A plain mean makes a classifier too sure of short texts, and too unsure of long ones.
+#[inline(always)]
+pub fn length_factor(rows: usize, usual_rows: Option<f32>) -> f32 {
+    usual_rows.map_or(1.0, |usual| (rows.clamp(1, MOST_ROWS) as f32 / usual).sqrt())
+}
+
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Hashing {
     pub min: u32,

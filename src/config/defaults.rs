@@ -30,6 +30,8 @@ pub(crate) struct Provenance {
     pub frame: Option<Arc<dyn Frame>>,
     /// See [`Config::read_verbatim`].
     pub is_verbatim: bool,
+    /// Whether rows are handed on as they are written too.
+    pub keeps_whole_rows: bool,
     pub peeked: Peeked,
 }
 
@@ -168,7 +170,7 @@ impl Config {
                 continue;
             }
             // The corpus, and not a default, chose those.
-            let is_of_tokens = ["tokenizer", "token-pattern", "strip-markup"].contains(&key.as_str());
+            let is_of_tokens = ["tokenizer", "token-pattern", "strip-markup", "lowercase"].contains(&key.as_str());
             if today[&key] != value && !is_of_tokens {
                 tracing::info!("{key} is {value} as in the checkpoint, and not {}", today[&key]);
             }

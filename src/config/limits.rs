@@ -47,6 +47,7 @@ impl Settings {
         within("x-max", self.x_max, 0.001..=1e12)?;
         within("hold-out", self.hold_out, 0.0..=1.0)?;
         within("word-ngrams", self.word_ngrams, 1..=10)?;
+        within("label-smoothing", self.label_smoothing, 0.0..=0.5)?;
         within("walks", self.walks, 1..=10_000)?;
         within("walk-length", self.walk_length, 2..=4096)?;
         within("p", self.p, 0.001..=1000.0)?;
@@ -190,6 +191,9 @@ impl Config {
             ("window-kind positional", settings.window_kind == WindowKind::Positional && model != Method::Cbow),
             ("word-ngrams", settings.word_ngrams > 1 && !has_labels),
             ("min-label-count", settings.min_label_count > 1 && !has_labels),
+            ("label-smoothing", settings.label_smoothing > 0.0 && !has_labels),
+            ("balance", settings.balance && !has_labels),
+            ("balance with any objective but softmax", settings.balance && settings.objective != Objective::Softmax),
             ("objective one-vs-all", settings.objective == Objective::OneVsAll && !has_labels),
             ("objective textbook", settings.objective == Objective::Textbook && has_labels),
             ("phrases", settings.phrases > 0 && has_labels),
@@ -210,7 +214,11 @@ impl Config {
                 self.start_from.is_some() && model.has_documents() && !settings.has_contexts(),
             ),
             ("count-matrix", self.count_matrix.is_some() && predicts),
-            ("weighting", settings.weighting.is_some() && predicts),
+            ("weighting", settings.weighting.is_some() && predicts && !has_labels),
+            (
+                "any weighting but tfidf and count",
+                has_labels && !matches!(settings.weighting, None | Some(Weighting::Tfidf | Weighting::Count)),
+            ),
             ("distance-weight", settings.distance_weight.is_some() && predicts),
             (
                 "tagged documents or id-field",
@@ -227,7 +235,7 @@ impl Config {
                 model.has_documents() && matches!(settings.weighting, Some(Weighting::Pmi | Weighting::Ppmi)),
             ),
             ("bm25, which is for search", settings.weighting == Some(Weighting::Bm25)),
-            ("a tfidf weighting", by_documents && !model.has_documents()),
+            ("a tfidf weighting", by_documents && !model.has_documents() && !has_labels),
         ];
         if let Some((key, _)) = unusable.iter().find(|(_, wrong)| *wrong) {
             return Err(Error::Setting(format!("model {model} cannot use {key}; leave that out, or change the model")));

@@ -220,7 +220,7 @@ pub struct Settings {
     #[arg(long, switch = (), default_value = "true")]
     pub damping: bool,
 
-    /// What a count becomes [default: ppmi for svd and ppmi, tfidf for lsa and term-document, else count]
+    /// What a count becomes [default: ppmi for svd and ppmi, tfidf for lsa, term-document and classifier, else count]
     #[arg(long, value_enum, ignore_case = true)]
     pub weighting: Option<Weighting>,
 
@@ -299,6 +299,14 @@ pub struct Settings {
     /// Leave out labels seen fewer times than this
     #[arg(long, value_name = "N", default_value = "1", help_heading = LABELS)]
     pub min_label_count: u64,
+
+    /// Spread this share of each text's label over all labels, so that probabilities are not too sure, 0 to 0.5
+    #[arg(long, value_name = "SHARE", default_value = "0", help_heading = LABELS)]
+    pub label_smoothing: f64,
+
+    /// Predict as if all labels were equally common, which finds more of the rare ones
+    #[arg(long, switch = (), default_value = "false", help_heading = LABELS)]
+    pub balance: bool,
 }
 
 /// The heading of the flags for labelled texts.
@@ -372,6 +380,10 @@ pub struct RunOptions {
     /// Score the recommendations for the corpus's users on this table of their later events
     #[arg(long, value_name = "FILE", help_heading = SEQUENCES)]
     pub future: Option<PathBuf>,
+
+    /// Continue a classifier though some of its labels have no text, and so will be forgotten
+    #[arg(long, switch = (), default_value = "false", help_heading = LABELS)]
+    pub forget_labels: bool,
 
     /// Lets another thread end a run that is still reading, counting or factorising.
     #[arg(skip)]

@@ -21,6 +21,8 @@ pub struct Resolved {
     pub exchanged: Option<Hashing>,
     pub word_ngrams: usize,
     pub min_label_count: u64,
+    pub label_smoothing: f64,
+    pub balance: bool,
     pub dim: usize,
     /// The most tokens on each side of a window: 0 for a model without windows, and [`LONGEST_LINE`] for whole lines.
     pub reach: usize,
@@ -95,6 +97,8 @@ impl Settings {
             exchanged,
             word_ngrams: self.word_ngrams,
             min_label_count: self.min_label_count,
+            label_smoothing: if self.objective.scores_all() { self.label_smoothing } else { 0.0 },
+            balance: self.balance,
             dim: self.dim,
             reach,
             window_kind,
@@ -137,7 +141,7 @@ impl Settings {
                 DefaultRate::Fixed(_) => Some(resolved.rate),
                 DefaultRate::RaisedInShortRuns(_) => self.learning_rate,
             },
-            weighting: counts.then_some(resolved.weighting),
+            weighting: (counts || resolved.weighting != Weighting::Count).then_some(resolved.weighting),
             distance_weight: counts.then_some(resolved.distance_weight),
             word_vectors: self.word_vectors.filter(|&chosen| chosen != self.model.description().word_vectors),
             ..self.clone()

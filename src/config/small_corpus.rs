@@ -104,26 +104,26 @@ impl Config {
         self.settings.model.has_documents() && self.settings.model.predicts() && self.counts_a_text()
     }
 
-    /// Gives short documents the most epochs, however many there are.
+    /// Gives short documents the most epochs, however many there are, and a classifier more for a few long texts.
     pub(crate) fn follow_length_of_documents(&mut self, tokens: u64, documents: usize) {
-        let (length, most) = (tokens / documents.max(1) as u64, MOST_EPOCHS as u32);
-        let epochs = self.epochs_for(tokens);
-        if self.is_doc2vec_on_text()
-            && self.leaves_epochs_open()
-            && epochs < most
-            && length * u64::from(epochs) < FEWEST_VISITS
-        {
-            tracing::info!(
-                "epochs is {most} and not {epochs}, since the documents are short; set epochs to overrule that"
-            );
-            self.settings.epochs = most;
+        let (length, epochs) = (tokens / documents.max(1) as u64, self.epochs_for(tokens));
+        let (wanted, reason) = if self.settings.model.has_labels() {
+            (labels::fewest_epochs_for(documents), "the texts are few")
+        } else if self.is_doc2vec_on_text() && length * u64::from(epochs) < FEWEST_VISITS {
+            (MOST_EPOCHS as u32, "the documents are short")
+        } else {
+            return;
+        };
+        if self.leaves_epochs_open() && epochs < wanted {
+            tracing::info!("epochs is {wanted} and not {epochs}, since {reason}; set epochs to overrule that");
+            self.settings.epochs = wanted;
             self.note_named(["epochs".into()]);
         }
     }
 
     fn epochs_for(&self, tokens: u64) -> u32 {
         if self.settings.model.has_labels() {
-            return labels::epochs_for(tokens);
+            return labels::epochs_for(tokens, self.settings.weighting);
         }
         if Bundle::of(self) == Some(Bundle::Fast) && !self.settings.model.has_documents() {
             return self.settings.epochs * if tokens < FEWEST_TOKENS_FOR_FAST { 3 } else { 1 };

@@ -11,7 +11,7 @@ use super::{Config, Switch, Tokenizer};
 #[serde(default, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Tokenising {
-    /// How a line is split into tokens [default: words for raw prose, a segmenter for text without spaces, else whitespace]
+    /// How a line is split into tokens [default: for raw prose words, or in a classifier punctuation; a segmenter for text without spaces; else whitespace]
     #[arg(long, value_enum, ignore_case = true, default_value = "whitespace", hide_default_value = true)]
     pub tokenizer: Tokenizer,
 
@@ -23,7 +23,7 @@ pub struct Tokenising {
     #[arg(long, switch = (), default_value = "false")]
     pub strip_markup: bool,
 
-    /// Put every token in lower case
+    /// Put every token in lower case [default: only in a classifier of raw prose]
     #[arg(long, switch = (), default_value = "false")]
     pub lowercase: bool,
 }

@@ -82,6 +82,8 @@ pub enum Tokenizer {
     Segmented,
     /// As words, with Chinese cut by jieba, which knows more of its words than segmented does
     Chinese,
+    /// Runs of letters and digits in NFC, and each other sign by itself: for classifiers
+    Punctuation,
 }
 
 /// How a pair of neighbouring words is judged as a phrase.

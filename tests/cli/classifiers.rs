@@ -54,7 +54,15 @@ fn the_manual_s_commands_run() {
     desk.write("questions.txt", "gnikab1 w2\n");
     desk.write("tickets.csv", table(300, 3));
     desk.write("new.csv", table(9, 4));
+    let record = |number: usize| {
+        let (quality, text) = [("good", "A careful, clear account of"), ("bad", "CLICK now!!! Buy cheap")][number % 2];
+        format!("{}\n", json!({ "id": number, "text": format!("{text} thing{number}."), "quality": quality }))
+    };
+    desk.write("graded.jsonl", (0..200).map(record).collect::<String>());
+    desk.write("docs.jsonl.zst", zstd::encode_all((200..300).map(record).collect::<String>().as_bytes(), 1).unwrap());
     desk.follow(include_str!("../../docs/classifiers.md"));
+    let kept = zstd::decode_all(&desk.read("kept.jsonl.zst")[..]).unwrap();
+    assert_eq!(String::from_utf8(kept).unwrap(), (200..300).step_by(2).map(record).collect::<String>());
 }
 
 #[test]
@@ -99,7 +107,7 @@ fn a_run_repeats_on_any_threads_with_a_cache_and_after_interruptions() {
     }
     assert_resumes(&desk, keys);
     desk.run("train corpus.txt -o open --model classifier --buckets 9 --dim 2 --device cpu");
-    assert!(desk.run("info open --print-config").0.contains("epochs = 300"));
+    assert!(desk.run("info open --print-config").0.contains("epochs = 20"));
 }
 
 #[test]
@@ -144,7 +152,7 @@ fn scores_have_their_known_values() {
     let (printed, log) = desk.run("eval m q --json");
     let scored = &serde_json::from_str::<Value>(&printed).unwrap()[0];
     assert_eq!([&scored["score"], &scored["used"], &scored["total"]], [&json!(0.5), &json!(4), &json!(5)]);
-    assert_close(&numbers(&column(&scored["alternatives"], "score")), &[0.4, (0.5 + 0.5) / 3.0], 1e-9);
+    assert_close(&numbers(&column(&scored["alternatives"], "score"))[..2], &[0.4, (0.5 + 0.5) / 3.0], 1e-9);
     assert_eq!(column(&scored["labels"]["labels"], "precision"), json!([1.0, 1.0 / 3.0, null]));
     assert_eq!(scored["labels"]["confusions"][0], json!({ "label": "a", "predicted": "b", "texts": 2 }));
     assert!(log.contains("such as \"new\"") && log.contains("skipped 1 of the lines, which lack a label"), "{log}");
@@ -201,14 +209,20 @@ fn copies_in_other_formats_and_continued_models_still_classify() {
     }
     desk.write("one.txt", "aet1 w7 unseen\n");
     let vector = |model: &str| numbers(&desk.json(&format!("infer {model} one.txt"))[0]["vector"]);
-    assert_close(&vector("fasttext"), &vector("m"), 1e-6);
+    let unit = |vector: Vec<f64>| {
+        let length = vector.iter().map(|value| value * value).sum::<f64>().sqrt();
+        vector.iter().map(|value| value / length).collect::<Vec<_>>()
+    };
+    assert_close(&unit(vector("fasttext")), &unit(vector("m")), 1e-5);
+    assert_eq!(vector("firth"), vector("m"));
     assert!(desk.json("similar m aet1")[0]["word"].as_str().unwrap().starts_with("aet"));
 
     // At this rate, all that the new model knows is what it began with, also of the labels that it does not see.
     desk.write("more.txt", "__label__tea aet1 w1\n");
     for objective in ["softmax", "hs"] {
         desk.run(&format!("train train.txt -o m {SMALL} --objective {objective}"));
-        desk.run("train more.txt -o next --start-from m --learning-rate 1e-9 --epochs 1 --device cpu");
+        desk.fails("train more.txt -o next --start-from m", 1, "4 of the model's labels");
+        desk.run("train more.txt -o next --start-from m --forget-labels --learning-rate 1e-9 --epochs 1 --device cpu");
         assert_eq!(desk.json("eval next test.txt")[0]["labels"], desk.json("eval m test.txt")[0]["labels"]);
     }
     desk.write("given.vec", "2 2\nsencha 9 0\naet1 9 0\n");
@@ -227,6 +241,8 @@ fn what_cannot_be_learned_or_used_is_refused_by_name() {
         ("train.txt --min-label-count 9999", 1, "lower min-label-count"),
         ("train.txt --hold-out 1", 1, "lower hold-out"),
         ("train.txt --label tags", 2, "give column or json-field too"),
+        ("train.txt --balance --objective hs", 2, "cannot use balance"),
+        ("train.txt --weighting ppmi", 2, "any weighting but tfidf and count"),
         ("train.txt --phrases 1", 2, "cannot use phrases"),
         ("train.txt --device cpu,cpu", 2, "one device"),
         ("train.txt --learning-rate 1000 --damping=false", 1, "diverged"),
@@ -257,4 +273,69 @@ fn a_few_long_texts_are_learned_with_the_defaults() {
     desk.write("q", long(2));
     desk.run("train t -o m --model classifier --buckets 3000 --device cpu");
     assert!(score(&desk, "m q") > 0.95);
+}
+
+/// A text's one cue speaks for its label four times out of five, and its other words are noise that can be learned by heart.
+fn noisy_lines(count: usize, rare_share: f64, seed: u64) -> String {
+    let mut generator = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let line = |_| {
+        let is_rare = generator.random_bool(rare_share);
+        let cue = if is_rare == generator.random_bool(0.8) { "north" } else { "south" };
+        let noise: Vec<String> = (0..8).map(|_| format!("w{}", generator.random_range(0..5000))).collect();
+        format!("__label__{} {cue} {}\n", if is_rare { "rare" } else { "usual" }, noise.join(" "))
+    };
+    (0..count).map(line).collect()
+}
+
+#[test]
+fn probabilities_are_better_than_a_coin_s_and_balance_finds_the_rare_label() {
+    let desk = Desk::with_lines(0);
+    let scores = |flags: &str| {
+        desk.run(&format!("train t -o m --model classifier --dim 8 --device cpu --threads 1 {flags}"));
+        desk.json("eval m q")[0].clone()
+    };
+    desk.write("t", noisy_lines(1000, 0.5, 1));
+    desk.write("q", noisy_lines(1000, 0.5, 2));
+    let log_loss = |flags: &str| scores(flags)["alternatives"][2]["score"].as_f64().unwrap();
+    assert!(log_loss("") < 0.66 && log_loss("--weighting count --label-smoothing 0") > 1.0);
+    desk.write("t", noisy_lines(1000, 0.1, 1));
+    let recall = |flags: &str| scores(flags)["labels"]["labels"][1]["recall"].as_f64().unwrap();
+    assert!(recall("--balance") > recall("") + 0.2);
+}
+
+#[test]
+fn raw_prose_is_folded_and_cut_at_its_signs_and_fasttext_gets_it_only_on_request() {
+    let desk = Desk::with_lines(0);
+    desk.write("t", "__label__asks Tea, anyone?\n__label__shouts Tea, anyone!\n".repeat(40));
+    assert!(desk.run(&format!("train t -o m {SMALL} --subwords none")).1.contains("tokenizer is punctuation"));
+    desk.write("q", "__label__asks TEA?\n__label__shouts (tea!)\n");
+    assert_eq!(score(&desk, "m q"), 1.0);
+    desk.fails("export m -o m.bin", 2, "--format fasttext-tokenised");
+    desk.run("export m -o m.bin --format fasttext-tokenised");
+    desk.write("q", "__label__asks tea ?\n__label__shouts tea !\n");
+    assert_eq!(score(&desk, "m.bin q"), 1.0);
+    assert_eq!(desk.json("info m")["label_names"], json!(["asks", "shouts"]));
+}
+
+#[test]
+fn what_training_skips_or_never_met_gives_no_label() {
+    let desk = desk();
+    desk.run(&format!("train train.txt -o m {SMALL}"));
+    let blob = "hsif1".repeat(300);
+    desk.write("q", format!("aet1 w2\naet1 {blob} w2\n你好 жук\n{blob}\naetx\n"));
+    let (printed, log) = desk.run("classify m q");
+    let answers: Vec<&str> = printed.lines().map(|line| &line[1..]).collect();
+    assert_eq!(answers[1..4], [answers[0], "", ""]);
+    assert!(answers[4].starts_with("\ttea") && log.contains("2 of the texts"), "{printed}{log}");
+}
+
+#[test]
+fn the_printed_config_of_either_rule_repeats_its_run() {
+    let desk = desk();
+    for flags in ["", "--weighting count --label-smoothing 0"] {
+        desk.run(&format!("train train.txt -o m {SMALL} --reproducible {flags}"));
+        desk.write("c.toml", desk.run("info m --print-config").0);
+        desk.run("train train.txt -o again --config c.toml");
+        assert!(desk.read("m") == desk.read("again"), "{flags}");
+    }
 }

@@ -107,3 +107,24 @@ fn quantised_and_pruned_files_give_fasttext_s_answers_and_damage_is_an_error() {
         assert!(matches!(status, Some(0 | 1)), "byte {at}: {status:?}");
     }
 }
+
+#[test]
+fn fasttext_gives_the_labels_of_a_model_that_firth_s_own_rule_trained() {
+    let desk = desk();
+    if !has_fasttext(&desk) {
+        return;
+    }
+    for flags in ["", "--balance", "--objective hs"] {
+        desk.run(&format!("train train.txt -o m --model classifier --dim 10 --buckets 3000 --device cpu {flags}"));
+        desk.run("export m -o m.bin");
+        let theirs = output(&desk, "fasttext predict m.bin test.txt 2");
+        assert_eq!(theirs, output(&desk, "firth fasttext predict m test.txt 2"), "{flags}");
+    }
+}
+
+#[test]
+fn verbose_0_prints_nothing_and_h_lists_the_flags() {
+    let desk = desk();
+    assert_eq!(desk.run(&format!("fasttext supervised -input train.txt -output m {FLAGS}")), Default::default());
+    assert!(desk.run("fasttext supervised -h").0.contains("-lr 0.1\n"));
+}

@@ -18,6 +18,7 @@ mod evaluation;
 mod family;
 #[cfg(unix)]
 mod fasttext;
+mod filters;
 mod fixed_point;
 mod graphs;
 mod help;

@@ -1,6 +1,6 @@
 use firth::{Matrix, Model, Vectors};
 
-use crate::support::Desk;
+use crate::support::{Desk, assert_close};
 
 /// Files that released versions wrote. They are never regenerated: each must open for ever.
 #[test]
@@ -28,7 +28,7 @@ fn a_setting_that_a_stored_file_lacks_has_the_value_that_it_had_then() {
         "offsets": 0.0, "row-rates": 0.0, "start-width": 1.0, "word-vectors": null, "final-rate": 0.0,
         "token-pattern": null, "strip-markup": false, "phrase-breaks": false, "connectors": null, "session-gap": null,
         "hold-out": 0.0, "graph": false, "directed": false, "weighted": false, "walks": 10, "walk-length": 80, "p": 1.0,
-        "q": 1.0, "word-ngrams": 1, "min-label-count": 1,
+        "q": 1.0, "word-ngrams": 1, "min-label-count": 1, "label-smoothing": 0.0, "balance": false, "weighting": null,
         "model": "skipgram", "objective": "negative-sampling", "subwords": "none", "documents": "line",
         "window-kind": "dynamic", "noise-exponent": 0.75, "tokenizer": "whitespace", "lowercase": false, "phrases": 0,
     });
@@ -85,6 +85,16 @@ fn stored_classifiers_give_the_same_labels() {
             assert!(classifier.label(first.position) == label.as_bytes() && first.probability > 0.8, "{name}: {text}");
         }
     }
+}
+
+#[test]
+fn a_stored_classifier_that_scales_by_length_gives_the_same_probabilities() {
+    let path = format!("{}/tests/data/v6-classifier.firth", env!("CARGO_MANIFEST_DIR"));
+    let model = Model::open(&path).unwrap();
+    model.verify().unwrap();
+    assert_eq!(model.format_version(), 6);
+    let found = firth::Classifier::of(&model).unwrap().probabilities(&["Tea!", "Green pears, rye bread and more tea"]);
+    assert_close(&found.into_iter().map(f64::from).collect::<Vec<_>>(), &[0.20384, 0.79616, 0.55240, 0.44760], 1e-5);
 }
 
 #[test]

@@ -14,11 +14,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m firth.accel",
         usage="%(prog)s [options] SCRIPT | -m MODULE [its arguments]",
-        description="Run unchanged gensim code on firth's engine.",
+        description="Run unchanged gensim and fastText code on firth's engine.",
         allow_abbrev=False,
     )
     parser.add_argument("--strict", action="store_true", help="fail where the engine cannot train, and do not warn")
     parser.add_argument("--report", action="store_true", help="at the end, say what ran where")
+    parser.add_argument("--no-fasttext", action="store_true", help="leave `import fasttext` to fastText itself")
     parser.add_argument("--device", default="auto", help="auto, cpu, gpu, or an index or part of a name")
     parser.add_argument("--threads", type=int, metavar="N", help="default: the model's workers, up to the cores")
     parser.add_argument("--reproducible", action="store_true", help="the same bytes on any number of threads")
@@ -44,6 +45,7 @@ def main() -> None:
             threads=given.threads,
             reproducible=given.reproducible,
             smallest_corpus=given.smallest_corpus,
+            fasttext=not given.no_fasttext,
         )
     except FirthError as error:
         parser.error(str(error))

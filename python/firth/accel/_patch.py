@@ -1,14 +1,17 @@
 """Putting the engine in the place of gensim's epochs. Nothing is stored on a model, so its files stay gensim's own."""
 
+import sys
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import wraps
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from .. import _engine
 from .._files import as_json
 from ..errors import SettingError
+from . import _fasttext
 from ._record import FallbackError, FallbackWarning
 
 if TYPE_CHECKING:
@@ -28,15 +31,22 @@ def install(
     threads: int | None = None,
     reproducible: bool = False,
     smallest_corpus: int = SMALLEST_CORPUS,
+    fasttext: bool = True,
 ) -> None:
     """From now on gensim trains on firth, whether it was imported before or not. A second call replaces the options.
 
     With `strict`, what the engine cannot do raises `FallbackError`. `threads` defaults to a model's `workers`.
     A call that passes fewer words than `smallest_corpus`, over all its epochs, is quietly left to gensim.
+    With `fasttext`, a later `import fasttext` gives `firth.fasttext`.
     """
     run: dict[str, Any] = {"device": device, "reproducible": reproducible}
     run |= {} if threads is None else {"threads": threads}
     _engine.resolve(None, as_json(run))
+    uninstall()
+    if fasttext:
+        _fasttext.supply()
+        if "gensim" not in sys.modules and find_spec("gensim") is None:
+            return
     try:
         from gensim.models import Doc2Vec, Word2Vec
     except ImportError as error:
@@ -45,7 +55,6 @@ def install(
     from ._models import is_tested
     from ._session import Options, Session
 
-    uninstall()
     options, warned = Options(strict, smallest_corpus, run), set[str]()
 
     def train(model: Any, *arguments: Any, **named: Any) -> Any:
@@ -88,7 +97,8 @@ def install(
 
 
 def uninstall() -> None:
-    """Gives gensim its own training back."""
+    """Gives gensim its own training back, and fastText its name."""
+    _fasttext.withdraw()
     while ORIGINALS:
         from gensim.models import Word2Vec
 

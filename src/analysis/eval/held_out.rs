@@ -109,18 +109,10 @@ impl Links {
 
     pub fn evaluate(&self, set: &Benchmark, vectors: &Vectors) -> Evaluation {
         let positions: Vec<Option<usize>> = self.names.iter().map(|name| vectors.position_of_id(name)).collect();
-        // An edge's outcome is the share of the other pairs that score below it, and the AUC is their mean.
         let auc = |name: &str, score: &dyn Fn(usize, usize) -> f64| -> Subscore {
             let score = |&[a, b]: &[u32; 2]| Some(score(positions[a as usize]?, positions[b as usize]?));
-            let mut others: Vec<f64> = self.others.iter().filter_map(score).collect();
-            others.sort_by(f64::total_cmp);
-            let beaten = |own: f64| {
-                let (below, up_to) =
-                    (others.partition_point(|&other| other < own), others.partition_point(|&other| other <= own));
-                (below + up_to) as f64 / (2 * others.len()) as f64
-            };
-            let outcomes: Vec<f64> = self.edges.iter().filter_map(score).map(beaten).collect();
-            statistics::mean(name, &outcomes, self.edges.len())
+            let edges: Vec<f64> = self.edges.iter().filter_map(score).collect();
+            statistics::auc(name, &edges, self.others.iter().filter_map(score).collect(), self.edges.len())
         };
         let baseline = auc("popularity", &|a, b| vectors.popularity(a) * vectors.popularity(b));
         let scored =

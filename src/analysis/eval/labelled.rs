@@ -1,4 +1,4 @@
-//! A classifier's precision and recall on labelled texts.
+//! A classifier's precision, recall and log loss on labelled texts.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -7,14 +7,14 @@ use serde::Serialize;
 
 use super::{Benchmark, Evaluation, Items, Kind, Protocol, Subscore, statistics};
 use crate::basics::error::{Error, Result, quote};
-use crate::config::Config;
+use crate::config::{Config, Objective};
 use crate::embeddings::vectors::{Choice, Classifier};
 use crate::reading::source::Source;
 use crate::reading::text::labelled::{self, Labelled};
 use crate::reading::text::labels;
 
-/// Texts whose predictions are held at once.
-const TEXTS_AT_ONCE: usize = 1 << 14;
+/// A label's probability counts as at least this, so that one text cannot make the log loss infinite.
+const LEAST_PROBABILITY: f64 = f32::EPSILON as f64;
 const MOST_CONFUSIONS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +39,12 @@ pub struct LabelScores {
     /// For each text of the set that was asked about, how many labels were predicted, and how many of those rightly.
     #[serde(skip)]
     by_text: Vec<[u32; 2]>,
+    /// Each such text's log loss.
+    #[serde(skip)]
+    losses: Vec<f64>,
+    /// With two labels, the probability of the second for the texts without it, and for those with it.
+    #[serde(skip)]
+    of_second: [Vec<f64>; 2],
 }
 
 /// The scores of one label. Each is `None` where it would divide by zero.
@@ -82,6 +88,18 @@ impl LabelScore {
     }
 }
 
+/// Of a text with the labels `own`. Where a text is to have one of all labels, it is the mean of −ln p over its own. Else
+/// each label is a question of its own, and their losses add up.
+fn log_loss(own: &[usize], asked: &[usize], probabilities: &[f32], is_one_of_all: bool) -> f64 {
+    let loss = |(label, &probability): (&usize, &f32)| match (own.binary_search(label).is_ok(), is_one_of_all) {
+        (true, _) => -f64::from(probability).max(LEAST_PROBABILITY).ln(),
+        (false, true) => 0.0,
+        (false, false) => -f64::from(1.0 - probability).max(LEAST_PROBABILITY).ln(),
+    };
+    let sum: f64 = asked.iter().zip(probabilities).map(loss).sum();
+    if is_one_of_all { sum / own.len() as f64 } else { sum }
+}
+
 impl LabelledTexts {
     /// The held-out share of the texts, or all if that is 0.
     pub fn read(config: &Config, sources: &[Source]) -> Result<Self> {
@@ -108,15 +126,28 @@ impl LabelledTexts {
         let mut labels: Vec<LabelScore> = (0..names.len()).map(named).collect();
         let (mut by_text, mut unknown) = (Vec::new(), Vec::new());
         let mut mistakes = foldhash::HashMap::<[usize; 2], u64>::default();
-        for records in self.texts.chunks(TEXTS_AT_ONCE) {
-            let texts: Vec<&[u8]> = records.iter().map(|record| &record.text[..]).collect();
-            for (record, predictions) in records.iter().zip(classifier.predict_many(&texts, choice)) {
+        let (mut losses, mut of_second) = (Vec::new(), [Vec::new(), Vec::new()]);
+        let all: Vec<usize> = (0..names.len()).collect();
+        let is_one_of_all =
+            matches!(classifier.settings().objective, Objective::Softmax | Objective::HierarchicalSoftmax);
+        for records in self.texts.chunks(classifier.texts_at_once(choice)) {
+            let assessed = classifier.each(records, |record, scratch| {
                 let mut own: Vec<usize> = record.labels.iter().filter_map(|label| find(label)).collect();
                 own.sort_unstable();
                 own.dedup();
+                let asked = if is_one_of_all && all.len() > 2 { &own } else { &all };
+                let found = classifier.assess(&record.text, choice, asked, scratch);
+                let loss = log_loss(&own, asked, &found.probabilities, is_one_of_all);
+                (own, found.labels, loss, found.probabilities.last().copied())
+            });
+            for (record, (own, predictions, loss, of_last)) in records.iter().zip(assessed) {
                 unknown.extend(record.labels.iter().filter(|label| find(label).is_none()));
                 if own.is_empty() {
                     continue;
+                }
+                losses.push(loss);
+                if all.len() == 2 {
+                    of_second[usize::from(own.contains(&1))].extend(of_last.map(f64::from));
                 }
                 own.iter().for_each(|&id| labels[id].texts += 1);
                 let mut right = 0;
@@ -159,7 +190,7 @@ impl LabelledTexts {
                 _ => format!("{ignored}; {left_out} texts have no other label, and are not scored"),
             }
         });
-        (LabelScores { texts, overall, labels, confusions, by_text }, warning)
+        (LabelScores { texts, overall, labels, confusions, by_text, losses, of_second }, warning)
     }
 
     pub fn evaluate(&self, set: &Benchmark, classifier: Option<&Classifier>, protocol: &Protocol) -> Evaluation {
@@ -171,11 +202,18 @@ impl LabelledTexts {
         let whole = set.evaluation(Kind::Labels, 0, statistics::precision(&scores.by_text, total));
         let at =
             if protocol.labels.top < scores.labels.len() { format!("@{}", protocol.labels.top) } else { String::new() };
-        let f1: Vec<f64> = scores.labels.iter().filter(|label| label.texts > 0).filter_map(|label| label.f1).collect();
+        let f1: Vec<f64> = scores.labels.iter().filter_map(|label| label.f1).collect();
         let mean_f1 = (!f1.is_empty()).then(|| f1.iter().sum::<f64>() / f1.len() as f64);
         let other = |name: String, score| Subscore { name, score, interval: None, used: scores.texts, total };
-        let alternatives =
-            vec![other(format!("recall{at}"), scores.overall.recall), other("mean F1 of the labels".into(), mean_f1)];
+        let mut alternatives = vec![
+            other(format!("recall{at}"), scores.overall.recall),
+            other("macro-F1".into(), mean_f1),
+            statistics::mean("log loss", &scores.losses, total),
+        ];
+        if scores.labels.len() == 2 {
+            let [without, with] = &scores.of_second;
+            alternatives.push(Subscore { used: scores.texts, ..statistics::auc("AUC", with, without.clone(), total) });
+        }
         Evaluation {
             measure: format!("precision{at}"),
             alternatives,

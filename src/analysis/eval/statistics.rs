@@ -20,6 +20,17 @@ pub fn mean(name: &str, values: &[f64], total: usize) -> Subscore {
     })
 }
 
+/// A positive's outcome is the share of the negatives that score below it, and the AUC is their mean.
+pub fn auc(name: &str, positives: &[f64], mut negatives: Vec<f64>, total: usize) -> Subscore {
+    negatives.sort_by(f64::total_cmp);
+    let beaten = |&own: &f64| {
+        let below = negatives.partition_point(|&other| other < own);
+        let up_to = negatives.partition_point(|&other| other <= own);
+        (below + up_to) as f64 / (2 * negatives.len()) as f64
+    };
+    mean(name, &positives.iter().map(beaten).collect::<Vec<_>>(), total)
+}
+
 /// Each item has some predictions, and then how many of those are right.
 pub fn precision(items: &[[u32; 2]], total: usize) -> Subscore {
     estimate("", items.len(), total, |counts| {

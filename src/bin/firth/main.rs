@@ -200,7 +200,11 @@ fn parse_and_run() -> ExitCode {
         _ => Ok(None),
     };
     let ranks = launch.iter().flatten().next().map_or(Ranks::ALONE, |launch| launch.ranks);
-    let console = Console::start(cli.console, ranks);
+    let mut options = cli.console;
+    if let Command::Word2vec(drop_in) | Command::Fasttext(drop_in) = &cli.command {
+        options.quiet |= drop_in.is_quiet();
+    }
+    let console = Console::start(options, ranks);
     if matches!(cli.command, Command::Train(_)) && launch.is_ok() && ranks.is_first() {
         Launch::advise(ranks);
     }

@@ -10,12 +10,15 @@ use crate::basics::files::{self, Opened};
 use crate::config::{Objective, Settings, Shape, Side, Storage};
 use crate::embeddings::model::{Contents, Model, Training};
 use crate::embeddings::vectors::classifier::Parts;
-use crate::embeddings::vectors::{Classifier, Vectors};
+use crate::embeddings::vectors::{Classifier, Values, Vectors};
 
 impl Format {
     /// Whether it can hold a whole classifier. Any other takes only its word vectors.
     pub fn holds_classifiers(self) -> bool {
-        matches!(self, Self::Fasttext | Self::Firth | Self::FirthF16 | Self::FirthInt8 | Self::FirthPq)
+        matches!(
+            self,
+            Self::Fasttext | Self::FasttextTokenised | Self::Firth | Self::FirthF16 | Self::FirthInt8 | Self::FirthPq
+        )
     }
 }
 
@@ -51,7 +54,8 @@ impl Classifier {
         let path = path.as_ref();
         self.check_not_pruned()?;
         match format {
-            Format::Fasttext => self.save_for_fasttext(path),
+            Format::Fasttext => self.check_plain_tokens().and_then(|()| self.save_for_fasttext(path)),
+            Format::FasttextTokenised => self.save_for_fasttext(path),
             Format::Firth => self.save(path, Storage::F32),
             Format::FirthF16 => self.save(path, Storage::F16),
             Format::FirthInt8 => self.export_quantised(path, Quantisation::Int8),
@@ -80,6 +84,12 @@ impl Classifier {
         Vectors::new(names, settings.dim, outputs.clone())
     }
 
+    /// C as fastText has it.
+    #[doc(hidden)]
+    pub fn output_matrix(&self) -> Vec<f32> {
+        supervised::reverse_tree(&self.parts.outputs, self.settings())
+    }
+
     fn check_not_pruned(&self) -> Result<()> {
         match self.kept_buckets() {
             Some(_) => Err(Error::Setting("only a .ftz can hold a pruned classifier; use that file as it is".into())),
@@ -87,21 +97,31 @@ impl Classifier {
         }
     }
 
+    fn check_plain_tokens(&self) -> Result<()> {
+        if self.takes_plain_tokens() {
+            return Ok(());
+        }
+        Err(Error::Setting(
+            "fastText splits only at spaces and keeps letter case, so it would give other labels than this model; \
+             train with --tokenizer whitespace, or give --format fasttext-tokenised and tokenise its texts yourself"
+                .into(),
+        ))
+    }
+
     fn save_for_fasttext(&self, path: &Path) -> Result<()> {
         let Parts { words, labels, .. } = &self.parts;
         words.refuse(b"\0", "a zero byte")?;
         labels.refuse(b"\0", "a zero byte")?;
-        if !self.takes_plain_tokens() {
-            tracing::warn!(
-                "fastText splits only at spaces and keeps letter case, so give it texts that are tokenised as this model's were"
-            );
-        }
         stage(path, |out| supervised::write(self, out))?.publish()
     }
 
     fn save(&self, path: &Path, precision: Storage) -> Result<()> {
         let Parts { settings, words, labels, inputs, outputs, .. } = &self.parts;
         let dim = settings.dim;
+        let (inputs, stored) = match inputs {
+            Values::Thinned { stored, buckets, .. } => (&**stored, Some(buckets.clone())),
+            all => (all, None),
+        };
         let read = |side: Side, rows: Range<usize>| {
             let values = match side {
                 Side::Input => inputs.rows(dim, rows, &mut Vec::new()).to_vec(),
@@ -111,16 +131,20 @@ impl Classifier {
             Ok(values)
         };
         let buckets = settings.hashing().map_or(0, |hashing| hashing.buckets as usize);
+        let buckets = stored.as_ref().map_or(buckets, |stored| stored.numbers.len());
         let shape = Shape { rows: [words.len() + buckets, labels.len()], dim, precision };
-        self.with_contents(precision, |contents| contents.save(path, &shape, &[], read))
+        self.with_contents(precision, |contents| {
+            Contents { buckets: stored, ..contents.clone() }.save(path, &shape, &[], read)
+        })
     }
 
     fn with_contents(&self, precision: Storage, save: impl FnOnce(&Contents) -> Result<()>) -> Result<()> {
         let Parts { settings, input, words, counts, labels, label_counts, .. } = &self.parts;
         let settings = Settings { precision: precision.precision(), ..settings.clone() };
         settings.check_stored_ranges()?;
+        let device = "none: an exported classifier".into();
         let training =
-            Training { device: "none: an exported classifier".into(), input: input.clone(), ..Training::default() };
+            Training { device, input: input.clone(), usual_rows: self.parts.usual_rows, ..Training::default() };
         save(&Contents {
             words,
             counts,

@@ -37,6 +37,8 @@ pub enum Format {
     Glove,
     /// fastText's .bin, with the n-grams, or with a whole classifier
     Fasttext,
+    /// The same, for a classifier whose texts you will tokenise for fastText as firth did
+    FasttextTokenised,
     /// A NumPy array, with the words in FILE.words
     Npy,
     /// The same in half precision

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use crate::basics::error::{Error, Result};
 use crate::basics::simd::{LINE, add_scaled, dot, largest_entry};
+use crate::config::Weighting;
 use crate::embeddings::model::quantised::{CENTRES, Encoded, decode, part};
 use crate::embeddings::vectors::{Classifier, Vectors, unit};
 
@@ -60,7 +61,8 @@ pub fn encode(vectors: &Vectors, quantisation: Quantisation) -> Result<Encoded> 
 pub fn encode_classifier(classifier: &Classifier, quantisation: Quantisation) -> Result<Encoded> {
     let (settings, words) = (classifier.settings(), classifier.words().len());
     let input = |row: usize| classifier.parts.inputs.rows(settings.dim, row..row + 1, &mut Vec::new()).to_vec();
-    let start_width = settings.start_width as f32 / settings.dim as f32;
+    let starts_at_zero = settings.weighting == Some(Weighting::Tfidf);
+    let start_width = if starts_at_zero { 0.0 } else { settings.start_width as f32 / settings.dim as f32 };
     let has_learned = |&bucket: &u32| largest_entry(&input(words + bucket as usize)) > start_width;
     let all_buckets = settings.hashing().map_or(0, |hashing| hashing.buckets);
     let buckets: Vec<u32> = (0..all_buckets).into_par_iter().filter(has_learned).collect();

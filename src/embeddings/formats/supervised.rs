@@ -187,7 +187,8 @@ pub fn read(path: &Path, input: Opened) -> Result<Classifier> {
         label_counts,
         inputs,
         outputs,
-        origin: Some(FastText { hashing, kept }),
+        usual_rows: None,
+        origin: Some(FastText { hashing, kept, is_quantised }),
     }))
 }
 
@@ -226,7 +227,7 @@ fn prefix_of(labels: &Words) -> &str {
 }
 
 /// fastText has a tree's root last, and firth has it first. Both end in a row that is not used.
-fn reverse_tree(outputs: &[f32], settings: &Settings) -> Vec<f32> {
+pub fn reverse_tree(outputs: &[f32], settings: &Settings) -> Vec<f32> {
     let mut rows: Vec<&[f32]> = outputs.chunks(settings.dim).collect();
     if let Some((_, nodes)) = rows.split_last_mut().filter(|_| settings.objective == Objective::HierarchicalSoftmax) {
         nodes.reverse();

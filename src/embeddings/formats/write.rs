@@ -89,7 +89,7 @@ pub fn write(vectors: &Vectors, path: &Path, format: Format) -> Result<()> {
         Format::Npy => stage_npy(vectors, &paths, Storage::F32)?,
         Format::NpyF16 => stage_npy(vectors, &paths, Storage::F16)?,
         Format::Projector => stage_projector(vectors, &paths)?,
-        Format::Fasttext => {
+        Format::Fasttext | Format::FasttextTokenised => {
             vectors.words.refuse(b"\0", "a zero byte")?;
             let model = fasttext::Export::of(vectors)?;
             vec![stage(path, |out| model.write(out))?]

@@ -1,4 +1,4 @@
-//! Buckets that no training has reached. They still have their random starting values, which a file need not store.
+//! Buckets that no training has reached. They still have their starting values, which a file need not store.
 
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ pub struct Start {
 }
 
 impl Start {
+    pub const ZERO: Self = Self { seed: 0, width: 0.0, first_row: 0, half: false };
+
     pub fn of_rows(settings: &Resolved) -> Self {
         Self { seed: settings.seed, width: settings.start_width, first_row: 0, half: false }
     }
@@ -31,6 +33,9 @@ impl Start {
 
     /// Uniform values, each row from its own key.
     pub fn draw(&self, row: usize, values: &mut [f32]) {
+        if self.width == 0.0 {
+            return values.fill(0.0);
+        }
         let mut generator =
             Key::new(self.seed, Purpose::Start).with(self.first_row.wrapping_add(row) as u64).generator();
         let unit = self.width as f32 / (values.len() as f32 * 2f32.powi(31));

@@ -28,8 +28,9 @@ pub use save::Contents;
 pub use table::Table;
 
 const FORMAT: &str = "firth";
-/// A file has the lowest version that can hold it. This release reads all up to the one that leaves out buckets.
-const FORMAT_VERSION: u32 = 5;
+/// A file has the lowest version that can hold it. This release reads all up to the one with `usual_rows`.
+const FORMAT_VERSION: u32 = 6;
+const BUCKETS_VERSION: u32 = 5;
 const BLEND_VERSION: u32 = 4;
 const CLASSIFIER_VERSION: u32 = 3;
 const QUANTISED_VERSION: u32 = 2;
@@ -98,6 +99,9 @@ pub struct Training {
     /// The noise words that a tile shared, if the corpus was small enough to raise their default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_negatives: Option<usize>,
+    /// The words and n-grams of a classifier's average text, if a text's mean is scaled by its length.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usual_rows: Option<f32>,
     /// That of an earlier model, if frozen words hold this one to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) blend: Option<Blend>,
@@ -233,6 +237,9 @@ impl Model {
             Config { settings: self.settings.clone(), input: self.training.input.clone(), ..Config::default() };
         if self.training.fixed_point {
             config.settings.precision = Precision::I16;
+        }
+        if self.settings.model.has_labels() {
+            config.settings.weighting = Some(self.settings.resolve().weighting);
         }
         config.note_named(["epochs", "tokenizer", "strip-markup"].map(String::from));
         config.run.reproducible = self.training.synchronous;

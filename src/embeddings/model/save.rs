@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use super::quantised::Encoded;
 use super::{
-    BLEND_VERSION, CLASSIFIER_VERSION, FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES, QUANTISED_VERSION, STATES,
-    STORED_BUCKETS, StoredBuckets, Training, dtype,
+    BLEND_VERSION, BUCKETS_VERSION, CLASSIFIER_VERSION, FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES,
+    QUANTISED_VERSION, STATES, STORED_BUCKETS, StoredBuckets, Training, dtype,
 };
 use crate::basics::container::{self, Entry, Writer};
 use crate::basics::error::{Error, Result};
@@ -40,8 +40,10 @@ pub struct Contents<'a> {
 impl Contents<'_> {
     fn save_with(&self, path: &Path, tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
         let is_blend = self.settings.word_vectors == Some(WordVectors::Blend);
-        let version = if self.buckets.is_some() {
+        let version = if self.training.usual_rows.is_some() {
             FORMAT_VERSION
+        } else if self.buckets.is_some() {
+            BUCKETS_VERSION
         } else if is_blend || self.settings.window_kind == WindowKind::Positional {
             BLEND_VERSION
         } else if self.settings.model.has_labels() {

@@ -122,7 +122,8 @@ impl Vectors {
     }
 
     /// A classifier's word vectors.
-    pub(crate) fn of_classifier(classifier: Classifier) -> Self {
+    pub fn of_classifier(classifier: impl Into<Arc<Classifier>>) -> Self {
+        let classifier = classifier.into();
         let parts = &classifier.parts;
         let (words, dim) = (Arc::clone(&parts.words), parts.settings.dim);
         let vectors = if classifier.kept_buckets().is_some() {
@@ -131,12 +132,18 @@ impl Vectors {
         } else {
             Self::from_ngrams(words.len(), words, dim, classifier.hashing(), parts.inputs.clone())
         };
-        Self { counts: Some(parts.counts[..].into()), classifier: Some(classifier.into()), ..vectors }
+        Self { counts: Some(parts.counts[..].into()), classifier: Some(Arc::clone(&classifier)), ..vectors }
     }
 
     /// The classifier that these are the word vectors of, if any.
     pub fn classifier(&self) -> Option<&Classifier> {
         self.classifier.as_deref()
+    }
+
+    /// The same, to outlive them.
+    #[doc(hidden)]
+    pub fn shared_classifier(&self) -> Option<Arc<Classifier>> {
+        self.classifier.clone()
     }
 
     /// Vectors from memory: `values` has a row of `dim` for each word.

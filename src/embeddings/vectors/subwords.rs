@@ -38,6 +38,26 @@ impl Vectors {
         Ok(Self::from_ngrams(words.len(), words.into(), dim, hashing, Values::Owned(values.into())))
     }
 
+    /// The shortest and the longest n-gram, and the number of buckets, as a file of fastText's has them.
+    #[doc(hidden)]
+    pub fn hashing(&self) -> [u32; 3] {
+        let Hashing { min, max, buckets } = self.ngrams.as_ref().map_or(Hashing::NONE, |ngrams| ngrams.hashing);
+        [min, max, buckets]
+    }
+
+    /// Some rows of fastText's input matrix, which has the words' own rows and then the buckets.
+    #[doc(hidden)]
+    pub fn input_rows(&self, rows: std::ops::Range<usize>) -> Result<Vec<f32>> {
+        let (values, len) = match &self.ngrams {
+            Some(ngrams) => (&ngrams.rows, ngrams.bucket_rows().end),
+            None => (&self.values, self.len()),
+        };
+        if rows.start >= rows.end || rows.end > len {
+            return Err(Error::Setting(format!("there is no row {}; the matrix has {len}", rows.start)));
+        }
+        Ok(values.rows(self.dim, rows, &mut Vec::new()).to_vec())
+    }
+
     /// A copy of the rows, if these have subwords.
     pub fn subword_rows(&self) -> Option<SubwordRows> {
         let ngrams = self.ngrams.as_ref().filter(|_| self.has_subwords())?;

@@ -9,7 +9,7 @@ use super::gpu::{Gpu, Options};
 use super::reference::{self, Matrices};
 use super::{Backend, rounds};
 use crate::basics::simd;
-use crate::config::{InstructionSet, Method, Objective, Resolved, Settings, Shape, Side, WindowKind};
+use crate::config::{InstructionSet, Method, Objective, Resolved, Settings, Shape, Side, Weighting, WindowKind};
 use crate::engine::batch::{Batch, Filler, Plan, Work};
 use crate::reading::corpus::Documents;
 use crate::testing::{self, assert_near};
@@ -167,7 +167,8 @@ fn family_with(words: usize, len: usize, dim: usize, change: fn(&mut Settings)) 
     })
 }
 
-/// Classifiers under every objective, with and without n-grams. A text has up to seven tokens, and one or two labels.
+/// Classifiers under every objective, by fastText's rule, and by firth's with n-grams.
+/// A text has up to seven tokens, and one or two labels.
 pub fn classifiers(labels: usize, texts: usize, dim: usize) -> impl Iterator<Item = Case> {
     use Objective::{HierarchicalSoftmax, NegativeSampling, OneVsAll, Softmax};
     let both = |objective| [(objective, "none", 1), (objective, "2-3", 3)];
@@ -177,6 +178,10 @@ pub fn classifiers(labels: usize, texts: usize, dim: usize) -> impl Iterator<Ite
                 (settings.model, settings.objective, settings.dim) = (Method::Classifier, objective, dim);
                 (settings.subwords, settings.buckets) = (subwords.parse().unwrap(), 23);
                 (settings.word_ngrams, settings.learning_rate) = (word_ngrams, Some(0.503));
+                if word_ngrams > 1 {
+                    (settings.weighting, settings.label_smoothing) = (Some(Weighting::Tfidf), 0.2);
+                    settings.balance = objective == Softmax;
+                }
             });
             let name = |text: usize| match text % 3 {
                 0 => format!("{}\n{}", text % labels, (text + 1) % labels),

@@ -67,7 +67,10 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
             let offsets = || members.iter().map(|&at| at as f64 - hole as f64);
             let divisor = match batch.positions {
                 Some(_) => offsets().map(|offset| offset.abs().powf(-0.5)).sum(),
-                None => members.len() as f64,
+                None => match batch.text_rule.usual_rows {
+                    Some(usual) => (members.len() as f64 * f64::from(usual)).sqrt(),
+                    None => members.len() as f64,
+                },
             };
             // Each member's row, and its weight for each dim.
             let weights_at = |offset| (0..w[0].len()).map(|dim| position_weight(batch, offset, dim)).collect();
@@ -85,7 +88,12 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
             let contexts = places.map(|at| (batch.outputs[at as usize], weight_at(at)));
             let noise = &batch.outputs[batch.columns(tile)[0].clone()];
             let mut terms = Vec::new();
-            let score = |id: u32| dot(&x, &c[id as usize]);
+            let offset = |id: u32| batch.offsets.as_ref().map_or(0.0, |offsets| f64::from(offsets[id as usize]));
+            let score = |id: u32| dot(&x, &c[id as usize]) + offset(id);
+            let unsmoothed = 1.0 - f64::from(batch.text_rule.smoothing);
+            for (row, &part) in (0..).zip(batch.text_rule.smoothed.iter()).filter(|_| batch.scores_all) {
+                terms.push(Term { row, slope: pairs * f64::from(part), weights: [0.0; 2] });
+            }
             if batch.one_vs_all {
                 for &row in noise.iter().filter(|_| pairs > 0.0) {
                     loss += score(row).exp().ln_1p();
@@ -93,7 +101,7 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
                 }
                 for (row, _) in contexts {
                     loss -= score(row);
-                    terms.push(Term { row, slope: 1.0, weights: [2.0; 2] });
+                    terms.push(Term { row, slope: unsmoothed, weights: [2.0; 2] });
                 }
             } else if batch.scores_all {
                 let total: f64 = noise.iter().map(|&id| score(id).exp()).sum();
@@ -102,12 +110,11 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
                 }
                 for (row, _) in contexts {
                     loss += total.ln() - score(row);
-                    terms.push(Term { row, slope: 1.0, weights: [2.0; 2] });
+                    terms.push(Term { row, slope: unsmoothed, weights: [2.0; 2] });
                 }
             } else {
                 let mut add_term = |row: u32, sign: f64, counted: f64, weights: [f64; 2]| {
-                    let offset = batch.offsets.as_ref().map_or(0.0, |offsets| f64::from(offsets[row as usize]));
-                    let margin = sign * (dot(&x, &c[row as usize]) + offset);
+                    let margin = sign * score(row);
                     loss += counted * ((-margin).max(0.0) + (-margin.abs()).exp().ln_1p());
                     terms.push(Term { row, slope: sign * counted / (1.0 + margin.exp()), weights });
                 };

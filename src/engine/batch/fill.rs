@@ -49,6 +49,7 @@ impl Filler {
             batch.outputs.extend(0..batch.noise_len as u32);
         }
         batch.bags_are_texts = plan.texts.is_some();
+        batch.text_rule.clone_from(&plan.text_rule);
         batch.bags_are_windows = plan.prediction.input == Input::Mean;
         let takes_whole = plan.prediction.gradient == Gradient::Whole;
         batch.windows_are_short =

@@ -6,11 +6,8 @@ use std::ops::Range;
 
 use super::{Bag, Batch, Plan, Window};
 use crate::basics::random::{self, Purpose, below};
+use crate::basics::subwords::MOST_ROWS;
 use crate::reading::corpus::Texts;
-
-/// A text with more rows trains on an even sample of them, a new one in each epoch. The sample's mean is nearly the
-/// text's, and one thread of a GPU has to add it up.
-pub const MOST_ROWS: usize = 16_384;
 
 /// Appends the texts at some places in an epoch's order. `hashes` is scratch space.
 #[inline(always)]

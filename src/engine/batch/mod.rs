@@ -12,6 +12,7 @@ mod plan;
 mod positions;
 mod rows;
 mod slots;
+mod text_rule;
 mod uses;
 mod weights;
 mod windows;
@@ -29,11 +30,13 @@ pub use plan::{GivenRows, Plan, RateLine};
 pub use positions::Positions;
 pub use rows::{ByRow, Frozen, RowRates, pack_rows, spellings};
 pub use slots::{Builder, Slots, Touched};
+pub use text_rule::TextRule;
 pub use weights::Weigher;
 pub use work::Work;
 
 use crate::basics::random::Key;
 use crate::basics::simd::dot;
+use crate::basics::subwords::length_factor;
 use crate::config::Side;
 use crate::config::models::Gradient;
 pub use crate::reading::sampling::NEGATIVE;
@@ -183,6 +186,7 @@ pub struct Batch {
     pub bags: Vec<Bag>,
     /// Whether each bag is a labelled text.
     pub bags_are_texts: bool,
+    pub text_rule: TextRule,
     /// Whether the bags are windows over the same tokens. Otherwise each is one run of rows of its own.
     pub bags_are_windows: bool,
     /// Whether each of those has single rows, at most [`SHORT_REACH`](crate::config::SHORT_REACH) on each side, which take its whole gradient.
@@ -273,12 +277,25 @@ impl Batch {
         self.noise_len + self.tiles.iter().map(|tile| tile.band_len as usize).max().unwrap_or(0)
     }
 
+    /// What each row of a bag counts for in its input.
+    #[inline(always)]
+    pub fn share(&self, bag: Bag) -> f32 {
+        bag.share() * length_factor(bag.len() as usize, self.text_rule.usual_rows)
+    }
+
+    /// The most by which an input is longer than the mean of its rows.
+    fn largest_length_factor(&self) -> f32 {
+        let Some(usual_rows) = self.text_rule.usual_rows else { return 1.0 };
+        let most_rows = self.bags.iter().map(|bag| bag.len()).max().unwrap_or(1);
+        length_factor(most_rows as usize, Some(usual_rows))
+    }
+
     /// What each row of a bag takes of its gradient.
     #[inline(always)]
     pub fn gradient_share(&self, bag: Bag) -> f32 {
         match self.gradient {
             Gradient::Whole => 1.0,
-            Gradient::Shared => bag.share(),
+            Gradient::Shared => self.share(bag),
         }
     }
 
@@ -326,7 +343,7 @@ impl Batch {
     /// Weight that any row may get beyond its own. A softmax weighs a word as its own pairs do on average,
     /// which is right for damping. But a bound on its sum must allow for every pair of the batch.
     pub fn extra_weight(&self, side: Side) -> f32 {
-        if self.scores_all && side == Side::Output { self.pairs as f32 } else { 0.0 }
+        if self.scores_all && side == Side::Output { self.pairs as f32 * self.largest_length_factor() } else { 0.0 }
     }
 
     /// What a row's weight is multiplied by to bound its sum. One-vs-all weighs an input as the softmax does, since
@@ -336,7 +353,8 @@ impl Batch {
             (Some(positions), Side::Input) => Positions::LARGEST_WEIGHT / positions.heat_share(),
             (Some(_), Side::Output) => Positions::LARGEST_WEIGHT,
             (None, Side::Input) if self.one_vs_all => self.noise_len as f32 / 2.0,
-            (None, _) => 1.0,
+            (None, Side::Input) => 1.0,
+            (None, Side::Output) => self.largest_length_factor(),
         }
     }
 

@@ -10,7 +10,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::rows::{pack_rows, row_rates, spellings};
-use super::{ByRow, Frozen, RowRates, TILE};
+use super::{ByRow, Frozen, RowRates, TILE, TextRule};
 use crate::basics::lists::Lists;
 use crate::basics::random::{self, Key, Purpose};
 use crate::basics::words::Words;
@@ -44,6 +44,7 @@ pub struct Plan<'a> {
     pub level: Level,
     /// What a classifier learns from. Its chunks and its batch size count these texts, and not tokens.
     pub texts: Option<Texts<'a>>,
+    pub text_rule: TextRule,
     pub(super) tokens: &'a [u32],
     pub(super) subsampler: Subsampler,
     pub(super) noise: Noise,
@@ -129,6 +130,7 @@ impl<'a> Plan<'a> {
             offsets: offsets(&counts, settings).map(Arc::from),
             level: Level::new(),
             texts: None,
+            text_rule: TextRule::default(),
             tokens,
             subsampler,
             noise,
@@ -167,10 +169,7 @@ impl<'a> Plan<'a> {
         if settings.objective == Objective::OneVsAll {
             plan.loss_by_frequency = loss_by_shares(counts, texts.len());
         }
-        if settings.row_rates != 0.0 {
-            let rates = row_rates(settings.row_rates, &texts.uses_by_row(), None, plan.input_rows);
-            plan.row_rates = ByRow([Some(rates), None]);
-        }
+        (plan.text_rule, plan.row_rates, plan.offsets) = TextRule::new(settings, &texts);
         Self { texts: Some(texts), ..plan }
     }
 

@@ -15,6 +15,7 @@ use super::{Documents, LINE_START, Vocabulary};
 use crate::basics::error::{Error, Result};
 use crate::basics::files::{self, Spill};
 use crate::basics::words::{MOST_WORDS, Words};
+use crate::reading::text::split::LONGEST_TOKEN;
 use crate::reading::text::{Piece, Spelling};
 
 /// A lexicon is begun again once it has this many words. With a block's worth more, its table stays at 32 MB.
@@ -149,7 +150,7 @@ impl Encoder {
     /// Gives ids to the words seen at least `min_count` times.
     pub fn finish(mut self, min_count: u64) -> Result<Draft> {
         if self.too_long > 0 {
-            tracing::warn!("skipped {} tokens longer than {} bytes", self.too_long, lexicon::MAX_TOKEN);
+            tracing::warn!("skipped {} tokens longer than {} bytes", self.too_long, LONGEST_TOKEN);
         }
         self.finish_lexicons(1)?;
         drop(self.lexicons);

@@ -9,10 +9,7 @@ use super::{LINE_START, Vocabulary};
 use crate::basics::simd::prefetch;
 use crate::basics::words::Words;
 use crate::reading::text::Spelling;
-use crate::reading::text::split::Splitter;
-
-/// Longer tokens are not words but encoded data or unsegmented text, and are skipped.
-pub const MAX_TOKEN: usize = 1024;
+use crate::reading::text::split::{LONGEST_TOKEN, Splitter};
 
 /// Words up to this length are compared without leaving the table.
 const INLINE: usize = 15;
@@ -83,7 +80,7 @@ impl Lexicon {
                 for (token, &(head, hash)) in tokens.iter().zip(&keys) {
                     let word = &text[token.start as usize..token.end as usize];
                     line_ended |= token.starts_line;
-                    if word.len() > MAX_TOKEN {
+                    if word.len() > LONGEST_TOKEN {
                         encoded.too_long += 1;
                         continue;
                     }

@@ -35,7 +35,7 @@ pub use connectors::{Connectors, MOST_CONNECTORS};
 pub use documents::Documents;
 pub use encoder::{Draft, Encoder};
 pub use phrases::Phrase;
-pub use texts::Texts;
+pub use texts::{Idf, Texts};
 pub use vocabulary::Vocabulary;
 
 /// Set on the first token of each line.

@@ -5,10 +5,23 @@ use rayon::prelude::*;
 use super::{Documents, LINE_START, Vocabulary};
 use crate::basics::lists::Lists;
 use crate::basics::simd::prefetch;
-use crate::basics::subwords::{Hashing, word_hash};
+use crate::basics::subwords::{Hashing, MOST_ROWS, word_hash};
 use crate::basics::words::Words;
 use crate::config::Resolved;
 use crate::reading::text::labels::BETWEEN_LABELS;
+
+/// A word has a dozen subwords, which would otherwise drown it.
+const WEIGHT_OF_SUBWORDS: f32 = 0.35;
+/// The frequencies in a larger corpus are those of an even sample of about so many tokens.
+const TOKENS_FOR_IDF: usize = 3_000_000;
+
+/// How much each row of W tells of a text.
+pub struct Idf {
+    /// Their mean square over all uses is 1.
+    pub weights: Vec<f32>,
+    /// Of an average text.
+    pub usual_rows: f32,
+}
 
 pub struct Texts<'a> {
     /// By falling count. The labels of a classifier that is continued stay.
@@ -112,6 +125,49 @@ impl<'a> Texts<'a> {
             hashes.extend(ids().map(|id| self.hashes[id as usize]));
             self.hashing.word_ngram_rows(hashes, self.word_ngrams, self.words, rows);
         }
+    }
+
+    /// scikit-learn's smoothed inverse document frequency, less for a bucket as far as it holds subwords.
+    pub fn idf(&self) -> Idf {
+        #[derive(Clone, Copy, Default)]
+        struct Tally {
+            last_text: u32,
+            texts: u32,
+            uses: u32,
+            uses_as_word_ngram: u32,
+        }
+        let mut tallies = vec![Tally::default(); self.input_rows()];
+        let (mut hashes, mut rows) = (Vec::new(), Vec::new());
+        let (mut texts, mut all_rows) = (0, 0);
+        for text in (0..self.len()).step_by(self.tokens.len().div_ceil(TOKENS_FOR_IDF).max(1)) {
+            texts += 1;
+            rows.clear();
+            self.rows(self.get(text).0, &mut hashes, &mut rows);
+            all_rows += rows.len().min(MOST_ROWS);
+            let word_ngrams: usize = (1..self.word_ngrams).map(|rest| hashes.len().saturating_sub(rest)).sum();
+            for (at, &row) in rows.iter().enumerate() {
+                let tally = &mut tallies[row as usize];
+                tally.texts += u32::from(tally.last_text != texts);
+                tally.last_text = texts;
+                tally.uses += 1;
+                tally.uses_as_word_ngram += u32::from(at + word_ngrams >= rows.len());
+            }
+        }
+        let weight = |(row, tally): (usize, &Tally)| {
+            let has_subwords = row >= self.words && self.hashing.has_ngrams();
+            let of_words = if has_subwords { tally.uses_as_word_ngram as f32 / tally.uses.max(1) as f32 } else { 1.0 };
+            let idf = ((1 + texts) as f32 / (1 + tally.texts) as f32).ln() + 1.0;
+            idf * (of_words + (1.0 - of_words) * WEIGHT_OF_SUBWORDS)
+        };
+        let mut weights: Vec<f32> = tallies.iter().enumerate().map(weight).collect();
+        let (mut squares, mut uses) = (0.0, 0.0);
+        for (tally, &weight) in tallies.iter().zip(&weights) {
+            squares += f64::from(tally.uses) * f64::from(weight * weight);
+            uses += f64::from(tally.uses);
+        }
+        let size = if uses > 0.0 { (squares / uses).sqrt() as f32 } else { 1.0 };
+        weights.iter_mut().for_each(|weight| *weight /= size);
+        Idf { weights, usual_rows: (all_rows / texts.max(1) as usize).max(1) as f32 }
     }
 
     /// How often an epoch uses each row of W.

@@ -23,6 +23,8 @@ pub struct Delimited<'a> {
     rows: Rows,
     is_ragged: bool,
     pub proposal: Proposal,
+    /// The lines above the first row that have been used.
+    pub written_header: Vec<u8>,
     cells: Cells,
 }
 
@@ -35,10 +37,13 @@ impl<'a> Delimited<'a> {
         wanted: Wanted,
         skipped: &mut Skipped,
     ) -> Result<Option<Self>> {
+        let mut written_header = Vec::new();
         let mut skip_to = |lines: &mut Lines, end: u64, used: &[u64], comments: &Comments| {
             while lines.line < end && !lines.rest().is_empty() {
                 let (line, (text, span)) = (lines.line, first_line(lines.rest()));
-                if !used.contains(&line) {
+                if used.contains(&line) {
+                    written_header.extend_from_slice(&lines.rest()[..span.len]);
+                } else {
                     skipped.add(reason_above(text, comments), path, line, text);
                 }
                 lines.advance(span.len, span.lines)?;
@@ -65,6 +70,7 @@ impl<'a> Delimited<'a> {
             is_ragged: given.ragged == Some(true),
             rows: wanted.rows,
             proposal,
+            written_header,
             cells: Cells::default(),
         };
         // So that the log can say what the first quotes mean.
@@ -74,8 +80,12 @@ impl<'a> Delimited<'a> {
         Ok(Some(table))
     }
 
-    /// Hands `take` each row after its first line, and whether it is the last that has been read so far.
-    pub fn read(mut self, skipped: &mut Skipped, mut take: impl FnMut(u64, &Cells, bool) -> Result<()>) -> Result<()> {
+    /// Hands `take` each row's first line, its cells and its text, and whether it is the last that has been read so far.
+    pub fn read(
+        mut self,
+        skipped: &mut Skipped,
+        mut take: impl FnMut(u64, &Cells, &[u8], bool) -> Result<()>,
+    ) -> Result<()> {
         let path = self.path;
         // Lines without content wait for the next row. After the last they are only the file's end.
         let (mut blank, mut empty) = (Vec::new(), Vec::new());
@@ -112,9 +122,10 @@ impl<'a> Delimited<'a> {
                 }
                 if !blank.is_empty() || !empty.is_empty() {
                     blank.drain(..).flatten().for_each(|line| skipped.add(Reason::Blank, path, line, b""));
-                    empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default(), false))?;
+                    empty.drain(..).flatten().try_for_each(|line| take(line, &Cells::default(), b"", false))?;
                 }
-                take(line, &self.cells, rest.text[span.len..].trim_ascii_start().is_empty())?;
+                let (written, later) = rest.text.split_at(span.len);
+                take(line, &self.cells, written, later.trim_ascii_start().is_empty())?;
             } else {
                 return Err(self.misshapen());
             }

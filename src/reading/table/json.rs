@@ -79,8 +79,9 @@ pub fn read(block: &LineBlock, names: &[Field], passage: &mut Passage) -> Result
     while lines.peek().is_some() {
         let some: Vec<(u64, &[u8])> = lines.by_ref().take(LINES_AT_ONCE).collect();
         let rows: Vec<Outcome<Vec<Cell>>> = some.par_iter().map(|(_, line)| cells(line, names)).collect();
-        for (at, (&(number, _), row)) in some.iter().zip(rows).enumerate() {
+        for (at, (&(number, line), row)) in some.iter().zip(rows).enumerate() {
             let row = row.map_err(|problem| Error::at_line(passage.row.path, number, problem))?;
+            passage.set_whole(line);
             passage.row.ordinal = number - 1;
             passage.row.is_last_so_far = at + 1 == some.len();
             passage.pass(number, |wanted| (&row[wanted].0, row[wanted].1))?;

@@ -12,6 +12,7 @@ mod header;
 mod json;
 mod likeness;
 mod parquet;
+pub mod parquet_copy;
 mod quotes;
 mod row;
 mod sample;
@@ -38,7 +39,7 @@ pub use edges::NO_ATTRIBUTES;
 pub use json::recognises as is_json;
 pub use likeness::{has_header, looks_like_pairs, why_no_text};
 use parquet::Parquet;
-pub use row::Row;
+pub use row::{Layout, Row};
 use row::{Passage, Take};
 pub use settled::settled;
 use skipped::Skipped;
@@ -112,6 +113,7 @@ impl<'a> Reader<'a> {
     fn read_parquet(&mut self, path: &Path, take: Take) -> Result<()> {
         let table = Parquet::open(path)?;
         let mut passage = self.begin_typed(path, "Parquet", &table.header, take)?;
+        passage.row.layout = Layout::Parquet;
         table.read(&passage.columns(), |number, cells| passage.pass(number, |at| cells[at]))
     }
 
@@ -121,6 +123,7 @@ impl<'a> Reader<'a> {
         let others = self.wanted.names.iter().filter(|name| !columns::is_known(path, &header, name));
         header.extend(others.map(|name| name.as_bytes().to_vec()).collect::<Vec<_>>());
         let mut passage = self.begin_typed(path, "JSON", &header, take)?;
+        passage.row.layout = Layout::Json { is_list: list.is_some() };
         let start = list.as_ref().map_or(lines.rest(), |list| &list.text);
         let names = json::fields(passage.columns().iter().map(|&at| &header[at][..]), start);
         loop {
@@ -145,15 +148,18 @@ impl<'a> Reader<'a> {
         let mut passage = self.begin(path, dialect.to_string(), header, *columns, take).map_err(advise)?;
         passage.row.banner = *banner;
         passage.row.separator = Some(dialect.separator.clone());
+        let (names, separator) = (passage.row.names.clone(), dialect.separator.clone());
+        passage.row.layout = Layout::Delimited { header: table.written_header.clone(), names, separator };
         passage.row.is_first_line_sure |= banner.entries.is_some();
         let mut columns = passage.columns();
-        table.read(&mut self.skipped, |number, cells, is_last_so_far| {
+        table.read(&mut self.skipped, |number, cells, written, is_last_so_far| {
             if self.wanted.rows == Rows::Lists {
                 columns = (0..cells.filled().max(1)).collect();
                 passage.places = columns.iter().copied().map(Place::Column).collect();
             }
             // Bytes in other columns do no harm.
             columns.iter().try_for_each(|&column| self.faults.add(path, Tally::of(cells.get(column), was_decoded)))?;
+            passage.set_whole(written);
             passage.row.has_quoted = cells.has_quoted();
             passage.row.is_last_so_far = is_last_so_far;
             passage.pass(number, |at| (cells.get(columns[at]), CellKind::Untyped))
@@ -200,7 +206,7 @@ impl<'a> Reader<'a> {
         if let Some(warning) = columns::unused(header, width, self.wanted, &places).filter(|own| self.is_new(own)) {
             tracing::warn!("{}: {warning}", path.display());
         }
-        let mut passage = Passage::new(path, dialect, header, places, self.wanted.rows, &self.config.run.stop, take);
+        let mut passage = Passage::new(path, dialect, header, places, self.wanted.rows, self.config, take);
         passage.row.is_first_line_sure |= self.config.input.header.is_some();
         if !self.is_new(&passage.report.concat()) {
             passage.report.clear();

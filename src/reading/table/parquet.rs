@@ -19,12 +19,12 @@ use crate::basics::error::{Error, Result, quote};
 use crate::basics::files;
 use crate::basics::frame::{BETWEEN_ELEMENTS, CellKind};
 
-const ROWS_AT_ONCE: usize = 1024;
+pub(super) const ROWS_AT_ONCE: usize = 1024;
 
-type Outcome<T> = std::result::Result<T, ParquetError>;
+pub(super) type Outcome<T> = std::result::Result<T, ParquetError>;
 
 /// The library panics on some damaged files, and on types that it lacks. That becomes an error, and is not printed.
-fn guarded<T>(path: &Path, call: impl FnOnce() -> Outcome<T>) -> Result<T> {
+pub(super) fn guarded<T>(path: &Path, call: impl FnOnce() -> Outcome<T>) -> Result<T> {
     thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
@@ -42,13 +42,13 @@ fn guarded<T>(path: &Path, call: impl FnOnce() -> Outcome<T>) -> Result<T> {
     result.map_err(|error| Error::format(path, format!("this Parquet file cannot be read ({error})")))
 }
 
-fn damaged() -> ParquetError {
+pub(super) fn damaged() -> ParquetError {
     ParquetError::General("it is damaged".into())
 }
 
 pub struct Parquet<'a> {
     path: &'a Path,
-    reader: SerializedFileReader<File>,
+    pub(super) reader: SerializedFileReader<File>,
     pub header: Vec<Vec<u8>>,
 }
 

@@ -7,13 +7,30 @@ use super::dialect::is_missing;
 use super::edges::Banner;
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::frame::CellKind;
-use crate::basics::stop::Stop;
-use crate::config::Separator;
+use crate::config::{Config, Separator};
 
 /// The values of each column that the log shows.
 const VALUES_SHOWN: u64 = 3;
 
 pub type Take<'a> = &'a mut dyn FnMut(&Row) -> Result<()>;
+
+/// What a file needs, beside its rows as they are written, to be written again.
+#[derive(Clone, Default, PartialEq)]
+pub enum Layout {
+    #[default]
+    Lines,
+    Json {
+        is_list: bool,
+    },
+    Delimited {
+        /// As it is written, and perhaps empty.
+        header: Vec<u8>,
+        names: Vec<Vec<u8>>,
+        separator: Separator,
+    },
+    /// Its rows are not text, and are copied from the file.
+    Parquet,
+}
 
 pub struct Row<'a> {
     pub(super) path: &'a Path,
@@ -34,6 +51,9 @@ pub struct Row<'a> {
     /// Whether the first row is surely no header, since there was one, or the file or the user said so.
     pub is_first_line_sure: bool,
     pub banner: Banner,
+    /// As it is written, if the config keeps whole rows.
+    pub whole: Vec<u8>,
+    pub layout: Layout,
 }
 
 impl Row<'_> {
@@ -84,7 +104,7 @@ pub struct Passage<'a> {
     /// The dialect, and then each chosen column with its first values. Empty once logged.
     pub report: Vec<String>,
     passed: u64,
-    stop: &'a Stop,
+    config: &'a Config,
     take: Take<'a>,
 }
 
@@ -95,7 +115,7 @@ impl<'a> Passage<'a> {
         header: Option<&[Vec<u8>]>,
         places: Vec<Place>,
         rows: Rows,
-        stop: &'a Stop,
+        config: &'a Config,
         take: Take<'a>,
     ) -> Self {
         let label = |place: &Place| match (place, header) {
@@ -122,8 +142,10 @@ impl<'a> Passage<'a> {
             is_last_so_far: false,
             is_first_line_sure: header.is_some(),
             banner: Banner::default(),
+            whole: Vec::new(),
+            layout: Layout::Lines,
         };
-        Self { row, places, report, passed: 0, stop, take }
+        Self { row, places, report, passed: 0, config, take }
     }
 
     /// The wanted columns that are in the file, and not in its folders' names.
@@ -131,9 +153,16 @@ impl<'a> Passage<'a> {
         self.places.iter().filter_map(|place| if let Place::Column(at) = place { Some(*at) } else { None }).collect()
     }
 
+    /// Of the row that is passed next.
+    pub fn set_whole(&mut self, text: &[u8]) {
+        if self.config.provenance.keeps_whole_rows {
+            text.clone_into(&mut self.row.whole);
+        }
+    }
+
     /// `cell` gives the row's cell in each of those [columns](Self::columns), by its place among them.
     pub fn pass<'c>(&mut self, number: u64, cell: impl Fn(usize) -> (&'c [u8], CellKind)) -> Result<()> {
-        self.stop.check()?;
+        self.config.run.stop.check()?;
         let row = &mut self.row;
         row.cells.resize(self.places.len(), Vec::new());
         row.kinds.clear();

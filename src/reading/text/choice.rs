@@ -50,14 +50,19 @@ impl Config {
         } else if text.matches('\u{3000}').count() > text.matches(' ').count() {
             self.settings.tokens.token_pattern = Some(BETWEEN_SPACES.into());
             return tracing::info!("tokens end at ideographic spaces too; --tokenizer whitespace overrules that");
-        } else if is_raw_prose(text) && !self.settings.model.has_labels() {
-            // A classifier learns from punctuation too, and so gives fastText the same labels.
-            (Tokenizer::Words, "the text is raw prose")
+        } else if is_raw_prose(text) {
+            // A classifier learns from punctuation too.
+            let chosen = if self.settings.model.has_labels() { Tokenizer::Punctuation } else { Tokenizer::Words };
+            (chosen, "the text is raw prose")
         } else {
             return;
         };
         self.settings.tokens.tokenizer = chosen;
         tracing::info!("tokenizer is {chosen}, since {reason}; --tokenizer whitespace keeps the text as it is");
+        if self.settings.model.has_labels() && !self.provenance.named.contains("lowercase") {
+            self.settings.tokens.lowercase = true;
+            tracing::info!("lowercase is on for the same reason; --lowercase=false keeps capitals");
+        }
     }
 }
 

@@ -11,6 +11,8 @@ use crate::basics::subwords::END_OF_LINE;
 use crate::config::{Config, Input};
 use crate::reading::source::Source;
 
+pub const MOST_LABELS_OF_A_TEXT: usize = 1000;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labelled {
     /// Without their prefix, and each once.
@@ -39,7 +41,9 @@ impl Labelled {
     }
 
     fn add_label(&mut self, label: &[u8]) {
-        if !label.is_empty() && !self.labels.iter().any(|own| own == label) {
+        // A text with more is refused, and must not take long to get there.
+        let is_repeated = self.labels.iter().take(MOST_LABELS_OF_A_TEXT).any(|own| own == label);
+        if !label.is_empty() && !is_repeated {
             self.labels.push(label.to_vec());
         }
     }

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod choice;
+pub mod copy;
 pub mod hints;
 pub mod labelled;
 pub mod labels;

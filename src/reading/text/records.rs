@@ -10,7 +10,7 @@ use crate::basics::words::Words;
 use crate::config::{Config, DocumentKind};
 use crate::reading::faults::{self, Faults, Tally};
 use crate::reading::source::Source;
-use crate::reading::table::{self, Row, Rows, Wanted};
+use crate::reading::table::{self, Layout, Row, Rows, Wanted};
 
 /// What each thread gets at once.
 const BYTES_AT_ONCE: usize = 1 << 20;
@@ -28,6 +28,9 @@ pub struct Records {
     pub texts: Words,
     /// Those of its label column, with [`labels::BETWEEN_LABELS`] between them.
     pub labels: Words,
+    /// The rows as they are written, if the config keeps those. A line is its text.
+    pub rows: Words,
+    pub layout: Layout,
 }
 
 impl Records {
@@ -129,7 +132,13 @@ impl Batch<'_> {
     }
 
     fn add_row(&mut self, source: &Source, row: &Row) -> Result<()> {
-        let Config { input, settings, .. } = self.config;
+        let Config { input, settings, provenance, .. } = self.config;
+        if provenance.keeps_whole_rows {
+            if self.records.rows.is_empty() {
+                self.records.layout = row.layout.clone();
+            }
+            self.records.rows.push(&row.whole);
+        }
         let last = row.cells.len() - 1;
         match &input.id_field {
             Some(name) if row.cells[last].is_empty() || row.kinds[last] == CellKind::List => {
@@ -160,8 +169,9 @@ impl Batch<'_> {
         records.texts.push(text);
         records.labels.push(labels);
         let threads = rayon::current_num_threads();
-        let bytes = records.texts.bytes_held() + records.ids.bytes_held() + records.labels.bytes_held();
-        let is_full = records.len() >= threads * RECORDS_AT_ONCE || bytes >= threads * BYTES_AT_ONCE;
+        let bytes = [&records.texts, &records.ids, &records.labels, &records.rows].map(Words::bytes_held);
+        let is_full =
+            records.len() >= threads * RECORDS_AT_ONCE || bytes.iter().sum::<usize>() >= threads * BYTES_AT_ONCE;
         if is_full { self.hand_on(source) } else { Ok(()) }
     }
 

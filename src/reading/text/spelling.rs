@@ -56,13 +56,17 @@ impl Spelling {
         Self { rules: tokenising.clone(), splitting: Splitting::new(tokenising) }
     }
 
-    /// A token's spelling. This runs once for each different token, not for each occurrence.
+    /// A token's spelling.
     pub fn token<'a>(&self, token: &'a [u8]) -> Cow<'a, [u8]> {
         let normalises = self.rules.tokenizer != Tokenizer::Whitespace;
         // Files joined by `cat` keep their byte order marks.
         let token = unescape(token.strip_prefix("\u{feff}".as_bytes()).unwrap_or(token));
         if !self.rules.lowercase && !normalises {
             return token;
+        }
+        if token.is_ascii() {
+            let changes = self.rules.lowercase && token.iter().any(u8::is_ascii_uppercase);
+            return if changes { token.to_ascii_lowercase().into() } else { token };
         }
         let mut spelt = Vec::new();
         for chunk in token.utf8_chunks() {

@@ -2,6 +2,9 @@
 
 use fearless_simd::{prelude::*, u8x64};
 
+/// In bytes. Longer tokens are not words but encoded data or unsegmented text, and are skipped.
+pub const LONGEST_TOKEN: usize = 1024;
+
 /// Space, or tab to carriage return.
 pub fn is_space(byte: u8) -> bool {
     byte == b' ' || (b'\t'..=b'\r').contains(&byte)

@@ -6,9 +6,11 @@ use std::sync::LazyLock;
 use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
 use jieba_rs::Jieba;
 use regex::Regex;
+use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::split::LONGEST_TOKEN;
 use super::{markup, push_token};
 use crate::config::{Tokenising, Tokenizer};
 
@@ -61,7 +63,7 @@ impl Splitting {
     fn composed<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let looks_up = match self.tokenizer {
             Tokenizer::Whitespace => false,
-            Tokenizer::Words => self.pattern.is_some(),
+            Tokenizer::Words | Tokenizer::Punctuation => self.pattern.is_some(),
             Tokenizer::Segmented | Tokenizer::Chinese => true,
         };
         if looks_up && !text.is_ascii() && !is_nfc(text) { text.nfc().collect() } else { text.into() }
@@ -92,6 +94,7 @@ impl Splitting {
         };
         match self.tokenizer {
             Tokenizer::Whitespace => {}
+            Tokenizer::Punctuation => words_and_signs(text, add),
             Tokenizer::Segmented if text.contains(is_unspaced) => {
                 let bounds: Vec<usize> = DICTIONARIES.segment_str(text).collect();
                 let segments = bounds.windows(2).map(|pair| (pair[0], &text[pair[0]..pair[1]]));
@@ -121,6 +124,33 @@ impl Splitting {
     }
 }
 
+/// Hands on each run of letters and digits, and each other sign, with its start.
+fn words_and_signs(text: &str, mut add: impl FnMut(usize, &str)) {
+    const JOINERS: [char; 2] = ['\u{200c}', '\u{200d}'];
+    let is_in_word = |own: char| match own.is_ascii() {
+        true => own.is_ascii_alphanumeric() || own == '_',
+        false => own.is_alphanumeric() || is_combining_mark(own) || JOINERS.contains(&own),
+    };
+    for run in text.split(|own: char| own.is_whitespace() || own == '\u{feff}') {
+        let mut start = run.as_ptr().addr() - text.as_ptr().addr();
+        // An encoded image would become hundreds of words. Whole, it is skipped and counted.
+        if run.len() > LONGEST_TOKEN && run.is_ascii() {
+            add(start, run);
+            continue;
+        }
+        let mut rest = run;
+        while let Some(first) = rest.chars().next() {
+            let len = match is_in_word(first) {
+                true => rest.find(|own| !is_in_word(own)).unwrap_or(rest.len()),
+                false => first.len_utf8(),
+            };
+            add(start, &rest[..len]);
+            start += len;
+            rest = &rest[len..];
+        }
+    }
+}
+
 struct Tokens {
     text: Vec<u8>,
     marks_breaks: bool,
@@ -132,6 +162,35 @@ impl Tokens {
     fn pass_over(&mut self, gap: &str) {
         if self.marks_breaks && gap != "-" && !gap.trim().is_empty() {
             push_token(&mut self.text, BREAK.as_bytes());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn with_punctuation(text: &str) -> String {
+        let splitting = Splitting { tokenizer: Tokenizer::Punctuation, ..Splitting::default() };
+        String::from_utf8(splitting.apply(text.as_bytes().into(), false).into()).unwrap()
+    }
+
+    #[test]
+    fn each_sign_is_a_token_and_marks_stay_in_their_words() {
+        assert_eq!(with_punctuation("Don't!! a_1\u{a0}हिन्दी,€5"), "Don ' t ! ! a_1 हिन्दी , € 5 ");
+        let image = "QUJD+/".repeat(200);
+        assert_eq!(with_punctuation(&format!("a, {image}")), format!("a , {image} "));
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(200))]
+        #[test]
+        fn only_white_space_is_lost_and_tokens_are_not_cut_again(text in "[a-c1_ .'é\u{301}中😀\t]{0,40}") {
+            let tokens = with_punctuation(&text);
+            prop_assert_eq!(tokens.replace(' ', ""), text.replace(char::is_whitespace, ""));
+            prop_assert_eq!(with_punctuation(&tokens), tokens);
         }
     }
 }

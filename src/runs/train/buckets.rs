@@ -47,8 +47,8 @@ impl<'a> UsedBuckets<'a> {
 }
 
 /// Of a back end that holds every bucket, those that have left their starting values.
-pub fn find_trained(backend: &mut dyn Backend, shape: &Shape, start: Start) -> Result<StoredBuckets> {
-    let (words, mut numbers) = (shape.rows[1], Vec::new());
+pub fn find_trained(backend: &mut dyn Backend, shape: &Shape, words: usize, start: Start) -> Result<StoredBuckets> {
+    let mut numbers = Vec::new();
     for rows in shape.pieces(Side::Input).filter(|rows| rows.end > words) {
         let rows = rows.start.max(words)..rows.end;
         let values = backend.read(Side::Input, rows.clone())?;
@@ -66,10 +66,10 @@ pub fn find_trained(backend: &mut dyn Backend, shape: &Shape, start: Start) -> R
 pub fn read_stored(
     backend: &mut dyn Backend,
     shape: &Shape,
+    words: usize,
     stored: &StoredBuckets,
     rows: Range<usize>,
 ) -> Result<Vec<f32>> {
-    let words = shape.rows[1];
     let wanted: Vec<usize> =
         rows.map(|row| if row < words { row } else { words + stored.numbers[row - words] as usize }).collect();
     let mut values = Vec::with_capacity(wanted.len() * shape.dim);
@@ -122,11 +122,11 @@ mod tests {
         rounds::run_all(&mut packed, Work::Tiles(&packed_plan), 0..20).unwrap();
 
         let expected = whole.read(Side::Input, 0..whole_shape.rows[0]).unwrap();
-        let found = find_trained(&mut whole, &whole_shape, Start::of_buckets(&settings, 300)).unwrap();
+        let found = find_trained(&mut whole, &whole_shape, 300, Start::of_buckets(&settings, 300)).unwrap();
         assert!(found.numbers.len() < 5000);
         for (rows, stored) in [
             (packed.read(Side::Input, 0..packed_shape.rows[0]), buckets.stored(300)),
-            (read_stored(&mut whole, &whole_shape, &found, 0..300 + found.numbers.len()), found),
+            (read_stored(&mut whole, &whole_shape, 300, &found, 0..300 + found.numbers.len()), found),
         ] {
             let all = Values::Owned(rows.unwrap().into()).thinned(300, Some(stored));
             assert!(all.rows(8, 0..whole_shape.rows[0], &mut Vec::new()) == expected);

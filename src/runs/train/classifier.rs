@@ -9,15 +9,16 @@ use super::predicted::{SOFTMAX_WORDS, check_rows};
 use super::run::{self, Subject};
 use super::{Job, Listener, Report, fixed_point, start};
 use crate::basics::error::{Error, Result, quote};
-use crate::config::{Config, Resolved, Shape};
+use crate::config::{Config, Resolved, Shape, Weighting};
+use crate::embeddings::model::Start;
 use crate::engine::backend::Backend;
 use crate::engine::batch::{Plan, Work};
 use crate::reading::corpus::{Corpus, Texts, Vocabulary};
+use crate::reading::text::labelled::MOST_LABELS_OF_A_TEXT;
 use crate::reading::text::labels;
 
-/// The most texts in a step, and labels on one text.
+/// The most texts in a step.
 const LARGEST_BATCH: usize = 65_536;
-const MOST_LABELS_OF_A_TEXT: usize = 1000;
 
 pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listener) -> Result<Report> {
     let config = job.config;
@@ -28,6 +29,8 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
     let clock = Instant::now();
     let (corpus, vocabulary, checksum) = read(config, origin.as_ref())?;
     let (words, corpus_words) = (&vocabulary.words, corpus.token_count());
+    let mut config = config.clone();
+    config.follow_length_of_documents(corpus_words, corpus.documents.stretch_count());
     let stored_settings = config.settings_for(corpus_words, words.len());
     let settings = &stored_settings.resolve();
     check_rows(words.len(), settings.hashing.map_or(0, |hashing| hashing.buckets as usize))?;
@@ -47,6 +50,9 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         settings,
         config.provenance.is_verbatim || config.provenance.named.contains("min-label-count"),
     )?;
+    if resumed.is_none() && !config.run.forget_labels && !config.provenance.is_verbatim {
+        check_none_is_forgotten(&texts)?;
+    }
 
     let mut plan = Plan::of_texts(settings, texts);
     plan.level = config.run.simd.level()?;
@@ -54,7 +60,14 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
     if let Some(origin) = &origin {
         plan.frozen = origin.frozen_rows(words, plan.rows());
         inputs.extend(origin.checksums());
+        // So that it starts from the same probabilities.
+        plan.text_rule.usual_rows = plan.text_rule.usual_rows.map(|own| origin.usual_rows().unwrap_or(own));
     }
+    let starts_at_zero = settings.weighting == Weighting::Tfidf;
+    let bucket_start = match &origin {
+        Some(origin) => origin.bucket_start(),
+        None => starts_at_zero.then_some(Start::ZERO),
+    };
     let subject = Subject {
         settings: &stored_settings,
         words,
@@ -68,12 +81,13 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         shared_negatives: None,
         seen: Default::default(),
         buckets: None,
-        bucket_start: None,
+        bucket_start,
         exchanged: None,
         blend: None,
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
         Some(origin) => origin.load(backend, shape, &subject, settings),
+        None if starts_at_zero => start::randomise_labels(backend, shape, settings),
         None => start::randomise(backend, shape, settings),
     };
     run::run(job, Work::Tiles(&plan), &subject, resumed, begin, listener)
@@ -87,6 +101,19 @@ pub(super) fn read(config: &Config, origin: Option<&Origin>) -> Result<(Corpus, 
     }
     let checksum = corpus.checksum() ^ crc32fast::hash(vocabulary.words.parts().0);
     Ok((corpus, vocabulary, checksum))
+}
+
+/// Fails if a classifier that is continued has labels that no text has. Every text would then speak against them.
+fn check_none_is_forgotten(texts: &Texts) -> Result<()> {
+    let labels = &texts.labels.words;
+    let absent: Vec<usize> = (0..labels.len()).filter(|&label| texts.label_counts[label] == 0).collect();
+    let Some(&first) = absent.first() else { return Ok(()) };
+    Err(Error::Data(format!(
+        "{} of the model's labels, such as {}, have no text here, and would be forgotten; \
+         add some of their earlier texts, or give --forget-labels",
+        absent.len(),
+        quote(labels.get(first))
+    )))
 }
 
 /// Fails if the labels cannot be learned, or are probably a mistake, and counts what is left out.

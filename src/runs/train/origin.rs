@@ -247,6 +247,11 @@ impl Origin {
         self.target.classifier().map(of).unwrap_or_default()
     }
 
+    /// See [`Training::usual_rows`](crate::embeddings::model::Training::usual_rows).
+    pub fn usual_rows(&self) -> Option<f32> {
+        self.target.classifier()?.parts.usual_rows
+    }
+
     /// See [`Training::blend`](crate::embeddings::model::Training::blend).
     pub fn frozen_blend(&self) -> Option<Blend> {
         self.context.as_ref().filter(|_| !self.frozen.is_empty()).map(|context| self.target.blend_with(context))

@@ -125,6 +125,7 @@ pub(super) fn run(
         rate_factor: merging.and_then(|own| own.rate_factor),
         fixed_point,
         shared_negatives: subject.shared_negatives,
+        usual_rows: if let Work::Tiles(plan) = work { plan.text_rule.usual_rows } else { None },
         blend: subject.blend.clone(),
         inputs: inputs.clone(),
         seen: subject.seen.clone(),
@@ -241,12 +242,12 @@ impl Run<'_> {
     }
 
     fn save_trained_buckets(&mut self, path: &Path, start: Start) -> Result<()> {
-        let (backend, words) = (self.backend.as_mut(), self.shape.rows[1]);
-        let stored = buckets::find_trained(backend, &self.shape, start)?;
-        let of_file = Shape { rows: [words + stored.numbers.len(), words], ..self.shape };
+        let (backend, words) = (self.backend.as_mut(), self.contents.words.len());
+        let stored = buckets::find_trained(backend, &self.shape, words, start)?;
+        let of_file = Shape { rows: [words + stored.numbers.len(), self.shape.rows[1]], ..self.shape };
         let contents = Contents { buckets: Some(stored.clone()), ..self.contents.clone() };
         contents.save(path, &of_file, &[], |side, rows| match side {
-            Side::Input => buckets::read_stored(backend, &self.shape, &stored, rows),
+            Side::Input => buckets::read_stored(backend, &self.shape, words, &stored, rows),
             Side::Output => backend.read(side, rows),
         })
     }

@@ -111,6 +111,7 @@ fn classifier(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Con
         label_counts: contents.label_counts.into(),
         inputs: Values::Unaligned(Arc::new(inputs.finish()?), 0),
         outputs: backend.read(Side::Output, 0..contents.labels.len())?,
+        usual_rows: contents.training.usual_rows,
         origin: None,
     }))
 }

@@ -12,6 +12,17 @@ pub fn randomise(backend: &mut dyn Backend, shape: &Shape, settings: &Resolved) 
     fill(backend, shape, Side::Input, |row, values| random_row(settings, row, values))
 }
 
+/// Draws C, and leaves W at zero, so that a classifier's n-grams count for nothing until they are learned.
+pub fn randomise_labels(backend: &mut dyn Backend, shape: &Shape, settings: &Resolved) -> Result<()> {
+    /// That of a row at the usual start-width. Shorter rows learn too slowly from a few texts.
+    const LENGTH: f32 = 2.0;
+    let factor = LENGTH * (3.0 * shape.dim as f32).sqrt();
+    fill(backend, shape, Side::Output, |row, values| {
+        random_row(settings, row, values);
+        values.iter_mut().for_each(|value| *value *= factor);
+    })
+}
+
 pub fn random_row(settings: &Resolved, row: usize, values: &mut [f32]) {
     Start::of_rows(settings).draw(row, values);
 }

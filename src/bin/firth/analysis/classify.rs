@@ -1,16 +1,17 @@
 //! `firth classify`.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use firth::files::{Cell, Column, ColumnKind, TableWriter, save_table};
-use firth::{Classified, Classifier, Input, Prediction, Result};
+use firth::files::{Cell, Column, ColumnKind, TableFormat, TableWriter, replace_packed, save_table};
+use firth::{Classified, Classifier, Config, Error, Filter, Filtered, Input, Prediction, Result};
 use serde_json::json;
 
 use crate::arguments::computing::start_threads;
 use crate::arguments::labels::Threshold;
-use crate::arguments::output::check_table;
+use crate::arguments::output::{check_outputs, check_table};
 use crate::arguments::reading::only_texts;
 use crate::terminal::console::Console;
 
@@ -32,7 +33,7 @@ pub struct Classify {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
-    /// Save a table, such as FILE.csv, with a row for each label, and do not print them
+    /// Save a table, such as FILE.csv, with a row for each label; or the records of --keep and --score
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -42,6 +43,18 @@ pub struct Classify {
 
     #[command(flatten)]
     threshold: Threshold,
+
+    /// Write the records whose probability for this label reaches --threshold, or else 0.5, whole and in order
+    #[arg(long, value_name = "LABEL", conflicts_with = "top")]
+    keep: Option<String>,
+
+    /// Write the records with their probability for this label added
+    #[arg(long, value_name = "LABEL", conflicts_with = "top")]
+    score: Option<String>,
+
+    /// The field or column that --score adds [default: LABEL_probability]
+    #[arg(long, value_name = "NAME", requires = "score")]
+    score_name: Option<String>,
 
     /// CPU threads [default: the cores available]
     #[arg(long, value_name = "N")]
@@ -54,11 +67,20 @@ pub struct Classify {
 impl Classify {
     pub fn run(self, console: &Console) -> Result<()> {
         let choice = self.threshold.choice(self.top)?;
-        check_table(console, self.output.as_ref(), self.files.iter().chain([&self.model]))?;
+        let filter = self.filter()?;
+        let inputs = self.files.iter().chain([&self.model]);
+        if filter.is_some() && self.output.as_deref().and_then(TableFormat::named_by).is_none() {
+            check_outputs(console, &self.output, inputs)?;
+        } else {
+            check_table(console, self.output.as_ref(), inputs)?;
+        }
         start_threads(self.threads)?;
         let classifier = Classifier::open(&self.model)?;
         let mut config = classifier.config_for(&self.input);
         config.corpus = self.files;
+        if let Some(filter) = filter {
+            return write_records(&classifier, &config, &filter, self.output.as_deref(), console);
+        }
         let Some(output) = &self.output else {
             let print = if console.json { print_json } else { print_line };
             return console.print_rows(&PRINTED, |table| {
@@ -78,6 +100,49 @@ impl Classify {
         tracing::info!("wrote the labels of {texts} texts to {}", output.display());
         console.print(&json!({ "output": output.display().to_string(), "texts": texts }), String::new)
     }
+
+    fn filter(&self) -> Result<Option<Filter>> {
+        if self.keep.is_none() && self.score.is_some() && self.threshold.threshold.is_some() {
+            return Err(Error::Setting("--score writes every record; with --threshold, give --keep too".into()));
+        }
+        let name_for = |label: &str| self.score_name.clone().unwrap_or(format!("{label}_probability"));
+        let mut filter = Filter::default();
+        filter.keep = self.keep.clone().map(|label| (label, self.threshold.threshold.unwrap_or(0.5)));
+        filter.score = self.score.as_deref().map(|label| (label.to_owned(), name_for(label)));
+        Ok((filter.keep.is_some() || filter.score.is_some()).then_some(filter))
+    }
+}
+
+fn write_records(
+    classifier: &Classifier,
+    config: &Config,
+    filter: &Filter,
+    output: Option<&Path>,
+    console: &Console,
+) -> Result<()> {
+    let mut counts = Filtered::default();
+    let mut write = |out: &mut dyn Write, name: &Path| {
+        counts = classifier.filter(config, filter, out, name)?;
+        Ok(())
+    };
+    match output {
+        Some(path) => replace_packed(path, |out| write(out, path))?,
+        None => write(&mut std::io::stdout().lock(), Path::new("standard output"))?,
+    }
+    let Filtered { texts, kept, unknown, .. } = counts;
+    if unknown > 0 {
+        let fate = if filter.keep.is_some() { "are left out" } else { "get no probability" };
+        tracing::warn!("{unknown} of the texts are empty or have nothing that the model knows, and {fate}");
+    }
+    match &filter.keep {
+        Some((label, least)) => tracing::info!(
+            "kept {kept} of {texts} records ({:.1}%), whose probability of {} is at least {least}",
+            100.0 * kept as f64 / texts.max(1) as f64,
+            firth::quote(label)
+        ),
+        None => tracing::info!("scored {texts} records"),
+    }
+    if output.is_some() { console.print(&counts, String::new) } else { Ok(()) }
 }
 
 fn save(classifier: &Classifier, text: &Classified, table: &mut TableWriter) -> Result<()> {

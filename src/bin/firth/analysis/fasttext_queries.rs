@@ -69,7 +69,7 @@ fn test(classifier: &Classifier, file: &str, arguments: &[String], shows_labels:
 }
 
 fn predict(classifier: &Classifier, file: &str, choice: &Choice, shows_probabilities: bool) -> Result<()> {
-    answer_lines(file, |lines, out| {
+    answer_lines(file, classifier.texts_at_once(choice), |lines, out| {
         for predictions in classifier.predict_many(lines, choice) {
             for (at, &Prediction { position, probability, .. }) in predictions.iter().enumerate() {
                 out.extend((at > 0).then_some(b' '));
@@ -86,7 +86,7 @@ fn predict(classifier: &Classifier, file: &str, choice: &Choice, shows_probabili
 }
 
 fn print_word_vectors(vectors: &Vectors) -> Result<()> {
-    answer_lines("-", |lines, out| {
+    answer_lines("-", LINES_AT_ONCE, |lines, out| {
         for word in lines.iter().flat_map(|line| fields(line)) {
             out.extend_from_slice(word);
             out.push(b' ');
@@ -96,7 +96,9 @@ fn print_word_vectors(vectors: &Vectors) -> Result<()> {
 }
 
 fn print_sentence_vectors(vectors: &Vectors) -> Result<()> {
-    answer_lines("-", |lines, out| lines.iter().for_each(|line| push_vector(out, &vectors.fasttext_sentence(line))))
+    answer_lines("-", LINES_AT_ONCE, |lines, out| {
+        lines.iter().for_each(|line| push_vector(out, &vectors.fasttext_sentence(line)))
+    })
 }
 
 fn push_vector(out: &mut Vec<u8>, vector: &[f32]) {
@@ -108,10 +110,10 @@ fn push_vector(out: &mut Vec<u8>, vector: &[f32]) {
 }
 
 /// Answers whatever lines have arrived, so that another program can ask one at a time through a pipe.
-fn answer_lines(file: &str, mut answer: impl FnMut(&[&[u8]], &mut Vec<u8>)) -> Result<()> {
+fn answer_lines(file: &str, at_once: usize, mut answer: impl FnMut(&[&[u8]], &mut Vec<u8>)) -> Result<()> {
     let mut lines = Lines::new(Opened::open_as(Path::new(file), None, !Path::new(file).is_file())?, LONGEST_RECORD);
     while let Some(block) = lines.next_block()? {
-        for some in block.every_line().map(|(_, line)| line).collect::<Vec<_>>().chunks(LINES_AT_ONCE) {
+        for some in block.every_line().map(|(_, line)| line).collect::<Vec<_>>().chunks(at_once) {
             let mut out = Vec::new();
             answer(some, &mut out);
             print_now(&out)?;

@@ -46,6 +46,7 @@ pub fn facts(path: &Path) -> Result<Value> {
             return Ok(json!({
                 "format": "fastText classifier",
                 "labels": classifier.labels().len(),
+                "label_names": label_names(&classifier),
                 "vocabulary": classifier.words().len(),
                 "dim": dim,
                 "settings": { "objective": objective, "subwords": subwords, "word-ngrams": word_ngrams },
@@ -67,13 +68,19 @@ pub fn facts(path: &Path) -> Result<Value> {
         "training": model.training(),
     });
     if settings.model.has_labels() {
-        facts["labels"] = json!(Classifier::of(&model)?.labels().len());
+        let classifier = Classifier::of(&model)?;
+        facts["labels"] = json!(classifier.labels().len());
+        facts["label_names"] = label_names(&classifier);
     }
     if let Some(all) = facts["settings"].as_object_mut().filter(|_| model.training().teacher.is_some()) {
         // No others bear on a distilled model.
         all.retain(|key, _| Settings::WORD_KEYS.contains(&key.as_str()) || key == "dim" || key == "seed");
     }
     Ok(facts)
+}
+
+fn label_names(classifier: &Classifier) -> Value {
+    classifier.labels().map(String::from_utf8_lossy).collect()
 }
 
 /// A row for each fact that is set, plain ones first, and those of a group indented under its name.
@@ -85,6 +92,12 @@ pub fn describe(facts: &Value, indent: &str) -> Vec<[String; 2]> {
             Value::Null => {}
             Value::Object(_) => {
                 groups.extend([[name, String::new()]].into_iter().chain(describe(value, &format!("{indent}  "))))
+            }
+            Value::Array(names) if names.iter().all(Value::is_string) => {
+                const SHOWN: usize = 20;
+                let mut shown: Vec<String> = names.iter().take(SHOWN).map(Value::to_string).collect();
+                shown.extend((names.len() > SHOWN).then(|| "and more, which --json lists".into()));
+                rows.push([name, shown.join(", ")]);
             }
             Value::Array(losses) => {
                 rows.push([name, losses.iter().filter_map(Value::as_f64).map(|loss| format!("{loss:.4} ")).collect()])

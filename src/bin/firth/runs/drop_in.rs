@@ -8,10 +8,9 @@ use clap::Args;
 use firth::{Config, Corpus, Error, Format, Matrix, Method, Model, Objective, Result, Vectors};
 
 use crate::analysis::fasttext_queries;
-use crate::terminal::console::Console;
+use crate::terminal::console::{Console, print_now};
 
 const WORD2VEC: &str = "train output size window sample hs negative threads iter min-count alpha classes debug binary save-vocab read-vocab cbow device";
-const FASTTEXT: &str = "input output lr lrUpdateRate dim ws epoch minCount neg wordNgrams loss bucket minn maxn thread t verbose pretrainedVectors saveOutput seed device";
 /// The flags that take no value.
 const SWITCHES: [&str; 4] = ["saveOutput", "qnorm", "qout", "retrain"];
 
@@ -59,22 +58,6 @@ impl<'a> Flags<'a> {
     fn required(&self, name: &str) -> Result<PathBuf> {
         self.path(name).ok_or_else(|| Error::Setting(format!("-{name} FILE is needed")))
     }
-
-    /// The settings that both tools have, under these names.
-    fn config(&self, [corpus, dim, window, epochs, min_count, threads]: [&str; 6]) -> Result<Config> {
-        let mut config = Config::default();
-        config.corpus = vec![self.required(corpus)?];
-        let settings = &mut config.settings;
-        (settings.dim, settings.window, settings.epochs, settings.min_count) =
-            (self.get(dim, 100)?, self.get(window, 5)?, self.get(epochs, 5)?, self.get(min_count, 5)?);
-        // Scripts name more threads than most machines have, which would only slow them.
-        config.run.threads =
-            Some(self.get(threads, 12)?.min(std::thread::available_parallelism().map_or(1, usize::from)));
-        config.run.device = self.get("device", firth::Device::Auto)?;
-        config.run.checkpoint_every = 0.0;
-        config.read_verbatim();
-        Ok(config)
-    }
 }
 
 /// Trains into a temporary model, and lets `export` write the tool's own files from it.
@@ -91,6 +74,7 @@ fn train(
     let path = parent.join(format!(".firth-{}", std::process::id()));
     config.output = Some(path.clone());
     config.run.restart = true;
+    config.run.checkpoint_every = 0.0;
     let trained = crate::runs::train::train(&config, console).and_then(|report| Ok((report, Model::open(&path)?)));
     // The model stays mapped. Where a mapped file cannot be removed, the second try does it.
     let tidy = || [path.clone(), path.with_added_extension("checkpoint")].map(std::fs::remove_file);
@@ -112,10 +96,32 @@ fn save_lines<'a>(path: &Path, lines: impl Iterator<Item = (&'a [u8], u64)>) -> 
 }
 
 impl DropIn {
+    /// Whether fastText's `-verbose 0` or word2vec's `-debug 0` is given.
+    pub fn is_quiet(&self) -> bool {
+        self.arguments.windows(2).any(|pair| ["-verbose", "-debug"].contains(&&*pair[0]) && pair[1] == "0")
+    }
+
+    fn asks_for_help(&self) -> bool {
+        self.arguments.iter().any(|argument| ["-h", "-help", "--help"].contains(&argument.as_str()))
+    }
+
     pub fn word2vec(self, console: &Console) -> Result<()> {
+        if self.asks_for_help() {
+            return print_now(format!("The flags are -{}\n", WORD2VEC.replace(' ', " -")).as_bytes());
+        }
         let flags = Flags::parse(&self.arguments, WORD2VEC)?;
-        let mut config = flags.config(["train", "size", "window", "iter", "min-count", "threads"])?;
+        let mut config = Config::default();
+        config.corpus = vec![flags.required("train")?];
+        // Scripts name more threads than most machines have, which would only slow them.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        config.run.threads = Some(flags.get("threads", 12)?.min(cores));
+        config.run.device = flags.get("device", firth::Device::Auto)?;
+        config.read_verbatim();
         let settings = &mut config.settings;
+        settings.dim = flags.get("size", 100)?;
+        settings.window = flags.get("window", 5)?;
+        settings.epochs = flags.get("iter", 5)?;
+        settings.min_count = flags.get("min-count", 5)?;
         let is_cbow = flags.get("cbow", 1)? != 0;
         settings.model = if is_cbow { Method::Cbow } else { Method::Skipgram };
         settings.sample = Some(flags.get("sample", 1e-3)?);
@@ -156,85 +162,44 @@ impl DropIn {
         })
     }
 
-    fn supervised(self, console: &Console) -> Result<()> {
-        let mut flags = Flags::parse_any(&self.arguments[1..])?;
+    pub fn fasttext(self, console: &Console) -> Result<()> {
+        let (command, arguments) = (self.arguments[0].as_str(), &self.arguments[1..]);
+        let method = match command {
+            "skipgram" => Method::Skipgram,
+            "cbow" => Method::Cbow,
+            "supervised" => Method::Classifier,
+            query => return fasttext_queries::run(query, arguments),
+        };
+        if self.asks_for_help() {
+            let usage = format!("usage: firth fasttext {command} -input FILE -output NAME [FLAGS]\n");
+            return print_now((usage + &firth::fasttext::usage(method)).as_bytes());
+        }
+        let mut flags = Flags::parse_any(arguments)?;
         let stem = flags.required("output")?;
         flags.required("input")?;
         flags.0.remove("output");
-        let saves_labels = flags.0.remove("saveOutput").is_some();
-        let keys = firth::fasttext::supervised(&flags.0)?;
+        let saves_outputs = flags.0.remove("saveOutput").is_some();
         let mut config = Config::default();
-        keys.iter().try_for_each(|(key, value)| config.set(key, value))?;
-        config.run.checkpoint_every = 0.0;
+        firth::fasttext::keys(method, &flags.0)?.iter().try_for_each(|(key, value)| config.set(key, value))?;
         config.read_verbatim();
-        if saves_labels && config.settings.objective == Objective::HierarchicalSoftmax {
-            return Err(Error::Setting(
-                "-saveOutput is not supported with -loss hs, whose outputs are not labels".into(),
-            ));
+        if saves_outputs && config.settings.objective == Objective::HierarchicalSoftmax {
+            let problem = "-saveOutput is not supported with -loss hs, whose outputs are not words or labels";
+            return Err(Error::Setting(problem.into()));
         }
         let [bin, vec, output] = ["bin", "vec", "output"].map(|extension| stem.with_added_extension(extension));
-        config.check_outputs([&bin, &vec].into_iter().chain(saves_labels.then_some(&output)))?;
+        config.check_outputs([&bin, &vec].into_iter().chain(saves_outputs.then_some(&output)))?;
         train(config, &bin, console, |model| {
             let vectors = Vectors::of(model, Matrix::Target)?;
             vectors.export(&bin, Format::Fasttext)?;
             vectors.export(vec, Format::Word2vecText)?;
-            match vectors.classifier().filter(|_| saves_labels) {
-                Some(classifier) => classifier.label_vectors()?.export(output, Format::Word2vecText),
-                None => Ok(()),
+            if !saves_outputs {
+                return Ok(());
             }
-        })
-    }
-
-    pub fn fasttext(self, console: &Console) -> Result<()> {
-        let model = match self.arguments[0].as_str() {
-            "skipgram" => Method::Skipgram,
-            "cbow" => Method::Cbow,
-            "supervised" => return self.supervised(console),
-            query => return fasttext_queries::run(query, &self.arguments[1..]),
-        };
-        let flags = Flags::parse(&self.arguments[1..], FASTTEXT)?;
-        let mut config = flags.config(["input", "dim", "ws", "epoch", "minCount", "thread"])?;
-        let settings = &mut config.settings;
-        (settings.model, settings.noise_exponent, settings.negatives, settings.seed) =
-            (model, 0.5, flags.get("neg", 5)?, flags.get("seed", 0)?);
-        (settings.sample, settings.learning_rate) = (Some(flags.get("t", 1e-4)?), Some(flags.get("lr", 0.05)?));
-        settings.objective = flags.get("loss", Objective::NegativeSampling)?;
-        let (min, max, buckets) =
-            (flags.get("minn", 3u32)?.max(1), flags.get("maxn", 6)?, flags.get("bucket", 2_000_000)?);
-        if min <= max && buckets > 0 {
-            settings.subwords = format!("{min}-{max}")
-                .parse()
-                .map_err(|why| Error::Setting(format!("-maxn cannot be {max}: {why}")))?;
-            settings.buckets = buckets;
-        }
-        if flags.get("wordNgrams", 1)? != 1 {
-            return Err(Error::Setting(
-                "-wordNgrams above 1 is not supported; fastText uses it only in classifiers".into(),
-            ));
-        }
-        // The rate falls at every step, and progress is always shown.
-        flags.get("lrUpdateRate", 100).and(flags.get("verbose", 2))?;
-        let saves_contexts = flags.path("saveOutput").is_some();
-        if saves_contexts && settings.objective == Objective::HierarchicalSoftmax {
-            return Err(Error::Setting(
-                "-saveOutput is not supported with -loss hs, whose outputs are not words".into(),
-            ));
-        }
-        // This brings the defaults that go with them.
-        config.set("subwords", config.settings.subwords)?;
-        config.start_from = flags.path("pretrainedVectors");
-        let stem = flags.required("output")?;
-        let [bin, vec, output] = ["bin", "vec", "output"].map(|extension| stem.with_added_extension(extension));
-        config.check_outputs([&bin, &vec].into_iter().chain(saves_contexts.then_some(&output)))?;
-        train(config, &bin, console, |model| {
-            let vectors = Vectors::of(model, Matrix::Target)?;
-            vectors.export(&bin, Format::Fasttext)?;
-            vectors.export(vec, Format::Word2vecText)?;
-            if saves_contexts {
-                Vectors::of(model, Matrix::Context)?.export(output, Format::Word2vecText)
-            } else {
-                Ok(())
-            }
+            let outputs = match vectors.classifier() {
+                Some(classifier) => classifier.label_vectors()?,
+                None => Vectors::of(model, Matrix::Context)?,
+            };
+            outputs.export(output, Format::Word2vecText)
         })
     }
 }

@@ -24,7 +24,7 @@ pub struct Options {
 
     /// Log nothing but warnings and errors
     #[arg(short, long, global = true, conflicts_with = "verbose")]
-    quiet: bool,
+    pub quiet: bool,
 
     /// Log more; twice to include the graphics stack
     #[arg(short, long, global = true, action = ArgAction::Count)]

@@ -4,9 +4,11 @@ use std::collections::BinaryHeap;
 
 use fearless_simd::{f32x16, prelude::*};
 
+use crate::basics::lists::Lists;
 use crate::basics::panels::Panels;
 use crate::basics::simd::{LINE, dot};
 use crate::config::{Objective, Settings};
+use crate::reading::sampling::NEGATIVE;
 use crate::reading::sampling::tree::Tree;
 
 /// What fastText adds to each probability, and to each turn on a path.
@@ -26,6 +28,8 @@ pub struct Choice {
 }
 
 impl Choice {
+    pub(crate) const NONE: Self = Self { top: 0, threshold: 0.0 };
+
     /// Up to `top` labels, each with a probability of at least `threshold`.
     pub fn new(top: usize, threshold: f32) -> Self {
         Self { top, threshold }
@@ -57,12 +61,16 @@ pub struct Chooser {
 enum Outputs {
     Softmax(Panels),
     Sigmoids(Panels),
-    Tree(Tree),
+    /// With each label's path.
+    Tree(Tree, Lists),
 }
 
 #[derive(Default)]
 pub struct Scratch {
     scores: Vec<f32>,
+    /// Of the softmax: the highest score, and the sum of the powers of all scores less that.
+    highest: f32,
+    sum: f32,
     /// The nodes that are still to be visited. Probabilities order as their bits do.
     nodes: BinaryHeap<(u32, usize)>,
 }
@@ -83,7 +91,11 @@ impl Chooser {
         let panels = || Panels::new(settings.dim, rows.chunks_exact(settings.dim));
         let outputs = match settings.objective {
             Objective::Softmax => Outputs::Softmax(panels()),
-            Objective::HierarchicalSoftmax => Outputs::Tree(Tree::of_labels(label_counts)),
+            Objective::HierarchicalSoftmax => {
+                let tree = Tree::of_labels(label_counts);
+                let paths = tree.paths();
+                Outputs::Tree(tree, paths)
+            }
             Objective::OneVsAll | Objective::NegativeSampling | Objective::Textbook => Outputs::Sigmoids(panels()),
         };
         Self { labels: label_counts.len(), outputs, rounds_as_fasttext }
@@ -97,20 +109,34 @@ impl Chooser {
         rows: &[f32],
         vector: &[f32],
         choice: &Choice,
-        Scratch { scores, nodes }: &mut Scratch,
+        scratch: &mut Scratch,
     ) -> Vec<Prediction> {
         match &self.outputs {
             Outputs::Softmax(panels) => {
-                self.score(simd, panels, vector, scores);
-                let highest = scores.iter().copied().fold(f32::MIN, f32::max);
-                let sum: f32 = scores.iter().map(|score| (score - highest).exp()).sum();
-                self.best(scores, choice, |score| (score - highest).exp() / sum)
+                self.score(simd, panels, vector, &mut scratch.scores);
+                scratch.highest = scratch.scores.iter().copied().fold(f32::MIN, f32::max);
+                scratch.sum = scratch.scores.iter().map(|score| (score - scratch.highest).exp()).sum();
             }
-            Outputs::Sigmoids(panels) => {
-                self.score(simd, panels, vector, scores);
-                self.best(scores, choice, if self.rounds_as_fasttext { stepped_sigmoid } else { sigmoid })
+            Outputs::Sigmoids(panels) => self.score(simd, panels, vector, &mut scratch.scores),
+            Outputs::Tree(tree, _) => return self.descend(tree, rows, vector, choice, &mut scratch.nodes),
+        }
+        self.best(&scratch.scores, choice, |label| self.probability(label, rows, vector, scratch))
+    }
+
+    /// That of one label, once [`choose`](Self::choose) has filled `scratch` for this vector.
+    #[inline(always)]
+    pub fn probability(&self, label: usize, rows: &[f32], vector: &[f32], scratch: &Scratch) -> f32 {
+        match &self.outputs {
+            Outputs::Softmax(_) => (scratch.scores[label] - scratch.highest).exp() / scratch.sum,
+            Outputs::Sigmoids(_) if self.rounds_as_fasttext => stepped_sigmoid(scratch.scores[label]),
+            Outputs::Sigmoids(_) => sigmoid(scratch.scores[label]),
+            Outputs::Tree(_, paths) => {
+                let turn = |&step: &u32| {
+                    let score = dot(&rows[(step & !NEGATIVE) as usize * vector.len()..][..vector.len()], vector);
+                    sigmoid(if step < NEGATIVE { score } else { -score })
+                };
+                paths.get(label as u32).iter().map(turn).product()
             }
-            Outputs::Tree(tree) => self.descend(tree, rows, vector, choice, nodes),
         }
     }
 
@@ -132,19 +158,17 @@ impl Chooser {
     }
 
     /// Ranks by the scores, since many probabilities round to 1.
-    fn best(&self, scores: &[f32], choice: &Choice, probability: impl Fn(f32) -> f32) -> Vec<Prediction> {
+    fn best(&self, scores: &[f32], choice: &Choice, probability: impl Fn(usize) -> f32) -> Vec<Prediction> {
         let by_rank = |&a: &usize, &b: &usize| scores[b].total_cmp(&scores[a]).then(a.cmp(&b));
         let mut positions: Vec<usize> = (0..scores.len()).collect();
         if choice.top < positions.len() {
             positions.select_nth_unstable_by(choice.top, by_rank);
             positions.truncate(choice.top);
         }
+        positions.retain(|&position| probability(position) >= choice.threshold);
         positions.sort_unstable_by(by_rank);
-        let found = positions.iter().map(|&position| (position, probability(scores[position])));
-        found
-            .filter(|&(_, own)| own >= choice.threshold)
-            .map(|(position, own)| Prediction { position, probability: own + self.extra() })
-            .collect()
+        let prediction = |&position: &usize| Prediction { position, probability: probability(position) + self.extra() };
+        positions.iter().map(prediction).collect()
     }
 
     /// Always goes on from the likeliest node, so the leaves are met in order.

@@ -2,19 +2,20 @@
 
 mod choice;
 pub mod pruning;
+mod rows;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
 
 use super::values::Values;
 use crate::basics::error::{Error, Result};
-use crate::basics::subwords::{END_OF_LINE, Hashing, word_hash};
+use crate::basics::subwords::{Hashing, length_factor};
 use crate::basics::words::Words;
 use crate::config::{Input, Settings, Side, Tokenising};
-use crate::embeddings::model::Model;
-use crate::reading::text::{Spelling, split};
+use crate::embeddings::model::{Model, Start};
+use crate::reading::text::Spelling;
 use choice::Chooser;
 pub use choice::{Choice, Prediction};
 use pruning::KeptBuckets;
@@ -33,6 +34,8 @@ pub struct Parts {
     pub inputs: Values,
     /// C: a row for each label, or for each inner node of their tree and one to spare.
     pub outputs: Vec<f32>,
+    /// See [`length_factor`].
+    pub usual_rows: Option<f32>,
     /// `None` unless it comes from a file of fastText's.
     pub origin: Option<FastText>,
 }
@@ -41,6 +44,7 @@ pub struct FastText {
     pub hashing: Hashing,
     /// If `quantize` pruned it.
     pub kept: Option<KeptBuckets>,
+    pub is_quantised: bool,
 }
 
 /// Gives texts their labels.
@@ -49,13 +53,29 @@ pub struct Classifier {
     /// `None` where tokens are taken as they stand.
     spelling: Option<Spelling>,
     chooser: Chooser,
+    /// The rows that are stored, and their places, if all other buckets are zero.
+    learned: Option<(Values, KeptBuckets)>,
+    /// The shortest subwords of its words, once a text has none of those words.
+    subwords: OnceLock<foldhash::HashSet<u32>>,
     level: Level,
 }
 
+/// What a classifier makes of a text.
+#[derive(Default)]
+pub(crate) struct Assessment {
+    pub labels: Vec<Prediction>,
+    /// Those of the labels that were asked about.
+    pub probabilities: Vec<f32>,
+}
+
+/// The predictions that are held at once, unless that would leave threads idle.
+const MOST_PREDICTIONS: usize = 1 << 18;
+
 /// One thread's memory.
 #[derive(Default)]
-struct Scratch {
+pub(crate) struct Scratch {
     rows: Vec<u32>,
+    has_known_word: bool,
     hashes: Vec<u32>,
     mean: Vec<f32>,
     choosing: choice::Scratch,
@@ -64,7 +84,17 @@ struct Scratch {
 impl Classifier {
     pub(crate) fn new(parts: Parts) -> Self {
         let is_plain = parts.settings.tokens == Tokenising::default();
+        let learned = match &parts.inputs {
+            Values::Thinned { stored, words, buckets } if buckets.start == Start::ZERO => {
+                let all = parts.settings.hashing().map_or(0, |hashing| hashing.buckets as usize);
+                let kept = buckets.numbers.iter().map(|&bucket| bucket as usize).filter(|&bucket| bucket < all);
+                Some((Values::clone(stored), KeptBuckets::new(*words, all, kept)))
+            }
+            _ => None,
+        };
         Self {
+            learned,
+            subwords: OnceLock::new(),
             spelling: (!is_plain).then(|| Spelling::of(&parts.settings)),
             chooser: Chooser::new(&parts.settings, &parts.outputs, &parts.label_counts, parts.origin.is_some()),
             level: Level::new(),
@@ -89,6 +119,7 @@ impl Classifier {
             inputs: Values::of_targets(model)?,
             outputs: model.table(Side::Output)?.rows(0..label_counts.len(), &mut Vec::new()).to_vec(),
             label_counts,
+            usual_rows: model.training().usual_rows,
             origin: None,
         }))
     }
@@ -96,6 +127,11 @@ impl Classifier {
     /// The labels, without their prefix, the most frequent first.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.parts.labels.iter()
+    }
+
+    /// The number of texts that had each.
+    pub fn label_counts(&self) -> &[u64] {
+        &self.parts.label_counts
     }
 
     /// The label at a [position](Prediction::position). It panics if there is none.
@@ -118,6 +154,17 @@ impl Classifier {
         self.spelling.is_none()
     }
 
+    /// Whether a text's vector is the plain mean of its rows, as in fastText.
+    pub fn has_plain_mean(&self) -> bool {
+        self.parts.usual_rows.is_none()
+    }
+
+    /// Whether its vectors were stored in codes.
+    pub fn is_quantised(&self) -> bool {
+        matches!(self.parts.inputs, Values::Quantised(_))
+            || self.parts.origin.as_ref().is_some_and(|own| own.is_quantised)
+    }
+
     /// The words that have rows of their own.
     pub fn words(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.parts.words.iter()
@@ -125,31 +172,47 @@ impl Classifier {
 
     /// A text's labels, the likeliest first. Line ends count as spaces, and any labels in the text are passed over.
     pub fn predict(&self, text: impl AsRef<[u8]>, choice: &Choice) -> Vec<Prediction> {
-        self.predict_with(text.as_ref(), choice, &mut Scratch::default())
+        self.assess(text.as_ref(), choice, &[], &mut Scratch::default()).labels
     }
 
     /// The same for each of some texts, on all threads.
     pub fn predict_many(&self, texts: &[impl AsRef<[u8]> + Sync], choice: &Choice) -> Vec<Vec<Prediction>> {
-        texts
-            .par_iter()
-            .map_init(Scratch::default, |scratch, text| self.predict_with(text.as_ref(), choice, scratch))
-            .collect()
+        self.each(texts, |text, scratch| self.assess(text.as_ref(), choice, &[], scratch).labels)
+    }
+
+    /// The same, but a text gets no label if training has met none of its words and subwords.
+    pub fn predict_known(&self, texts: &[impl AsRef<[u8]> + Sync], choice: &Choice) -> Vec<Option<Vec<Prediction>>> {
+        self.each(texts, |text, scratch| Some(self.assess_known(text.as_ref(), choice, &[], scratch)?.labels))
+    }
+
+    /// Each text's probability of every label, a text after another.
+    pub fn probabilities(&self, texts: &[impl AsRef<[u8]> + Sync]) -> Vec<f32> {
+        let all: Vec<usize> = (0..self.labels().len()).collect();
+        self.each(texts, |text, scratch| self.assess(text.as_ref(), &Choice::NONE, &all, scratch).probabilities)
+            .concat()
+    }
+
+    /// How many texts to ask about at once, so that their labels take little memory.
+    pub fn texts_at_once(&self, choice: &Choice) -> usize {
+        (MOST_PREDICTIONS / choice.top.clamp(1, self.labels().len())).max(rayon::current_num_threads())
     }
 
     /// The vector that a text's labels are predicted from.
     pub fn text_vector(&self, text: impl AsRef<[u8]>) -> Vec<f32> {
         let mut scratch = Scratch::default();
         self.list_rows(text.as_ref(), &mut scratch);
-        self.mean_of(&scratch.rows)
+        dispatch!(self.level, simd => self.average(simd, &mut scratch, self.parts.usual_rows));
+        scratch.mean
     }
 
     /// The mean of a word's own row and its subwords' rows. It is zero if there are none.
     pub fn word_vector(&self, word: impl AsRef<[u8]>) -> Vec<f32> {
         let word = self.spelling.as_ref().map_or(word.as_ref().into(), |spelling| spelling.token(word.as_ref()));
-        let (words, mut rows) = (&self.parts.words, Vec::new());
-        self.hashing().rows(&word, words.find(&word), words.len(), &mut rows);
-        self.prune(&mut rows);
-        self.mean_of(&rows)
+        let (words, mut scratch) = (&self.parts.words, Scratch::default());
+        self.hashing().rows(&word, words.find(&word), words.len(), &mut scratch.rows);
+        self.prune(&mut scratch.rows);
+        dispatch!(self.level, simd => self.average(simd, &mut scratch, None));
+        scratch.mean
     }
 
     pub(crate) fn hashing(&self) -> Hashing {
@@ -168,59 +231,49 @@ impl Classifier {
         &self.parts.outputs[row * self.parts.settings.dim..][..self.parts.settings.dim]
     }
 
-    fn predict_with(&self, text: &[u8], choice: &Choice, scratch: &mut Scratch) -> Vec<Prediction> {
+    /// On all threads.
+    pub(crate) fn each<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T, &mut Scratch) -> R + Sync) -> Vec<R> {
+        items.par_iter().map_init(Scratch::default, |scratch, item| work(item, scratch)).collect()
+    }
+
+    pub(crate) fn assess(&self, text: &[u8], choice: &Choice, asked: &[usize], scratch: &mut Scratch) -> Assessment {
         self.list_rows(text, scratch);
-        if scratch.rows.is_empty() {
-            return Vec::new();
+        if scratch.rows.is_empty() && asked.is_empty() {
+            return Assessment::default();
         }
         dispatch!(self.level, simd => {
-            self.average(simd, &scratch.rows, &mut scratch.mean);
-            self.chooser.choose(simd, &self.parts.outputs, &scratch.mean, choice, &mut scratch.choosing)
+            self.average(simd, scratch, self.parts.usual_rows);
+            let (rows, vector) = (&self.parts.outputs, &scratch.mean);
+            let labels = self.chooser.choose(simd, rows, vector, choice, &mut scratch.choosing);
+            let probability = |&label: &usize| self.chooser.probability(label, rows, vector, &scratch.choosing);
+            Assessment { labels, probabilities: asked.iter().map(probability).collect() }
         })
     }
 
-    fn list_rows(&self, text: &[u8], Scratch { rows, hashes, .. }: &mut Scratch) {
-        let (words, hashing, longest) = (&self.parts.words, self.hashing(), self.parts.settings.word_ngrams);
-        rows.clear();
-        hashes.clear();
-        let mut add = |token: &[u8]| {
-            hashing.rows(token, words.find(token), words.len(), rows);
-            if longest > 1 {
-                hashes.push(word_hash(token));
-            }
-        };
-        let prefix = self.label_prefix().as_bytes();
-        let unlabelled = split::words(text).filter(|word| !word.starts_with(prefix));
-        match &self.spelling {
-            None => unlabelled.for_each(&mut add),
-            Some(spelling) => {
-                let text = unlabelled.collect::<Vec<_>>().join(&b' ');
-                spelling.tokens(&text).iter().for_each(|token| add(token));
-            }
-        }
-        add(END_OF_LINE);
-        hashing.word_ngram_rows(hashes, longest, words.len(), rows);
-        self.prune(rows);
+    /// `None` if the text is empty, or if nothing in it was met in training.
+    pub(crate) fn assess_known(
+        &self,
+        text: &[u8],
+        choice: &Choice,
+        asked: &[usize],
+        scratch: &mut Scratch,
+    ) -> Option<Assessment> {
+        let assessment = self.assess(text, choice, asked, scratch);
+        (scratch.has_known_word || self.may_know_ngrams(text)).then_some(assessment)
     }
 
-    fn prune(&self, rows: &mut Vec<u32>) {
-        if let Some(kept) = self.kept_buckets() {
-            dispatch!(self.level, _ => kept.renumber(rows));
-        }
-    }
-
-    fn mean_of(&self, rows: &[u32]) -> Vec<f32> {
-        let mut mean = Vec::new();
-        dispatch!(self.level, simd => self.average(simd, rows, &mut mean));
-        mean
-    }
-
+    /// This uses up the list of rows.
     #[inline(always)]
-    fn average<S: Simd>(&self, simd: S, rows: &[u32], mean: &mut Vec<f32>) {
+    fn average<S: Simd>(&self, simd: S, Scratch { rows, mean, .. }: &mut Scratch, usual_rows: Option<f32>) {
         mean.clear();
         mean.resize(self.parts.settings.dim, 0.0);
-        self.parts.inputs.add_rows(simd, rows, mean);
-        let share = 1.0 / rows.len().max(1) as f32;
+        let share = length_factor(rows.len(), usual_rows) / rows.len().max(1) as f32;
+        let mut values = &self.parts.inputs;
+        if let Some((stored, places)) = &self.learned {
+            places.renumber(rows);
+            values = stored;
+        }
+        values.add_rows(simd, rows, mean);
         mean.iter_mut().for_each(|value| *value *= share);
     }
 }

@@ -1,4 +1,4 @@
-//! The buckets that fastText's `quantize` has kept. An n-gram in any other bucket counts for nothing.
+//! The buckets that fastText's `quantize` has kept, or that training has reached. An n-gram in any other bucket counts for nothing.
 
 /// A bit for each row of the whole W, which is small enough to stay in the cache.
 pub struct KeptBuckets {

@@ -41,7 +41,7 @@ impl Means {
         }
         let run_of = |bag: &Bag| Run {
             rows: bag.start as usize - places.start..bag.hole as usize - places.start,
-            factor: bag.share(),
+            factor: batch.share(*bag),
         };
         self.sums.sum(simd, w, &batch.inputs[places.clone()], bags.iter().map(run_of), means, prefetch, lists);
     }
@@ -71,7 +71,7 @@ impl Means {
         let mut uses = &self.uses[..];
         for (change, bag) in changes.chunks_exact_mut(changes.len() / TILE).zip(&batch.bags[inputs_of(tile)]) {
             if batch.gradient == Gradient::Shared {
-                change.iter_mut().for_each(|value| *value *= bag.share());
+                change.iter_mut().for_each(|value| *value *= batch.share(*bag));
             }
             let own = uses.split_off(..bag.len() as usize).expect("every row of a bag has a use");
             sink.add_to_inputs(own, change, prefetch);

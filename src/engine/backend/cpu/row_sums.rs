@@ -133,18 +133,19 @@ fn sum_strip<S: Simd, const N: usize>(
     }
 }
 
-/// The rows must be cells. Meanwhile `prefetch` goes on.
+/// The rows must be cells, and each may have a factor. Meanwhile `prefetch` goes on.
 #[simd]
 #[inline(never)]
-pub fn add_to_rows<S: Simd>(simd: S, rows: &Sources, change: &[f32], prefetch: &mut Prefetch) {
+pub fn add_to_rows<S: Simd>(simd: S, rows: &Sources, factors: &[f32], change: &[f32], prefetch: &mut Prefetch) {
     let change = change.as_chunks().0;
-    in_strips!(S, change.len(), add_strip(simd, rows, change, prefetch));
+    in_strips!(S, change.len(), add_strip(simd, rows, factors, change, prefetch));
 }
 
 #[inline(always)]
 fn add_strip<S: Simd, const N: usize>(
     simd: S,
     rows: &Sources,
+    factors: &[f32],
     change: &[[f32; LINE]],
     prefetch: &mut Prefetch,
     first: usize,
@@ -156,8 +157,9 @@ fn add_strip<S: Simd, const N: usize>(
     for row in 0..rows.len() {
         prefetch.fetch_burst();
         fetch_ahead::<N, _>(rows, row, first, Intent::Write);
+        let factor = f32x16::splat(simd, factors.get(row).copied().unwrap_or(1.0));
         for (line, part) in as_lines(rows.row_cells(row))[first..first + N].iter().zip(parts) {
-            line.set((f32x16::load_array(simd, line.get()) + part).to_array());
+            line.set(part.mul_add(factor, f32x16::load_array(simd, line.get())).to_array());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The losses over all rows of C. By the softmax, an input with n contexts has the loss n·ln Σ eˢ − Σ s(context).
-//! By one-vs-all it has Σ ln(1 + eˢ) − Σ s(context).
+//! By one-vs-all it has Σ ln(1 + eˢ) − Σ s(context). Label smoothing changes the gradient, and not the loss that is reported.
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{f32x4, f32x16, prelude::*};
 
 use super::activation::loss_and_slope;
 use super::product::{Block, GROUP};
@@ -30,12 +30,22 @@ pub fn activate<S: Simd>(
         true => (sigmoids(simd, windows, all, factor), Block::default()),
         false => (0.0, softmax(simd, windows, all, factor)),
     };
+    let smoothing = batch.text_rule.smoothing;
+    if smoothing > 0.0 {
+        let scales = f32x16::from_fn(simd, |lane| factor * windows[lane / GROUP].len() as f32);
+        let (whole, rest) = batch.text_rule.smoothed.as_chunks::<GROUP>();
+        let last = std::array::from_fn(|column| rest.get(column).copied().unwrap_or(0.0));
+        for (block, parts) in all.iter_mut().zip(whole.iter().chain([&last])) {
+            let parts = f32x16::block_splat(f32x4::from_slice(simd, parts));
+            parts.mul_add(scales, f32x16::from_slice(simd, block)).store_slice(block);
+        }
+    }
     for (block, first) in band.iter_mut().zip((place..).step_by(GROUP)) {
         for (lane, score) in block.iter_mut().enumerate() {
             let (window, at) = (windows[lane / GROUP], first + (lane % GROUP) as u32);
             let inside = window.before().contains(&at) || window.after().contains(&at);
             loss += if inside { log_sums[lane] - *score } else { 0.0 };
-            *score = if inside { factor } else { 0.0 };
+            *score = if inside { factor * (1.0 - smoothing) } else { 0.0 };
         }
     }
     loss

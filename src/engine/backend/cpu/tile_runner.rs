@@ -36,8 +36,8 @@ impl TileRunner {
         let stride = matrices[0].stride();
         dispatch!(level, simd => {
             let rows = RowAdder { adder: Adder::new(simd, batch.rounding, stride), matrices, batch, additions: 0 };
-            let (direct_rows, float_rows) = (Vec::new(), Vec::new());
-            let mut sink = InPlaceSink { simd, stride, rows, weigher, hot, direct_rows, float_rows };
+            let (direct_rows, float_rows, rates) = Default::default();
+            let mut sink = InPlaceSink { simd, stride, rows, weigher, hot, direct_rows, float_rows, rates };
             let loss = worker.run(simd, matrices, batch, 0..batch.tiles.len(), batch.rate, &mut sink);
             *reached_range |= sink.rows.adder.reached_range() | worker.reached_range();
             loss
@@ -55,6 +55,7 @@ struct InPlaceSink<'a, S: Simd> {
     /// Scratch for the rows that take one change, in fixed point and in floats.
     direct_rows: Vec<RatedRow<'a>>,
     float_rows: RowPointers,
+    rates: Vec<f32>,
 }
 
 impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
@@ -116,10 +117,13 @@ impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
     fn add_to_inputs(&mut self, uses: &[Use], change: &[f32], prefetch: &mut Prefetch) {
         let w = self.rows.matrices[Side::Input as usize];
         let rates = self.rows.batch.row_rates.of(Side::Input);
-        let all_take_the_same = rates.is_none() && self.is_all_direct(Side::Input);
-        if w.format() == Format::F32 && all_take_the_same {
+        if w.format() == Format::F32 && self.is_all_direct(Side::Input) {
+            self.rates.clear();
+            if let Some(rates) = rates {
+                self.rates.extend(rows_of(uses).map(|row| rates[row]));
+            }
             let rows = w.lend(rows_of(uses), &mut self.float_rows);
-            return row_sums::add_to_rows(self.simd, &rows, change, prefetch);
+            return row_sums::add_to_rows(self.simd, &rows, &self.rates, change, prefetch);
         }
         let Some(grid) = w.format().grid() else {
             for &used in uses {

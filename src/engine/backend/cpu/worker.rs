@@ -250,7 +250,7 @@ impl Worker {
             let changes = self.input_changes.take(TILE * stride).chunks_exact_mut(stride);
             for (change, bag) in changes.zip(&batch.bags[inputs_of(tile)]) {
                 // Each row's share of it then has length 1 at most.
-                shorten(simd, change, bag.len() as f32);
+                shorten(simd, change, batch.share(*bag).recip());
             }
         }
 
