@@ -22,6 +22,7 @@ const LIBRARY: &[&str] = &[
     "analysis::recommend",
     "analysis::eval",
     "analysis::classify",
+    "analysis::filter",
     "analysis::documents",
     "analysis::senses",
     "analysis::study",

@@ -300,7 +300,7 @@ fn probabilities_are_better_than_a_coin_s_and_balance_finds_the_rare_label() {
     assert!(log_loss("") < 0.66 && log_loss("--weighting count --label-smoothing 0") > 1.0);
     desk.write("t", noisy_lines(1000, 0.1, 1));
     let recall = |flags: &str| scores(flags)["labels"]["labels"][1]["recall"].as_f64().unwrap();
-    assert!(recall("--balance") > recall("") + 0.2);
+    assert!(recall("--epochs 2 --balance") > recall("--epochs 2") + 0.3);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::basics::error::Error;
 use crate::basics::simd;
 use crate::config::models::Gradient;
 use crate::config::{Method, Objective, Precision, Settings, Shape, Size, Storage, WindowKind};
-use crate::engine::batch::{TILE, Tile, Window};
+use crate::engine::batch::{TILE, TextRule, Tile, Window};
 use crate::testing::{self, assert_near, with_threads};
 
 #[test]
@@ -178,6 +178,9 @@ fn gradients_match_finite_differences() {
     for case in family(12, 40, 3).chain(tuned_family(12, 40, 3)).chain(classifiers(4, 9, 3)) {
         // Giving each row of a bag the whole gradient is a convention, and no loss's gradient.
         let (start, batch) = (case.start(), Batch { gradient: Gradient::Shared, ..case.batch(0) });
+        // The loss that is reported is not smoothed.
+        let batch =
+            Batch { text_rule: TextRule { usual_rows: batch.text_rule.usual_rows, ..TextRule::default() }, ..batch };
         let gradient = |matrices: &Matrices| reference::gradient(matrices, &batch, 0..batch.tiles.len());
         for (side, rows) in gradient(&start).sums.iter().enumerate() {
             for (at, sum) in rows.iter().flatten().enumerate() {
