@@ -64,13 +64,13 @@ pub use analysis::eval::{
 };
 pub use analysis::filter::{Filter, Filtered};
 pub use analysis::plot::{Figure, Page, Projection};
-pub use analysis::recommend::Recommender;
+pub use analysis::recommend::{Recommender, Titles};
 pub use analysis::senses::{Sense, SenseOptions, Senses, Use};
 pub use analysis::study::{Association, Debiasing, Leaning, Period, Periods, WeatTest, read_pairs, read_words};
 pub use basics::error::{Error, Result, Spellings};
 pub use config::{
-    Config, Device, DistanceWeight, DocumentKind, Gap, Header, Input, InstructionSet, Method, Objective, Pairing,
-    PhraseScore, Precision, Quoting, Rule, RunOptions, Separator, Settings, Size, Stop, Subwords, Tokenising,
+    Config, Device, DistanceWeight, DocumentKind, Gap, Header, HoldOutBy, Input, InstructionSet, Method, Objective,
+    Pairing, PhraseScore, Precision, Quoting, Rule, RunOptions, Separator, Settings, Size, Stop, Subwords, Tokenising,
     Tokenizer, TwinLabels, Weighting, WindowKind, WordVectors,
 };
 pub use device::{AdapterInfo, devices, headless_variable, missing_driver};

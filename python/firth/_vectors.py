@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _conversion, _engine
 from ._classifying import Classifying, labelled_table
-from ._engine import Classifier, Embedder
+from ._engine import Classifier, Embedder, Recommender
 from ._files import as_json, from_bytes, to_bytes
 from ._frames import Columns, as_ids, as_table, columns_of, ids_like, is_frame, library_of
 from ._texts import Key, Tokenizer, decode, each_text, encode, encode_all, encode_key, encode_keys
@@ -31,6 +31,8 @@ class Vectors(Classifying):
     """A vector for each word, most frequent first. `firth.load` and `Vectors.from_array` make them."""
 
     _has_typed_keys = False
+    # The latest for single histories, with its rule and its length of list. Making one takes as long as many searches.
+    _recommender: tuple[str, int, Recommender] | None = None
 
     def __init__(self, engine: _engine.Vectors, *, has_typed_keys: bool = False) -> None:
         self._engine, self._has_typed_keys = engine, has_typed_keys
@@ -253,7 +255,10 @@ class Vectors(Classifying):
         if not is_frame(events) and not isinstance(events, str | PathLike):
             if settings:
                 raise SettingError(f"{min(settings)} is not a setting for one history")
-            return _engine.recommend_after(self._engine, encode_keys(events), rule, top)
+            kept = self._recommender
+            if kept is None or kept[:2] != (rule, top):
+                kept = self._recommender = rule, top, Recommender(self._engine, rule, top)
+            return kept[2].after(encode_keys(events))
         reading, frame = table_of(events, settings)
         (users, items), ranks, scores = _engine.recommend(self._engine, (reading, frame), rule, top, str(device))
 

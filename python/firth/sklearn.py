@@ -132,9 +132,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         classes, places = np.unique(y, return_inverse=True)
+        table, reading = labelled_table(X, places)
         if len(classes) < 2:
             raise DataError(f"a classifier needs two classes or more, but y has {len(classes)} class")
-        table, reading = labelled_table(X, places)
         given = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         further = given.pop("settings", {})
         fixed = {"model": "classifier", "min_label_count": 1, "progress": False}

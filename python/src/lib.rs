@@ -30,7 +30,7 @@ mod _engine {
     #[pymodule_export]
     use super::given::{Sentences, Trainer};
     #[pymodule_export]
-    use super::recommending::{duplicates, recommend, recommend_after};
+    use super::recommending::{OneAtATime, duplicates, recommend};
     #[pymodule_export]
     use super::running::{Pause, train};
     #[pymodule_export]

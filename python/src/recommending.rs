@@ -19,24 +19,30 @@ fn device_named(name: &str) -> firth::Result<Device> {
 /// `changes` are JSON: any entries of the rule that are not to be the vectors' own.
 fn recommender(vectors: &Vectors, changes: &str, top: usize, device: &str) -> firth::Result<Recommender> {
     let refuse = |error: serde_json::Error| Error::Setting(format!("this is no way to recommend: {error}"));
-    let mut entries = serde_json::json!(vectors.0.rule());
-    for (key, value) in serde_json::from_str::<serde_json::Map<_, _>>(changes).map_err(refuse)? {
+    let changes: serde_json::Map<_, _> = serde_json::from_str(changes).map_err(refuse)?;
+    let repeats = changes.get("repeats").and_then(serde_json::Value::as_bool);
+    let mut entries = serde_json::json!(repeats.map_or(vectors.0.rule(), |own| vectors.0.rule_with_repeats(own)));
+    for (key, value) in changes {
         entries[key] = value;
     }
     let rule: Rule = serde_json::from_value(entries).map_err(refuse)?;
     Recommender::new(&vectors.0, &rule, top, &device_named(device)?)
 }
 
-#[pyfunction]
-pub fn recommend_after(
-    py: Python<'_>,
-    vectors: &Vectors,
-    history: Vec<Vec<u8>>,
-    rule: &str,
-    top: usize,
-) -> PyResult<Vec<(String, f32)>> {
-    let found = detached(py, || recommender(vectors, rule, top, "cpu")?.after(&history))?;
-    Ok(found.into_iter().map(|own| (own.word, own.score)).collect())
+/// For one history at a time.
+#[pyclass(frozen, name = "Recommender")]
+pub struct OneAtATime(Recommender);
+
+#[pymethods]
+impl OneAtATime {
+    #[new]
+    fn new(py: Python<'_>, vectors: &Vectors, rule: &str, top: usize) -> PyResult<Self> {
+        detached(py, || recommender(vectors, rule, top, "cpu").map(Self))
+    }
+
+    fn after(&self, py: Python<'_>, history: Vec<Vec<u8>>) -> PyResult<Vec<(String, f32)>> {
+        Ok(detached(py, || self.0.after(&history))?.into_iter().map(|own| (own.word, own.score)).collect())
+    }
 }
 
 /// Some ids, each row's place among them, and whether they may be integers.

@@ -32,6 +32,7 @@ impl Vectors {
     /// What reads events or edges as these vectors' corpus was read, but for what `settings` say.
     pub fn config(&self, py: Python<'_>, settings: &str, frame: Option<Columns>) -> PyResult<Config> {
         let mut config = detached(py, || config(None, settings))?;
+        config.drop_default_hold_out();
         self.0.lend_layout(&mut config);
         frames::attach(&mut config, frame);
         Ok(config)

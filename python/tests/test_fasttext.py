@@ -1,3 +1,4 @@
+import importlib
 import math
 import os
 import pickle
@@ -99,9 +100,13 @@ def test_the_accelerator_answers_an_unchanged_script_s_imports(model):
         "import importlib.metadata, importlib.util\n"
         "assert importlib.util.find_spec('fasttext') and importlib.metadata.version('fasttext')\n"
         "from fasttext.FastText import _FastText\n"
-        "print(_FastText('m.bin').predict('tea')[0][0])\n"
+        "if __name__ == '__main__':\n"
+        "    import multiprocessing\n"
+        "    with multiprocessing.get_context('spawn').Pool(1) as pool:\n"
+        "        print(pool.apply_async(_FastText('m.bin').predict, ['tea']).get(60)[0][0])\n"
     )
     assert subprocess.check_output([sys.executable, "-m", "firth.accel", "script.py"], text=True) == "__label__drink\n"
     firth.accel.install()
+    assert importlib.import_module("fasttext") is fasttext
     firth.accel.uninstall()
     assert "fasttext" not in sys.modules

@@ -50,6 +50,10 @@ impl Lists {
         self.starts.push(self.items.len());
     }
 
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
     /// The items of all lists.
     pub fn items(&self) -> &[u32] {
         &self.items
@@ -72,6 +76,15 @@ impl Lists {
 
     /// For each number below `len`, the lists that hold it, as often as they do.
     pub fn inverted(&self, len: usize) -> Self {
+        self.by_item(len, |list, _| list)
+    }
+
+    /// The same with its places among all items.
+    pub fn places_by_item(&self, len: usize) -> Self {
+        self.by_item(len, |_, place| place as u32)
+    }
+
+    fn by_item(&self, len: usize, entry: impl Fn(u32, usize) -> u32) -> Self {
         let mut starts = vec![0; len + 1];
         for &item in &self.items {
             starts[item as usize + 1] += 1;
@@ -80,9 +93,9 @@ impl Lists {
             starts[item + 1] += starts[item];
         }
         let (mut next, mut items) = (starts.clone(), vec![0; self.items.len()]);
-        for list in 0..self.starts.len() as u32 - 1 {
-            for &item in self.get(list) {
-                items[next[item as usize]] = list;
+        for list in 0..self.len() as u32 {
+            for (place, &item) in self.places(list).zip(self.get(list)) {
+                items[next[item as usize]] = entry(list, place);
                 next[item as usize] += 1;
             }
         }

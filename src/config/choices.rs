@@ -5,6 +5,16 @@ use std::str::FromStr;
 
 use clap::ValueEnum;
 
+/// Which events are held out.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
+#[non_exhaustive]
+pub enum HoldOutBy {
+    /// The latest period of all users; without one that many users span, the last items of some
+    Time,
+    /// The last item of that share of the sequences
+    LastItem,
+}
+
 /// How a word is predicted.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 #[non_exhaustive]

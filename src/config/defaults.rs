@@ -59,6 +59,10 @@ impl Provenance {
     pub(super) fn inherits(&self, key: &str) -> bool {
         self.inherited.contains_key(key)
     }
+
+    pub(super) fn has_from_bundle(&self, key: &str) -> bool {
+        self.replaced.contains_key(key) && !self.named.contains(key)
+    }
 }
 
 impl PartialEq for Provenance {
@@ -78,7 +82,9 @@ impl Config {
 
     /// Brings the defaults up to date once `key` has been set.
     pub(super) fn follow(&mut self, key: &str) -> Result<()> {
-        if !["preset", "model", "graph", "group-by", "objective", "subwords", "freeze", "window"].contains(&key) {
+        const CHOOSING: [&str; 9] =
+            ["preset", "model", "graph", "group-by", "objective", "subwords", "start-from", "freeze", "window"];
+        if !CHOOSING.contains(&key) {
             return Ok(());
         }
         // A bundle is chosen by the settings as they are without any.

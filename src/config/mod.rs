@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::basics::error::{Error, Result};
 pub use crate::basics::stop::Stop;
-pub use choices::{DistanceWeight, DocumentKind, Objective, Subwords, Weighting, WordVectors};
+pub use choices::{DistanceWeight, DocumentKind, HoldOutBy, Objective, Subwords, Weighting, WordVectors};
 pub use gap::Gap;
 pub use input::{Header, Input, Quoting, Separator, TwinLabels};
 pub use keys::entries;
@@ -260,9 +260,14 @@ pub struct Settings {
     #[arg(long, value_name = "GAP", help_heading = SEQUENCES)]
     pub session_gap: Option<Gap>,
 
-    /// Keep this share of the labelled texts, the sequences' last items or the edges out of training, and score on them
-    #[arg(long, value_name = "SHARE", default_value = "0", help_heading = SEQUENCES)]
+    /// Keep this share of the labelled texts, the events or the edges out of training, and score on them [default: 0; 0.1 with group-by]
+    #[arg(long, value_name = "SHARE", default_value = "0", hide_default_value = true, help_heading = SEQUENCES)]
     pub hold_out: f64,
+
+    /// Which events are held out [default: time]
+    #[arg(long, value_enum, ignore_case = true, value_name = "KIND", help_heading = SEQUENCES)]
+    #[arg(default_value = "last-item", hide_default_value = true)]
+    pub hold_out_by: HoldOutBy,
 
     /// Read an edge list, and train on random walks; this brings defaults that suit graphs
     #[arg(long, switch = (), default_value = "false", help_heading = SEQUENCES)]
@@ -381,9 +386,9 @@ pub struct RunOptions {
     #[arg(long, value_name = "FILE", help_heading = SEQUENCES)]
     pub future: Option<PathBuf>,
 
-    /// Continue a classifier though some of its labels have no text, and so will be forgotten
-    #[arg(long, switch = (), default_value = "false", help_heading = LABELS)]
-    pub forget_labels: bool,
+    /// Continue a model though the corpus lacks some of its labels, or many of its events, which it will then forget
+    #[arg(long, switch = (), default_value = "false")]
+    pub forget: bool,
 
     /// Lets another thread end a run that is still reading, counting or factorising.
     #[arg(skip)]

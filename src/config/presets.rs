@@ -7,14 +7,16 @@ use super::models::Input;
 use super::{Config, Method, Objective, SHORT_REACH, labels};
 use crate::basics::error::{Error, Result};
 
-/// Enough to choose how to recommend, which can double the recall on baskets, and too little to be missed in training.
-const HOLD_OUT_OF_BEST: f64 = 0.1;
+/// Enough to choose how to recommend, and too little to be missed in training.
+const HOLD_OUT_OF_ITEMS: f64 = 0.1;
+pub(super) const EPOCHS_OF_ITEMS: u32 = 30;
 /// For CBOW on a large corpus.
 pub(super) const EPOCHS_OF_FAST: u32 = 2;
 pub(super) const EPOCHS_OF_BEST: u32 = 5;
 
 /// The defaults of labelled texts, of graphs, of items, and of CBOW with subwords.
-pub(super) fn for_data(Config { settings, input, .. }: &Config) -> Vec<(&'static str, Value)> {
+pub(super) fn for_data(config: &Config) -> Vec<(&'static str, Value)> {
+    let Config { settings, input, .. } = config;
     if settings.model.has_labels() {
         labels::defaults()
     } else if settings.graph {
@@ -29,7 +31,13 @@ pub(super) fn for_data(Config { settings, input, .. }: &Config) -> Vec<(&'static
             ("word-vectors", word_vectors),
         ]
     } else if input.group_by.is_some() {
-        vec![("sample", json!(0)), ("window", json!(20)), ("epochs", json!(10)), ("noise-exponent", json!(0.3))]
+        let mut entries = vec![("sample", json!(0)), ("hold-out-by", json!("time"))];
+        let is_usual = settings.model == Method::Skipgram && settings.objective == Objective::NegativeSampling;
+        match is_usual && config.preset != Some(Preset::Fast) {
+            true => entries.extend(best_for_items(config)),
+            false => entries.extend([("window", json!(20)), ("epochs", json!(10)), ("noise-exponent", json!(0.3))]),
+        }
+        entries
     } else if settings.model == Method::Cbow && settings.hashing().is_some() {
         // The mean of a hundred narrow rows is so near zero that a short run would hardly leave its start.
         vec![("start-width", json!(10.0))]
@@ -42,7 +50,7 @@ pub(super) fn for_data(Config { settings, input, .. }: &Config) -> Vec<(&'static
 pub enum Preset {
     /// The default's quality or better, in about two thirds of the time
     Fast,
-    /// Far better vectors, from subwords, in nearly three times the default's time; with --group-by, the best recommendations, tuned with --hold-out 0.1
+    /// Far better vectors, from subwords, in nearly three times the default's time
     Best,
 }
 
@@ -87,8 +95,16 @@ impl Config {
     }
 
     /// Whether nobody has asked for `hold-out`, so that a corpus which cannot spare anything is no error.
-    pub(crate) fn has_hold_out_of_preset(&self) -> bool {
-        self.has_from_preset("hold-out", json!(self.settings.hold_out))
+    pub(crate) fn has_default_hold_out(&self) -> bool {
+        self.settings.hold_out == HOLD_OUT_OF_ITEMS && self.provenance.has_from_bundle("hold-out")
+    }
+
+    /// For any job but training, which alone has a use for it.
+    #[doc(hidden)]
+    pub fn drop_default_hold_out(&mut self) {
+        if self.has_default_hold_out() {
+            self.settings.hold_out = 0.0;
+        }
     }
 
     /// Refuses a preset where it was measured to be worse than the defaults, or was not tuned.
@@ -238,13 +254,15 @@ fn best_for_items(config: &Config) -> Vec<(&'static str, Value)> {
         ("min-count", json!(1)),
         ("window", json!(5)),
         ("negatives", json!(20)),
-        ("epochs", json!(30)),
+        ("epochs", json!(EPOCHS_OF_ITEMS)),
         ("noise-exponent", json!(0.0)),
         ("start-width", json!(30.0)),
-        ("word-vectors", json!("sum")),
-        ("hold-out", json!(HOLD_OUT_OF_BEST)),
+        ("hold-out", json!(HOLD_OUT_OF_ITEMS)),
     ];
-    if !config.provenance.inherits("dim") {
+    if config.freeze.is_none() && config.settings.hashing().is_none() {
+        entries.push(("word-vectors", json!("sum")));
+    }
+    if config.start_from.is_none() {
         entries.push(("dim", json!(128)));
     }
     entries

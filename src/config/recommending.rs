@@ -18,27 +18,43 @@ pub enum Pairing {
     Given,
 }
 
-/// An item's score is its product with the weighted mean of a history's items, plus a bonus for being popular.
+/// An item's score is a weighted sum of its likeness to a history, and of what has been counted of it.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Rule {
     /// The vectors. Where a model lacks either matrix, it is always [`Pairing::Given`].
     pub pairing: Pairing,
-    /// The weight of an item in a history, as a share of the next later one's.
+    /// In the mean of a history's latest items, the weight of each as a share of the next later one's.
     pub decay: f64,
-    /// The bonus is this times ln(count). Vectors without counts give none.
+    /// The weight of ln(count). Vectors without counts give none.
     pub popularity: f64,
     /// Whether the items of the history are offered again.
     pub repeats: bool,
+    /// The share of the likeness that is to the mean of the whole history, and not to that of its latest items.
+    pub all: f64,
+    /// The weight of the root of how often the item follows the latest ones.
+    pub follows: f64,
+    /// That of ln(1 + its count in the last tenth of the events).
+    pub recent: f64,
+    /// That of ln(1 + its count in the history).
+    pub own: f64,
 }
 
+/// For vectors that come without counted events.
 impl Default for Rule {
     fn default() -> Self {
-        Self { pairing: Pairing::Sum, decay: 0.6, popularity: 0.045, repeats: false }
+        let (all, follows, recent, own) = Default::default();
+        Self { pairing: Pairing::Sum, decay: 0.6, popularity: 0.045, repeats: false, all, follows, recent, own }
     }
 }
 
 impl Rule {
+    /// For counted events, until held-out ones show better.
+    pub(crate) fn with_counts() -> Self {
+        Self { popularity: 0.04, all: 0.4, follows: 2.5, recent: 0.03, own: 0.1, ..Self::default() }
+    }
+
     /// Fails if a number is out of its range.
     pub fn check(&self) -> Result<()> {
         if !(0.0..=1.0).contains(&self.decay) {
@@ -47,15 +63,19 @@ impl Rule {
         if !(-10.0..=10.0).contains(&self.popularity) {
             return Err(Error::Setting(format!("popularity is {}, but must be from -10 to 10", self.popularity)));
         }
+        let are_finite = [self.follows, self.recent, self.own].iter().all(|weight| weight.abs() <= 1e6);
+        if !are_finite || self.follows < 0.0 || !(0.0..=1.0).contains(&self.all) {
+            return Err(Error::Setting(format!("the weights of the ranking make no sense: {self}")));
+        }
         Ok(())
     }
 }
 
-/// As the flags that give it.
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { pairing, decay, popularity, repeats } = self;
-        let pairing = format!("{pairing:?}").to_lowercase();
-        write!(f, "--pairing {pairing} --decay {decay} --popularity={popularity} --repeats={repeats}")
+        let Self { popularity, repeats, all, follows, recent, own, .. } = self;
+        write!(f, "latest {:.2}, all {all:.2}, follows {follows:.2}, ", 1.0 - all)?;
+        write!(f, "popularity {popularity:.3}, recent {recent:.3}, ")?;
+        if *repeats { write!(f, "own {own:.3}, with repeats") } else { write!(f, "without repeats") }
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::models::DefaultRate;
-use super::presets::{Bundle, EPOCHS_OF_BEST, EPOCHS_OF_FAST};
+use super::presets::{Bundle, EPOCHS_OF_BEST, EPOCHS_OF_FAST, EPOCHS_OF_ITEMS};
 use super::shared_negatives::USUAL_EPOCHS;
 use super::{Config, Objective, Settings, WindowKind, labels};
 
@@ -24,6 +24,9 @@ const TOKENS_FOR_USUAL_EPOCHS: f64 = 17e6;
 const MOST_EPOCHS: f64 = 20.0;
 /// The tokens of a document over all epochs, below which it learns little.
 const FEWEST_VISITS: u64 = 100;
+/// A large table of events gets fewer epochs, so that a run passes about this many.
+const EVENTS_IN_A_RUN: u64 = 30_000_000;
+const FEWEST_EPOCHS_OF_ITEMS: u64 = 5;
 const RATE_FACTOR_FOR_GIVEN_VECTORS: f64 = 1.0 / 3.0;
 
 impl Config {
@@ -64,7 +67,12 @@ impl Config {
         };
         let choices = [
             ("sample", own.sample, usual.sample, is_small),
-            ("epochs", own.epochs.into(), usual.epochs.into(), is_small),
+            (
+                "epochs",
+                own.epochs.into(),
+                usual.epochs.into(),
+                if own.epochs < usual.epochs { "the corpus is large" } else { is_small },
+            ),
             ("learning-rate", own.rate, usual.rate, reason_for_rate),
         ];
         for (key, own, usual, reason) in choices.into_iter().filter(|(_, own, usual, _)| own != usual) {
@@ -84,6 +92,9 @@ impl Config {
     pub(super) fn leaves_epochs_open(&self) -> bool {
         if self.settings.model.has_labels() {
             return self.settings.epochs == labels::FEWEST_EPOCHS && !self.provenance.named.contains("epochs");
+        }
+        if self.input.group_by.is_some() {
+            return self.settings.epochs == EPOCHS_OF_ITEMS && self.provenance.has_from_bundle("epochs");
         }
         let is_open = match Bundle::of(self) {
             Some(Bundle::Fast | Bundle::FastCbow | Bundle::BestCbow) => {
@@ -124,6 +135,9 @@ impl Config {
     fn epochs_for(&self, tokens: u64) -> u32 {
         if self.settings.model.has_labels() {
             return labels::epochs_for(tokens, self.settings.weighting);
+        }
+        if self.input.group_by.is_some() {
+            return (EVENTS_IN_A_RUN / tokens.max(1)).clamp(FEWEST_EPOCHS_OF_ITEMS, EPOCHS_OF_ITEMS.into()) as u32;
         }
         if Bundle::of(self) == Some(Bundle::Fast) && !self.settings.model.has_documents() {
             return self.settings.epochs * if tokens < FEWEST_TOKENS_FOR_FAST { 3 } else { 1 };

@@ -11,8 +11,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
 use super::{
-    DistanceWeight, DocumentKind, Gap, Header, Method, Objective, Precision, Preset, Quoting, Separator, Subwords,
-    TwinLabels, Weighting, WordVectors,
+    DistanceWeight, DocumentKind, Gap, Header, HoldOutBy, Method, Objective, Precision, Preset, Quoting, Separator,
+    Subwords, TwinLabels, Weighting, WordVectors,
 };
 use crate::basics::error::Error;
 use crate::basics::simd;
@@ -66,7 +66,7 @@ macro_rules! choices {
 }
 
 choices!(Precision, InstructionSet, Tokenizer, PhraseScore, WindowKind, Header, Quoting, TwinLabels);
-choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight, WordVectors, Preset);
+choices!(Method, Objective, DocumentKind, Weighting, DistanceWeight, WordVectors, Preset, HoldOutBy);
 stored_as_text!(Size, Subwords, Gap, Separator);
 
 /// How a line is split into tokens.

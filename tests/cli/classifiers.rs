@@ -222,7 +222,7 @@ fn copies_in_other_formats_and_continued_models_still_classify() {
     for objective in ["softmax", "hs"] {
         desk.run(&format!("train train.txt -o m {SMALL} --objective {objective}"));
         desk.fails("train more.txt -o next --start-from m", 1, "4 of the model's labels");
-        desk.run("train more.txt -o next --start-from m --forget-labels --learning-rate 1e-9 --epochs 1 --device cpu");
+        desk.run("train more.txt -o next --start-from m --forget --learning-rate 1e-9 --epochs 1 --device cpu");
         assert_eq!(desk.json("eval next test.txt")[0]["labels"], desk.json("eval m test.txt")[0]["labels"]);
     }
     desk.write("given.vec", "2 2\nsencha 9 0\naet1 9 0\n");

@@ -33,6 +33,9 @@ fn kept_records_are_written_as_they_were() {
         desk.write(&format!("b.{ending}"), &text);
         let counts = desk.json(&format!("classify m a.{ending} b.{ending} {flags} --keep tea -o out.{ending}"));
         assert!(counts["kept"] == 40_000 && desk.text(&format!("out.{ending}")) == expected(2), "{ending}");
+        desk.write(&format!("b.{ending}"), header);
+        desk.run(&format!("classify m b.{ending} {flags} --keep tea -o out.{ending}"));
+        assert_eq!(desk.text(&format!("out.{ending}")), header);
         let piped =
             desk.pipe(&format!("classify m - {flags} --keep __label__TEA"), &[header, &dropped, &kept].concat());
         assert_eq!(String::from_utf8(piped.stdout).unwrap(), [header, &kept].concat());

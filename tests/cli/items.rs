@@ -40,8 +40,9 @@ fn the_manual_s_commands_run() {
 #[test]
 fn held_out_items_are_scored_alike_in_training_metrics_eval_and_sweeps() {
     let desk = desk();
-    let train =
-        format!("train events.csv -o m {READING} --hold-out 1 --dim 16 --epochs 30 --device cpu --reproducible");
+    let train = format!(
+        "train events.csv -o m {READING} --hold-out 1 --hold-out-by last-item --dim 16 --epochs 30 --device cpu --reproducible"
+    );
     let report = desk.json(&format!("{train} --metrics log"));
     let scored = &report["scores"][0];
     assert_eq!(
@@ -52,7 +53,7 @@ fn held_out_items_are_scored_alike_in_training_metrics_eval_and_sweeps() {
     assert!(scored["score"].as_f64().unwrap() > popularity + 0.3, "{scored}");
     assert!(desk.text("log").lines().last().unwrap().contains(&format!("\"score\":{}", scored["score"])));
     assert_eq!(desk.json("eval m events.csv")[0]["alternatives"], scored["alternatives"]);
-    assert_eq!(desk.json("info m")["settings"]["window"], 20);
+    assert_eq!(desk.json("info m")["settings"]["window"], 5);
 
     let reading = "column = 'item'\ngroup-by = 'user'\norder-by = 'time'\nhold-out = 1\nepochs = 30\ndim = 16";
     desk.write("s.toml", format!("corpus = 'events.csv'\n{reading}\n[sweep]\nlearning-rate = [1e-6, 0.05]"));
@@ -86,32 +87,105 @@ fn recall_mrr_and_ndcg_have_their_known_values() {
         1e-9,
     );
     assert_eq!((&scored["alternatives"][6]["name"], others[6]), (&"co-occurrence, MRR@2".into(), 1.0));
-    assert!(desk.run(eval).1.contains("1 users of later.csv have no history"));
+    // User 9 is new, and is offered d and c.
+    assert_eq!((&scored["used"], &scored["total"]), (&1.into(), &2.into()));
+    assert_eq!((&scored["alternatives"][8]["name"], others[8]), (&"recall@2 with new users".into(), 1.0 / 6.0));
     desk.write("one.csv", "user,item\n1,b\n2,c\n");
     desk.fails("eval v.txt one.csv --column item --group-by user", 1, "--future");
 }
 
 #[test]
-fn a_recommendation_s_score_is_the_weighted_mean_s_product_plus_the_bonus() {
-    let desk = desk();
-    desk.run(&format!("train events.csv -o m {READING} --dim 8 --device cpu"));
-    desk.write("two.csv", "user,item,time\nu,Shelf 2 - 1,2\nu,Shelf 1 - 1,1\nu,unknown,3\nnew,unknown,1\n");
-    let vectors = firth::Vectors::open_part(desk.path("m"), Some(firth::Matrix::Sum), None).unwrap();
+fn a_recommendation_s_score_is_the_weighted_sum_of_its_signals() {
+    let desk = Desk::with_lines(0);
+    let rows = "u,a,1\nu,b,2\nv,b,3\nv,c,4\nv,d,5\nw,d,6\nw,a,7\nx,c,8\nx,b,9\nx,c,10\n";
+    desk.write("e.csv", format!("user,item,time\n{rows}"));
+    desk.run(&format!("train e.csv -o m {READING} --dim 8 --hold-out 0 --device cpu"));
+    let vectors = firth::Vectors::open(desk.path("m")).unwrap();
     let cosine = |a: &str, b: &str| {
         f64::from(firth::Metric::Cosine.between(&vectors.vector(a).unwrap(), &vectors.vector(b).unwrap()))
     };
-    let all = desk.json("recommend m two.csv --top 999 --decay 0.5 --popularity 0.1");
-    let (own, newcomer): (Vec<_>, Vec<_>) = all.as_array().unwrap().iter().partition(|row| row["user"] == "u");
-    assert_eq!(
-        (own.len(), &newcomer[0]["item"]),
-        (vectors.len() - 2, &String::from_utf8_lossy(vectors.words().next().unwrap()).into())
-    );
-    for row in own {
-        let item = row["item"].as_str().unwrap();
-        let count = vectors.counts().unwrap()[vectors.position(item).unwrap()] as f64;
-        let expected = (cosine("Shelf 2 - 1", item) + 0.5 * cosine("Shelf 1 - 1", item)) / 1.5 + 0.1 * count.ln();
+    let all = desk.json("recommend m e.csv --decay 0.5 --popularity 0.1 --repeats");
+    let rule = &desk.json("info m")["training"]["recommending"];
+    let [of_all, follows, recent, own] = ["all", "follows", "recent", "own"].map(|key| rule[key].as_f64().unwrap());
+    // For u: each item's count, its recent count, how much it follows b and a, and u's own count.
+    for (item, count, recent_count, after_b, after_a, own_count) in [
+        ("a", 2.0, 0.0, 0.5, 0.0, 1.0),
+        ("b", 3.0, 0.0, 0.0, 1.0, 1.0),
+        ("c", 3.0, 1.0, 2.5, 0.0, 0.0),
+        ("d", 2.0, 0.0, 0.5f64.sqrt(), 0.5, 0.0),
+    ] {
+        let likeness = |decay: f64| (cosine("b", item) + decay * cosine("a", item)) / (1.0 + decay);
+        let expected = (1.0 - of_all) * likeness(0.5)
+            + of_all * likeness(0.99)
+            + follows * (after_b / 13.0 + 0.7 * after_a / 12.0f64).sqrt()
+            + 0.1 * f64::ln(count)
+            + recent * f64::ln_1p(recent_count)
+            + own * f64::ln_1p(own_count);
+        let row = all.as_array().unwrap().iter().find(|row| row["user"] == "u" && row["item"] == item).unwrap();
         assert_close(&[row["score"].as_f64().unwrap()], &[expected], 1e-5);
     }
+}
+
+#[test]
+fn a_short_list_is_the_start_of_the_whole_ranking() {
+    let desk = desk();
+    desk.run(&format!("train events.csv -o m {READING} --dim 4 --epochs 1 --device cpu"));
+    for flags in ["", "--repeats"] {
+        let mut whole = desk.json(&format!("recommend m events.csv --top 999 {flags}"));
+        whole.as_array_mut().unwrap().retain(|row| row["rank"].as_u64().unwrap() <= 3);
+        assert_eq!(desk.json(&format!("recommend m events.csv --top 3 {flags}")), whole);
+    }
+}
+
+#[test]
+fn the_latest_period_is_held_out_in_whole_baskets_and_its_new_items_get_vectors() {
+    let desk = Desk::with_lines(0);
+    // Each of 60 users has a basket of three at ten times. The last baskets of the even users have a new item.
+    let basket = |number: usize| {
+        let (user, turn) = (number % 60, number / 60);
+        let item = |at: usize| match (turn, at, user % 2) {
+            (9, 0, 0) => "new".to_owned(),
+            (_, _, half) => format!("half{half}-{}", (user / 2 + turn * 3 + at) % 20),
+        };
+        (0..3).map(|at| format!("u{user},{},{number}\n", item(at))).collect::<String>()
+    };
+    desk.write("e.csv", "user,item,time\n".to_owned() + &(0..600).map(basket).collect::<String>());
+    let (printed, log) = desk.run(&format!("train e.csv -o m {READING} --dim 8 --device cpu --json"));
+    assert!(log.contains("the latest 180 of 1800 events") && !log.contains("warning"), "{log}");
+    let scored = &serde_json::from_str::<serde_json::Value>(&printed).unwrap()["scores"][0];
+    // The other half of the users fitted the weights.
+    assert_eq!(
+        (&scored["total"], &scored["alternatives"][8]["name"]),
+        (&30.into(), &"recent popularity, recall@20".into())
+    );
+    assert_eq!(desk.json("eval m e.csv")[0]["alternatives"], scored["alternatives"]);
+    assert!(desk.json("similar m new")[0]["word"].as_str().unwrap().starts_with("half0"));
+    // Without a period, a sequence gives up its last basket whole.
+    assert_eq!(desk.json(&format!("train e.csv -o m {READING} --dim 2 --hold-out 1"))["corpus_words"], 1620 + 1);
+}
+
+#[test]
+fn an_export_recommends_as_its_model_does_and_a_table_s_new_items_count_at_once() {
+    let desk = desk();
+    desk.run(&format!("train events.csv -o m {READING} --dim 16 --device cpu"));
+    desk.run("export m -o copy.firth");
+    desk.write("one.csv", "user,item,time\nv,Shelf 3 - 1,2024-01-08\n");
+    for asked in ["events.csv", "one.csv"] {
+        let items = |model: &str| column(&desk.json(&format!("recommend {model} {asked} --top 3")), "item");
+        assert!(items("m") == items("copy.firth") && items("m")[0].as_str().unwrap().starts_with("Shelf"));
+    }
+    let pair = |user: usize| format!("n{user},Shelf 3 - 1,2024-02-01,\nn{user},fresh,2024-02-02,Fresh title\n");
+    let new: String = (0..30).map(pair).collect::<String>() + "v,Shelf 3 - 1,2024-02-03,\n";
+    desk.write("new.csv", format!("user,item,time,review\n{new}"));
+    for tables in ["new.csv", "events.csv new.csv"] {
+        let all = desk.json(&format!("recommend m {tables} --top 1 --show review"));
+        let last = all.as_array().unwrap().last().unwrap();
+        assert_eq!([&last["user"], &last["item"], &last["review"]], ["v", "fresh", "Fresh title"], "{tables}");
+    }
+    desk.fails("train new.csv -o next --start-from m", 1, "--forget");
+    desk.run("train events.csv new.csv -o next --start-from m --epochs 1");
+    desk.fails("recommend m --history fresh --show review", 2, "--titles");
+    assert_eq!(desk.json("similar next fresh --show review --titles events.csv")[0]["review"], "fine words");
 }
 
 #[test]
@@ -131,7 +205,7 @@ fn every_user_gets_the_same_items_on_any_device_as_after_their_history_alone() {
     if desk.has_gpu() {
         assert_eq!(desk.json("recommend m e.csv --top 2 --device gpu --pairing cross"), all);
     }
-    desk.fails("recommend m --history i1x", 1, "did you mean");
+    assert!(desk.run("recommend m --history i1x").1.contains("so these are the most popular"));
     desk.fails("recommend m e.csv --decay 2", 2, "from 0 to 1");
 }
 
@@ -151,17 +225,17 @@ fn held_out_items_choose_the_rule_that_the_model_then_recommends_by() {
 }
 
 #[test]
-fn preset_best_holds_out_what_the_corpus_can_spare_and_never_chooses_by_a_test_set() {
+fn training_holds_out_what_the_corpus_can_spare_and_never_chooses_by_a_test_set() {
     let desk = desk();
-    let rule = |desk: &Desk| desk.json("info m")["training"]["recommending"].clone();
-    let train = format!("train -o m {READING} --preset best --dim 8 --epochs 2 --device cpu");
+    let has_chosen = |desk: &Desk| desk.json("info m")["training"]["recommending_otherwise"].is_object();
+    let train = format!("train -o m {READING} --dim 8 --epochs 2 --device cpu");
     desk.run(&format!("{train} events.csv"));
-    assert!(rule(&desk).is_object() && !desk.run("recommend m events.csv").1.contains("warning"));
-    assert!(desk.pipe(&format!("{train} -"), &events()).status.success());
-    assert!(rule(&desk).is_null() && desk.run("recommend m events.csv").1.contains("by the usual rule"));
+    assert!(has_chosen(&desk) && !desk.run("recommend m events.csv").1.contains("warning"));
+    assert!(desk.pipe(&format!("{train} -"), &events()).status.success() && !has_chosen(&desk));
     desk.write("one.csv", "user,item,time\nu1,Shelf 1 - 1,1\nu1,Shelf 1 - 2,2\n");
     let report = desk.json(&format!("{train} one.csv --eval events.csv"));
-    assert!(report["scores"].as_array().unwrap().len() == 1 && rule(&desk).is_null());
+    assert!(report["scores"].as_array().unwrap().len() == 1 && !has_chosen(&desk));
+    assert_eq!(desk.json(&format!("vocab events.csv {READING}"))["tokens"], 720);
 }
 
 #[test]
@@ -221,7 +295,7 @@ fn a_score_on_events_that_were_trained_on_says_so() {
         ("0.5", "events.csv --hold-out 0.2", None),
         ("0.5", "events.csv --hold-out 1", Some("with hold-out 0.5, not 1")),
     ] {
-        desk.train(&format!("events.csv {READING} --hold-out {share}"));
+        desk.train(&format!("events.csv {READING} --hold-out {share} --hold-out-by last-item"));
         let log = desk.run(&format!("eval model.firth {asked}")).1;
         assert!(
             log.contains("too high") == cause.is_some() && log.contains(cause.unwrap_or_default()),

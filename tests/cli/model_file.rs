@@ -28,7 +28,7 @@ fn a_setting_that_a_stored_file_lacks_has_the_value_that_it_had_then() {
         "offsets": 0.0, "row-rates": 0.0, "start-width": 1.0, "word-vectors": null, "final-rate": 0.0,
         "token-pattern": null, "strip-markup": false, "phrase-breaks": false, "connectors": null, "session-gap": null,
         "hold-out": 0.0, "graph": false, "directed": false, "weighted": false, "walks": 10, "walk-length": 80, "p": 1.0,
-        "q": 1.0, "word-ngrams": 1, "min-label-count": 1, "label-smoothing": 0.0, "balance": false, "weighting": null,
+        "q": 1.0, "word-ngrams": 1, "min-label-count": 1, "label-smoothing": 0.0, "balance": false, "hold-out-by": "last-item", "weighting": null,
         "model": "skipgram", "objective": "negative-sampling", "subwords": "none", "documents": "line",
         "window-kind": "dynamic", "noise-exponent": 0.75, "tokenizer": "whitespace", "lowercase": false, "phrases": 0,
     });
@@ -95,6 +95,20 @@ fn a_stored_classifier_that_scales_by_length_gives_the_same_probabilities() {
     assert_eq!(model.format_version(), 6);
     let found = firth::Classifier::of(&model).unwrap().probabilities(&["Tea!", "Green pears, rye bread and more tea"]);
     assert_close(&found.into_iter().map(f64::from).collect::<Vec<_>>(), &[0.20384, 0.79616, 0.55240, 0.44760], 1e-5);
+}
+
+#[test]
+fn stored_models_of_items_recommend_by_their_own_rules() {
+    for (name, items, scores) in [
+        ("v1-items", ["d", "c", "e"], [0.88680, -0.78894, -0.82609]),
+        ("v6-items", ["d", "c", "e"], [2.02373, 1.75023, -0.38397]),
+    ] {
+        let vectors = Vectors::open(format!("{}/tests/data/{name}.firth", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let recommender = firth::Recommender::new(&vectors, &vectors.rule(), 3, &firth::Device::Cpu).unwrap();
+        let found = recommender.after(&["a", "b"]).unwrap();
+        assert!(found.iter().map(|own| &own.word).eq(items), "{name}");
+        assert_close(&found.iter().map(|own| own.score.into()).collect::<Vec<_>>(), &scores, 1e-5);
+    }
 }
 
 #[test]

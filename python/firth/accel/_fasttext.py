@@ -1,42 +1,13 @@
-"""Answering `import fasttext` with firth.fasttext."""
+"""Answering `import fasttext` with firth.fasttext. It goes by the path, which a program's workers inherit."""
 
 import sys
 import warnings
-from collections.abc import Iterator
-from importlib.metadata import Distribution, DistributionFinder
 from pathlib import Path
-from typing import Any
 
 from .. import fasttext
 from ._record import FallbackWarning
 
-MODULES = {"fasttext": fasttext, "fasttext.FastText": fasttext.FastText, "fasttext.util": fasttext.util}
-# Programs look for one of these packages before they import it.
-PACKAGES = ("fasttext", "fasttext-numpy2-wheel")
-VERSION = "0.9.2"
-
-
-class Package(Distribution):
-    def __init__(self, name: str) -> None:
-        self._metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {VERSION}\nSummary: Supplied by firth.accel\n"
-
-    def read_text(self, filename: str) -> str | None:
-        return self._metadata if filename == "METADATA" else None
-
-    def locate_file(self, path: Any) -> Any:
-        return Path(fasttext.__file__).parent / path
-
-
-class Finder(DistributionFinder):
-    def find_spec(self, *_: object, **__: object) -> None:
-        return None
-
-    def find_distributions(self, context: Any = None) -> Iterator[Package]:
-        wanted = getattr(context, "name", None)
-        return (Package(name) for name in PACKAGES if wanted is None or wanted.lower().replace("_", "-") == name)
-
-
-FINDER = Finder()
+FOLDER = str(Path(__file__).with_name("supplied"))
 
 
 def supply() -> None:
@@ -44,12 +15,13 @@ def supply() -> None:
         message = "fastText itself is imported already, and stays; call install before importing it"
         warnings.warn(message, FallbackWarning, stacklevel=3)
         return
-    sys.modules.update(MODULES)
-    sys.meta_path.append(FINDER)
+    # The first place is the script's own folder.
+    sys.path.insert(1, FOLDER)
 
 
 def withdraw() -> None:
-    if FINDER in sys.meta_path:
-        sys.meta_path.remove(FINDER)
-        for name in MODULES:
+    if FOLDER in sys.path:
+        sys.path.remove(FOLDER)
+    if sys.modules.get("fasttext") is fasttext:
+        for name in ("fasttext", "fasttext.FastText", "fasttext.util"):
             sys.modules.pop(name, None)

@@ -25,7 +25,7 @@ impl Benchmark {
             }
             Items::Choices(questions) => questions.iter().flatten().cloned().collect(),
             Items::Analogies(_) => protocol.within.iter().flat_map(|common| common.frequent()).cloned().collect(),
-            Items::NextItems(_) | Items::Links(_) | Items::Labelled(_) => {
+            Items::Events(_) | Items::Links(_) | Items::Labelled(_) => {
                 return Err(Error::Setting(
                     "an encoder is scored on words and texts, not on items, edges or labels".into(),
                 ));

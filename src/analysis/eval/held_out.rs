@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use super::labelled::LabelledTexts;
-use super::next_items::NextItems;
 use super::overlap::Origin;
-use super::{Benchmark, Evaluation, Items, Kind, Subscore, statistics};
+use super::{Benchmark, Evaluation, Items, Kind, NextItems, Subscore, statistics};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 use crate::basics::random::{Key, Purpose, below};
@@ -51,9 +50,9 @@ impl Benchmark {
         let sources = Source::to_read(config)?;
         let items = config.run.thread_pool()?.install(|| {
             if config.settings.graph {
-                Links::read(config, &sources).map(Items::Links)
+                Links::read(config, &sources).map(|set| Items::Links(set.into()))
             } else if config.reads_sequences() {
-                NextItems::held_out(config, &sources).map(Items::NextItems)
+                NextItems::held_out(config, &sources).map(|set| Items::Events(set.into()))
             } else if config.settings.model.has_labels() {
                 LabelledTexts::read(config, &sources).map(Items::Labelled)
             } else {
@@ -75,7 +74,7 @@ impl Benchmark {
         }
         let path = later.corpus.first().cloned().unwrap_or("the frame".into());
         let items = config.run.thread_pool()?.install(|| NextItems::future(later, config))?;
-        Ok(Self { items: Items::NextItems(items), path })
+        Ok(Self { items: Items::Events(items.into()), path })
     }
 }
 

@@ -12,6 +12,7 @@ mod next_items;
 mod overlap;
 mod pairs;
 mod parse;
+mod questions;
 mod sentences;
 mod statistics;
 mod tuning;
@@ -29,6 +30,8 @@ use crate::embeddings::encoders::Passage;
 use crate::embeddings::vectors::{Choice, Mean, Vectors, unit};
 pub use common::CommonWords;
 pub use labelled::{Confusion, LabelScore, LabelScores};
+pub(crate) use questions::NextItems;
+pub(crate) use tuning::choose as choose_rules;
 
 /// The kind of an evaluation set.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -71,6 +74,8 @@ pub struct Protocol {
     pub labels: Choice,
     /// How items are recommended, if not by the [vectors' own rule](Vectors::rule).
     pub rule: Option<Rule>,
+    /// Ask only for the items that a user has not had before.
+    pub new_items_only: bool,
 }
 
 impl Default for Protocol {
@@ -84,6 +89,7 @@ impl Default for Protocol {
             top: 20,
             labels: Choice::default(),
             rule: None,
+            new_items_only: false,
         }
     }
 }
@@ -197,8 +203,8 @@ enum Items {
     Analogies(Vec<Section>),
     /// The prompt, the right choice, then the wrong ones.
     Choices(Vec<Vec<String>>),
-    NextItems(next_items::NextItems),
-    Links(held_out::Links),
+    Events(Arc<NextItems>),
+    Links(Box<held_out::Links>),
     Labelled(labelled::LabelledTexts),
 }
 
@@ -244,7 +250,7 @@ impl Benchmark {
                 let whole = self.evaluation(Kind::Analogy, candidates.len(), scores.whole);
                 Evaluation { sections: scores.sections, alternatives: scores.baselines, ..whole }
             }
-            Items::NextItems(set) => set.evaluate(self, &ItemVectors::of(vectors), protocol),
+            Items::Events(set) => set.evaluate(self, ItemVectors::of(vectors), protocol),
             Items::Links(set) => set.evaluate(self, vectors),
             Items::Labelled(set) => set.evaluate(self, vectors.classifier(), protocol),
         }
@@ -253,21 +259,16 @@ impl Benchmark {
     /// As [`evaluate`](Self::evaluate), for vectors whose matrices are in no file.
     pub(crate) fn evaluate_with_matrices(&self, vectors: &ItemVectors, protocol: &Protocol) -> Evaluation {
         match &self.items {
-            Items::NextItems(set) => set.evaluate(self, vectors, protocol),
+            Items::Events(set) => set.evaluate(self, Ok(vectors.clone()), protocol),
             _ => self.evaluate(&vectors.given, protocol),
         }
     }
 
-    /// Whether it asks about the items that `hold-out` keeps back, and not about a test set's.
-    pub(crate) fn has_held_out_items(&self) -> bool {
-        matches!(&self.items, Items::NextItems(set) if set.is_held_out())
-    }
-
-    /// The rule that recommends this set's items best, if it has any.
-    pub(crate) fn best_rule(&self, vectors: &ItemVectors) -> Result<Option<Rule>> {
+    /// The events that `hold-out` keeps back, if it asks about those and not about a test set's.
+    pub(crate) fn held_out_events(&self) -> Option<&NextItems> {
         match &self.items {
-            Items::NextItems(set) => tuning::choose(set, vectors).map(Some),
-            _ => Ok(None),
+            Items::Events(set) if set.whole_table().is_some() => Some(set),
+            _ => None,
         }
     }
 

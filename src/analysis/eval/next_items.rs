@@ -1,60 +1,35 @@
 //! Scoring recommendations on the items that users took next.
 
-use foldhash::HashMap;
-
-use super::cooccurrence;
-use super::overlap::{self, Origin};
-use super::{Benchmark, Evaluation, Kind, Protocol, Subscore, statistics};
-use crate::analysis::recommend::{ItemVectors, Recommender};
-use crate::basics::error::{Error, Result, quote};
-use crate::config::{Config, Device, Rule};
+use super::questions::{Answers, NextItems, Question};
+use super::{Benchmark, Evaluation, Kind, Protocol, Subscore, cooccurrence, overlap, statistics};
+use crate::analysis::recommend::{ItemVectors, Ranker};
+use crate::basics::error::Result;
+use crate::config::{Device, Rule};
 use crate::embeddings::vectors::Vectors;
 use crate::reading::corpus::seen;
-use crate::reading::sequences::events::{self, Histories, MOST_QUESTIONS};
-use crate::reading::source::Source;
+use crate::reading::sequences::ItemCounts;
 
-/// The events that co-occurrence is counted on.
-const MOST_COUNTED_EVENTS: usize = 20_000_000;
 /// Users whose rankings are held at once.
 const QUESTIONS_AT_ONCE: usize = 8192;
+/// Of what training holds out, fewer users are asked where the pairs of a user and an item would pass these.
+const MOST_PAIRS: usize = 5_000_000_000;
 
-/// Users' histories, and what they took next. Items are places in `names`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct NextItems {
-    pub(super) names: Vec<Vec<u8>>,
-    pub(super) questions: Vec<Question>,
-    /// Sequences without any answer, for the baseline.
-    counted: Vec<Vec<u32>>,
-    answers: Answers,
-}
-
-/// Where the answers come from.
-#[derive(Clone, Debug, PartialEq)]
-enum Answers {
-    LastItems(Origin),
-    /// A table of later events. With how often each item occurs in the earlier table, and in that.
-    Future(Vec<[u64; 2]>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Question {
-    pub history: Vec<u32>,
-    /// All different.
-    pub answers: Vec<u32>,
+/// What a right item is worth at a place of a list, from 0.
+pub fn gain(place: usize) -> f64 {
+    (place as f64 + 2.0).log2().recip()
 }
 
 /// How good one list of items is.
 #[derive(Clone, Copy, Default)]
-pub struct Marks {
+struct Marks {
     recall: f64,
     reciprocal_rank: f64,
-    pub ndcg: f64,
+    ndcg: f64,
 }
 
 impl Marks {
     /// From whether each of up to `top` items is one of so many answers.
     fn of(list: impl Iterator<Item = bool>, answers: usize, top: usize) -> Self {
-        let gain = |place: usize| (place as f64 + 2.0).log2().recip();
         let hits: Vec<usize> =
             list.take(top).enumerate().filter_map(|(place, is_hit)| is_hit.then_some(place)).collect();
         Self {
@@ -66,231 +41,153 @@ impl Marks {
     }
 }
 
-/// Keeps sequences while there is room.
-#[derive(Default)]
-struct Counted {
-    sequences: Vec<Vec<u32>>,
-    events: usize,
+/// A ranker, and the numbers that it and a set have for each other's items.
+pub struct Asker {
+    pub ranker: Ranker,
+    pub numbers: Vec<Option<u32>>,
+    pub in_set: Vec<Option<u32>>,
 }
 
-impl Counted {
-    fn add(&mut self, sequence: &[u32]) {
-        if self.events < MOST_COUNTED_EVENTS {
-            self.events += sequence.len();
-            self.sequences.push(sequence.to_vec());
-        }
+impl Asker {
+    pub fn history(&self, question: &Question) -> Vec<u32> {
+        question.history.iter().filter_map(|&item| self.numbers[item as usize]).collect()
     }
+
+    fn marks(&self, rule: &Rule, questions: &[Question], top: usize) -> Result<Vec<Marks>> {
+        let mut all = Vec::new();
+        for questions in questions.chunks(QUESTIONS_AT_ONCE) {
+            let histories: Vec<Vec<u32>> = questions.iter().map(|own| self.history(own)).collect();
+            for (question, hits) in questions.iter().zip(self.ranker.rank(rule, &histories)?) {
+                let list =
+                    hits.iter().map(|hit| self.in_set[hit.position].is_some_and(|item| question.is_answer(item)));
+                all.push(Marks::of(list, question.answers.len(), top));
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// For a baseline that offers every user the items with the highest counts. `item_at` gives a count's item in the set.
+fn marks_of_counts(
+    counts: &[u32],
+    item_at: impl Fn(usize) -> Option<u32>,
+    questions: &[Question],
+    repeats: bool,
+    top: usize,
+) -> Vec<Marks> {
+    let mut order: Vec<usize> = (0..counts.len()).collect();
+    order.sort_by_key(|&at| std::cmp::Reverse(counts[at]));
+    let mark = |question: &Question| {
+        let is_offered = |item: &Option<u32>| repeats || item.is_none_or(|item| !question.history.contains(&item));
+        let offered = order.iter().map(|&at| item_at(at)).filter(is_offered);
+        Marks::of(offered.map(|item| item.is_some_and(|item| question.is_answer(item))), question.answers.len(), top)
+    };
+    questions.iter().map(mark).collect()
 }
 
 impl NextItems {
-    /// The last items that `hold-out` keeps back, or those of all sequences if that is 0.
-    pub fn held_out(config: &Config, sources: &[Source]) -> Result<Self> {
-        let mut asked = config.clone();
-        if asked.settings.hold_out == 0.0 {
-            asked.settings.hold_out = 1.0;
+    pub(super) fn asker(&self, vectors: &ItemVectors, top: usize) -> Result<Asker> {
+        // A model's own counts have the events that it held out.
+        let takes_past = |own: &_| self.whole_table().is_some() || ItemCounts::are_replaced_by(own, &self.past);
+        let counts = match vectors.counts.as_deref().is_some_and(takes_past) {
+            true => self.counts_of_past(),
+            false => vectors.counts_for(Some(&self.past)),
+        };
+        let ranker = Ranker::new(vectors, counts, top, &Device::Cpu)?;
+        let numbers: Vec<Option<u32>> = self.names.iter().map(|name| ranker.number_of(name)).collect();
+        let mut in_set = vec![None; ranker.counts.items.len()];
+        for (item, number) in (0..).zip(&numbers) {
+            number.iter().for_each(|&number| in_set[number as usize] = Some(item));
         }
-        let (mut questions, mut counts, mut counted) = (Vec::new(), Vec::new(), Counted::default());
-        let names = events::read(&asked, sources, |sequence| {
-            for &id in sequence.items.iter().chain(&sequence.answer) {
-                counts.resize(counts.len().max(id as usize + 1), 0);
-                counts[id as usize] += 1;
-            }
-            counted.add(sequence.items);
-            questions.extend(
-                sequence.answer.map(|answer| Question { history: sequence.items.to_vec(), answers: vec![answer] }),
-            );
-            Ok(())
-        })?;
-        if questions.is_empty() {
-            return Err(Error::Data(
-                "no item is held out: that needs sequences of two or more, and a hold-out high enough; \
-                 give a table of later events as --future FILE, beside the table of the earlier ones"
-                    .into(),
-            ));
-        }
-        Ok(Self {
-            names: names.iter().map(<[u8]>::to_vec).collect(),
-            questions,
-            counted: counted.sequences,
-            answers: Answers::LastItems(Origin::new(config, names, Some(counts))),
+        Ok(Asker { ranker, numbers, in_set })
+    }
+
+    /// An answer that cannot be offered is a miss, so that a smaller vocabulary gains nothing.
+    pub fn evaluate(&self, set: &Benchmark, vectors: Result<ItemVectors>, protocol: &Protocol) -> Evaluation {
+        vectors.and_then(|vectors| self.scores(set, vectors, protocol)).unwrap_or_else(|error| {
+            tracing::warn!("{error}");
+            set.evaluation(Kind::NextItem, 0, statistics::mean("", &[], self.questions.len()))
         })
     }
 
-    /// All items of each user in the corpus of `later`, in any order, after that user's history in the corpus of `config`.
-    pub fn future(later: &Config, config: &Config) -> Result<Self> {
-        let mut unordered = later.clone();
-        unordered.input.order_by = None;
-        unordered.input.date_format = None;
-        unordered.settings.session_gap = None;
-        let (past, future) = (Source::to_read(config)?, Source::to_read(&unordered)?);
-        let (later_name, earlier_name) = (future[0].name().display(), past[0].name().display());
-        let (later, later_users, later_items) = Histories::read(&unordered, &future)?;
-        let (earlier, users, items) = Histories::read(config, &past)?;
-        if later_items.iter().all(|item| items.find_id(item).is_none()) {
-            let [new, old] = [&later_items, &items].map(|own| quote(own.get(0)));
-            return Err(Error::Data(format!(
-                "no item of {later_name}, such as {new}, is among those of {earlier_name}, such as {old}; save them alike"
-            )));
-        }
-        let mut names: Vec<Vec<u8>> = items.iter().map(<[u8]>::to_vec).collect();
-        let mut number = |item: &[u8]| {
-            items.find_id(item).unwrap_or_else(|| {
-                names.push(item.to_vec());
-                names.len() - 1
-            }) as u32
-        };
-        let ids: Vec<u32> = later_items.iter().map(&mut number).collect();
+    fn scores(&self, set: &Benchmark, mut vectors: ItemVectors, protocol: &Protocol) -> Result<Evaluation> {
+        vectors.rule = protocol.rule.unwrap_or(vectors.rule);
+        let (top, rule, given) = (protocol.top.max(1), vectors.rule, &vectors.given);
+        let most = if self.for_fitting.is_empty() { usize::MAX } else { MOST_PAIRS / self.names.len() };
+        let asked = self.questions.iter().take(most.max(1));
+        let mut questions: Vec<Question> =
+            asked.map(|own| if protocol.new_items_only { own.of_new_items() } else { own.clone() }).collect();
+        questions.retain(|own| !own.answers.is_empty());
+        // New users come last.
+        questions.sort_by_key(|own| own.history.is_empty());
+        let returning = &questions[..questions.partition_point(|own| !own.history.is_empty())];
 
-        let mut counts = vec![[0; 2]; names.len()];
-        let (mut answers_of, mut newcomers) = (HashMap::<usize, Vec<u32>>::default(), 0);
-        let spacing = later_users.len().div_ceil(MOST_QUESTIONS);
-        later.each(|later_user, later_items| {
-            let answers: Vec<u32> = later_items.iter().map(|&item| ids[item as usize]).collect();
-            answers.iter().for_each(|&item| counts[item as usize][1] += 1);
-            match users.find_id(later_users.get(later_user)) {
-                Some(user) if later_user.is_multiple_of(spacing) => answers_of.entry(user).or_default().extend(answers),
-                Some(_) => {}
-                None => newcomers += 1,
-            }
-            Ok(())
-        })?;
-        let (mut questions, mut counted) = (Vec::new(), Counted::default());
-        earlier.each(|user, history| {
-            counted.add(history);
-            history.iter().for_each(|&item| counts[item as usize][0] += 1);
-            if let Some(mut answers) = answers_of.remove(&user) {
-                answers.sort_unstable();
-                answers.dedup();
-                questions.push(Question { history: history.to_vec(), answers });
-            }
-            Ok(())
-        })?;
-
-        if questions.is_empty() {
-            return Err(Error::Data(format!("no user of {later_name} has a history in {earlier_name}")));
-        }
-        if newcomers > 0 {
-            tracing::warn!(
-                "{newcomers} users of {later_name} have no history in {earlier_name}, and are not asked about"
-            );
-        }
-        if spacing > 1 {
-            tracing::info!("asking about one in {spacing} of the users of {later_name}");
-        }
-        Ok(Self { names, questions, counted: counted.sequences, answers: Answers::Future(counts) })
-    }
-
-    pub fn is_held_out(&self) -> bool {
-        matches!(&self.answers, Answers::LastItems(origin) if origin.hold_out > 0.0)
-    }
-
-    pub(super) fn positions(&self, vectors: &Vectors) -> Vec<Option<usize>> {
-        self.names.iter().map(|name| vectors.position_of_id(name)).collect()
-    }
-
-    /// The share of the answers that their user has had before.
-    pub(super) fn share_of_repeats(&self) -> f64 {
-        let each = self.questions.iter().flat_map(|own| own.answers.iter().map(|answer| own.history.contains(answer)));
-        let (repeats, answers) =
-            each.fold((0, 0), |(repeats, answers), is_repeat| (repeats + u32::from(is_repeat), answers + 1));
-        f64::from(repeats) / f64::from(answers)
-    }
-
-    /// An answer without a vector is a miss, so that a smaller vocabulary gains nothing.
-    pub fn evaluate(&self, set: &Benchmark, vectors: &ItemVectors, protocol: &Protocol) -> Evaluation {
-        let (top, total, given) = (protocol.top.max(1), self.questions.len(), &vectors.given);
-        let rule = protocol.rule.unwrap_or(vectors.rule);
-        let positions = self.positions(given);
-        let can_ask =
-            self.questions.iter().flat_map(|own| &own.history).any(|&item| positions[item as usize].is_some());
-        let own = Recommender::of(vectors, &rule, top, &Device::Cpu)
-            .and_then(|recommender| marks(&recommender, &self.questions, &positions, top))
-            .inspect_err(|error| tracing::warn!("{error}"));
-        let own = own.ok().filter(|_| can_ask).unwrap_or_default();
-        let popular = self.marks_of_popularity(given, &positions, &rule, top);
-        let histories: Vec<&[u32]> = self.questions.iter().map(|own| &own.history[..]).collect();
-        let lists = cooccurrence::rank(&self.counted, self.names.len(), &histories, rule.repeats, top);
+        let asker = self.asker(&vectors, top)?;
+        let positions: Vec<Option<usize>> = self.names.iter().map(|name| given.position_of_id(name)).collect();
+        let can_ask = returning.iter().flat_map(|own| &own.history).any(|&item| positions[item as usize].is_some());
+        let of_all = if can_ask { asker.marks(&rule, &questions, top)? } else { Vec::new() };
+        let own = &of_all[..returning.len().min(of_all.len())];
+        let popular = marks_of_counts(&asker.ranker.counts.counts, |at| asker.in_set[at], returning, rule.repeats, top);
+        let histories: Vec<&[u32]> = returning.iter().map(|own| &own.history[..]).collect();
+        let lists = cooccurrence::rank(&self.past, &histories, rule.repeats, top);
         let mark = |(list, question): (&Vec<u32>, &Question)| {
-            Marks::of(list.iter().map(|item| question.answers.contains(item)), question.answers.len(), top)
+            Marks::of(list.iter().map(|&item| question.is_answer(item)), question.answers.len(), top)
         };
-        let together: Vec<Marks> = lists.iter().zip(&self.questions).map(mark).collect();
+        let together: Vec<Marks> = lists.iter().zip(returning).map(mark).collect();
 
         let mean = |name: &str, all: &[Marks], measure: fn(&Marks) -> f64| -> Subscore {
-            statistics::mean(&format!("{name}@{top}"), &all.iter().map(measure).collect::<Vec<_>>(), total)
+            let name = name.replace('@', &format!("@{top}"));
+            statistics::mean(&name, &all.iter().map(measure).collect::<Vec<_>>(), questions.len())
         };
-        let alternatives = vec![
-            mean("MRR", &own, |own| own.reciprocal_rank),
-            mean("popularity, recall", &popular, |own| own.recall),
-            mean("popularity, MRR", &popular, |own| own.reciprocal_rank),
-            mean("NDCG", &own, |own| own.ndcg),
-            mean("popularity, NDCG", &popular, |own| own.ndcg),
-            mean("co-occurrence, recall", &together, |own| own.recall),
-            mean("co-occurrence, MRR", &together, |own| own.reciprocal_rank),
-            mean("co-occurrence, NDCG", &together, |own| own.ndcg),
+        let mut alternatives = vec![
+            mean("MRR@", own, |own| own.reciprocal_rank),
+            mean("popularity, recall@", &popular, |own| own.recall),
+            mean("popularity, MRR@", &popular, |own| own.reciprocal_rank),
+            mean("NDCG@", own, |own| own.ndcg),
+            mean("popularity, NDCG@", &popular, |own| own.ndcg),
+            mean("co-occurrence, recall@", &together, |own| own.recall),
+            mean("co-occurrence, MRR@", &together, |own| own.reciprocal_rank),
+            mean("co-occurrence, NDCG@", &together, |own| own.ndcg),
         ];
-        let scored = set.evaluation(Kind::NextItem, given.len(), mean("", &own, |own| own.recall));
-        let percent = 100.0 * self.share_of_repeats();
+        if !self.past.times.is_empty() {
+            let recent =
+                marks_of_counts(&self.past.recent_counts(), |at| Some(at as u32), returning, rule.repeats, top);
+            alternatives.push(mean("recent popularity, recall@", &recent, |own| own.recall));
+            alternatives.push(mean("recent popularity, MRR@", &recent, |own| own.reciprocal_rank));
+            alternatives.push(mean("recent popularity, NDCG@", &recent, |own| own.ndcg));
+        }
+        if returning.len() < questions.len() {
+            alternatives.push(mean("recall@ with new users", &of_all, |own| own.recall));
+            alternatives.push(mean("NDCG@ with new users", &of_all, |own| own.ndcg));
+        }
+        let answers = |each: fn(&Question) -> usize| returning.iter().map(each).sum::<usize>() as f64;
+        let percent =
+            100.0 - 100.0 * answers(|own| own.of_new_items().answers.len()) / answers(|own| own.answers.len());
         if percent > 1.0 && !rule.repeats {
             tracing::warn!(
-                "{percent:.0}% of the test items are already in their user's history; only --repeats offers those"
+                "{percent:.0}% of the test items are already in their user's history; --repeats offers those, \
+                 and --repeats=false asks only about the others"
             );
         }
-        Evaluation {
+        Ok(Evaluation {
             measure: format!("recall@{top}"),
             alternatives,
             warning: self.warning(set, given, &positions),
-            ..scored
-        }
-    }
-
-    fn marks_of_popularity(
-        &self,
-        vectors: &Vectors,
-        positions: &[Option<usize>],
-        rule: &Rule,
-        top: usize,
-    ) -> Vec<Marks> {
-        let mut popular: Vec<usize> = (0..vectors.len()).collect();
-        popular.sort_by(|&a, &b| vectors.popularity(b).total_cmp(&vectors.popularity(a)));
-        let mark = |question: &Question| {
-            let [history, answers] = [&question.history, &question.answers].map(|items| known(items, positions));
-            let offered = popular.iter().filter(|item| rule.repeats || !history.contains(item));
-            Marks::of(offered.map(|item| answers.contains(item)), question.answers.len(), top)
-        };
-        self.questions.iter().map(mark).collect()
+            ..set.evaluation(Kind::NextItem, given.len(), mean("", own, |own| own.recall))
+        })
     }
 
     fn warning(&self, set: &Benchmark, vectors: &Vectors, positions: &[Option<usize>]) -> Option<String> {
         let digest = |question: &Question| {
             let is_known = |id: &&u32| positions[**id as usize].is_some();
-            question.answers.last().filter(is_known)?;
+            // The order of several answers is lost.
+            question.answers.first().filter(|only| question.answers.len() == 1 && is_known(only))?;
             let sequence = question.history.iter().chain(&question.answers).filter(is_known);
-            seen::sequence_digest(sequence.map(|&id| seen::name_digest(&self.names[id as usize])))
+            seen::sequence_digest(sequence.map(|&id| seen::name_digest(self.names.get(id as usize))))
         };
         match &self.answers {
-            Answers::LastItems(origin) => origin.warning(set, vectors, self.questions.iter().filter_map(digest)),
+            Answers::HeldOut(origin, _) => origin.warning(set, vectors, self.questions.iter().filter_map(digest)),
             Answers::Future(counts) => overlap::of_future(set, vectors, counts, positions),
         }
     }
-}
-
-fn known(items: &[u32], positions: &[Option<usize>]) -> Vec<usize> {
-    items.iter().filter_map(|&item| positions[item as usize]).collect()
-}
-
-pub fn marks(
-    recommender: &Recommender,
-    questions: &[Question],
-    positions: &[Option<usize>],
-    top: usize,
-) -> Result<Vec<Marks>> {
-    let mut all = Vec::new();
-    for questions in questions.chunks(QUESTIONS_AT_ONCE) {
-        let histories: Vec<Vec<usize>> = questions.iter().map(|own| known(&own.history, positions)).collect();
-        for (question, hits) in questions.iter().zip(recommender.rank(&histories)?) {
-            let answers = known(&question.answers, positions);
-            all.push(Marks::of(hits.iter().map(|hit| answers.contains(&hit.position)), question.answers.len(), top));
-        }
-    }
-    Ok(all)
 }

@@ -9,7 +9,8 @@ use crate::embeddings::model::Model;
 use crate::embeddings::vectors::Vectors;
 
 /// The keys that decide what is held out of a file.
-const CHOOSING_KEYS: [&str; 6] = ["hold-out", "directed", "group-by", "order-by", "session-gap", "column"];
+const CHOOSING_KEYS: [&str; 7] =
+    ["hold-out", "hold-out-by", "directed", "group-by", "order-by", "session-gap", "column"];
 
 /// The questions that a model's sample must speak for, and the share of them that may have been seen. Two honest files
 /// have a few edges or sequences in common.

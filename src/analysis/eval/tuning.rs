@@ -1,57 +1,147 @@
-//! Letting held-out items choose how a model recommends.
+//! Letting held-out events choose the weights of a ranking.
+//!
+//! Each user's likely items are listed once, by some very different rules. The weights then climb on the NDCG of those.
 
-use super::next_items::{NextItems, Question, marks};
-use crate::analysis::recommend::{ItemVectors, Recommender};
+use rayon::prelude::*;
+
+use super::next_items::{Asker, gain};
+use super::questions::{NextItems, Question};
+use crate::analysis::recommend::{ItemVectors, SIGNALS, weights_of};
 use crate::basics::error::Result;
-use crate::config::{Device, Pairing, Rule};
+use crate::config::Rule;
 
-const DECAYS: [f64; 5] = [0.3, 0.45, 0.6, 0.8, 0.95];
-const POPULARITIES: [f64; 6] = [0.0, 0.015, 0.045, 0.07, 0.12, 0.3];
 /// Rules are judged by their NDCG over this many items, which varies less than that of a short list.
-const TOP: usize = 50;
+const TOP: usize = 30;
 /// The questions that are asked: at most these, and fewer where the pairs of a question and an item would pass these.
 const MOST_QUESTIONS: usize = 5000;
 const FEWEST_QUESTIONS: usize = 500;
-const MOST_PAIRS: usize = 200_000_000;
-/// The usual rule stays unless another is ahead by this many standard errors.
-const LEAD: f64 = 2.0;
+const MOST_PAIRS: usize = 500_000_000;
+/// Of a user's own items, the latest are listed.
+const OWN_EVENTS: usize = 1000;
+/// A change must be ahead by this many standard errors.
+const LEAD: f64 = 1.0;
+const MOST_ROUNDS: usize = 5;
 
-/// The best of each number in turn, for each pairing.
-pub fn choose(set: &NextItems, vectors: &ItemVectors) -> Result<Rule> {
-    let wanted = (MOST_PAIRS / vectors.given.len().max(1)).clamp(FEWEST_QUESTIONS, MOST_QUESTIONS);
-    let questions: Vec<Question> =
-        set.questions.iter().step_by(set.questions.len().div_ceil(wanted)).cloned().collect();
-    let positions = set.positions(&vectors.given);
-    let has_repeats = set.share_of_repeats() > 0.0;
-    let pairings: &[Pairing] =
-        if vectors.matrices.is_some() { &[Pairing::Sum, Pairing::Cross] } else { &[Pairing::Given] };
+/// Each takes a rule and a factor. A weight can leave zero, and reach it.
+const CHANGES: [fn(&mut Rule, f64); 6] = [
+    |rule, factor| rule.recent = moved(rule.recent, factor, 0.01).max(0.0),
+    |rule, factor| rule.own = moved(rule.own, factor, 0.05),
+    |rule, factor| rule.all = (rule.all + 0.25 * factor.log2()).clamp(0.0, 1.0),
+    |rule, factor| rule.follows = moved(rule.follows, factor, 0.2).max(0.0),
+    |rule, factor| rule.popularity = moved(rule.popularity, factor, 0.01),
+    |rule, factor| {
+        for weight in [&mut rule.follows, &mut rule.popularity, &mut rule.recent, &mut rule.own] {
+            *weight *= factor;
+        }
+    },
+];
+const FACTORS: [f64; 6] = [0.25, 0.5, 0.7, 1.4, 2.0, 4.0];
 
-    let mut tried: Vec<(Rule, Vec<f64>)> = Vec::new();
-    for &pairing in pairings {
-        let first = Rule { pairing, ..Rule::default() };
-        let mut recommender = Recommender::of(vectors, &first, TOP, &Device::Cpu)?;
-        let mut best_among = |rules: &[Rule]| -> Result<Rule> {
-            for rule in rules {
-                if tried.iter().all(|(earlier, _)| earlier != rule) {
-                    recommender.set_numbers(rule);
-                    let marks = marks(&recommender, &questions, &positions, TOP)?;
-                    tried.push((*rule, marks.iter().map(|own| own.ndcg).collect()));
-                }
-            }
-            Ok(best(tried.iter().filter(|(rule, _)| rule.pairing == pairing)).0)
-        };
-        let rule = best_among(&[first, Rule { repeats: has_repeats, ..first }])?;
-        let rule = best_among(&POPULARITIES.map(|popularity| Rule { popularity, ..rule }))?;
-        best_among(&DECAYS.map(|decay| Rule { decay, ..rule }))?;
-    }
-    let ((usual, usual_scores), (rule, scores)) = (&tried[0], best(tried.iter()));
-    Ok(if is_clearly_ahead(scores, usual_scores) { *rule } else { *usual })
+/// A weight that is far larger than `step` is multiplied by the factor, and a small one moves by about that step.
+fn moved(weight: f64, factor: f64, step: f64) -> f64 {
+    step * ((weight / step).asinh() + factor.ln()).sinh()
 }
 
-/// The first of those with the highest mean.
-fn best<'a>(tried: impl Iterator<Item = &'a (Rule, Vec<f64>)>) -> &'a (Rule, Vec<f64>) {
-    let total = |scores: &[f64]| scores.iter().sum::<f64>();
-    tried.min_by(|a, b| total(&b.1).total_cmp(&total(&a.1))).expect("the usual rule is always tried")
+/// One user's likely items.
+struct Pool {
+    /// Each with whether it is an answer. The user's own come last.
+    items: Vec<([f32; SIGNALS], bool)>,
+    new_items: usize,
+    /// The most that a list could gain, without repeats and with them.
+    ideals: [f64; 2],
+}
+
+impl Pool {
+    fn gains(&self, rule: &Rule) -> f64 {
+        let items = &self.items[..if rule.repeats { self.items.len() } else { self.new_items }];
+        let weights = weights_of(rule);
+        let score =
+            |signals: &[f32; SIGNALS]| signals.iter().zip(weights).map(|(own, weight)| own * weight).sum::<f32>();
+        let scores: Vec<f32> = items.iter().map(|(signals, _)| score(signals)).collect();
+        let place = |at: usize| {
+            let (earlier, later) = scores.split_at(at);
+            earlier.iter().filter(|&&other| other >= scores[at]).count()
+                + later.iter().filter(|&&other| other > scores[at]).count()
+        };
+        (0..items.len()).filter(|&at| items[at].1).map(place).filter(|&place| place < TOP).map(gain).sum()
+    }
+}
+
+/// The better rule, and then the best one with the other choice of repeats.
+pub fn choose(set: &NextItems, vectors: &ItemVectors) -> Result<[Rule; 2]> {
+    let wanted = (MOST_PAIRS / set.names.len()).clamp(FEWEST_QUESTIONS, MOST_QUESTIONS);
+    let all = if set.for_fitting.is_empty() { &set.questions } else { &set.for_fitting };
+    let questions: Vec<&Question> = all.iter().filter(|own| !own.history.is_empty()).take(wanted).collect();
+    let pools = pools(&set.asker(vectors, 2 * TOP)?, &questions)?;
+    let [without, with] = [false, true].map(|repeats| climb(&pools, Rule { repeats, ..Rule::with_counts() }));
+    let total = |rule: &Rule| ndcgs(&pools, rule, true).iter().sum::<f64>();
+    let has_repeats = pools.iter().any(|pool| pool.items[pool.new_items..].iter().any(|(_, is_answer)| *is_answer));
+    Ok(if has_repeats && total(&with) > total(&without) { [with, without] } else { [without, with] })
+}
+
+/// Of the users who have an answer among their likely items. No rule would change the others' scores.
+fn pools(asker: &Asker, questions: &[&Question]) -> Result<Vec<Pool>> {
+    let usual = Rule::with_counts();
+    let rules = [
+        usual,
+        Rule { follows: 0.0, all: 0.0, popularity: 0.02, ..usual },
+        Rule { follows: 0.0, all: 1.0, popularity: 0.02, ..usual },
+        Rule { follows: 20.0, ..usual },
+        Rule { popularity: 0.3, recent: 0.0, ..usual },
+        Rule { popularity: 0.0, recent: 0.15, all: 1.0, ..usual },
+    ];
+    let histories: Vec<Vec<u32>> = questions.iter().map(|own| asker.history(own)).collect();
+    let lists = rules.iter().map(|rule| asker.ranker.rank(rule, &histories)).collect::<Result<Vec<_>>>()?;
+    let pool = |user: usize| {
+        let (question, history) = (questions[user], &histories[user]);
+        let mut new: Vec<u32> = lists.iter().flat_map(|list| &list[user]).map(|hit| hit.position as u32).collect();
+        let mut own = history[history.len().saturating_sub(OWN_EVENTS)..].to_vec();
+        for items in [&mut new, &mut own] {
+            items.sort_unstable();
+            items.dedup();
+        }
+        let items = [&new[..], &own].concat();
+        let is_answer = |item: &u32| asker.in_set[*item as usize].is_some_and(|item| question.is_answer(item));
+        let ideal = |answers: usize| (0..answers.clamp(1, TOP)).map(gain).sum();
+        items.iter().any(is_answer).then(|| Pool {
+            items: asker
+                .ranker
+                .signals(usual.decay, history, &items)
+                .into_iter()
+                .zip(items.iter().map(is_answer))
+                .collect(),
+            new_items: new.len(),
+            ideals: [ideal(question.of_new_items().answers.len()), ideal(question.answers.len())],
+        })
+    };
+    Ok((0..questions.len()).into_par_iter().filter_map(pool).collect())
+}
+
+fn ndcgs(pools: &[Pool], rule: &Rule, asks_for_repeats: bool) -> Vec<f64> {
+    pools.par_iter().map(|pool| pool.gains(rule) / pool.ideals[usize::from(asks_for_repeats)]).collect()
+}
+
+fn climb(pools: &[Pool], mut rule: Rule) -> Rule {
+    let mut scores = ndcgs(pools, &rule, rule.repeats);
+    for _ in 0..MOST_ROUNDS {
+        let before = rule;
+        for change in CHANGES {
+            let start = rule;
+            for factor in FACTORS {
+                let mut tried = start;
+                change(&mut tried, factor);
+                let own = ndcgs(pools, &tried, tried.repeats);
+                if is_clearly_ahead(&own, &scores) && tried.check().is_ok() {
+                    rule = tried;
+                    scores = own;
+                }
+            }
+        }
+        if rule == before {
+            break;
+        }
+    }
+    rule
 }
 
 fn is_clearly_ahead(own: &[f64], other: &[f64]) -> bool {

@@ -154,6 +154,7 @@ impl Classifier {
             training,
             checkpoint: None,
             buckets: None,
+            item_counts: None,
         })
     }
 }

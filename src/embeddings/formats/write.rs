@@ -14,7 +14,7 @@ use crate::basics::error::{Error, Result, quote};
 use crate::basics::files::{self, Staged, TableFormat};
 use crate::basics::ranges::split;
 use crate::basics::words::Words;
-use crate::config::{Settings, Shape, Storage};
+use crate::config::{Input, Settings, Shape, Storage};
 use crate::embeddings::model::{Contents, Training};
 use crate::embeddings::vectors::{Values, Vectors};
 use crate::reading::counts::market;
@@ -212,6 +212,19 @@ fn with_contents(
     if let Some(ngrams) = vectors.ngrams.as_ref().filter(|_| vectors.has_subwords()) {
         settings.set_hashing(ngrams.hashing)?;
     }
+    let mut training = Training { device: "none: exported vectors".into(), inputs, ..Training::default() };
+    training.seen = (*vectors.seen).clone();
+    let of_events = vectors.model.as_ref().filter(|model| model.training().input.group_by.is_some());
+    if let Some(model) = of_events {
+        let (own, its) = (model.settings(), model.training());
+        settings.session_gap = own.session_gap;
+        settings.hold_out = own.hold_out;
+        settings.hold_out_by = own.hold_out_by;
+        training.input = Input { id_field: None, ..its.input.clone() };
+        training.recommending = its.recommending;
+        training.recommending_otherwise = its.recommending_otherwise;
+        training.last_time = its.last_time;
+    }
     let no_counts = vec![0; vectors.len()];
     save(Contents {
         words: &vectors.words,
@@ -219,14 +232,10 @@ fn with_contents(
         labels: &Words::default(),
         label_counts: &[],
         settings: &settings,
-        training: Training {
-            device: "none: exported vectors".into(),
-            inputs,
-            seen: (*vectors.seen).clone(),
-            ..Training::default()
-        },
+        training,
         checkpoint: None,
         buckets: None,
+        item_counts: vectors.item_counts()?,
     })
 }
 

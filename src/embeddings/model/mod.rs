@@ -1,6 +1,7 @@
 //! The model file, which docs/model-file.md specifies.
 
 mod buckets;
+mod item_counts;
 pub mod quantised;
 mod save;
 mod table;
@@ -28,7 +29,7 @@ pub use save::Contents;
 pub use table::Table;
 
 const FORMAT: &str = "firth";
-/// A file has the lowest version that can hold it. This release reads all up to the one with `usual_rows`.
+/// A file has the lowest version that can hold it. This release reads all up to the one with `usual_rows` or counted events.
 const FORMAT_VERSION: u32 = 6;
 const BUCKETS_VERSION: u32 = 5;
 const BLEND_VERSION: u32 = 4;
@@ -108,9 +109,15 @@ pub struct Training {
     /// Where a distilled model came from. Of its settings, only `dim`, `seed` and those for reading then apply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub teacher: Option<Teacher>,
-    /// How to recommend, if held-out events have chosen that.
+    /// How to recommend, if it was trained on events.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recommending: Option<Rule>,
+    /// The same with repeats if that has none, and the other way round.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) recommending_otherwise: Option<Rule>,
+    /// That of the last event that it counted, in seconds or as the table had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) last_time: Option<f64>,
     /// A CRC-32 of what was read for each of the keys `corpus`, `start-from` and `freeze`, or for an `index`.
     pub(crate) inputs: BTreeMap<String, u32>,
     /// A sample of the edges or the sequences that it was trained on, with those of a model that it continues.
@@ -262,6 +269,9 @@ impl Model {
         if self.settings.graph || self.training.input.group_by.is_some() {
             config.read_as(&self.training.input, &self.settings);
             config.input.id_field = None;
+            if !config.provenance.named.contains("hold-out-by") {
+                config.settings.hold_out_by = self.settings.hold_out_by;
+            }
             config.settings.tokens = self.settings.tokens.clone();
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use bytemuck::cast_slice;
 use half::f16;
@@ -13,13 +14,14 @@ use serde_json::{Value, json};
 use super::quantised::Encoded;
 use super::{
     BLEND_VERSION, BUCKETS_VERSION, CLASSIFIER_VERSION, FIRST_VERSION, FORMAT, FORMAT_VERSION, MATRICES,
-    QUANTISED_VERSION, STATES, STORED_BUCKETS, StoredBuckets, Training, dtype,
+    QUANTISED_VERSION, STATES, STORED_BUCKETS, StoredBuckets, Training, dtype, item_counts,
 };
 use crate::basics::container::{self, Entry, Writer};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
 use crate::config::{Settings, Shape, Side, Storage, WindowKind, WordVectors};
 use crate::reading::counts::Sparse;
+use crate::reading::sequences::ItemCounts;
 
 /// Everything in a model but its matrices.
 #[derive(Clone)]
@@ -35,12 +37,13 @@ pub struct Contents<'a> {
     pub checkpoint: Option<Value>,
     /// If W lacks some.
     pub buckets: Option<StoredBuckets>,
+    pub item_counts: Option<Arc<ItemCounts>>,
 }
 
 impl Contents<'_> {
     fn save_with(&self, path: &Path, tensors: &[Entry], fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
         let is_blend = self.settings.word_vectors == Some(WordVectors::Blend);
-        let version = if self.training.usual_rows.is_some() {
+        let version = if self.training.usual_rows.is_some() || self.item_counts.is_some() {
             FORMAT_VERSION
         } else if self.buckets.is_some() {
             BUCKETS_VERSION
@@ -65,10 +68,14 @@ impl Contents<'_> {
         metadata.extend(self.buckets.as_ref().map(|stored| ("bucket_start", json!(stored.start).to_string())));
         let numbers = self.buckets.as_ref().map_or(&[][..], |stored| &stored.numbers);
         let buckets = self.buckets.as_ref().map(|_| (STORED_BUCKETS, Dtype::U32, vec![numbers.len()]));
-        let tensors: Vec<Entry> = first.into_iter().chain(buckets).chain(tensors.iter().cloned()).collect();
+        let (of_items, bytes_of_items): (Vec<_>, Vec<_>) =
+            self.item_counts.iter().flat_map(|own| item_counts::tensors(own)).unzip();
+        let tensors: Vec<Entry> =
+            first.into_iter().chain(buckets).chain(of_items).chain(tensors.iter().cloned()).collect();
         container::save(path, metadata, [self.words, self.labels], self.counts, &tensors, |writer| {
             writer.write(cast_slice(self.label_counts)).map_err(Error::io("write", path))?;
             writer.write(cast_slice(numbers)).map_err(Error::io("write", path))?;
+            bytes_of_items.iter().try_for_each(|bytes| writer.write(bytes)).map_err(Error::io("write", path))?;
             fill(writer)
         })
     }

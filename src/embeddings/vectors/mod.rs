@@ -25,6 +25,7 @@ use crate::basics::words::{CellKind, Words};
 use crate::config::{Device, Side, WordVectors};
 use crate::embeddings::model::{Matrix, Model};
 use crate::reading::corpus::seen::Seen;
+use crate::reading::sequences::ItemCounts;
 use crate::reading::text::Spelling;
 pub use classifier::{Choice, Classifier, Prediction};
 pub use many::Finder;
@@ -144,6 +145,14 @@ impl Vectors {
     #[doc(hidden)]
     pub fn shared_classifier(&self) -> Option<Arc<Classifier>> {
         self.classifier.clone()
+    }
+
+    /// The events that their model has counted, unless they are only its first few.
+    pub(crate) fn item_counts(&self) -> Result<Option<Arc<ItemCounts>>> {
+        match self.model.as_ref().filter(|model| model.words.len() == self.len()) {
+            Some(model) => Ok(model.item_counts()?.map(Arc::new)),
+            None => Ok(None),
+        }
     }
 
     /// Vectors from memory: `values` has a row of `dim` for each word.

@@ -45,7 +45,8 @@ pub fn key(config: &Config) -> Result<String> {
         settings.model.has_documents().then_some(settings.documents),
         settings.model.has_labels(),
         settings.session_gap,
-        settings.hold_out
+        settings.hold_out,
+        settings.hold_out_by
     ]);
     let Settings { directed, weighted, walks, walk_length, p, q, seed, .. } = *settings;
     let walks = settings.graph.then(|| json!([directed, weighted, walks, walk_length, p, q, seed]));

@@ -62,10 +62,12 @@ enum Ids {
 }
 
 impl Corpus {
-    /// Reads `config.corpus` as training would.
+    /// Reads `config.corpus` as training would, but holds out only what has been asked for.
     pub fn read(config: &Config) -> Result<Self> {
         config.check_ranges()?;
-        config.run.thread_pool()?.install(|| Self::read_after(config, None, Ranks::ALONE))
+        let mut config = config.clone();
+        config.drop_default_hold_out();
+        config.run.thread_pool()?.install(|| Self::read_after(&config, None, Ranks::ALONE))
     }
 
     /// Reads the corpus and writes its tokens to `path`, a sentence on each line, with phrases joined.
@@ -76,6 +78,7 @@ impl Corpus {
         config.check_output(path)?;
         // As plain lines, whatever the model would make of them.
         let mut config = config.clone();
+        config.drop_default_hold_out();
         if config.settings.model.has_documents() {
             config.settings.model = Method::Skipgram;
         }

@@ -4,14 +4,14 @@ use super::{Documents, Draft, LINE_START, Vocabulary};
 use crate::basics::error::Result;
 use crate::basics::files::Spill;
 use crate::basics::words::Words;
-use crate::config::Config;
+use crate::config::{Config, HoldOutBy};
 use crate::reading::sequences::graph::EdgeList;
 use crate::reading::sequences::{events, walks};
 use crate::reading::source::Source;
 
 pub fn read(config: &Config, sources: &[Source]) -> Result<Draft> {
     if !config.settings.graph {
-        return gather(config, |add| events::read(config, sources, |sequence| add(sequence.group, sequence.items)));
+        return gather(config, |add| read_events(config, sources, add));
     }
     gather(config, |add| {
         let list = EdgeList::read(config, sources)?;
@@ -20,6 +20,25 @@ pub fn read(config: &Config, sources: &[Source]) -> Result<Draft> {
         walks::each(&graph, &config.settings, |walk| add(&[], walk))?;
         Ok(names)
     })
+}
+
+fn read_events(config: &Config, sources: &[Source], add: Add) -> Result<Words> {
+    let (mut is_trained, mut line) = (Vec::new(), Vec::new());
+    let (items, _) = events::read(config, sources, |sequence| {
+        line.clear();
+        line.extend(sequence.events[..sequence.known].iter().map(|event| event.item));
+        for &item in &line {
+            is_trained.resize(is_trained.len().max(item as usize + 1), false);
+            is_trained[item as usize] = true;
+        }
+        if line.is_empty() { Ok(()) } else { add(sequence.group, &line) }
+    })?;
+    // An item of the held-out events alone needs a row too. On a line of its own, it teaches nothing.
+    if config.settings.hold_out_by == HoldOutBy::Time && !config.settings.model.has_documents() {
+        is_trained.resize(items.len(), false);
+        (0..items.len()).filter(|&item| !is_trained[item]).try_for_each(|item| add(&[], &[item as u32]))?;
+    }
+    Ok(items)
 }
 
 /// Takes a sequence's group and its ids.

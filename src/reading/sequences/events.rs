@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::Names;
+use super::hold_out::HoldOut;
 use super::incomplete::Incomplete;
-use super::sorting::{Event, Sorter};
+use super::sorting::{Event, Sorted, Sorter};
 use super::times::{self, Time};
+use super::{EventLog, Names};
 use crate::basics::error::{Error, Result};
 use crate::basics::frame::CellKind;
 use crate::basics::random::{Key, Purpose};
@@ -15,85 +16,50 @@ use crate::reading::source::Source;
 use crate::reading::table::{self, Rows, Wanted};
 use crate::reading::text::Spelling;
 
-/// Enough for a score, and few enough to keep in memory.
-pub const MOST_QUESTIONS: usize = 100_000;
-const MOST_ITEMS_IN_QUESTIONS: usize = 10_000_000;
-
-/// A group's items, or those of one of its sessions.
+/// A group's events, or those of one of its sessions.
 pub struct Sequence<'a> {
     /// Empty unless the model has documents.
     pub group: &'a [u8],
-    pub items: &'a [u32],
-    /// The last item, if it is held out.
-    pub answer: Option<u32>,
+    pub events: &'a [Event],
+    /// How many of them are not held out.
+    pub known: usize,
 }
 
-/// Returns the names of the items. Which sequences lose their last item depends on nothing but the table and `hold-out`.
-pub fn read(config: &Config, sources: &[Source], mut take: impl FnMut(Sequence) -> Result<()>) -> Result<Words> {
+/// Returns the names of the items, and what is held out, which depends on nothing but the table and those settings.
+pub fn read(
+    config: &Config,
+    sources: &[Source],
+    mut take: impl FnMut(Sequence) -> Result<()>,
+) -> Result<(Words, HoldOut)> {
     let (mut groups, key) = (HashMap::<u64, Vec<u8>>::default(), Key::new(0, Purpose::Name));
-    let (sorter, items) = gather(config, sources, |name, _| {
+    let (sorted, items) = gather(config, sources, |name, _| {
         let digest = key.with_name(name).bits();
         if config.settings.model.has_documents() {
             groups.entry(digest).or_insert_with(|| name.to_vec());
         }
         Ok(digest)
     })?;
-    let (mut questions, mut items_in_questions) = (0, 0);
-    let mut end = |last: &Event, sequence: &mut Vec<u32>| {
-        config.run.stop.check()?;
-        let is_chosen =
-            Key::new(last.group, Purpose::Name).with(last.time().whole as u64).fraction() < config.settings.hold_out;
-        let has_room = questions < MOST_QUESTIONS && items_in_questions < MOST_ITEMS_IN_QUESTIONS;
-        let answer = if is_chosen && has_room && sequence.len() > 1 { sequence.pop() } else { None };
-        if answer.is_some() {
-            questions += 1;
-            items_in_questions += sequence.len();
-        }
-        take(Sequence { group: groups.get(&last.group).map_or(&[], Vec::as_slice), items: sequence, answer })?;
-        sequence.clear();
-        Ok::<_, Error>(())
-    };
-
     let gap = config.settings.session_gap.map_or(f64::INFINITY, |gap| gap.length);
-    let (mut sequence, mut previous) = (Vec::new(), None::<Event>);
-    sorter.finish(|event| {
-        if let Some(last) = previous.filter(|last| last.group != event.group || event.time().since(last.time()) > gap) {
-            end(&last, &mut sequence)?;
-        }
-        sequence.push(event.item);
-        previous = Some(*event);
-        Ok(())
+    let mut hold_out = HoldOut::choose(&config.settings, &sorted, gap)?;
+    sorted.each_sequence(gap, |events| {
+        config.run.stop.check()?;
+        let group = groups.get(&events[0].group).map_or(&[][..], Vec::as_slice);
+        take(Sequence { group, events, known: hold_out.known(events) })
     })?;
-    previous.map(|last| end(&last, &mut sequence)).transpose()?;
-    Ok(items)
+    Ok((items, hold_out))
 }
 
-/// Each user's items in order, whatever the pauses between them. Users are numbered in the order of their first rows.
-pub struct Histories(Sorter);
-
-impl Histories {
-    /// Returns the names of the users and of the items too.
-    pub fn read(config: &Config, sources: &[Source]) -> Result<(Self, Words, Words)> {
+impl EventLog {
+    /// Each user's events, whatever the pauses between them, and the users' names in the order of their first rows.
+    pub fn of_users(config: &Config, sources: &[Source]) -> Result<(Self, Words)> {
         let mut users = Names::new(&config.input);
-        let (sorter, items) = gather(config, sources, |name, kind| {
+        let (sorted, items) = gather(config, sources, |name, kind| {
             users.words.expect(kind);
             users.number(name).map(u64::from)
         })?;
-        Ok((Self(sorter), users.finish(), items))
-    }
-
-    pub fn each(self, mut take: impl FnMut(usize, &[u32]) -> Result<()>) -> Result<()> {
-        let (mut user, mut items) = (0, Vec::new());
-        self.0.finish(|event| {
-            if event.group as usize != user {
-                take(user, &items)?;
-                user = event.group as usize;
-                items.clear();
-            }
-            items.push(event.item);
-            Ok(())
-        })?;
-        take(user, &items)
+        let mut log = Self::default();
+        sorted.each_sequence(f64::INFINITY, |events| log.push(events))?;
+        Ok((log.finish(items), users.finish()))
     }
 }
 
@@ -102,7 +68,7 @@ fn gather(
     config: &Config,
     sources: &[Source],
     mut group_of: impl FnMut(&[u8], CellKind) -> Result<u64>,
-) -> Result<(Sorter, Words)> {
+) -> Result<(Sorted, Words)> {
     let Config { input, settings, run, .. } = config;
     let Some((item, group)) = input.field().zip(input.group_by.as_deref()) else {
         return Err(Error::Setting("name the items' column with column, and the users' with group-by".into()));
@@ -136,5 +102,5 @@ fn gather(
     if items.words.is_empty() {
         return Err(Error::Data("the table has no events: no row has all the wanted cells".into()));
     }
-    Ok((sorter, items.finish()))
+    Ok((sorter.finish()?, items.finish()))
 }

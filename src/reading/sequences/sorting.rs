@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
+use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::times::Time;
@@ -69,16 +70,50 @@ impl Sorter {
         Ok(())
     }
 
-    pub fn finish(mut self, mut take: impl FnMut(&Event) -> Result<()>) -> Result<()> {
+    pub fn finish(mut self) -> Result<Sorted> {
         if self.runs.is_empty() {
             self.held.par_sort_by_key(Event::key);
-            return self.held.iter().try_for_each(take);
+            return Ok(Sorted::Held(self.held));
         }
         self.end_run()?;
-        drop(self.held);
-        let file = self.file.finish()?;
-        let events: &[Event] = bytemuck::cast_slice(&file);
-        let heads = self.runs.iter().filter(|run| !run.is_empty());
+        Ok(Sorted::Runs { file: self.file.finish()?, runs: self.runs, most_held: self.most_held })
+    }
+}
+
+pub enum Sorted {
+    Held(Vec<Event>),
+    Runs { file: Mmap, runs: Vec<Range<usize>>, most_held: usize },
+}
+
+impl Sorted {
+    /// Hands on each group's events, which a pause longer than `gap` cuts apart.
+    pub fn each_sequence(&self, gap: f64, mut take: impl FnMut(&[Event]) -> Result<()>) -> Result<()> {
+        let mut sequence: Vec<Event> = Vec::new();
+        self.each(|event| {
+            if sequence.last().is_some_and(|last| last.group != event.group || event.time().since(last.time()) > gap) {
+                take(&sequence)?;
+                sequence.clear();
+            }
+            sequence.push(*event);
+            Ok(())
+        })?;
+        if sequence.is_empty() { Ok(()) } else { take(&sequence) }
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Held(events) => events.len(),
+            Self::Runs { runs, .. } => runs.iter().map(Range::len).sum(),
+        }
+    }
+
+    fn each(&self, mut take: impl FnMut(&Event) -> Result<()>) -> Result<()> {
+        let (file, runs, most_held) = match self {
+            Self::Held(events) => return events.iter().try_for_each(take),
+            Self::Runs { file, runs, most_held } => (file, runs, *most_held),
+        };
+        let events: &[Event] = bytemuck::cast_slice(file);
+        let heads = runs.iter().filter(|run| !run.is_empty());
         let mut heads: BinaryHeap<_> =
             heads.map(|run| Reverse((events[run.start].key(), run.start, run.end))).collect();
         for taken in 1usize.. {
@@ -90,8 +125,8 @@ impl Sorter {
             } else {
                 PeekMut::pop(head);
             }
-            if taken.is_multiple_of(self.most_held) {
-                files::release(&file, 0..file.len());
+            if taken.is_multiple_of(most_held) {
+                files::release(file, 0..file.len());
             }
         }
         Ok(())

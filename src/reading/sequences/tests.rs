@@ -94,11 +94,11 @@ proptest! {
         config.run.memory = Size(memory);
         let mut sequences = Vec::new();
         let take = |sequence: events::Sequence| {
-            sequences.push([sequence.items, sequence.answer.as_slice()].concat());
+            sequences.push(sequence.events.iter().map(|event| event.item).collect::<Vec<_>>());
             Ok(())
         };
         config.settings.hold_out = 0.5;
-        let names = with_file(&text, |sources| events::read(&config, sources, take)).unwrap();
+        let (names, _) = with_file(&text, |sources| events::read(&config, sources, take)).unwrap();
         let mut found: Vec<Vec<String>> = sequences.iter().map(|ids| ids.iter().map(|&id| names.text(id as usize)).collect()).collect();
         found.sort();
         expected.sort();

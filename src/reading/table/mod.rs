@@ -58,12 +58,14 @@ pub struct Reader<'a> {
     said: Vec<String>,
     empty_files: Vec<PathBuf>,
     has_tables: bool,
+    /// That of the latest file.
+    pub layout: Layout,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(config: &'a Config, wanted: Wanted<'a>) -> Self {
-        let (skipped, said, empty_files) = Default::default();
-        Self { config, wanted, skipped, faults: Faults::new(config), said, empty_files, has_tables: false }
+        let (skipped, said, empty_files, layout) = Default::default();
+        Self { config, wanted, skipped, faults: Faults::new(config), said, empty_files, has_tables: false, layout }
     }
 
     pub fn read(&mut self, source: &Source, mut take: impl FnMut(&Row) -> Result<()>) -> Result<()> {
@@ -93,7 +95,8 @@ impl<'a> Reader<'a> {
     /// Warns of all that was skipped.
     pub fn finish(self) -> Result<()> {
         if let Some(first) = self.empty_files.first() {
-            if !self.has_tables {
+            // A filter may have kept nothing for the next.
+            if !self.has_tables && !self.config.provenance.keeps_whole_rows {
                 return Err(Error::format(first, "the table is empty"));
             }
             tracing::warn!("{} of the files are empty, such as {}", self.empty_files.len(), first.display());
@@ -113,6 +116,7 @@ impl<'a> Reader<'a> {
     fn read_parquet(&mut self, path: &Path, take: Take) -> Result<()> {
         let table = Parquet::open(path)?;
         let mut passage = self.begin_typed(path, "Parquet", &table.header, take)?;
+        self.layout = Layout::Parquet;
         passage.row.layout = Layout::Parquet;
         table.read(&passage.columns(), |number, cells| passage.pass(number, |at| cells[at]))
     }
@@ -123,7 +127,8 @@ impl<'a> Reader<'a> {
         let others = self.wanted.names.iter().filter(|name| !columns::is_known(path, &header, name));
         header.extend(others.map(|name| name.as_bytes().to_vec()).collect::<Vec<_>>());
         let mut passage = self.begin_typed(path, "JSON", &header, take)?;
-        passage.row.layout = Layout::Json { is_list: list.is_some() };
+        self.layout = Layout::Json { is_list: list.is_some() };
+        passage.row.layout = self.layout.clone();
         let start = list.as_ref().map_or(lines.rest(), |list| &list.text);
         let names = json::fields(passage.columns().iter().map(|&at| &header[at][..]), start);
         loop {
@@ -149,7 +154,8 @@ impl<'a> Reader<'a> {
         passage.row.banner = *banner;
         passage.row.separator = Some(dialect.separator.clone());
         let (names, separator) = (passage.row.names.clone(), dialect.separator.clone());
-        passage.row.layout = Layout::Delimited { header: table.written_header.clone(), names, separator };
+        self.layout = Layout::Delimited { header: table.written_header.clone(), names, separator };
+        passage.row.layout = self.layout.clone();
         passage.row.is_first_line_sure |= banner.entries.is_some();
         let mut columns = passage.columns();
         table.read(&mut self.skipped, |number, cells, written, is_last_so_far| {

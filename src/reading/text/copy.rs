@@ -44,7 +44,7 @@ impl<'a> RecordCopy<'a> {
             }
         }
         if records.layout == Layout::Parquet {
-            if records.numbers[0] == 1 {
+            if records.numbers.first() == Some(&1) {
                 self.copy_waiting()?;
                 self.waiting.0 = path.to_owned();
             }

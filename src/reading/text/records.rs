@@ -66,6 +66,10 @@ pub fn read(config: &Config, sources: &[Source], mut take: impl FnMut(&Source, &
     for source in sources {
         reader.read(source, |row| batch.add_row(source, row))?;
         batch.hand_on(source)?;
+        // A table without rows still has its columns.
+        if config.provenance.keeps_whole_rows && reader.layout != Layout::Lines {
+            (batch.take)(source, &Records { layout: reader.layout.clone(), ..Records::default() })?;
+        }
     }
     reader.finish()
 }

@@ -49,6 +49,7 @@ impl Rows {
             training,
             checkpoint,
             buckets: None,
+            item_counts: None,
         }
         .save(path, &shape, &[], read)
     }

@@ -65,8 +65,9 @@ impl Sweep {
         }
         // Weights change the walks, but not which edges are asked about.
         let input = entries(&base.input);
-        let changes_questions =
-            |key: &str| input.contains_key(key) || ["corpus", "graph", "directed", "session-gap"].contains(&key);
+        let changes_questions = |key: &str| {
+            input.contains_key(key) || ["corpus", "graph", "directed", "session-gap", "hold-out-by"].contains(&key)
+        };
         let is_fixed = |key: &str| key == "hold-out" || base.settings.hold_out > 0.0 && changes_questions(key);
         if let Some((key, _)) = grid.iter().find(|(key, _)| is_fixed(key)) {
             return refuse(format!("{key} cannot be swept, since all runs must be scored on the same held-out part"));

@@ -50,7 +50,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         settings,
         config.provenance.is_verbatim || config.provenance.named.contains("min-label-count"),
     )?;
-    if resumed.is_none() && !config.run.forget_labels && !config.provenance.is_verbatim {
+    if resumed.is_none() && !config.run.forget && !config.provenance.is_verbatim {
         check_none_is_forgotten(&texts)?;
     }
 
@@ -83,6 +83,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         buckets: None,
         bucket_start,
         exchanged: None,
+        item_counts: None,
         blend: None,
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match origin {
@@ -110,7 +111,7 @@ fn check_none_is_forgotten(texts: &Texts) -> Result<()> {
     let Some(&first) = absent.first() else { return Ok(()) };
     Err(Error::Data(format!(
         "{} of the model's labels, such as {}, have no text here, and would be forgotten; \
-         add some of their earlier texts, or give --forget-labels",
+         add some of their earlier texts, or give --forget",
         absent.len(),
         quote(labels.get(first))
     )))

@@ -118,6 +118,7 @@ fn contents<'a>(counts: &'a Counts, config: &Config, settings: &'a Settings) -> 
         training,
         checkpoint: None,
         buckets: None,
+        item_counts: None,
     })
 }
 

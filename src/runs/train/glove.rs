@@ -41,6 +41,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         buckets: None,
         bucket_start: None,
         exchanged: None,
+        item_counts: None,
         blend: None,
     };
     // Both matrices start at random, and the state after each vector at zero.

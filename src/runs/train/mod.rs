@@ -8,6 +8,7 @@ pub(crate) mod devices;
 mod diagnosis;
 pub(crate) mod fixed_point;
 mod glove;
+mod items;
 mod lone_words;
 mod metrics;
 mod monitor;
@@ -124,13 +125,9 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
 fn without_impossible_hold_out(config: &Config) -> Cow<'_, Config> {
     let has_pipe = || Source::of(config).is_ok_and(|all| all.iter().any(Source::is_pipe));
     let mut config = Cow::Borrowed(config);
-    if config.has_hold_out_of_preset() && has_pipe() {
+    if config.has_default_hold_out() && has_pipe() {
         tracing::warn!("nothing is held out to choose how to recommend, since the corpus is a pipe");
         config.to_mut().settings.hold_out = 0.0;
-    } else if config.has_hold_out_of_preset() {
-        tracing::info!(
-            "the preset keeps back the last item of a tenth of the users, to tune and score on; --hold-out 0 trains on all"
-        );
     }
     config
 }
@@ -139,7 +136,7 @@ fn without_impossible_hold_out(config: &Config) -> Cow<'_, Config> {
 pub fn open_sets(config: &Config) -> Result<Vec<Benchmark>> {
     let held_out = (config.settings.hold_out > 0.0).then(|| Benchmark::held_out(config));
     // Anything else that is wrong with the table is reported when it is read for training.
-    let held_out = held_out.filter(|set| set.is_ok() || !config.has_hold_out_of_preset());
+    let held_out = held_out.filter(|set| set.is_ok() || !config.has_default_hold_out());
     let future = config.run.future.iter().map(|path| Benchmark::future(&config.with_corpus(path), config));
     config.run.eval.iter().map(|path| Benchmark::open_for(path, config)).chain(future).chain(held_out).collect()
 }

@@ -20,6 +20,7 @@ use crate::engine::backend::Backend;
 use crate::engine::batch::{ByRow, Frozen};
 use crate::reading::corpus::seen::Seen;
 use crate::reading::corpus::{Vocabulary, word_list};
+use crate::reading::sequences::ItemCounts;
 use crate::reading::text::Spelling;
 
 pub struct Origin {
@@ -67,7 +68,7 @@ fn inherited_settings(config: &mut Config) -> Result<Option<Map<String, Value>>>
         config.read_as(&model.training().input, &earlier);
         let Settings { graph, directed, weighted, session_gap, .. } = config.settings;
         let mut lent = entries(&Settings { graph, directed, weighted, session_gap, ..earlier.clone() });
-        lent.retain(|key, _| key != "hold-out" && key != "max-vocab");
+        lent.retain(|key, _| !["hold-out", "hold-out-by", "max-vocab"].contains(&key.as_str()));
         if earlier.model.has_labels() {
             lent.remove("epochs");
         }
@@ -245,6 +246,16 @@ impl Origin {
         let of =
             |own: &Classifier| Vocabulary { words: own.parts.labels.clone(), counts: own.parts.label_counts.clone() };
         self.target.classifier().map(of).unwrap_or_default()
+    }
+
+    /// How many it was trained on, if it is a model of events.
+    pub fn events(&self) -> Option<u64> {
+        let training = self.target.model.as_ref()?.training();
+        training.input.group_by.as_ref().map(|_| training.corpus_words)
+    }
+
+    pub fn item_counts(&self) -> Result<Option<Arc<ItemCounts>>> {
+        self.target.item_counts()
     }
 
     /// See [`Training::usual_rows`](crate::embeddings::model::Training::usual_rows).

@@ -8,9 +8,9 @@ use super::buckets::UsedBuckets;
 use super::checkpoint::Checkpoint;
 use super::origin::Origin;
 use super::run::{self, Subject};
-use super::{Job, Listener, Report, fixed_point, lone_words, same_job, start};
+use super::{Job, Listener, Report, fixed_point, items, lone_words, same_job, start};
 use crate::basics::error::{Error, Result};
-use crate::basics::words::MOST_WORDS;
+use crate::basics::words::{MOST_WORDS, Words};
 use crate::config::models::Input;
 use crate::config::{BatchSize, Config, LONGEST_LINE, Objective, Resolved, Settings, Shape, WindowKind};
 use crate::embeddings::model::Start;
@@ -41,6 +41,10 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         words.len()
     );
 
+    if config.input.group_by.is_some() && resumed.is_none() && !config.run.forget {
+        origin.iter().try_for_each(|origin| items::check_none_is_forgotten(origin, corpus_words))?;
+    }
+
     let mut config = config.clone();
     config.follow_length_of_documents(corpus_words, corpus.documents.ids.len());
     let config = &config;
@@ -66,7 +70,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
     }
     plan.level = config.run.simd.level()?;
     check_size(&plan)?;
-    check_pairs(&plan, &corpus, origin.as_ref())?;
+    check_pairs(job, &plan, &corpus, origin.as_ref())?;
     warn_of_few_tokens(config, &plan, &corpus);
     tracing::debug!("{} steps of about {} tokens", plan.steps(), plan.batch_size);
     let mut exchanged = settings.exchanged.map(|hashing| {
@@ -113,6 +117,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
             origin.as_ref().and_then(Origin::bucket_start).unwrap_or(Start::of_buckets(settings, words.len()))
         }),
         exchanged: exchanged.as_ref(),
+        item_counts: items::count(job, &corpus, origin.as_ref())?,
         blend: origin.as_ref().and_then(Origin::frozen_blend),
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match (origin, &buckets) {
@@ -144,7 +149,7 @@ fn choose_merging_and_batch(
 }
 
 /// Fails if the corpus has nothing to learn from, and warns of the parts of it that will teach nothing.
-fn check_pairs(plan: &Plan, corpus: &Corpus, origin: Option<&Origin>) -> Result<()> {
+fn check_pairs(job: Job, plan: &Plan, corpus: &Corpus, origin: Option<&Origin>) -> Result<()> {
     let model = plan.settings.model;
     // A word that is predicted from its document alone needs no neighbours.
     let mut lone = if plan.prediction.input == Input::Document { Vec::new() } else { lone_words::find(corpus) };
@@ -156,6 +161,9 @@ fn check_pairs(plan: &Plan, corpus: &Corpus, origin: Option<&Origin>) -> Result<
     }
     // A word of the earlier model has a vector already.
     lone.retain(|&id| origin.is_none_or(|origin| origin.vocabulary.words.find(corpus.words.get(id)).is_none()));
+    // The newest items get theirs at the end.
+    let new_items: Words = job.held_out_events().into_iter().flat_map(|set| set.new_items()).collect();
+    lone.retain(|&id| new_items.find(corpus.words.get(id)).is_none());
     lone_words::warn(&corpus.words, &lone);
     Ok(())
 }

@@ -3,23 +3,25 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::buckets::{self, UsedBuckets};
 use super::checkpoint::Checkpoint;
 use super::devices::{self, Opened};
 use super::metrics::Metrics;
 use super::monitor::{Monitor, State};
-use super::{Job, Listener, Next, Pause, Report, scoring};
-use crate::analysis::eval::Evaluation;
+use super::{Job, Listener, Next, Pause, Report, items, scoring};
+use crate::analysis::eval::{Evaluation, choose_rules};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
-use crate::config::{Settings, Shape, Side};
+use crate::config::{Rule, Settings, Shape, Side};
 use crate::embeddings::model::{Blend, Contents, Start, Training};
 use crate::engine::backend::exchange::{Exchange, Subwords};
 use crate::engine::backend::replicas::Merging;
 use crate::engine::backend::{Backend, rounds};
 use crate::engine::batch::Work;
 use crate::reading::corpus::seen::Seen;
+use crate::reading::sequences::ItemCounts;
 use crate::reading::table;
 use crate::runs::checkpoints::{self, Saver};
 
@@ -48,6 +50,8 @@ pub struct Subject<'a> {
     pub bucket_start: Option<Start>,
     /// If the steps know no buckets at all.
     pub exchanged: Option<&'a Subwords>,
+    /// If the corpus is events.
+    pub item_counts: Option<Arc<ItemCounts>>,
     /// See [`Training::blend`].
     pub blend: Option<Blend>,
 }
@@ -129,12 +133,16 @@ pub(super) fn run(
         blend: subject.blend.clone(),
         inputs: inputs.clone(),
         seen: subject.seen.clone(),
+        recommending: subject.item_counts.as_ref().map(|_| Rule::with_counts()),
+        last_time: subject.item_counts.as_ref().and_then(|counts| counts.last_time),
         input: table::settled(job.config),
         ..Training::default()
     };
     let bucket_start = if buckets.is_some() { None } else { subject.bucket_start };
     let buckets = buckets.map(|buckets| buckets.stored(words.len()));
-    let contents = Contents { words, counts, labels, label_counts, settings, training, checkpoint: None, buckets };
+    let item_counts = subject.item_counts.clone();
+    let contents =
+        Contents { words, counts, labels, label_counts, settings, training, checkpoint: None, buckets, item_counts };
     let monitor = Monitor::new(work, corpus_words, state);
     let mut run = Run {
         job,
@@ -254,10 +262,15 @@ impl Run<'_> {
 
     /// Once, at the end of the run.
     fn choose_rule(&mut self) -> Result<()> {
-        if self.contents.training.recommending.is_none() {
-            let rule = scoring::best_rule(self.job, self.backend.as_mut(), &self.shape, &self.contents)?;
-            self.contents.training.recommending = rule;
-        }
+        let has_chosen = self.contents.training.recommending_otherwise.is_some();
+        let job = self.job;
+        let Some(held_out) = job.held_out_events().filter(|_| !has_chosen) else { return Ok(()) };
+        items::place_new_items(held_out, self.backend.as_mut(), &self.shape, &self.contents)?;
+        let vectors = scoring::vectors(job, self.backend.as_mut(), &self.shape, &self.contents)?;
+        let [rule, other] = choose_rules(held_out, &vectors)?;
+        tracing::info!("the held-out events choose the weights: {rule}");
+        self.contents.training.recommending = Some(rule);
+        self.contents.training.recommending_otherwise = Some(other);
         Ok(())
     }
 

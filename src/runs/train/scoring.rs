@@ -11,7 +11,7 @@ use crate::basics::files::Spill;
 use crate::basics::ranges::split;
 use crate::basics::simd;
 use crate::basics::words::Words;
-use crate::config::{Rule, Shape, Side};
+use crate::config::{Shape, Side};
 use crate::embeddings::model::{self, Contents, Matrix};
 use crate::embeddings::vectors::classifier::Parts;
 use crate::embeddings::vectors::{Classifier, Values, Vectors};
@@ -39,20 +39,7 @@ pub(super) fn score(
     Ok(job.sets.iter().map(|set| set.evaluate_with_matrices(&vectors, &Protocol::default())).collect())
 }
 
-/// How to recommend, if there are held-out items to choose that by.
-pub(super) fn best_rule(
-    job: Job,
-    backend: &mut dyn Backend,
-    shape: &Shape,
-    contents: &Contents,
-) -> Result<Option<Rule>> {
-    let Some(held_out) = job.sets.iter().find(|set| set.has_held_out_items()) else { return Ok(None) };
-    let rule = held_out.best_rule(&vectors(job, backend, shape, contents)?)?;
-    rule.inspect(|rule| tracing::info!("settings for recommending, tuned on the held-out items: {rule}"));
-    Ok(rule)
-}
-
-fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Contents) -> Result<ItemVectors> {
+pub(super) fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Contents) -> Result<ItemVectors> {
     let (settings, dim) = (contents.settings, contents.settings.dim);
     let words: Words = contents.words.iter().take(SCORED_WORDS).collect();
     let mut read =
@@ -94,7 +81,8 @@ fn vectors(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Conten
     let mut vectors = vectors.with_counts(counts)?;
     vectors.spelling = Spelling::of(settings);
     vectors.seen = contents.training.seen.clone().into();
-    Ok(ItemVectors { given: vectors, matrices, rule: contents.training.recommending.unwrap_or_default() })
+    let rule = contents.training.recommending.unwrap_or_default();
+    Ok(ItemVectors { given: vectors, matrices, rule, counts: contents.item_counts.clone() })
 }
 
 fn classifier(job: Job, backend: &mut dyn Backend, shape: &Shape, contents: &Contents) -> Result<Classifier> {

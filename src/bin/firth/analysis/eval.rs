@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use clap::Args;
 use firth::{
-    Benchmark, Classifier, CommonWords, Config, Encoder, Error, Evaluation, Gap, Input, Kind, LabelScore, LabelScores,
-    Model, Protocol, Result, SEQUENCES, Vectors,
+    Benchmark, Classifier, CommonWords, Config, Encoder, Error, Evaluation, Gap, HoldOutBy, Input, Kind, LabelScore,
+    LabelScores, Model, Protocol, Result, SEQUENCES, Vectors,
 };
 use serde::Serialize;
 
@@ -105,6 +105,10 @@ struct Sequences {
     /// Start a new sequence after a longer pause in order-by, such as 30m
     #[arg(long, value_name = "GAP")]
     session_gap: Option<Gap>,
+
+    /// Which events --hold-out keeps back [default: as in training, or else last-item]
+    #[arg(long, value_enum, ignore_case = true, value_name = "KIND")]
+    hold_out_by: Option<HoldOutBy>,
 }
 
 /// How much a table of scores shows.
@@ -175,6 +179,7 @@ impl Eval {
         };
         let mut protocol = Protocol::default();
         protocol.top = self.top.map_or(protocol.top, usize::from);
+        protocol.new_items_only = self.rule.repeats == Some(false);
         protocol.cut_off = self.cut_off;
         protocol.multiply = self.multiply;
         protocol.baselines = self.details;

@@ -14,7 +14,7 @@ use crate::arguments::output::check_table;
 use crate::arguments::reading::only_events;
 use crate::arguments::rule::RuleFlags;
 use crate::arguments::source::Source;
-use crate::embeddings::session::neighbours;
+use crate::arguments::titles::Show;
 use crate::terminal::console::Console;
 
 const COLUMNS: [Column; 4] =
@@ -49,6 +49,9 @@ pub struct Recommend {
     memory: firth::Size,
 
     #[command(flatten)]
+    show: Show,
+
+    #[command(flatten)]
     computing: Computing,
 
     #[command(flatten)]
@@ -60,35 +63,45 @@ pub struct Recommend {
 
 impl Recommend {
     pub fn run(self, console: &Console) -> Result<()> {
-        check_table(console, self.output.as_ref(), self.events.iter().chain([&self.source.model]))?;
+        check_table(
+            console,
+            self.output.as_ref(),
+            self.events.iter().chain([&self.source.model]).chain(&self.show.titles),
+        )?;
         self.computing.start_threads()?;
         let vectors = self.source.open()?;
         let rule = self.rule.rule(&vectors, self.source.selection.matrix);
         let recommender = Recommender::new(&vectors, &rule, self.top.get(), &self.computing.device)?;
-        if !self.history.is_empty() {
-            let found =
-                recommender.after(&self.history.iter().map(|item| item.as_encoded_bytes()).collect::<Vec<_>>())?;
-            let records: Vec<_> = found.iter().map(|own| json!({ "item": own.word, "score": own.score })).collect();
-            return console.print(&records, || neighbours(&found));
-        }
         let mut config = Config::default();
         config.input = self.input;
         config.corpus = self.events;
         config.run.memory = self.memory;
-        vectors.lend_layout(&mut config);
+        if self.history.is_empty() || self.show.show.is_some() {
+            vectors.lend_layout(&mut config);
+        }
+        let titles = self.show.read(&config)?;
+        if !self.history.is_empty() {
+            let history: Vec<&[u8]> = self.history.iter().map(|item| item.as_encoded_bytes()).collect();
+            return self.show.print(&recommender.after(&history)?, "item", titles.as_ref(), console);
+        }
+        let mut columns = COLUMNS.to_vec();
+        columns.extend(titles.as_ref().map(|_| (self.show.name(), ColumnKind::Text)));
         let mut users = 0;
         let fill = |table: &mut TableWriter| {
             recommender
                 .each_user(&config, |user, items| {
                     users += 1;
                     (1..).zip(items).try_for_each(|(rank, &(item, score))| {
-                        table.add(&[user, Cell::Integer(rank), item, Cell::Score(score)])
+                        let title = titles.as_ref().map_or(&[][..], |titles| titles.of(item.text()));
+                        table.add(
+                            &[user, Cell::Integer(rank), item, Cell::Score(score), Cell::Text(title)][..columns.len()],
+                        )
                     })
                 })
                 .map(drop)
         };
-        let Some(output) = &self.output else { return console.print_rows(&COLUMNS, fill) };
-        save_table(output, &COLUMNS, fill)?;
+        let Some(output) = &self.output else { return console.print_rows(&columns, fill) };
+        save_table(output, &columns, fill)?;
         tracing::info!("wrote the recommendations for {users} users to {}", output.display());
         console.print(&json!({ "output": output.display().to_string(), "users": users, "rule": rule }), String::new)
     }

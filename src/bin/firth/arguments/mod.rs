@@ -8,3 +8,4 @@ pub mod output;
 pub mod reading;
 pub mod rule;
 pub mod source;
+pub mod titles;

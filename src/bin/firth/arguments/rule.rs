@@ -15,24 +15,23 @@ pub struct RuleFlags {
     #[arg(long, value_name = "SHARE", help_heading = HEADING)]
     decay: Option<f64>,
 
-    /// Add this times the logarithm of an item's count to its score [default: 0.045]
+    /// Add this times the logarithm of an item's count to its score
     #[arg(long, value_name = "WEIGHT", allow_negative_numbers = true, help_heading = HEADING)]
     popularity: Option<f64>,
 
-    /// Offer items that the user has had already
+    /// Offer items that the user has had already; with --repeats=false, eval asks only about the others
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(hide_possible_values = true, help_heading = HEADING)]
-    repeats: Option<bool>,
+    pub repeats: Option<bool>,
 }
 
 impl RuleFlags {
     /// Over the vectors' own. A matrix that is named is taken as it is.
     pub fn rule(&self, vectors: &Vectors, matrix: Option<Matrix>) -> Rule {
-        let mut rule = vectors.rule();
+        let mut rule = self.repeats.map_or(vectors.rule(), |repeats| vectors.rule_with_repeats(repeats));
         rule.pairing = self.pairing.or(matrix.map(|_| Pairing::Given)).unwrap_or(rule.pairing);
         rule.decay = self.decay.unwrap_or(rule.decay);
         rule.popularity = self.popularity.unwrap_or(rule.popularity);
-        rule.repeats = self.repeats.unwrap_or(rule.repeats);
         rule
     }
 

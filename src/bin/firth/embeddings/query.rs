@@ -5,10 +5,11 @@ use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 
 use clap::{Arg, Args};
-use firth::{Device, Embedder, Encoder, Error, Finder, Metric, Result, Search};
+use firth::{Config, Device, Embedder, Encoder, Error, Finder, Metric, Result, Search};
 
 use crate::arguments::encoder::{EncoderFlags, Shown};
 use crate::arguments::source::{self, Source};
+use crate::arguments::titles::Show;
 use crate::embeddings::batch::{self, Splitter, split_at_tabs};
 use crate::embeddings::encoded::EncoderSession;
 use crate::embeddings::session::{Answer, FileWatch, Question, Session, split};
@@ -42,6 +43,9 @@ pub struct Query {
     /// With a transformer, take the word as it stands in this sentence; once for each word
     #[arg(long = "in", value_name = "SENTENCE", conflicts_with = "batch")]
     sentences: Vec<String>,
+
+    #[command(flatten)]
+    show: Show,
 
     #[command(flatten)]
     encoder_flags: EncoderFlags,
@@ -82,7 +86,8 @@ pub fn without_encoders(flag: Arg) -> Arg {
 
 /// Hides the flags of the queries that list words.
 pub fn without_lists(flag: Arg) -> Arg {
-    let hidden = ["top", "multiply", "allow_given", "among", "device"].contains(&flag.get_id().as_str());
+    let hidden =
+        ["top", "multiply", "allow_given", "among", "device", "show", "titles"].contains(&flag.get_id().as_str());
     flag.hide(hidden)
 }
 
@@ -167,6 +172,9 @@ impl Options {
 impl Query {
     pub fn run(self, question: Question, console: &Console) -> Result<()> {
         self.session.check_usable_for(question)?;
+        if self.show.show.is_some() && (self.batch || !matches!(question, Question::Similar | Question::Analogy)) {
+            return Err(Error::Setting("--show is for one query of similar or analogy".into()));
+        }
         let Options { source, metric, .. } = &self.session;
         if Encoder::recognises(&source.model) {
             EncoderSession::check(question)?;
@@ -183,6 +191,14 @@ impl Query {
             ));
         }
         let session = self.session.open()?;
+        if self.show.show.is_some() {
+            let mut config = Config::default();
+            session.vectors.lend_layout(&mut config);
+            let words: Vec<&[u8]> = self.words.iter().map(|word| word.as_encoded_bytes()).collect();
+            if let Answer::Words(found) = session.answer(question, &words)? {
+                return self.show.print(&found, "word", self.show.read(&config)?.as_ref(), console);
+            }
+        }
         if !self.batch || !matches!(question, Question::Similar | Question::Analogy) {
             let split = if question == Question::Score { split_at_tabs } else { split };
             return self.ask(&|words| session.answer(question, words), split, &session.file, console);

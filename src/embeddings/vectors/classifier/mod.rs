@@ -185,11 +185,16 @@ impl Classifier {
         self.each(texts, |text, scratch| Some(self.assess_known(text.as_ref(), choice, &[], scratch)?.labels))
     }
 
-    /// Each text's probability of every label, a text after another.
+    /// Each text's probability of every label, a text after another. One in which it knows nothing gets the labels' shares.
     pub fn probabilities(&self, texts: &[impl AsRef<[u8]> + Sync]) -> Vec<f32> {
         let all: Vec<usize> = (0..self.labels().len()).collect();
-        self.each(texts, |text, scratch| self.assess(text.as_ref(), &Choice::NONE, &all, scratch).probabilities)
-            .concat()
+        let weight = |&count: &u64| if self.settings().balance { 1.0 } else { count.max(1) as f32 };
+        let total: f32 = self.label_counts().iter().map(weight).sum();
+        let of_text = |text: &[u8], scratch: &mut Scratch| match self.assess_known(text, &Choice::NONE, &all, scratch) {
+            Some(found) => found.probabilities,
+            None => self.label_counts().iter().map(|count| weight(count) / total).collect(),
+        };
+        self.each(texts, |text, scratch| of_text(text.as_ref(), scratch)).concat()
     }
 
     /// How many texts to ask about at once, so that their labels take little memory.
