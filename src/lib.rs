@@ -94,5 +94,5 @@ pub use {
     config::{LABELS, SEQUENCES, fasttext},
     reading::text::push_token,
     runs::bench,
-    runs::train::train_on,
+    runs::train::{read_metrics, train_on},
 };

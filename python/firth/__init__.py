@@ -4,6 +4,7 @@ from . import errors
 from ._encoders import Encoder
 from ._engine import VERSION as __version__
 from ._index import Index
+from ._sweeps import sweep
 from ._trainer import Sentences, Trained, Trainer
 from ._training import Epoch, Progress, default_settings, devices, train
 from ._vectors import Model, Vectors, from_gensim, load
@@ -24,5 +25,6 @@ __all__ = [
     "errors",
     "from_gensim",
     "load",
+    "sweep",
     "train",
 ]

@@ -225,13 +225,16 @@ class Vectors(Classifying):
     ) -> dict[str, Any]:
         """The score on a set, as `firth eval --json` gives it.
 
-        A classifier takes labelled texts: a file or a frame, read as its corpus was unless `reading` has settings
-        such as `column` and `label`, or else texts and their `labels`.
+        Labelled texts, nodes or words may be a file, a frame with the settings `column` and `label`, or a list with
+        its `labels`. A classifier predicts them, and reads a table as it read its corpus. Other vectors are scored by
+        a logistic regression.
         """
         if labels is not None:
             path, reading = labelled_table(path, labels)
-        if reading or is_frame(path) or self._is_classifier:
+        if self._is_classifier:
             return dict(json.loads(self._classifier.evaluate(table_of(path, reading))))
+        if reading or is_frame(path):
+            return dict(json.loads(self._engine.evaluate_labelled(table_of(path, reading))))
         return dict(json.loads(self._engine.evaluate(path, cut_off, multiply, baselines)))
 
     def evaluate_held_out(self, path: Any, *, top: int = 20, future: Any = None, **reading: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ mod given;
 mod recommending;
 mod running;
 mod signals;
+mod sweeps;
 mod tokens;
 mod training;
 mod vectors;
@@ -33,6 +34,8 @@ mod _engine {
     use super::recommending::{OneAtATime, duplicates, recommend};
     #[pymodule_export]
     use super::running::{Pause, train};
+    #[pymodule_export]
+    use super::sweeps::Sweep;
     #[pymodule_export]
     use super::tokens::{fingerprint, tally};
     #[pymodule_export]

@@ -11,11 +11,14 @@ use pyo3::types::{PyBytes, PyString};
 
 use crate::{detached, json};
 
+pub fn parse(settings: &str) -> firth::Result<serde_json::Map<String, serde_json::Value>> {
+    serde_json::from_str(settings)
+        .map_err(|error| Error::Setting(format!("settings must be finite numbers, text or lists of paths ({error})")))
+}
+
 /// `settings`, a JSON object, over a config file.
 pub fn config(file: Option<PathBuf>, settings: &str) -> firth::Result<Config> {
-    let settings: serde_json::Map<_, _> = serde_json::from_str(settings).map_err(|error| {
-        Error::Setting(format!("settings must be finite numbers, text or lists of paths ({error})"))
-    })?;
+    let settings = parse(settings)?;
     Config::resolve(|base| {
         let mut config = file.iter().try_fold(base, Config::overlay)?;
         settings.iter().try_for_each(|(key, value)| config.set(key, value))?;

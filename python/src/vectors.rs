@@ -216,6 +216,12 @@ impl Vectors {
         detached(py, || self.0.export_quantised(path, Quantisation::Product(Some(bytes))))
     }
 
+    fn evaluate_labelled(&self, py: Python<'_>, table: Table) -> PyResult<String> {
+        let mut config = detached(py, || config(None, &table.0))?;
+        frames::attach(&mut config, table.1);
+        detached(py, || Ok(json(&Benchmark::labelled(&config)?.evaluate(&self.0, &Protocol::default()))))
+    }
+
     fn evaluate_held_out(&self, py: Python<'_>, table: Table, future: Option<Table>, top: usize) -> PyResult<String> {
         let config = self.config(py, &table.0, table.1)?;
         let later = future.map(|(settings, frame)| self.config(py, &settings, frame)).transpose()?;

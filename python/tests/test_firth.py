@@ -107,7 +107,7 @@ def test_warnings_reach_logging(caplog):
 
 
 @pytest.mark.parametrize(
-    "page", ["python.md", "migrating.md", "encoders.md", "serving.md", "classifiers.md", "search.md"]
+    "page", ["python.md", "migrating.md", "encoders.md", "serving.md", "classifiers.md", "search.md", "experiments.md"]
 )
 def test_the_manual_s_examples_run(page):
     blocks = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S)

@@ -12,6 +12,33 @@ const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
 /// Smaller powers would lead to subnormal numbers, which are slow.
 const SMALLEST_EXPONENT: f32 = -40.0;
 
+/// Compiles a body for AVX-512, for AVX2 and for what every processor has, and runs the best that `level` allows.
+/// fearless_simd's own macro would add a form for SSE4.2, which takes as long to compile as any.
+macro_rules! dispatch {
+    ($level:expr, $simd:pat => $body:expr) => {{
+        let level: fearless_simd::Level = $level;
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!(level, $simd => $body);
+        #[cfg(target_arch = "x86_64")]
+        let result = match (level.as_avx512(), level.as_avx2(), level.as_sse2()) {
+            (Some(token), ..) => $crate::basics::simd::dispatch!(@with token, $simd => $body),
+            (_, Some(token), _) => $crate::basics::simd::dispatch!(@with token, $simd => $body),
+            (.., Some(token)) => $crate::basics::simd::dispatch!(@with token, $simd => $body),
+            _ => unreachable!("every x86-64 processor has SSE2"),
+        };
+        result
+    }};
+    (@with $token:ident, $simd:pat => $body:expr) => {{
+        let $simd = $token;
+        fearless_simd::Simd::vectorize(
+            $token,
+            #[inline(always)]
+            || $body,
+        )
+    }};
+}
+pub(crate) use dispatch;
+
 pub fn name(level: Level) -> &'static str {
     match level {
         #[cfg(target_arch = "x86_64")]

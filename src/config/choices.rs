@@ -67,6 +67,8 @@ pub enum DocumentKind {
     File,
     /// A line that starts with its id and a tab
     Tagged,
+    /// A <DOC> of a TREC collection, with its <DOCNO> as its id
+    Trec,
 }
 
 /// What a count becomes.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{ArgAction, Args};
 use serde_json::{Map, Value};
 
+use super::file::Grid;
 use super::{Config, Device, Gap, Separator, Size, Subwords};
 use crate::basics::error::{Error, Result};
 
@@ -44,11 +45,21 @@ impl Config {
                 comments += &format!("# {key} = {value} at first, but it follows the corpus unless it is set\n");
             }
         }
-        let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;
-        entries.iter_mut().for_each(|(key, value)| rebase(key, value, &here));
-        toml::to_string(&entries)
-            .map(|text| text + &comments)
-            .map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
+        make_absolute(&mut entries)?;
+        Ok(toml::to_string(&entries).map_err(does_not_fit)? + &comments)
+    }
+
+    /// The keys that were set, and a grid, as a config file with absolute paths.
+    pub(crate) fn sweep_to_toml(&self, grid: &Grid) -> Result<String> {
+        let input = entries(&self.input);
+        let is_set = |key: &str| self.provenance.named.contains(key) || input.contains_key(key) || key == "output";
+        let mut fixed = self.entries()?;
+        fixed.retain(|key, value| is_set(key) && !value.is_null());
+        let mut swept: Map<_, _> = grid.iter().map(|(key, values)| (key.clone(), values.clone().into())).collect();
+        make_absolute(&mut fixed)?;
+        make_absolute(&mut swept)?;
+        fixed.insert("sweep".into(), swept.into());
+        toml::to_string(&fixed).map_err(does_not_fit)
     }
 
     /// Takes its input and the named keys from `other`, as flags win over a file.
@@ -92,10 +103,18 @@ impl Config {
     }
 
     pub(crate) fn entries(&self) -> Result<Map<String, Value>> {
-        serde_json::to_value(self)
-            .and_then(serde_json::from_value)
-            .map_err(|error| Error::Setting(format!("these settings do not fit in a config: {error}")))
+        serde_json::to_value(self).and_then(serde_json::from_value).map_err(does_not_fit)
     }
+}
+
+fn does_not_fit(error: impl std::fmt::Display) -> Error {
+    Error::Setting(format!("these settings do not fit in a config: {error}"))
+}
+
+fn make_absolute(entries: &mut Map<String, Value>) -> Result<()> {
+    let here = std::env::current_dir().map_err(Error::io("find", Path::new(".")))?;
+    entries.iter_mut().for_each(|(key, value)| rebase(key, value, &here));
+    Ok(())
 }
 
 /// Some settings by their config keys.

@@ -150,6 +150,10 @@ impl Config {
                 "separator, header, comment, quoting, skip-lines and ragged are for a table; give column or graph too",
             ),
             (
+                self.run.eval_column.is_some() != self.run.eval_label.is_some(),
+                "eval-column and eval-label go together; give both",
+            ),
+            (
                 settings.hold_out > 0.0 && !self.reads_sequences() && !has_labels,
                 "hold-out keeps back items, edges or labelled texts; give group-by or graph too, or model classifier",
             ),
@@ -167,7 +171,11 @@ impl Config {
                 "json-field and column name the same; give only one",
             ),
             (
-                has_column && matches!(settings.documents, DocumentKind::Paragraph | DocumentKind::Tagged),
+                has_column
+                    && matches!(
+                        settings.documents,
+                        DocumentKind::Paragraph | DocumentKind::Tagged | DocumentKind::Trec
+                    ),
                 "with column or json-field, documents must be line or file; id-field names them",
             ),
             (

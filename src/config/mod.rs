@@ -382,6 +382,22 @@ pub struct RunOptions {
     #[serde(deserialize_with = "values::one_or_many")]
     pub eval: Vec<PathBuf>,
 
+    /// In an eval set of labelled texts, nodes or words, the column of those [default: by the header]
+    #[arg(long, value_name = "COLUMN")]
+    pub eval_column: Option<String>,
+
+    /// The column of their labels
+    #[arg(long, value_name = "COLUMN")]
+    pub eval_label: Option<String>,
+
+    /// The column of a sweep's table that ranks it, as in "topics.txt macro-F1" [default: the mean of the sets' scores]
+    #[arg(long, value_name = "SET MEASURE")]
+    pub rank_by: Option<String>,
+
+    /// Refuse a corpus whose files do not have this digest, which best.toml and `info --print-config CORPUS` give
+    #[arg(long, value_name = "DIGEST")]
+    pub corpus_digest: Option<String>,
+
     /// Score the recommendations for the corpus's users on this table of their later events
     #[arg(long, value_name = "FILE", help_heading = SEQUENCES)]
     pub future: Option<PathBuf>,

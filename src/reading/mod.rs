@@ -2,6 +2,7 @@
 
 pub mod corpus;
 pub mod counts;
+mod digest;
 mod faults;
 pub mod sampling;
 pub mod sequences;

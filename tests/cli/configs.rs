@@ -47,6 +47,13 @@ fn every_example_runs() {
     }
     desk.write("data/events.csv", crate::items::events());
     desk.write("data/edges.txt", crate::graphs::edges());
+    desk.write("data/topics.txt", "__label__x a b\n__label__y c d\n".repeat(5));
+    desk.write("data/lastfm/edges.csv", "node_1,node_2\n0,1\n1,2\n");
+    let nodes: String = (0..20).map(|node| format!("{node},{}\n", node % 2)).collect();
+    desk.write("data/lastfm/target.csv", format!("id,target\n{nodes}"));
+    desk.write("data/cranfield/cran.all.1400.xml", "<doc><docno>1</docno><text>a b</text></doc>\n");
+    desk.write("data/cranfield/cran.qry.xml", "<top><num>1</num><title>a</title></top>\n");
+    desk.write("data/cranfield/cranqrel.trec.txt", "1 0 1 1\n");
     desk.write("data/wordsim353.csv", "a,b,1\nb,c,2\n");
     desk.write("data/questions-words.txt", ": s\na b c d\n");
     for name in examples.iter().map(|path| format!("configs/{}", path.file_name().unwrap().display())) {

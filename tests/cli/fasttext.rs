@@ -117,8 +117,8 @@ fn fasttext_gives_the_labels_of_a_model_that_firth_s_own_rule_trained() {
     for flags in ["", "--balance", "--objective hs"] {
         desk.run(&format!("train train.txt -o m --model classifier --dim 10 --buckets 3000 --device cpu {flags}"));
         desk.run("export m -o m.bin");
-        let theirs = output(&desk, "fasttext predict m.bin test.txt 2");
-        assert_eq!(theirs, output(&desk, "firth fasttext predict m test.txt 2"), "{flags}");
+        let theirs = output(&desk, "fasttext predict m.bin test.txt");
+        assert_eq!(theirs, output(&desk, "firth fasttext predict m test.txt"), "{flags}");
     }
 }
 

@@ -56,9 +56,10 @@ fn held_out_items_are_scored_alike_in_training_metrics_eval_and_sweeps() {
     assert_eq!(desk.json("info m")["settings"]["window"], 5);
 
     let reading = "column = 'item'\ngroup-by = 'user'\norder-by = 'time'\nhold-out = 1\nepochs = 30\ndim = 16";
-    desk.write("s.toml", format!("corpus = 'events.csv'\n{reading}\n[sweep]\nlearning-rate = [1e-6, 0.05]"));
+    desk.write("s.toml", format!("corpus = 'events.csv'\n{reading}\n[sweep]\ndim = [2, 16]"));
     let ranking = desk.json("sweep s.toml --device cpu");
-    assert_eq!((&ranking["measures"][1], &ranking["groups"][0]["values"][0]), (&"held out".into(), &"0.05".into()));
+    assert_eq!(ranking["measures"][1], "held out recall@20");
+    assert!(ranking["groups"][0]["results"][1]["mean"].as_f64().unwrap() > 0.9);
 }
 
 /// From a, the order is b, c, d. By popularity it is d, c, b, a.
@@ -221,7 +222,7 @@ fn held_out_items_choose_the_rule_that_the_model_then_recommends_by() {
     assert!(report["scores"][0]["score"].as_f64().unwrap() > 0.5);
     assert_eq!(desk.json("eval m e.csv")[0]["score"], report["scores"][0]["score"]);
     assert!(desk.run("recommend m --history i7 --top 50").0.contains("i7 "));
-    assert!(desk.run("eval m e.csv --repeats=false").1.contains("100% of the test items are already in"));
+    desk.fails("eval m e.csv --repeats=false", 1, "every test item is already in its user's history");
 }
 
 #[test]
@@ -235,7 +236,9 @@ fn training_holds_out_what_the_corpus_can_spare_and_never_chooses_by_a_test_set(
     desk.write("one.csv", "user,item,time\nu1,Shelf 1 - 1,1\nu1,Shelf 1 - 2,2\n");
     let report = desk.json(&format!("{train} one.csv --eval events.csv"));
     assert!(report["scores"].as_array().unwrap().len() == 1 && !has_chosen(&desk));
-    assert_eq!(desk.json(&format!("vocab events.csv {READING}"))["tokens"], 720);
+    desk.run(&format!("vocab events.csv {READING} -o counts.tsv"));
+    let counts = desk.text("counts.tsv");
+    assert_eq!(counts.lines().filter_map(|line| line.rsplit('\t').next()?.parse::<u64>().ok()).sum::<u64>(), 720);
 }
 
 #[test]

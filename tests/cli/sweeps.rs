@@ -1,4 +1,6 @@
-use crate::support::Desk;
+use serde_json::{Value, json};
+
+use crate::support::{Desk, column};
 
 fn desk(sweep: &str) -> Desk {
     let desk = Desk::new();
@@ -25,7 +27,10 @@ fn shards_and_restarts_train_each_run_once_on_one_tokenised_corpus() {
     assert!((means[0] - (a + b) / 2.0).abs() < 1e-12);
     assert!((groups[0]["results"][0]["deviation"].as_f64().unwrap() - (a - b).abs() / 2f64.sqrt()).abs() < 1e-12);
     let csv = desk.text("grid/runs/results.csv");
-    assert!(csv.starts_with("rank,window,finished,planned,mean,mean sd,'=pairs,") && csv.lines().count() == 4, "{csv}");
+    assert!(
+        csv.starts_with("rank,window,finished,planned,mean,mean sd,'=pairs Spearman,") && csv.lines().count() == 4,
+        "{csv}"
+    );
 }
 
 #[test]
@@ -68,4 +73,58 @@ fn a_finished_run_is_found_by_its_stored_settings_and_corpus_whatever_digest_its
     assert_eq!(trained(), 2);
     desk.write("corpus.txt", desk.text("corpus.txt") + "one more line\n");
     assert_eq!(trained(), 2);
+}
+
+#[test]
+fn the_best_config_repeats_the_best_model_and_refuses_a_changed_corpus() {
+    let desk = desk("window = [1, 4]\nreproducible = [true]");
+    let ranking = desk.json("sweep grid/s.toml --epochs 2 --rank-by Spearman");
+    assert_eq!(ranking["ranked_by"], "=pairs Spearman");
+    let best = desk.read("grid/runs/best.firth");
+    assert!(best == desk.read(ranking["groups"][0]["models"][0].as_str().unwrap()));
+    assert_eq!(desk.json("info grid/runs/best.firth")["settings"]["epochs"], 2);
+    desk.run("train --config grid/runs/best.toml --device cpu");
+    assert!(desk.read("grid/runs/repeated.firth") == best);
+    desk.write("again.toml", desk.run("info grid/runs/best.firth --print-config corpus.txt").0);
+    desk.run("train --config again.toml --device cpu -o again.firth");
+    assert!(desk.read("again.firth") == best);
+
+    desk.write("corpus.txt", desk.text("corpus.txt") + "one more line\n");
+    for config in ["grid/runs/best.toml", "again.toml"] {
+        desk.fails(&format!("train --config {config} -o changed.firth"), 1, "corpus-digest");
+    }
+}
+
+#[test]
+fn a_dry_run_lists_the_runs_that_the_flags_leave_and_writes_nothing() {
+    let desk = desk("window = [1, 4]\nseed = [1, 2]");
+    let runs = desk.json("sweep grid/s.toml --dry-run --window 3");
+    assert_eq!(column(&runs, "settings"), json!(["seed=1", "seed=2"]));
+    assert!(!desk.path("grid/runs").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_program_scores_the_runs_and_only_a_flag_can_name_it() {
+    let desk = desk("dim = [4, 16, 8]");
+    desk.write("size.sh", "echo working; echo \"{\\\"bytes\\\": $(wc -c <\"$1\")}\"");
+    let order = |ranking: Value| column(&ranking["groups"], "values");
+    let scored = desk.run("sweep grid/s.toml --json --rank-by bytes --score-with sh size.sh").0;
+    assert_eq!(order(serde_json::from_str(&scored).unwrap()), json!([["16"], ["8"], ["4"]]));
+    desk.write("base.toml", desk.text("base.toml") + "rank-by = 'lowest bytes'\n");
+    assert_eq!(order(desk.json("sweep grid/s.toml")), json!([["4"], ["8"], ["16"]]));
+    desk.fails("sweep grid/s.toml --rank-by bites", 2, "\"bytes\"");
+    desk.write("base.toml", desk.text("base.toml") + "score-with = 'sh size.sh'\n");
+    desk.fails("sweep grid/s.toml", 2, "unknown key \"score-with\"");
+}
+
+#[test]
+fn a_report_draws_each_score_by_epoch_and_by_each_setting() {
+    let desk = desk("window = [1, 4]\nnegatives = [2, 5]\nseed = [1, 2]");
+    desk.run("sweep grid/s.toml --epochs 2");
+    desk.run("report grid/runs -o report.html --words 50");
+    let page = desk.text("report.html");
+    for axis in ["window", "negatives", "epoch"] {
+        assert!(page.contains(&format!("=pairs Spearman by {axis}")), "{axis}");
+    }
 }

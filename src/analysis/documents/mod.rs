@@ -7,12 +7,13 @@ mod projection;
 mod search;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
 use crate::basics::error::{Error, Result};
 use crate::config::models::{Learning, Reads};
-use crate::config::{Config, Method, Settings, Tokenising};
+use crate::config::{Config, Method, Settings, Tokenising, Tokenizer};
 use crate::embeddings::encoders::Encoder;
 use crate::embeddings::model::{Matrix, Model};
 use crate::embeddings::vectors::weights::WordWeights;
@@ -65,6 +66,14 @@ impl Embedder {
         Ok(Self::new(Vectors::raw(model, Matrix::Target)?, inference))
     }
 
+    /// In the way of the model that these are the word vectors of, if that has one of its own.
+    pub(crate) fn as_trained(words: &Vectors) -> Result<Self> {
+        match words.model.as_ref().filter(|model| model.settings().model.has_documents()) {
+            Some(model) => Self::of(model),
+            None => Ok(Self::usual(words.clone())),
+        }
+    }
+
     /// As a classifier does if these are one's word vectors, and else by their centroids.
     pub fn usual(words: Vectors) -> Self {
         if words.classifier().is_some() { Self::new(words, Inference::Classifier) } else { Self::centroids(words) }
@@ -105,6 +114,32 @@ impl Embedder {
     pub fn text(&self, text: impl AsRef<[u8]>) -> Vec<f32> {
         let lines = text.as_ref().split(|byte| b"\r\n".contains(byte));
         self.lines(lines.map(|line| self.words.spelling.tokens(line)).collect())
+    }
+
+    /// As [`text`](Self::text), but an unknown token stands for the known words in it, also in lower case. So vectors
+    /// of tokenised text, and other tools' files, lose nothing by a raw text's capitals and signs.
+    pub(crate) fn raw_text(&self, text: &str) -> Vec<f32> {
+        static WORDS: LazyLock<Spelling> =
+            LazyLock::new(|| Spelling::new(&Tokenising { tokenizer: Tokenizer::Segmented, ..Tokenising::default() }));
+        if matches!(self.inference, Inference::Classifier) {
+            return self.text(text);
+        }
+        let is_known = |word: &Vec<u8>| self.words.words.find(word).is_some();
+        let known_words = |token: Vec<u8>| {
+            if is_known(&token) {
+                return vec![token];
+            }
+            let spellings = |word: Vec<u8>| [word.clone(), String::from_utf8_lossy(&word).to_lowercase().into_bytes()];
+            let known: Vec<_> = WORDS
+                .tokens(&token)
+                .into_iter()
+                .filter_map(|word| spellings(word).into_iter().find(is_known))
+                .collect();
+            // Subwords may still know it.
+            if known.is_empty() { vec![token] } else { known }
+        };
+        let line = |line: &str| self.words.spelling.tokens(line.as_bytes()).into_iter().flat_map(known_words).collect();
+        self.lines(text.split(['\r', '\n']).map(line).collect())
     }
 
     /// Whether the model's tokenizer finds more than one token in a text.

@@ -1,11 +1,11 @@
 //! Doc2Vec's inference: a new document's row is trained while all others stay as they are.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 
 use crate::basics::error::Result;
 use crate::basics::lists::Lists;
 use crate::basics::random::{Key, Purpose, below};
-use crate::basics::simd::{add_scaled, dot};
+use crate::basics::simd::{add_scaled, dispatch, dot};
 use crate::config::models::Prediction;
 use crate::config::models::examples::Reach;
 use crate::config::{Objective, Resolved, Settings, Side, WindowKind};

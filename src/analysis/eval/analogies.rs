@@ -3,12 +3,12 @@
 //! A set has far fewer words than questions. So each candidate's cosine with each of those words
 //! is computed once, and a question's score for a candidate is then two additions.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::cosines::{BLOCK, Cosines, SetVectors};
 use super::{Protocol, Section, Subscore, spellings, statistics};
-use crate::basics::simd::LINE;
+use crate::basics::simd::{LINE, dispatch};
 use crate::embeddings::vectors::Vectors;
 
 /// A way of answering, from a candidate's cosines with a, a* and b.

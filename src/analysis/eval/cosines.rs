@@ -1,9 +1,9 @@
 //! The cosines of a set's words with a block of candidates, for dense and for sparse vectors.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, prelude::*};
 
 use crate::basics::panels::{Panels, ROWS, products};
-use crate::basics::simd::LINE;
+use crate::basics::simd::{LINE, dispatch};
 use crate::embeddings::vectors::{Values, Vectors, inverse_root};
 use crate::reading::counts::Sparse;
 

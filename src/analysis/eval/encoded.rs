@@ -25,10 +25,17 @@ impl Benchmark {
             }
             Items::Choices(questions) => questions.iter().flatten().cloned().collect(),
             Items::Analogies(_) => protocol.within.iter().flat_map(|common| common.frequent()).cloned().collect(),
+            Items::Probe(set) => {
+                return Ok(set.score(self, encoder.texts(&set.things)?.into_iter().map(Some).collect(), true));
+            }
+            Items::Search(set) => {
+                let [for_queries, for_documents] = encoder.search_prompts().unwrap_or([encoder.prompt(); 2]);
+                let queries: Vec<&str> = set.queries.iter().map(|query| &query.text[..]).collect();
+                let documents = encoder.matrix_after(for_documents, &set.documents.texts)?;
+                return set.score(self, documents, &encoder.matrix_after(for_queries, &queries)?);
+            }
             Items::Events(_) | Items::Links(_) | Items::Labelled(_) => {
-                return Err(Error::Setting(
-                    "an encoder is scored on words and texts, not on items, edges or labels".into(),
-                ));
+                return Err(Error::Setting("an encoder is scored on words and texts, not on events or edges".into()));
             }
         };
         let words: Vec<String> = words.into_iter().collect();

@@ -32,8 +32,24 @@ pub struct Links {
 impl Benchmark {
     /// A set for the models of `config`. If its corpus is events, edges or labelled texts, so is the set, and all of it is asked.
     pub fn open_for(path: impl AsRef<Path>, config: &Config) -> Result<Self> {
-        if !config.reads_sequences() && !config.settings.model.has_labels() {
+        let has_labels = config.settings.model.has_labels();
+        let is_table = files::TableFormat::named_by(path.as_ref()).is_some();
+        let mut own = Config::default().with_corpus(path.as_ref());
+        own.input.column.clone_from(&config.run.eval_column);
+        own.input.label.clone_from(&config.run.eval_label);
+        // Another of the sets may be the one that has those columns.
+        let may_lack_them = config.run.eval.len() > 1;
+        if own.input.label.is_some() && !has_labels && (is_table || !may_lack_them) {
+            match Self::labelled(&own) {
+                Err(_) if may_lack_them => {}
+                set => return set,
+            }
+        }
+        if !config.reads_sequences() && !has_labels {
             return Self::open(path);
+        }
+        if !has_labels && let Some(set) = Self::of_a_task(&path)? {
+            return Ok(set);
         }
         if config.corpus.iter().any(|own| files::same(own, path.as_ref())) {
             let path = path.as_ref().display();

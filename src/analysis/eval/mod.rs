@@ -1,4 +1,4 @@
-//! Scores on word-pair, sentence-pair, analogy and multiple-choice sets, on held-out items and edges, and on labelled texts.
+//! Scores on word-pair, sentence-pair, analogy and multiple-choice sets, on held-out items and edges, on labels, and on search.
 
 mod analogies;
 mod common;
@@ -12,7 +12,11 @@ mod next_items;
 mod overlap;
 mod pairs;
 mod parse;
+mod probe;
 mod questions;
+mod regression;
+mod retrieval;
+mod search_set;
 mod sentences;
 mod statistics;
 mod tuning;
@@ -23,14 +27,20 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Serialize;
 
+use crate::analysis::documents::Embedder;
 use crate::analysis::recommend::ItemVectors;
 use crate::basics::error::Result;
-use crate::config::Rule;
+use crate::basics::files::Opened;
+use crate::config::{Config, LABEL_PREFIX, Method, Rule, Settings};
 use crate::embeddings::encoders::Passage;
 use crate::embeddings::vectors::{Choice, Mean, Vectors, unit};
+use crate::reading::source::Source;
+use crate::reading::table::label_columns;
 pub use common::CommonWords;
 pub use labelled::{Confusion, LabelScore, LabelScores};
+use probe::LabelledThings;
 pub(crate) use questions::NextItems;
+use search_set::SearchSet;
 pub(crate) use tuning::choose as choose_rules;
 
 /// The kind of an evaluation set.
@@ -52,6 +62,17 @@ pub enum Kind {
     Links,
     /// Labelled texts, scored by the share of a classifier's predictions that are right.
     Labels,
+    /// Labelled texts, nodes or words, scored by the accuracy of a logistic regression on their vectors.
+    Probe,
+    /// Queries and judged documents, scored by the nDCG of the ten nearest.
+    Search,
+}
+
+impl Kind {
+    /// Whether its alternatives are named by their measures, after any baseline and a comma.
+    pub fn has_measures(self) -> bool {
+        matches!(self, Self::NextItem | Self::Labels | Self::Probe | Self::Search)
+    }
 }
 
 /// Choices that change a score.
@@ -119,7 +140,7 @@ pub struct Evaluation {
     pub file: String,
     /// What the score measures.
     pub kind: Kind,
-    /// `Spearman`, `accuracy`, `recall@K`, `AUC` or `precision@K`.
+    /// `Spearman`, `accuracy`, `recall@K`, `AUC`, `precision@K` or `nDCG@10`.
     pub measure: String,
     /// By that measure, as a fraction. `None` where too few items could be used to define it.
     pub score: Option<f64>,
@@ -144,6 +165,12 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
+    /// The model's own measures and their scores, the main one first. A baseline's name has a comma.
+    pub fn measures(&self) -> impl Iterator<Item = (&str, Option<f64>)> {
+        let others = self.alternatives.iter().filter(|own| self.kind.has_measures() && !own.name.contains(','));
+        [(&self.measure[..], self.score)].into_iter().chain(others.map(|own| (&own.name[..], own.score)))
+    }
+
     /// Why there is no score, if there is none.
     pub fn problem(&self) -> Option<String> {
         let Self { file, used, total, cut_off, .. } = self;
@@ -155,9 +182,14 @@ impl Evaluation {
             Kind::NextItem => "sequences of items",
             Kind::Links => "edges",
             Kind::Labels => "labelled texts",
+            Kind::Probe => "labelled texts, nodes or words",
+            Kind::Search => "queries",
         };
         let cause = match (self.score, used) {
             (Some(_), _) => return None,
+            (None, _) if matches!(self.kind, Kind::Probe | Kind::Search | Kind::NextItem) => {
+                "the model can answer none".to_owned()
+            }
             (None, 0) if self.kind == Kind::Labels => "the model knows none of their labels".to_owned(),
             (None, _) if self.kind == Kind::Labels => "no label reaches the threshold".to_owned(),
             (None, 0 | 1) if self.kind == Kind::Sentences => {
@@ -206,16 +238,79 @@ enum Items {
     Events(Arc<NextItems>),
     Links(Box<held_out::Links>),
     Labelled(labelled::LabelledTexts),
+    Probe(Arc<LabelledThings>),
+    Search(Arc<SearchSet>),
 }
 
 /// A name, and questions: a, a* and b, then each right answer.
 type Section = (String, Vec<Vec<String>>);
 
 impl Benchmark {
-    /// Reads a set in its original layout, which the content tells. A folder is BATS.
+    /// Reads a set in its original layout, which the content tells. A folder is a test of search, or else BATS.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Self { path: path.to_owned(), items: layouts::read(path)? })
+        match Self::of_a_task(path)? {
+            Some(set) => Ok(set),
+            None => Ok(Self { path: path.to_owned(), items: layouts::read(path)? }),
+        }
+    }
+
+    /// `None` unless it is a test of search, or plainly holds labelled texts, nodes or words.
+    pub fn of_a_task(path: impl AsRef<Path>) -> Result<Option<Self>> {
+        let path = path.as_ref();
+        if path.is_dir() {
+            return Ok(
+                SearchSet::read(path)?.map(|set| Self { path: path.to_owned(), items: Items::Search(set.into()) })
+            );
+        }
+        // A pipe cannot be looked at first.
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let mut config = Config::default().with_corpus(path);
+        let start = Opened::open(path)?.start;
+        if memchr::memmem::find(&start, LABEL_PREFIX.as_bytes()).is_none() {
+            let Some(([things, labels], header)) = label_columns::find(&Source::of(&config)?[0]) else {
+                return Ok(None);
+            };
+            tracing::info!(
+                "{}: taking the column {labels} as the labels of the column {things}; \
+                 --column and --label, or in training --eval-column and --eval-label, overrule that",
+                path.display()
+            );
+            config.input.column = Some(things);
+            config.input.label = Some(labels);
+            config.input.header = Some(header);
+        }
+        Self::labelled(&config).map(Some)
+    }
+
+    /// The labelled texts, nodes or words of `config.corpus`, for any vectors. Of its settings, only those for reading count.
+    pub fn labelled(config: &Config) -> Result<Self> {
+        let mut config = Config { settings: Settings::default(), ..config.clone() };
+        config.settings.model = Method::Classifier;
+        let path = config.corpus.first().cloned().unwrap_or("the frame".into());
+        Ok(Self { path, items: Items::Probe(LabelledThings::read(&config)?.into()) })
+    }
+
+    /// Whether texts are turned into vectors for it.
+    pub(crate) fn takes_texts(&self) -> bool {
+        matches!(self.items, Items::Probe(_) | Items::Search(_))
+    }
+
+    /// A set that some vectors cannot be scored on has no score, and the log says why.
+    fn or_unscored(&self, kind: Kind, total: usize, scored: Result<Evaluation>) -> Evaluation {
+        scored.unwrap_or_else(|error| {
+            tracing::warn!("{}: {error}", self.path.display());
+            self.evaluation(kind, 0, statistics::mean("", &[], total))
+        })
+    }
+
+    fn search(&self, set: &SearchSet, vectors: &Vectors) -> Result<Evaluation> {
+        vectors.check_dense()?;
+        let embedder = Embedder::as_trained(vectors)?;
+        let documents = embedder.each(&set.documents.texts, |embedder, text| embedder.raw_text(text));
+        set.score(self, documents, &embedder.each(&set.queries, |embedder, query| embedder.raw_text(&query.text)))
     }
 
     /// Scores some vectors. Letter case is ignored, and a word's most frequent spelling stands for it.
@@ -253,6 +348,8 @@ impl Benchmark {
             Items::Events(set) => set.evaluate(self, ItemVectors::of(vectors), protocol),
             Items::Links(set) => set.evaluate(self, vectors),
             Items::Labelled(set) => set.evaluate(self, vectors.classifier(), protocol),
+            Items::Probe(set) => self.or_unscored(Kind::Probe, set.things.len(), set.evaluate(self, vectors, protocol)),
+            Items::Search(set) => self.or_unscored(Kind::Search, set.queries.len(), self.search(set, vectors)),
         }
     }
 
@@ -278,7 +375,8 @@ impl Benchmark {
             kind,
             measure: match kind {
                 Kind::Similarity | Kind::Sentences => "Spearman",
-                Kind::Analogy | Kind::Choice => "accuracy",
+                Kind::Analogy | Kind::Choice | Kind::Probe => "accuracy",
+                Kind::Search => "nDCG@10",
                 Kind::NextItem => "recall",
                 Kind::Links => "AUC",
                 Kind::Labels => "precision",
@@ -300,6 +398,11 @@ impl Benchmark {
     pub fn known_items(&self, vectors: &Vectors, protocol: &Protocol) -> usize {
         match &self.items {
             Items::Analogies(sections) => analogies::Exam::new(vectors, sections, &protocol.candidates(vectors)).len(),
+            Items::Probe(set) if !set.are_texts() => {
+                set.things.iter().filter_map(|own| vectors.position_of_id(own)).count()
+            }
+            Items::Probe(set) => set.things.len(),
+            Items::Search(set) => set.queries.len(),
             _ => self.evaluate(vectors, protocol).used,
         }
     }

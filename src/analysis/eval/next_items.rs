@@ -3,9 +3,8 @@
 use super::questions::{Answers, NextItems, Question};
 use super::{Benchmark, Evaluation, Kind, Protocol, Subscore, cooccurrence, overlap, statistics};
 use crate::analysis::recommend::{ItemVectors, Ranker};
-use crate::basics::error::Result;
+use crate::basics::error::{Error, Result};
 use crate::config::{Device, Rule};
-use crate::embeddings::vectors::Vectors;
 use crate::reading::corpus::seen;
 use crate::reading::sequences::ItemCounts;
 
@@ -104,10 +103,8 @@ impl NextItems {
 
     /// An answer that cannot be offered is a miss, so that a smaller vocabulary gains nothing.
     pub fn evaluate(&self, set: &Benchmark, vectors: Result<ItemVectors>, protocol: &Protocol) -> Evaluation {
-        vectors.and_then(|vectors| self.scores(set, vectors, protocol)).unwrap_or_else(|error| {
-            tracing::warn!("{error}");
-            set.evaluation(Kind::NextItem, 0, statistics::mean("", &[], self.questions.len()))
-        })
+        let scored = vectors.and_then(|vectors| self.scores(set, vectors, protocol));
+        set.or_unscored(Kind::NextItem, self.questions.len(), scored)
     }
 
     fn scores(&self, set: &Benchmark, mut vectors: ItemVectors, protocol: &Protocol) -> Result<Evaluation> {
@@ -118,6 +115,9 @@ impl NextItems {
         let mut questions: Vec<Question> =
             asked.map(|own| if protocol.new_items_only { own.of_new_items() } else { own.clone() }).collect();
         questions.retain(|own| !own.answers.is_empty());
+        if questions.is_empty() {
+            return Err(Error::Data("every test item is already in its user's history".into()));
+        }
         // New users come last.
         questions.sort_by_key(|own| own.history.is_empty());
         let returning = &questions[..questions.partition_point(|own| !own.history.is_empty())];
@@ -172,12 +172,12 @@ impl NextItems {
         Ok(Evaluation {
             measure: format!("recall@{top}"),
             alternatives,
-            warning: self.warning(set, given, &positions),
+            warning: self.warning(set, &vectors, &positions),
             ..set.evaluation(Kind::NextItem, given.len(), mean("", own, |own| own.recall))
         })
     }
 
-    fn warning(&self, set: &Benchmark, vectors: &Vectors, positions: &[Option<usize>]) -> Option<String> {
+    fn warning(&self, set: &Benchmark, vectors: &ItemVectors, positions: &[Option<usize>]) -> Option<String> {
         let digest = |question: &Question| {
             let is_known = |id: &&u32| positions[**id as usize].is_some();
             // The order of several answers is lost.
@@ -186,8 +186,16 @@ impl NextItems {
             seen::sequence_digest(sequence.map(|&id| seen::name_digest(self.names.get(id as usize))))
         };
         match &self.answers {
-            Answers::HeldOut(origin, _) => origin.warning(set, vectors, self.questions.iter().filter_map(digest)),
-            Answers::Future(counts) => overlap::of_future(set, vectors, counts, positions),
+            Answers::HeldOut(origin, _) => {
+                origin.warning(set, &vectors.given, self.questions.iter().filter_map(digest))
+            }
+            Answers::Future(counts) => {
+                let counted = |item: usize| match &vectors.counts {
+                    Some(own) => Some(own.counts[own.items.find_id(self.names.get(item))?].into()),
+                    None => Some(vectors.given.counts()?[positions[item]?]),
+                };
+                overlap::of_future(set, counts, counted)
+            }
         }
     }
 }

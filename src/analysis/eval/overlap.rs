@@ -110,18 +110,12 @@ fn layout_of(config: &Config) -> Map<String, Value> {
 }
 
 /// Logs and returns a warning if the model has counted later events. `counts` are each item's in the earlier table and
-/// in the later one, and `positions` its places among the vectors.
-pub fn of_future(
-    set: &Benchmark,
-    vectors: &Vectors,
-    counts: &[[u64; 2]],
-    positions: &[Option<usize>],
-) -> Option<String> {
-    let trained = vectors.counts()?;
-    let is_counted = |(&[earlier, later], position): (&[u64; 2], &Option<usize>)| {
-        Some((earlier + 1..=earlier + later).contains(&trained[position.filter(|_| later > 0)?]))
-    };
-    let each: Vec<bool> = counts.iter().zip(positions).filter_map(is_counted).collect();
+/// in the later one, and `counted` gives the model's.
+pub fn of_future(set: &Benchmark, counts: &[[u64; 2]], counted: impl Fn(usize) -> Option<u64>) -> Option<String> {
+    let in_later = counts.iter().enumerate().filter(|(_, [_, later])| *later > 0);
+    let is_counted =
+        |(item, &[earlier, later]): (usize, &[u64; 2])| Some((earlier + 1..=earlier + later).contains(&counted(item)?));
+    let each: Vec<bool> = in_later.filter_map(is_counted).collect();
     let is_seen = each.len() >= FEWEST_SAMPLED && 3 * each.iter().filter(|&&own| own).count() > 2 * each.len();
     let file = set.path.display();
     let warning = format!("the model seems to have been trained on the events of {file}, so the score is too high");

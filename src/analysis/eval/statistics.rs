@@ -31,6 +31,20 @@ pub fn auc(name: &str, positives: &[f64], mut negatives: Vec<f64>, total: usize)
     mean(name, &positives.iter().map(beaten).collect::<Vec<_>>(), total)
 }
 
+/// Each item has its label, and the one that it was given. The mean is over the labels that are either.
+pub fn macro_f1(name: &str, items: &[[usize; 2]], labels: usize, total: usize) -> Subscore {
+    estimate(name, items.len(), total, |counts| {
+        let (mut right, mut met) = (vec![0.0; labels], vec![0.0; labels]);
+        for (&count, &[label, given]) in counts.iter().zip(items) {
+            right[label] += if label == given { f64::from(count) } else { 0.0 };
+            met[label] += f64::from(count);
+            met[given] += f64::from(count);
+        }
+        let each = || right.iter().zip(&met).filter(|(_, met)| **met > 0.0).map(|(right, met)| 2.0 * right / met);
+        each().sum::<f64>() / each().count() as f64
+    })
+}
+
 /// Each item has some predictions, and then how many of those are right.
 pub fn precision(items: &[[u32; 2]], total: usize) -> Subscore {
     estimate("", items.len(), total, |counts| {

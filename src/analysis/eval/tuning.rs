@@ -20,6 +20,8 @@ const MOST_PAIRS: usize = 500_000_000;
 const OWN_EVENTS: usize = 1000;
 /// A change must be ahead by this many standard errors.
 const LEAD: f64 = 1.0;
+/// A smaller share of repeats among the answers is a table's noise.
+const FEWEST_REPEATS: f64 = 0.01;
 const MOST_ROUNDS: usize = 5;
 
 /// Each takes a rule and a factor. A weight can leave zero, and reach it.
@@ -74,9 +76,14 @@ pub fn choose(set: &NextItems, vectors: &ItemVectors) -> Result<[Rule; 2]> {
     let questions: Vec<&Question> = all.iter().filter(|own| !own.history.is_empty()).take(wanted).collect();
     let pools = pools(&set.asker(vectors, 2 * TOP)?, &questions)?;
     let [without, with] = [false, true].map(|repeats| climb(&pools, Rule { repeats, ..Rule::with_counts() }));
-    let total = |rule: &Rule| ndcgs(&pools, rule, true).iter().sum::<f64>();
-    let has_repeats = pools.iter().any(|pool| pool.items[pool.new_items..].iter().any(|(_, is_answer)| *is_answer));
-    Ok(if has_repeats && total(&with) > total(&without) { [with, without] } else { [without, with] })
+    let (mut answers, mut repeats) = (0, 0);
+    for question in &questions {
+        answers += question.answers.len();
+        repeats += question.answers.len() - question.of_new_items().answers.len();
+    }
+    let gains_by_repeats = is_clearly_ahead(&ndcgs(&pools, &with, true), &ndcgs(&pools, &without, true));
+    let has_repeats = repeats as f64 > FEWEST_REPEATS * answers as f64;
+    Ok(if has_repeats && gains_by_repeats { [with, without] } else { [without, with] })
 }
 
 /// Of the users who have an answer among their likely items. No rule would change the others' scores.

@@ -1,4 +1,4 @@
-//! Loss by epoch.
+//! Losses and scores, by epoch or by the values of a setting.
 
 use super::Figure;
 use super::svg::{Canvas, GREY, colour, width};
@@ -6,6 +6,8 @@ use super::svg::{Canvas, GREY, colour, width};
 const WIDTH: f32 = 900.0;
 const HEIGHT: f32 = 380.0;
 const LEFT: f32 = 80.0;
+const RIGHT: f32 = 40.0;
+const MOST_TICKS: usize = 12;
 const MOST_DOTS: usize = 30;
 
 /// A round step that cuts a range into about five.
@@ -14,44 +16,50 @@ fn step(range: f64) -> f64 {
     [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| range / step <= 7.0).unwrap_or(10.0 * power)
 }
 
-/// A line for each run. There must be at least one loss, and all must be finite.
-pub fn draw(runs: &[(String, Vec<f64>)]) -> Figure {
-    let names: Vec<String> = runs.iter().map(|(name, _)| name.clone()).collect();
-    let mut canvas = Canvas::new(WIDTH, "Mean loss by epoch", &names);
-    let (low, high) = runs
-        .iter()
-        .flat_map(|(_, losses)| losses)
-        .fold((f64::MAX, f64::MIN), |(low, high), &loss| (low.min(loss), high.max(loss)));
+/// A line's name, and at each place its value and its spread, if it has them there.
+pub type Line = (String, Vec<Option<[f64; 2]>>);
+
+/// There must be at least one value, and all must be finite. Without `ticks`, the places are numbered from 1.
+pub fn draw(title: &str, axis: &str, ticks: &[String], lines: &[Line]) -> Figure {
+    let names: Vec<String> = lines.iter().map(|(name, _)| name.clone()).filter(|name| !name.is_empty()).collect();
+    let mut canvas = Canvas::new(WIDTH, title, &names);
+    let values = lines.iter().flat_map(|(_, values)| values).flatten();
+    let (low, high) = values
+        .fold((f64::MAX, f64::MIN), |(low, high), [value, spread]| (low.min(value - spread), high.max(value + spread)));
     // A flat curve still needs an axis with some height.
     let spacing = step((high - low).max(1e-3 * high.abs()).max(1e-9));
     let (first_tick, last_tick) = ((low / spacing).floor() as i64, (high / spacing).floor() as i64 + 1);
-    let epochs = runs.iter().map(|(_, losses)| losses.len()).max().unwrap_or(0).max(2);
+    let places = lines.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
     let bottom = canvas.top + 10.0 + HEIGHT;
-    let x = |epoch: usize| LEFT + (epoch - 1) as f32 / (epochs - 1) as f32 * (WIDTH - LEFT - 40.0);
+    let x = |place: usize| LEFT + (place as f32 + 0.5) / places as f32 * (WIDTH - LEFT - RIGHT);
     let y =
-        |loss: f64| bottom - ((loss / spacing - first_tick as f64) / (last_tick - first_tick) as f64) as f32 * HEIGHT;
+        |value: f64| bottom - ((value / spacing - first_tick as f64) / (last_tick - first_tick) as f64) as f32 * HEIGHT;
 
     let decimals = (-spacing.log10().floor()).max(0.0) as usize;
-    for loss in (first_tick..=last_tick).map(|tick| tick as f64 * spacing) {
-        let label = format!("{loss:.decimals$}");
-        canvas.line(&[[x(1), y(loss)], [x(epochs), y(loss)]], "#e4e4e4", 1.0);
-        canvas.text([LEFT - 10.0 - width(&label, false), y(loss) + 5.0], &label, GREY, false);
+    for value in (first_tick..=last_tick).map(|tick| tick as f64 * spacing) {
+        let label = format!("{value:.decimals$}");
+        canvas.line(&[[LEFT, y(value)], [WIDTH - RIGHT, y(value)]], "#e4e4e4", 1.0);
+        canvas.text([LEFT - 10.0 - width(&label, false), y(value) + 5.0], &label, GREY, false);
     }
-    let stride = (step(epochs as f64) as usize).max(1);
-    for epoch in (stride..=epochs).step_by(stride) {
-        canvas.text(
-            [x(epoch) - width(&epoch.to_string(), false) / 2.0, bottom + 22.0],
-            &epoch.to_string(),
-            GREY,
-            false,
-        );
+    let stride = if ticks.is_empty() { (step(places as f64) as usize).max(1) } else { places.div_ceil(MOST_TICKS) };
+    for place in (stride - 1..places).step_by(stride) {
+        let label = ticks.get(place).cloned().unwrap_or((place + 1).to_string());
+        canvas.text([x(place) - width(&label, false) / 2.0, bottom + 22.0], &label, GREY, false);
     }
-    canvas.text([WIDTH / 2.0, bottom + 44.0], "epoch", GREY, false);
-    for (run, (_, losses)) in runs.iter().enumerate() {
-        let points: Vec<[f32; 2]> = (1..).zip(losses).map(|(epoch, &loss)| [x(epoch), y(loss)]).collect();
-        canvas.line(&points, colour(run), 2.0);
-        if points.len() <= MOST_DOTS {
-            points.iter().for_each(|&point| canvas.dot(point, 3.0, colour(run)));
+    canvas.text([WIDTH / 2.0, bottom + 44.0], axis, GREY, false);
+    for (line, (_, values)) in lines.iter().enumerate() {
+        // So that the spreads of different lines do not hide each other.
+        let shift = if ticks.is_empty() { 0.0 } else { 6.0 * line as f32 - 3.0 * (lines.len() - 1) as f32 };
+        let known = || values.iter().enumerate().filter_map(|(place, own)| Some((x(place) + shift, (*own)?)));
+        canvas.line(&known().map(|(x, [value, _])| [x, y(value)]).collect::<Vec<_>>(), colour(line), 2.0);
+        if known().count() > MOST_DOTS {
+            continue;
+        }
+        for (x, [value, spread]) in known() {
+            canvas.dot([x, y(value)], 3.0, colour(line));
+            if spread > 0.0 {
+                canvas.line(&[[x, y(value - spread)], [x, y(value + spread)]], colour(line), 1.5);
+            }
         }
     }
     canvas.finish(bottom + 60.0)

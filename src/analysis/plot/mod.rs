@@ -129,8 +129,22 @@ impl Figure {
         match runs.iter().find(|(_, losses)| losses.is_empty() || !losses.iter().all(|loss| loss.is_finite())) {
             Some((name, _)) => Err(Error::Data(format!("{name} has no losses: only models that train in epochs do"))),
             None if runs.is_empty() => Err(Error::Data("there are no runs to draw".into())),
-            None => Ok(curves::draw(runs)),
+            None => {
+                let line = |(name, losses): &(String, Vec<f64>)| {
+                    (name.clone(), losses.iter().map(|&loss| Some([loss, 0.0])).collect())
+                };
+                Ok(curves::draw("Mean loss by epoch", "epoch", &[], &runs.iter().map(line).collect::<Vec<_>>()))
+            }
         }
+    }
+
+    /// Named lines, each with a value and its spread at some of the `ticks`, or without those in each epoch.
+    /// `None` if there is no value, or one that is not finite.
+    #[doc(hidden)]
+    pub fn lines(title: &str, axis: &str, ticks: &[String], lines: &[curves::Line]) -> Option<Self> {
+        let mut values = lines.iter().flat_map(|(_, values)| values).flatten().flatten().peekable();
+        (values.peek().is_some() && values.all(|value| value.is_finite()))
+            .then(|| curves::draw(&format!("{title} by {axis}"), axis, ticks, lines))
     }
 
     /// As an SVG document.

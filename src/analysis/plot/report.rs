@@ -40,7 +40,15 @@ impl Page {
 
     /// Adds a picture.
     pub fn figure(&mut self, heading: &str, figure: &Figure) {
-        self.body += &format!("<h2>{}</h2>\n{}", escape(heading), figure.svg());
+        self.figures(heading, std::slice::from_ref(figure));
+    }
+
+    /// Adds some under one heading, or nothing if there are none.
+    pub fn figures(&mut self, heading: &str, figures: &[Figure]) {
+        if !figures.is_empty() {
+            self.body += &format!("<h2>{}</h2>\n", escape(heading));
+            self.body.extend(figures.iter().map(Figure::svg));
+        }
     }
 
     /// Adds a map of the first `words`, which can be searched and zoomed.

@@ -138,8 +138,11 @@ impl Recommender {
         let history = |user: usize| -> Vec<u32> {
             log.sequences.get(user as u32).iter().filter_map(|&item| numbers[item as usize]).collect()
         };
-        let item =
-            |hit: &Hit| (Cell::id(ranker.counts.items.get(hit.position), items.kind == CellKind::Integer), hit.score);
+        let item = |hit: &Hit| {
+            let (name, words) = (ranker.counts.items.get(hit.position), &self.vectors.given.words);
+            let as_trained = words.find_id(name).map_or(name, |id| words.get(id));
+            (Cell::id(as_trained, items.kind == CellKind::Integer), hit.score)
+        };
         let mut without_history = 0;
         for some in ranker.stretches(users.len())? {
             config.run.stop.check()?;

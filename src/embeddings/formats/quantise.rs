@@ -1,10 +1,10 @@
 //! Encoding vectors in a byte for each value, or in a byte for each few.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use crate::basics::error::{Error, Result};
-use crate::basics::simd::{LINE, add_scaled, dot, largest_entry};
+use crate::basics::simd::{LINE, add_scaled, dispatch, dot, largest_entry};
 use crate::config::Weighting;
 use crate::embeddings::model::quantised::{CENTRES, Encoded, decode, part};
 use crate::embeddings::vectors::{Classifier, Vectors, unit};

@@ -1,12 +1,12 @@
 //! Nearest neighbours, and the scores that they are ranked by.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Values, Vectors, inverse_length, inverse_root, mean, unit};
 use crate::basics::error::{Error, Result};
-use crate::basics::simd::{add_scaled, dot};
+use crate::basics::simd::{add_scaled, dispatch, dot};
 
 /// Rows that a thread scores at once.
 const BLOCK: usize = 1024;

@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
 use rayon::prelude::*;
 
 use super::cpu::HostMatrices;
@@ -14,7 +13,7 @@ use super::rounds::{self, Pace};
 use super::{Backend, Outcome};
 use crate::basics::error::Result;
 use crate::basics::lists::Lists;
-use crate::basics::simd::{LINE, add_scaled, dot, prefetch};
+use crate::basics::simd::{LINE, add_scaled, dispatch, dot, prefetch};
 use crate::config::{Shape, Side, Storage};
 use crate::engine::batch::{Plan, Work};
 

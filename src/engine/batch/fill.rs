@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::Simd;
 
 use super::examples::Scratch;
 use super::plan::Chunk;
@@ -10,7 +10,7 @@ use super::windows::{Keys, draw_windows, pad};
 use super::{Bag, Batch, Plan, Positions, TILE, Tile, Window, labelled};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
-use crate::basics::simd::{LINE, prefetch};
+use crate::basics::simd::{LINE, dispatch, prefetch};
 use crate::config::models::{Gradient, Input};
 use crate::config::{Objective, SHORT_REACH, WindowKind};
 use crate::reading::corpus::LINE_START;

@@ -1,11 +1,11 @@
 //! Numbering the rows that a batch touches, so that a synchronous step needs memory in
 //! proportion to the batch and not to the vocabulary.
 
-use fearless_simd::{dispatch, f32x16, prelude::*, u32x16};
+use fearless_simd::{f32x16, prelude::*, u32x16};
 
 use super::{Batch, Filler, NEGATIVE, Plan, Weigher};
 use crate::basics::error::Result;
-use crate::basics::simd::LINE;
+use crate::basics::simd::{LINE, dispatch};
 use crate::config::Side;
 
 /// Up to this many rows, and this many for each use, it is quickest to keep a weight for every row and scan them all.

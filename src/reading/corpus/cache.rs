@@ -42,7 +42,8 @@ pub fn key(config: &Config) -> Result<String> {
         words.retain(|key, _| key != "min-count" && key != "max-vocab");
     }
     let records = json!([
-        settings.model.has_documents().then_some(settings.documents),
+        settings.model.has_documents(),
+        settings.documents,
         settings.model.has_labels(),
         settings.session_gap,
         settings.hold_out,

@@ -2,11 +2,11 @@
 
 use std::hash::BuildHasher;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use foldhash::fast::RandomState;
 
 use super::{LINE_START, Vocabulary};
-use crate::basics::simd::prefetch;
+use crate::basics::simd::{dispatch, prefetch};
 use crate::basics::words::Words;
 use crate::reading::text::Spelling;
 use crate::reading::text::split::{LONGEST_TOKEN, Splitter};

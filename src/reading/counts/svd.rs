@@ -4,7 +4,7 @@
 //! eigenvalues of Qᵀ·A·Aᵀ·Q settle. Only the sparse matrix and thin dense ones are ever held.
 
 use faer::{Mat, MatRef};
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -13,7 +13,7 @@ use crate::basics::error::{Error, Result};
 use crate::basics::linear::{self, inner, outer};
 use crate::basics::memory::host_memory;
 use crate::basics::random::{Key, Purpose};
-use crate::basics::simd::{Aligned, LINE};
+use crate::basics::simd::{Aligned, LINE, dispatch};
 use crate::config::{RunOptions, Size};
 
 /// Vectors in a block. Narrow blocks converge on fewer vectors in all, and this many use the memory's bandwidth well.

@@ -10,6 +10,7 @@ mod dialect;
 mod edges;
 mod header;
 mod json;
+pub mod label_columns;
 mod likeness;
 mod parquet;
 pub mod parquet_copy;
@@ -23,7 +24,10 @@ pub mod small;
 mod sniff;
 mod typed;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+
+use tracing::subscriber::NoSubscriber;
 
 use super::faults::{self, Faults, Tally};
 use super::source::Source;
@@ -90,6 +94,16 @@ impl<'a> Reader<'a> {
             self.read_delimited(name, lines, was_decoded, &mut take)?;
         }
         self.faults.end_file(name)
+    }
+
+    /// Shows rows to `look` until it has seen enough, and says nothing: what is wrong with a file is said when it is
+    /// read in earnest. `head` stands for a pipe.
+    pub fn peek(mut self, source: &Source, head: Option<Opened>, mut look: impl FnMut(&Row) -> ControlFlow<()>) {
+        let take = |row: &Row| look(row).continue_value().ok_or_else(|| row.error("that is enough"));
+        let _ = tracing::subscriber::with_default(NoSubscriber::default(), || match head {
+            Some(file) => self.read_opened(source.path(), file, take),
+            None => self.read(source, take),
+        });
     }
 
     /// Warns of all that was skipped.

@@ -1,6 +1,6 @@
 //! What a model stores of a table whose columns were given by number. In another file, a number may be any column.
 
-use tracing::subscriber::{NoSubscriber, with_default};
+use std::ops::ControlFlow;
 
 use super::columns::{self, Place};
 use super::{Reader, Row, Rows, Wanted};
@@ -34,12 +34,9 @@ pub fn settled(config: &Config) -> Input {
                 **name = own;
             }
         }
-        Err(row.error("the first row is enough"))
+        ControlFlow::Break(())
     };
-    // All that there is to say of the file has been said as it was read for training.
-    let _ = with_default(NoSubscriber::default(), || {
-        Reader::new(config, Wanted { names: &given, rows }).read(source, look)
-    });
+    Reader::new(config, Wanted { names: &given, rows }).peek(source, None, look);
     input
 }
 

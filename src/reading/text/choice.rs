@@ -1,18 +1,19 @@
 //! Choosing a tokenizer from the start of a corpus, where the user has named none.
 
 use std::io::Read;
+use std::ops::ControlFlow;
 
 use tracing::subscriber::{NoSubscriber, with_default};
 
-use super::markup;
 use super::records::column_names;
 use super::tokenizing::{is_han, is_unspaced};
+use super::{markup, trec};
 use crate::basics::error::Result;
 use crate::basics::files::Opened;
 use crate::basics::frame::CellKind;
-use crate::config::{Config, Tokenizer};
+use crate::config::{Config, DocumentKind, Tokenizer};
 use crate::reading::source::Source;
-use crate::reading::table::{Reader, Row, Rows, Wanted};
+use crate::reading::table::{Reader, Rows, Wanted};
 
 /// The bytes of text that are judged, and the most files that they come from.
 const SAMPLE: usize = 1 << 18;
@@ -30,6 +31,11 @@ impl Config {
             return Ok(());
         }
         let text = sample(self)?;
+        let is_open = self.settings.documents == DocumentKind::Line && !self.provenance.named.contains("documents");
+        if is_open && self.input.field().is_none() && !self.settings.model.has_labels() && trec::has_documents(&text) {
+            self.settings.documents = DocumentKind::Trec;
+            tracing::info!("documents is trec, since the text starts with <DOC>; --documents line overrules that");
+        }
         let has_markup = markup::is_seen(&text);
         if self.leaves_tokenizer_open() {
             let text = if has_markup { markup::strip(&text) } else { text };
@@ -124,17 +130,13 @@ fn add_texts(source: &Source, head: Option<Opened>, config: &Config, text: &mut 
         return Ok(());
     };
     let names = column_names(config, field);
-    let mut reader = Reader::new(config, Wanted { names: &names, rows: Rows::Identified });
-    let add = |row: &Row| {
+    Reader::new(config, Wanted { names: &names, rows: Rows::Identified }).peek(source, head, |row| {
         // A list is made of tokens.
         if text.len() >= SAMPLE || row.kinds[0] == CellKind::List {
-            return Err(row.error("that is enough"));
+            return ControlFlow::Break(());
         }
         text.extend(row.cells[0].iter().take(SAMPLE).chain(b"\n"));
-        Ok(())
-    };
-    match head {
-        Some(file) => reader.read_opened(source.path(), file, add),
-        None => reader.read(source, add),
-    }
+        ControlFlow::Continue(())
+    });
+    Ok(())
 }

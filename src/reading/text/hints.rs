@@ -33,8 +33,9 @@ impl<'a> Hints<'a> {
         self.files.push(source.path().to_owned());
         let (text, Config { input, settings, provenance, .. }) = (text(), self.config);
         let start = whole_lines(text.as_ref());
-        let is_said =
-            input.field().is_some() || input.lines == Some(true) || settings.documents == DocumentKind::Tagged;
+        let is_said = input.field().is_some()
+            || input.lines == Some(true)
+            || matches!(settings.documents, DocumentKind::Tagged | DocumentKind::Trec);
         let is_open = !is_said && !provenance.is_verbatim;
         if let Some(what) = is_open.then(|| self.why_no_text(start)).flatten() {
             return Err(Error::format(source.name(), format!("this looks like {what}; --lines reads it as it is")));

@@ -12,6 +12,7 @@ mod shares;
 mod spelling;
 pub mod split;
 mod tokenizing;
+pub mod trec;
 pub mod whole;
 
 use std::borrow::Cow;
@@ -48,7 +49,8 @@ pub struct Piece<'a> {
 /// Calls `take` with consecutive pieces of this rank's share of the sources, one for each thread.
 pub fn read(config: &Config, sources: &[Source], ranks: Ranks, take: impl FnMut(&[Piece]) -> Result<()>) -> Result<()> {
     let settings = &config.settings;
-    let has_lines_as_documents = settings.model.has_documents() && settings.documents != DocumentKind::File;
+    let has_lines_as_documents = settings.model.has_documents() && settings.documents != DocumentKind::File
+        || settings.documents == DocumentKind::Trec;
     let has_records = config.input.field().is_some() || has_lines_as_documents || settings.model.has_labels();
     match has_records {
         false => read_blocks(config, sources, ranks, take),

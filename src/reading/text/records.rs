@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::labels;
+use super::{labels, trec};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::files::{LONGEST_RECORD, Lines};
 use crate::basics::frame::{BETWEEN_ELEMENTS, CellKind};
@@ -89,13 +89,13 @@ impl Batch<'_> {
         let file = super::open(source, self.config)?;
         let was_decoded = file.was_decoded;
         let mut lines = Lines::new(file, LONGEST_RECORD);
-        let (mut paragraphs, mut is_in_paragraph) = (0, false);
+        let (mut paragraphs, mut is_in_paragraph, mut has_document) = (0, false, false);
         while let Some(block) = lines.next_block()? {
             faults.add(source.name(), Tally::of(&block.text, was_decoded))?;
             for (number, line) in block.every_line() {
                 let was_in_paragraph = is_in_paragraph;
                 is_in_paragraph = !line.trim_ascii().is_empty();
-                let mut text = line;
+                let (mut text, without_tags) = (line, &mut Vec::new());
                 match settings.documents {
                     _ if !is_in_paragraph && !settings.model.has_labels() => continue,
                     DocumentKind::Paragraph if was_in_paragraph => {}
@@ -104,6 +104,16 @@ impl Batch<'_> {
                         self.number(source, paragraphs);
                     }
                     DocumentKind::Tagged => text = self.take_tag(source, number, line)?,
+                    DocumentKind::Trec => {
+                        let id;
+                        (id, *without_tags) = trec::parts_of(line);
+                        has_document |= !id.is_empty();
+                        if !has_document {
+                            continue;
+                        }
+                        self.id.extend_from_slice(id);
+                        text = without_tags;
+                    }
                     DocumentKind::Line | DocumentKind::File => self.number(source, number),
                 }
                 self.add(source, number, text, b"", CellKind::Untyped)?;

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 
 use crate::basics::error::Result;
 use crate::basics::ranges::split;
+use crate::basics::simd::dispatch;
 use crate::config::Side;
 use crate::engine::backend::Backend;
 use crate::engine::backend::cpu::Grid;

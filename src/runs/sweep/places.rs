@@ -19,6 +19,7 @@ pub fn name(run: &str, config: &mut Config, folder: &Path) -> Result<()> {
     let digest = crc32fast::hash(all.to_string().as_bytes());
     let safe: String =
         run.chars().map(|c| if c.is_ascii_alphanumeric() || "=.-".contains(c) { c } else { '_' }).take(150).collect();
+    let safe = if safe.is_empty() { "run" } else { &safe };
     set_output(config, folder.join(format!("{safe}-{digest:08x}.firth")));
     config.run.cache.get_or_insert_with(|| folder.join(format!("corpus-{corpus}.cache")));
     config.run.resume = true;

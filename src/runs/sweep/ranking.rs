@@ -7,10 +7,13 @@ use serde::Serialize;
 
 use super::{Sweep, SweepRun};
 use crate::analysis::eval::{CommonWords, Protocol};
-use crate::basics::error::Result;
+use crate::basics::error::{Error, Result, quote, quote_all};
 use crate::basics::files::{Cell, ColumnKind, save_table};
 use crate::embeddings::model::Model;
 use crate::embeddings::vectors::Vectors;
+use crate::runs::train::read_metrics;
+
+const LOSS: &str = "loss";
 
 /// The keys that change how a loss falls, but not what it is the loss of.
 const KEYS_THAT_LOSS_COMPARES: [&str; 11] = [
@@ -33,11 +36,17 @@ const KEYS_THAT_LOSS_COMPARES: [&str; 11] = [
 pub struct Ranking {
     /// The swept keys, less `seed`.
     pub keys: Vec<String>,
-    /// `mean` and then each evaluation set, if there are any, and `loss`.
+    /// For each of those, its values in the order of the file.
+    pub values: Vec<Vec<String>>,
+    /// `mean` and each set's name with each of its measures, if there are sets; the caller's own scores; and `loss`.
     pub measures: Vec<String>,
+    /// The one of those that ranks.
+    pub ranked_by: String,
+    /// What methods without vectors score, each after its set's name and its own.
+    pub baselines: Vec<(String, f64)>,
     /// For each evaluation set, how much of it the scores rest on.
     pub coverage: Vec<Coverage>,
-    /// Ranked by the first measure.
+    /// The best first.
     pub groups: Vec<Group>,
     /// Where this table is saved.
     pub csv: PathBuf,
@@ -69,6 +78,10 @@ pub struct Group {
     pub results: Vec<Option<Spread>>,
     /// For each evaluation set, the items whose words these runs have. Empty if none has finished.
     pub known: Vec<usize>,
+    /// Where the last of them trained.
+    pub device: String,
+    /// The version of firth that trained it, if its metrics are still there.
+    pub version: String,
 }
 
 /// A measure over seeds.
@@ -91,65 +104,117 @@ impl Spread {
     }
 }
 
-pub fn rank(sweep: &Sweep) -> Result<Ranking> {
-    let has_sets = !sweep.sets.is_empty();
-    let mut measures: Vec<String> = has_sets.then(|| "mean".into()).into_iter().collect();
-    measures.extend(sweep.sets.iter().map(|(name, _)| name.clone()));
-    measures.push("loss".into());
+/// A run's scores, each under its measure's name.
+type Scores = Vec<(String, Option<f64>)>;
 
+pub fn rank(sweep: &Sweep) -> Result<Ranking> {
     let finished: Vec<bool> = sweep.runs.iter().map(SweepRun::is_finished).collect();
     let protocol = common_protocol(sweep, &finished)?;
     let unasked = |(name, _): &(String, _)| Coverage { set: name.clone(), used: 0, total: 0 };
-    let mut coverage: Vec<Coverage> = sweep.sets.iter().map(unasked).collect();
-
-    let mut groups = Vec::new();
+    let mut ranking = Ranking {
+        keys: without_seed(sweep, &sweep.keys),
+        values: Vec::new(),
+        measures: Vec::new(),
+        ranked_by: String::new(),
+        baselines: Vec::new(),
+        coverage: sweep.sets.iter().map(unasked).collect(),
+        groups: Vec::new(),
+        csv: sweep.folder.join(super::RESULTS),
+    };
+    let mut scores_of_groups: Vec<Scores> = Vec::new();
     for runs in runs_by_values(sweep) {
-        let mut group = Group {
-            values: without_seed(sweep, &sweep.runs[runs[0]].values),
-            models: Vec::new(),
-            planned: runs.len(),
-            results: Vec::new(),
-            known: Vec::new(),
-        };
-        let mut by_measure = vec![Vec::new(); measures.len()];
-        for run in runs.iter().filter(|&&run| finished[run]).map(|&run| &sweep.runs[run]) {
-            let (model, vectors) = open(run)?;
-            let scored: Vec<_> = sweep.sets.iter().map(|(_, set)| set.evaluate(&vectors, &protocol)).collect();
-            let mut values: Vec<Option<f64>> = scored.iter().map(|one| one.score).collect();
-            if has_sets {
-                // A set that cannot be scored counts as 0.
-                values.insert(0, Some(values.iter().flatten().sum::<f64>() / scored.len() as f64));
-            }
-            values.push(model.training().losses.last().copied());
-            for (all, value) in by_measure.iter_mut().zip(values) {
-                all.extend(value);
-            }
-            for (coverage, one) in coverage.iter_mut().zip(&scored) {
-                coverage.used = one.used;
-                coverage.total = one.total;
-            }
-            group.known = sweep.sets.iter().map(|(_, set)| set.known_items(&vectors, &Protocol::default())).collect();
-            group.models.extend(run.config.output.clone());
+        let (models, results, known, device, version) = Default::default();
+        let values = without_seed(sweep, &sweep.runs[runs[0]].values);
+        ranking.values.resize(values.len(), Vec::new());
+        for (all, value) in ranking.values.iter_mut().zip(&values).filter(|(all, value)| !all.contains(value)) {
+            all.push(value.clone());
         }
-        group.results = by_measure.iter().map(|values| Spread::of(values)).collect();
-        groups.push(group);
+        let mut group = Group { values, models, planned: runs.len(), results, known, device, version };
+        let mut scores = Scores::new();
+        for run in runs.iter().filter(|&&run| finished[run]).map(|&run| &sweep.runs[run]) {
+            scores.extend(score(sweep, run, &protocol, &mut group, &mut ranking)?);
+        }
+        for (name, _) in &scores {
+            if !ranking.measures.contains(name) && name != LOSS {
+                ranking.measures.push(name.clone());
+            }
+        }
+        ranking.groups.push(group);
+        scores_of_groups.push(scores);
+    }
+    ranking.measures.push(LOSS.into());
+    for (group, scores) in ranking.groups.iter_mut().zip(scores_of_groups) {
+        let of = |name: &String| scores.iter().filter(|own| own.0 == *name).filter_map(|own| own.1).collect::<Vec<_>>();
+        group.results = ranking.measures.iter().map(|name| Spread::of(&of(name))).collect();
     }
 
-    let badness = |group: &Group| match group.results[0] {
-        None => f64::INFINITY,
-        Some(score) if has_sets => -score.mean,
-        Some(loss) => loss.mean,
-    };
-    groups.sort_by(|a, b| badness(a).total_cmp(&badness(b)));
-    if !has_sets && let Some(key) = sweep.keys.iter().find(|key| !KEYS_THAT_LOSS_COMPARES.contains(&key.as_str())) {
+    let wanted = sweep.runs[0].config.run.rank_by.as_deref().filter(|_| finished.contains(&true));
+    let lowest = wanted.and_then(|wanted| wanted.strip_prefix("lowest "));
+    let by = lowest.or(wanted).map_or(Ok(0), |wanted| find_measure(&ranking.measures, wanted))?;
+    ranking.ranked_by.clone_from(&ranking.measures[by]);
+    let sign = if lowest.is_some() || ranking.ranked_by.ends_with(LOSS) { 1.0 } else { -1.0 };
+    let badness =
+        |group: &Group| (group.models.is_empty(), group.results[by].map_or(f64::INFINITY, |own| sign * own.mean));
+    ranking.groups.sort_by(|a, b| badness(a).partial_cmp(&badness(b)).unwrap_or(std::cmp::Ordering::Equal));
+    let other_key = sweep.keys.iter().find(|key| !KEYS_THAT_LOSS_COMPARES.contains(&key.as_str()));
+    if let Some(key) = other_key.filter(|_| ranking.ranked_by == LOSS && finished.contains(&true)) {
         tracing::warn!("the ranking is by loss, but {key} changes what the loss measures; give eval sets to rank by");
     }
-    Ok(Ranking {
-        keys: without_seed(sweep, &sweep.keys),
-        measures,
-        coverage,
-        groups,
-        csv: sweep.folder.join(super::RESULTS),
+    Ok(ranking)
+}
+
+/// Notes all else that it finds of the run in its group and in the ranking.
+fn score(
+    sweep: &Sweep,
+    run: &SweepRun,
+    protocol: &Protocol,
+    group: &mut Group,
+    ranking: &mut Ranking,
+) -> Result<Scores> {
+    let (model, vectors) = open(run)?;
+    let (mut scores, mut sum) = (Scores::new(), 0.0);
+    for ((name, set), coverage) in sweep.sets.iter().zip(&mut ranking.coverage) {
+        let scored = set.evaluate(&vectors, protocol);
+        // A set that cannot be scored counts as 0.
+        sum += scored.score.unwrap_or(0.0);
+        scores.extend(scored.measures().map(|(measure, score)| (format!("{name} {measure}"), score)));
+        coverage.used = scored.used;
+        coverage.total = scored.total;
+        for own in scored.alternatives.iter().filter(|own| own.name.ends_with(&format!(", {}", scored.measure))) {
+            let label = format!("{name}: {}", own.name);
+            if ranking.baselines.iter().all(|(earlier, _)| *earlier != label) {
+                ranking.baselines.extend(own.score.map(|score| (label, score)));
+            }
+        }
+    }
+    if !sweep.sets.is_empty() {
+        scores.insert(0, ("mean".into(), Some(sum / sweep.sets.len() as f64)));
+    }
+    for (name, value) in run.scores()? {
+        let is_taken = name == LOSS || scores.iter().any(|(own, _)| *own == name);
+        scores.push((if is_taken { format!("own {name}") } else { name }, value.as_f64()));
+    }
+    scores.push((LOSS.into(), model.training().losses.last().copied()));
+    group.known = sweep.sets.iter().map(|(_, set)| set.known_items(&vectors, &Protocol::default())).collect();
+    group.models.extend(run.config.output.clone());
+    group.device.clone_from(&model.training().device);
+    group.version = read_metrics(&run.file("jsonl")).map(|(_, version)| version).unwrap_or_default();
+    Ok(scores)
+}
+
+/// By its whole name, by its set alone, which means that set's main measure, or by a measure that only one set has.
+fn find_measure(measures: &[String], wanted: &str) -> Result<usize> {
+    let (names, lower): (Vec<String>, _) =
+        (measures.iter().map(|own| own.to_lowercase()).collect(), wanted.to_lowercase());
+    let by_measure: Vec<usize> = (0..names.len()).filter(|&at| names[at].ends_with(&format!(" {lower}"))).collect();
+    let by_set = || names.iter().position(|name| name.starts_with(&format!("{lower} ")));
+    let only = if let [only] = by_measure[..] { Some(only) } else { None };
+    names.iter().position(|name| *name == lower).or_else(by_set).or(only).ok_or_else(|| {
+        Error::Setting(format!(
+            "rank-by is {}, but must be one of {}; the runs are kept",
+            quote(wanted),
+            quote_all(measures.iter())
+        ))
     })
 }
 
@@ -200,6 +265,7 @@ impl Ranking {
         for Coverage { set, .. } in &self.coverage {
             head.extend(["used", "known", "total"].map(|count| format!("{set} {count}")));
         }
+        head.extend(["device".into(), "version".into()]);
 
         let decimal = |number: Option<f64>| number.map_or_else(String::new, |number| format!("{number:.6}"));
         let mut rows = Vec::new();
@@ -216,6 +282,7 @@ impl Ranking {
                 row.push(group.known.get(set).map_or_else(String::new, usize::to_string));
                 row.push(coverage.total.to_string());
             }
+            row.extend([group.device.clone(), group.version.clone()]);
             rows.push(row);
         }
         let columns: Vec<_> = head.iter().map(|name| (name.as_str(), ColumnKind::Text)).collect();

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::Job;
-use super::origin::Origin;
 use crate::analysis::eval::{Benchmark, NextItems};
 use crate::basics::error::{Error, Result};
 use crate::config::{Shape, Side};
@@ -22,9 +21,8 @@ impl Job<'_> {
 }
 
 /// Training on only the latest events moves their items away from all others, and recommends worse than no training.
-pub(super) fn check_none_is_forgotten(origin: &Origin, events: u64) -> Result<()> {
-    let Some(earlier) = origin.events().filter(|&earlier| (events as f64) < SHARE_OF_EARLIER_EVENTS * earlier as f64)
-    else {
+pub(super) fn check_none_is_forgotten(earlier: Option<u64>, events: u64) -> Result<()> {
+    let Some(earlier) = earlier.filter(|&earlier| (events as f64) < SHARE_OF_EARLIER_EVENTS * earlier as f64) else {
         return Ok(());
     };
     Err(Error::Data(format!(
@@ -34,9 +32,9 @@ pub(super) fn check_none_is_forgotten(origin: &Origin, events: u64) -> Result<()
 }
 
 /// Of all events, also those that are held out.
-pub(super) fn count(job: Job, corpus: &Corpus, origin: Option<&Origin>) -> Result<Option<Arc<ItemCounts>>> {
+pub(super) fn count(job: Job, corpus: &Corpus, earlier: Option<Arc<ItemCounts>>) -> Option<Arc<ItemCounts>> {
     if job.config.input.group_by.is_none() || !job.ranks.is_first() {
-        return Ok(None);
+        return None;
     }
     let of_corpus;
     let log = match job.held_out_events().and_then(NextItems::whole_table) {
@@ -51,10 +49,10 @@ pub(super) fn count(job: Job, corpus: &Corpus, origin: Option<&Origin>) -> Resul
             &of_corpus
         }
     };
-    Ok(Some(Arc::new(match origin.map(Origin::item_counts).transpose()?.flatten() {
+    Some(Arc::new(match earlier {
         Some(earlier) if !earlier.are_replaced_by(log) => earlier.with(log),
         _ => ItemCounts::of(log),
-    })))
+    }))
 }
 
 /// An item that only the held-out events have gets the mean of the rows of the items near it.

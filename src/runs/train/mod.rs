@@ -39,6 +39,7 @@ use crate::reading::counts::Counts;
 use crate::reading::source::Source;
 use crate::runs::checkpoints;
 use checkpoint::Checkpoint;
+pub use metrics::read_metrics;
 pub use monitor::{Progress, has_diverged};
 use pause::Listener;
 pub use pause::{Next, Pause};
@@ -100,6 +101,7 @@ pub fn train_on(
 fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report> {
     let config = &*without_impossible_hold_out(config);
     let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
+    config.check_digest()?;
     let resumed = if config.settings.model.takes_steps() { Checkpoint::find(output, &config.run)? } else { None };
     let mut config = config.clone();
     match &resumed {

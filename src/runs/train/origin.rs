@@ -143,8 +143,9 @@ impl Origin {
                 context = Some(Vectors::of(&model, Matrix::Context)?);
             }
             // Line 1 of the new text is not line 1 of the old.
-            let are_named = matches!(settings.documents, DocumentKind::File | DocumentKind::Tagged)
-                || config.input.id_field.is_some();
+            let are_named =
+                matches!(settings.documents, DocumentKind::File | DocumentKind::Tagged | DocumentKind::Trec)
+                    || config.input.id_field.is_some();
             if model.settings().model == settings.model && settings.model.has_documents() && are_named {
                 documents = Some(Vectors::of(&model, Matrix::Documents)?);
             }

@@ -42,7 +42,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
     );
 
     if config.input.group_by.is_some() && resumed.is_none() && !config.run.forget {
-        origin.iter().try_for_each(|origin| items::check_none_is_forgotten(origin, corpus_words))?;
+        items::check_none_is_forgotten(origin.as_ref().and_then(Origin::events), corpus_words)?;
     }
 
     let mut config = config.clone();
@@ -117,7 +117,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
             origin.as_ref().and_then(Origin::bucket_start).unwrap_or(Start::of_buckets(settings, words.len()))
         }),
         exchanged: exchanged.as_ref(),
-        item_counts: items::count(job, &corpus, origin.as_ref())?,
+        item_counts: items::count(job, &corpus, origin.as_ref().map(Origin::item_counts).transpose()?.flatten()),
         blend: origin.as_ref().and_then(Origin::frozen_blend),
     };
     let begin = |backend: &mut dyn Backend, shape: &Shape| match (origin, &buckets) {

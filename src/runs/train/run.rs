@@ -11,11 +11,12 @@ use super::devices::{self, Opened};
 use super::metrics::Metrics;
 use super::monitor::{Monitor, State};
 use super::{Job, Listener, Next, Pause, Report, items, scoring};
-use crate::analysis::eval::{Evaluation, choose_rules};
+use crate::analysis::eval::{Benchmark, Evaluation, Protocol, choose_rules};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::Words;
 use crate::config::{Rule, Settings, Shape, Side};
 use crate::embeddings::model::{Blend, Contents, Start, Training};
+use crate::embeddings::vectors::Vectors;
 use crate::engine::backend::exchange::{Exchange, Subwords};
 use crate::engine::backend::replicas::Merging;
 use crate::engine::backend::{Backend, rounds};
@@ -275,6 +276,16 @@ impl Run<'_> {
     }
 
     fn score(&mut self) -> Result<Vec<Evaluation>> {
+        let settings = self.contents.settings;
+        let has_own_way_with_texts = settings.model.has_documents() || settings.phrases > 0;
+        if has_own_way_with_texts && self.job.sets.iter().any(Benchmark::takes_texts) {
+            // Only a whole model can infer, or join phrases.
+            let parent = self.job.config.run.temp_folder();
+            let folder = tempfile::tempdir_in(&parent).map_err(Error::io("make a folder in", &parent))?;
+            self.save(&folder.path().join("model"))?;
+            let vectors = Vectors::open(folder.path().join("model"))?;
+            return Ok(self.job.sets.iter().map(|set| set.evaluate(&vectors, &Protocol::default())).collect());
+        }
         scoring::score(self.job, self.backend.as_mut(), &self.shape, &self.contents)
     }
 

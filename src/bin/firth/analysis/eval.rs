@@ -25,7 +25,7 @@ pub struct Eval {
     #[command(flatten)]
     source: Source,
 
-    /// Word pairs, sentence pairs, analogies or choices in their original layouts, which the content tells; or labelled texts, events or edges
+    /// Word pairs, sentence pairs, analogies or choices in their original layouts, which the content tells; labelled texts, nodes or words; events or edges; or a folder that tests search
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -157,18 +157,26 @@ impl Eval {
         if self.threshold.threshold.is_some() {
             return Err(Error::Setting("--threshold is for a classifier".into()));
         }
-        if config.reads_sequences() && config.settings.hold_out > 0.0 && self.future.is_none() {
-            let share = config.settings.hold_out;
-            tracing::info!(
-                "scoring on the part that --hold-out {share} keeps back; for a separate test file, give --hold-out 0"
-            );
-        }
+        let is_said = self.input != Input::default() || self.hold_out.is_some() || self.sequences.graph.is_some();
         let open_set = |path: &PathBuf| {
-            if config.reads_sequences() || self.input != Input::default() || self.hold_out.is_some() {
-                Benchmark::held_out(&config.with_corpus(path))
-            } else {
-                Benchmark::open(path)
+            if self.input.label.is_some() || self.input.label_prefix.is_some() {
+                let mut own = Config::default().with_corpus(path);
+                own.input = self.input.clone();
+                return Benchmark::labelled(&own);
             }
+            if !is_said && !config.reads_sequences() {
+                return Benchmark::open(path);
+            }
+            if !is_said && let Some(set) = Benchmark::of_a_task(path)? {
+                return Ok(set);
+            }
+            let share = config.settings.hold_out;
+            if config.reads_sequences() && share > 0.0 {
+                tracing::info!(
+                    "scoring on the part that --hold-out {share} keeps back; for a separate test file, give --hold-out 0"
+                );
+            }
+            Benchmark::held_out(&config.with_corpus(path))
         };
         let sets = match &self.future {
             None => self.files.iter().map(open_set).collect::<Result<Vec<_>>>()?,
@@ -321,8 +329,7 @@ fn head() -> Vec<String> {
 
 fn rows(scored: &Evaluation, detail: Detail) -> Vec<Vec<String>> {
     let row = |name: String, score: Option<f64>, interval: Option<[f64; 2]>, used: usize, total: usize| {
-        // The other scores of items and labels are named by their measures, after any baseline and a comma.
-        let has_own_measure = matches!(scored.kind, Kind::NextItem | Kind::Labels) && name.starts_with(' ');
+        let has_own_measure = scored.kind.has_measures() && name.starts_with(' ');
         let (name, measure) = match name.trim().split_once(", ") {
             _ if !has_own_measure => (name, scored.measure.clone()),
             Some((baseline, measure)) => (format!("  baseline: {baseline}"), measure.to_owned()),
@@ -348,7 +355,7 @@ fn rows(scored: &Evaluation, detail: Detail) -> Vec<Vec<String>> {
         scored.sections.iter().filter(|_| detail == Detail::Sections).map(|part| (format!("  : {}", part.name), part));
     // A model's own scores come before its baselines', whose names have a comma.
     let mut alternatives: Vec<_> = scored.alternatives.iter().collect();
-    alternatives.sort_by_key(|part| scored.kind == Kind::NextItem && part.name.contains(','));
+    alternatives.sort_by_key(|part| scored.kind.has_measures() && part.name.contains(','));
     let parts = sections.chain(alternatives.into_iter().map(|part| (format!("  {}", part.name), part)));
     let parts = parts.map(|(name, part)| row(name, part.score, part.interval, part.used, part.total));
     [row(name, scored.score, scored.interval, scored.used, scored.total)].into_iter().chain(parts).collect()

@@ -77,7 +77,7 @@ fn is_among(flag: &Arg, ids: &str) -> bool {
 
 /// Hides the flags that have no bearing on a generated corpus and a run that is not saved.
 pub fn only_computing(flag: Arg) -> Arg {
-    let others = "epochs reproducible cache checkpoint_every resume restart metrics eval future weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory word_vectors merge_every";
+    let others = "epochs reproducible cache checkpoint_every resume restart metrics eval eval_column eval_label rank_by corpus_digest forget future weighting distance_weight context_smoothing shift singular_exponent drop_top x_max memory word_vectors merge_every";
     let hidden = is_for_reading(&flag) && flag.get_id() != "seed" || is_among(&flag, others);
     flag.hide(hidden)
 }

@@ -16,6 +16,10 @@ pub struct Info {
     /// Print a firth model's settings as a config that repeats its run
     #[arg(long)]
     print_config: bool,
+
+    /// The corpus that it was trained on, which the config then names, with its digest
+    #[arg(requires = "print_config")]
+    corpus: Vec<PathBuf>,
 }
 
 impl Info {
@@ -27,10 +31,16 @@ impl Info {
                     "a distilled model has no config; `firth info` shows how it was made".into(),
                 ));
             }
-            let config = model.config();
+            let mut config = model.config();
+            config.corpus = self.corpus;
+            let mut lacking = "the corpus, and any";
+            if !config.corpus.is_empty() {
+                config.run.corpus_digest = Some(config.digest_of_corpus()?);
+                lacking = "any";
+            }
             let text = config.to_toml()?;
             return console.print(&config, || {
-                format!("# Add the corpus, and any vocab, count-matrix, start-from and freeze: a model stores no paths.\n{text}")
+                format!("# Add {lacking} vocab, count-matrix, start-from and freeze: a model stores no paths.\n{text}")
             });
         }
         let facts = facts(&self.model)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use firth::{Benchmark, Error, Figure, Model, Page, Protocol, Result, Sweep, Vectors};
+use firth::{Benchmark, Error, Figure, Group, Model, Page, Protocol, Ranking, Result, Sweep, Vectors};
 use serde_json::json;
 
 use crate::analysis::{eval, plot};
@@ -18,7 +18,7 @@ const CURVES: usize = 8;
 
 #[derive(Args)]
 pub struct Report {
-    /// A model, a vector file, or a sweep's FILE.toml
+    /// A model, a vector file, or a sweep's folder or FILE.toml
     subject: PathBuf,
 
     /// Where to save the page
@@ -29,6 +29,10 @@ pub struct Report {
     #[arg(long, value_name = "FILE", num_args = 1..)]
     eval: Vec<PathBuf>,
 
+    /// Draw a model's scores by epoch from this file of `train --metrics`; a sweep has its own
+    #[arg(long, value_name = "FILE")]
+    metrics: Option<PathBuf>,
+
     /// How many of the most frequent words the map has, up to 20000
     #[arg(long, value_name = "N", default_value = "3000")]
     words: usize,
@@ -38,36 +42,38 @@ impl Report {
     pub fn run(self, console: &Console) -> Result<()> {
         firth::files::check_ending(&self.output, "html", "a web page")?;
         let answers: Vec<PathBuf> = self.eval.iter().flat_map(|set| firth::files::answer_files(set)).collect();
-        check_outputs(console, [&self.output], self.eval.iter().chain(&answers).chain([&self.subject]))?;
+        check_outputs(
+            console,
+            [&self.output],
+            self.eval.iter().chain(&answers).chain(&self.metrics).chain([&self.subject]),
+        )?;
+        let mut metrics: Vec<PathBuf> = self.metrics.iter().cloned().collect();
         let sets = self.eval.iter().map(Benchmark::open).collect::<Result<Vec<_>>>()?;
         let mut page = Page::new(&self.subject.file_name().unwrap_or_default().to_string_lossy());
         let (mut models, mut labels, mut whose) =
             (vec![self.subject.clone()], names(std::slice::from_ref(&self.subject)), "");
-        if self.subject.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+        let is_config = self.subject.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+        if is_config || self.subject.join("sweep.toml").exists() {
             let sweep = Sweep::open(&self.subject, |_| Ok(()))?;
             sweep.runs()[0].config.check_output(&self.output)?;
             check_outputs(console, [&self.output], sweep.runs().iter().flat_map(|run| &run.config.output))?;
-            let ranking = sweep.rank()?;
-            page.table("Ranking", &sweep::rows(&ranking));
-            if !ranking.coverage.is_empty() {
-                page.table("Coverage", &sweep::coverage_rows(&ranking));
+            let ranking = sweep.ranking()?;
+            let tables = [sweep::rows(&ranking), sweep::baseline_rows(&ranking), sweep::coverage_rows(&ranking)];
+            for (title, rows) in ["Ranking", "Baselines", "Coverage"].iter().zip(tables) {
+                if rows.len() > 1 {
+                    page.table(title, &rows);
+                }
             }
-            let label = |values: &[String]| {
-                ranking
-                    .keys
-                    .iter()
-                    .zip(values)
-                    .map(|(key, value)| format!("{key}={value}"))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            };
+            page.figures("Scores by setting", &by_setting(&ranking));
             (models, labels) = ranking
                 .groups
                 .iter()
-                .filter_map(|group| Some((group.models.first()?.clone(), label(&group.values))))
+                .filter_map(|group| Some((group.models.first()?.clone(), label(&ranking, group, None))))
                 .unzip();
             whose = " of the best run";
+            metrics = models.iter().map(|model: &PathBuf| model.with_extension("jsonl")).collect();
         }
+        page.figures("Scores by epoch", &by_epoch(&labels, &metrics, self.metrics.is_some())?);
         let best = models
             .first()
             .ok_or_else(|| Error::Data("no run of this sweep has finished; start it with `firth sweep`".into()))?;
@@ -104,4 +110,53 @@ impl Report {
             format!("saved {}\n", self.output.display())
         })
     }
+}
+
+/// A group's settings, but for the key at one place.
+fn label(ranking: &Ranking, group: &Group, without: Option<usize>) -> String {
+    let pairs = ranking.keys.iter().zip(&group.values).enumerate().filter(|(at, _)| Some(*at) != without);
+    pairs.map(|(_, (key, value))| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
+}
+
+/// For each score and each swept key: a line for each of the best choices of the other keys.
+fn by_setting(ranking: &Ranking) -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for (measure, name) in ranking.measures.iter().enumerate() {
+        let is_only_set = name == "mean" && ranking.coverage.len() == 1;
+        if is_only_set || name == "loss" && ranking.ranked_by != *name {
+            continue;
+        }
+        for (key, ticks) in ranking.values.iter().enumerate().filter(|(_, ticks)| ticks.len() > 1) {
+            let mut lines: Vec<(String, Vec<Option<[f64; 2]>>)> = Vec::new();
+            for group in &ranking.groups {
+                let own = label(ranking, group, Some(key));
+                if lines.len() < CURVES && lines.iter().all(|(name, _)| *name != own) {
+                    lines.push((own.clone(), vec![None; ticks.len()]));
+                }
+                let place = ticks.iter().position(|tick| *tick == group.values[key]);
+                if let Some(((_, values), place)) = lines.iter_mut().find(|(name, _)| *name == own).zip(place) {
+                    values[place] = group.results[measure].map(|own| [own.mean, own.deviation.unwrap_or(0.0)]);
+                }
+            }
+            figures.extend(Figure::lines(name, &ranking.keys[key], ticks, &lines));
+        }
+    }
+    figures
+}
+
+/// For each set: a line for each of the first runs. Unless they `are_named`, files that are gone are passed over.
+fn by_epoch(labels: &[String], metrics: &[PathBuf], are_named: bool) -> Result<Vec<Figure>> {
+    let mut runs = Vec::new();
+    for (label, path) in labels.iter().zip(metrics).filter(|(_, path)| are_named || path.exists()).take(CURVES) {
+        runs.push((label, firth::read_metrics(path)?.0));
+    }
+    let of_set = |(set, (name, _)): (usize, &(String, _))| {
+        let mut lines = Vec::new();
+        for (label, curves) in &runs {
+            let values = curves.get(set).into_iter().flat_map(|(_, scores)| scores);
+            lines.push(((*label).clone(), values.map(|score| score.map(|own| [own, 0.0])).collect()));
+        }
+        Figure::lines(name, "epoch", &[], &lines)
+    };
+    Ok(runs.first().into_iter().flat_map(|(_, curves)| curves.iter().enumerate()).filter_map(of_set).collect())
 }

@@ -3,10 +3,10 @@
 use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, Tensor, bail};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 
 use super::kernels::{matrix, softmax};
-use crate::basics::simd::add_scaled;
+use crate::basics::simd::{add_scaled, dispatch};
 
 /// Added to the score of a piece that may not be seen.
 const HIDDEN: f32 = -1e30;

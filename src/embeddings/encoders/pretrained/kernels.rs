@@ -6,9 +6,9 @@
 use candle_core::{CpuStorage, CustomOp2, CustomOp3, Layout, Result, Shape, bail};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 
-use crate::basics::simd::{LINE, exp_of_minus, polynomial};
+use crate::basics::simd::{LINE, dispatch, exp_of_minus, polynomial};
 
 /// erfc(z) = t·P(t)·e^(−z²) with t = 1/(1 + pz), to 1.5e-7 (Abramowitz and Stegun, 7.1.26).
 const ERFC_P: f32 = 0.327_591_1;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
@@ -16,7 +16,7 @@ use super::weights::{self, Weights};
 use super::word_pieces::WordPieces;
 use crate::basics::error::{Error, Result};
 use crate::basics::files::Staged;
-use crate::basics::simd::{add_scaled, prefetch};
+use crate::basics::simd::{add_scaled, dispatch, prefetch};
 use crate::basics::stop::Stop;
 use crate::embeddings::encoders::EncoderOptions;
 use crate::embeddings::vectors::inverse_length;

@@ -6,11 +6,12 @@ mod rows;
 
 use std::sync::{Arc, OnceLock};
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 use rayon::prelude::*;
 
 use super::values::Values;
 use crate::basics::error::{Error, Result};
+use crate::basics::simd::dispatch;
 use crate::basics::subwords::{Hashing, length_factor};
 use crate::basics::words::Words;
 use crate::config::{Input, Settings, Side, Tokenising};

@@ -1,8 +1,7 @@
 //! From a text to its tokens, and to their rows of W.
 
-use fearless_simd::dispatch;
-
 use super::{Classifier, Scratch};
+use crate::basics::simd::dispatch;
 use crate::basics::subwords::{END_OF_LINE, Hashing, word_hash};
 use crate::reading::text::split;
 

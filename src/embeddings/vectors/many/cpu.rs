@@ -1,12 +1,12 @@
 //! The product on the CPU. Scores stay in registers unless one beats the worst on its query's list.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::Candidates;
 use crate::basics::panels::{Panels, ROWS, products};
 use crate::basics::ranges::split;
-use crate::basics::simd::LINE;
+use crate::basics::simd::{LINE, dispatch};
 
 /// Queries that a thread takes at once. They stay in its second cache while the candidates stream past.
 pub const QUERIES: usize = 512;

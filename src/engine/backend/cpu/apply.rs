@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 use rayon::prelude::*;
 
 use super::adder::Adder;
@@ -14,7 +14,7 @@ use super::short_sums::{self, ShortSums};
 use super::slot_rows::SlotRows;
 use super::sums::Bound;
 use crate::basics::ranges::split;
-use crate::basics::simd::{Aligned, add_scaled, dot, largest_entry};
+use crate::basics::simd::{Aligned, add_scaled, dispatch, dot, largest_entry};
 use crate::config::Side;
 use crate::engine::backend::{MEAN_ROWS, SMALLEST_BOUND};
 use crate::engine::batch::{Batch, Slots, Touched};

@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::format::Format;
 use super::matrix::{CellRows, Matrix, ReadRows, Slab};
 use crate::basics::ranges::split;
-use crate::basics::simd::Aligned;
+use crate::basics::simd::{Aligned, dispatch};
 use crate::engine::backend::merge::Merger;
 
 /// Rows that a thread merges at once.

@@ -5,12 +5,12 @@
 
 use std::cell::Cell;
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::matrix::{CellRows, Matrix, ReadRows, as_lines};
 use super::prefetch::Intent;
-use crate::basics::simd::LINE;
+use crate::basics::simd::{LINE, dispatch};
 use crate::engine::backend::Outcome;
 use crate::engine::batch::cells::{Cells, POWER, Pair};
 

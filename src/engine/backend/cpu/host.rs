@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::format::Format;
@@ -10,7 +10,7 @@ use super::matrix::{Matrix, ReadRows, leave_fixed_point, stride_for};
 use super::prefetch::Intent;
 use crate::basics::error::{Error, Result};
 use crate::basics::memory::host_memory;
-use crate::basics::simd::largest_entry;
+use crate::basics::simd::{dispatch, largest_entry};
 use crate::config::{Shape, Side, Size};
 use crate::engine::backend::advice;
 

@@ -6,14 +6,14 @@ use std::io;
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice};
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 use memmap2::MmapMut;
 
 use super::fixed::{self, Grid};
 use super::format::Format;
 use super::lists::{RowPointers, Sources};
 use super::prefetch::CacheLines;
-use crate::basics::simd::{Aligned, LINE};
+use crate::basics::simd::{Aligned, LINE, dispatch};
 
 /// The bytes that are converted at once, through a buffer on the stack.
 const CONVERTED_AT_ONCE: usize = 256;

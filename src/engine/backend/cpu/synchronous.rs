@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::apply::{self, Totals};
@@ -16,7 +16,7 @@ use super::sums::{Bound, SummingSink};
 use super::worker::Worker;
 use crate::basics::error::Result;
 use crate::basics::ranges::split;
-use crate::basics::simd::largest_entry;
+use crate::basics::simd::{dispatch, largest_entry};
 use crate::config::Side;
 use crate::engine::backend::Outcome;
 use crate::engine::batch::{Batch, Builder, Plan, Slots};

@@ -1,6 +1,6 @@
 //! Running tiles in place on one thread, with their hot rows damped.
 
-use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
+use fearless_simd::{Level, f32x16, i32x16, prelude::*};
 
 use super::adder::Adder;
 use super::damping::damp_tile_sum;
@@ -14,7 +14,7 @@ use super::row_sums;
 use super::sink::{Sink, Use, rows_of};
 use super::worker::Worker;
 use crate::basics::random::Key;
-use crate::basics::simd::{LINE, add_scaled};
+use crate::basics::simd::{LINE, add_scaled, dispatch};
 use crate::config::Side;
 use crate::engine::backend::{REPEATING_HEAT, TILE_LIMIT};
 use crate::engine::batch::{Batch, TILE, Weigher};

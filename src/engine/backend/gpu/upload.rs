@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use bytemuck::Pod;
-use fearless_simd::dispatch;
 
 use super::layout::{Layout, Needs};
 use super::paging::{Residence, renumber};
 use super::shaders::parameters;
 use super::shortening::Shortened;
 use crate::basics::error::Result;
+use crate::basics::simd::dispatch;
 use crate::config::Side;
 use crate::config::models::Gradient;
 use crate::engine::backend::Outcome;

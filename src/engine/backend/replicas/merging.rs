@@ -4,13 +4,14 @@
 //! Replicas send their versions of the rows that they touched to the owners. An owner merges them in the order of
 //! the replicas, and sends the result to all. So the result does not depend on how replicas are spread over ranks.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::message::Message;
 use super::replica::{Replica, each_at_once};
 use crate::basics::error::Result;
 use crate::basics::ranks::{MOST_BYTES, Parts, Ranks};
+use crate::basics::simd::dispatch;
 use crate::config::{Shape, Side};
 use crate::engine::backend::cpu::HostMatrices;
 use crate::engine::backend::merge::Merger;

@@ -3,11 +3,11 @@
 //! That rounds a value by at most 1/65,534 of its row's largest, which is far below what a round changes. The rows travel
 //! and not their changes, since only a row's owner keeps it as it was.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 
 use crate::basics::ranks::{Parts, Ranks};
-use crate::basics::simd::largest_entry;
+use crate::basics::simd::{dispatch, largest_entry};
 
 const ROWS_PER_TASK: usize = 256;
 

@@ -1,9 +1,10 @@
 //! Every instruction set against plain arithmetic, bit for bit. The steps are tested in `cpu/tests.rs`.
 
-use fearless_simd::{dispatch, i16x32};
+use fearless_simd::i16x32;
 use proptest::prelude::*;
 
 use super::*;
+use crate::basics::simd::dispatch;
 use crate::engine::backend::cases::levels;
 use crate::testing;
 
