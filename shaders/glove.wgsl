@@ -1,4 +1,5 @@
-// GloVe's step. A workgroup takes one cell's pairs in order, and no other touches their rows. Each
+// GloVe's step. A cell is a block of the count matrix. A workgroup takes one cell's pairs in order,
+// and no other touches their rows. Each
 // value is only ever read and written by one thread, so storage needs no barrier.
 
 // A shard holds the rows whose remainder by `period` is in a range, which keeps every cell within one shard of

@@ -38,12 +38,12 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let base = 4u * workgroup.x * job.pitch + thread % 4u;
 
     var top = vec4f(-3e38);
-    for (var column = thread / 4u; column < batch.noise_len; column += LANES) {
+    for (var column = thread / 4u; column < batch.negative_count; column += LANES) {
         top = max(top, scores_of(tile, base, column));
     }
     top = combine(thread, top, MAXIMUM);
     var sum = vec4f();
-    for (var column = thread / 4u; column < batch.noise_len; column += LANES) {
+    for (var column = thread / 4u; column < batch.negative_count; column += LANES) {
         sum += exp(scores_of(tile, base, column) - top);
     }
     sum = combine(thread, sum, SUM);
@@ -54,7 +54,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     for (var column = thread / 4u; column < tile.columns; column += LANES) {
         let scores = scores_of(tile, base, column);
         var gradient: vec4f;
-        if column >= batch.noise_len {
+        if column >= batch.negative_count {
             gradient = covers(windows, column_place(tile, column));
             loss += gradient * (select(top + log(sum), vec4f(), is_one_vs_all) - scores);
             gradient *= 1.0 - batch.smoothing;
@@ -65,7 +65,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         } else {
             gradient = -pairs_of(windows) * exp(min(scores - top, vec4f())) / sum;
         }
-        if column < batch.noise_len && batch.smoothing > 0.0 {
+        if column < batch.negative_count && batch.smoothing > 0.0 {
             gradient += pairs_of(windows) * bitcast<f32>(batch.words[batch.smoothed_at + column]);
         }
         gradients[base + 4u * column] = gradient;

@@ -24,8 +24,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! These names and [`given`] stay as they are. The rest serves the command line and the Python package, and may change.
-//! The library never prints. It logs through `tracing`.
+//! These names and [`given`] stay as they are. The rest serves the Python package, and may change.
+//! Only the command line prints. The rest logs through `tracing`.
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
@@ -48,6 +48,8 @@ mod analysis;
 mod engine;
 
 mod runs;
+
+mod cli;
 
 #[cfg(test)]
 mod testing;
@@ -88,11 +90,10 @@ pub use runs::train::{Next, Pause, Progress, Report, train, train_with_pauses};
 #[doc(hidden)]
 pub use {
     basics::error::quote,
-    basics::ranks::{Launch, Ranks},
     basics::words::Words,
     basics::{files, frame, synthetic},
-    config::{LABELS, SEQUENCES, fasttext},
+    cli::run_command,
+    config::fasttext,
     reading::text::push_token,
     runs::bench,
-    runs::train::{read_metrics, train_on},
 };

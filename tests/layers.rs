@@ -1,5 +1,6 @@
 //! Imports point down the layers, and nowhere else.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 /// The library's modules, lowest first. Each may use only those before it.
@@ -36,8 +37,13 @@ const LIBRARY: &[&str] = &[
     "runs::distil",
     "runs::sweep",
     "runs::bench",
+    "cli::terminal",
+    "cli::arguments",
+    "cli::reading",
+    "cli::embeddings",
+    "cli::analysis",
+    "cli::runs",
 ];
-const COMMAND_LINE: &[&str] = &["terminal", "arguments", "reading", "embeddings", "analysis", "runs"];
 
 fn rank(order: &[&str], module: &str) -> Option<usize> {
     order.iter().position(|known| module == *known || module.starts_with(&format!("{known}::")))
@@ -78,19 +84,22 @@ fn imports_of(module: &str, source: &str) -> Vec<String> {
 fn wrong_imports(order: &[&str], module: &str, source: &str) -> Vec<String> {
     let used = imports_of(module, source);
     let own = rank(order, module);
-    let is_wrong = |path: &String| own.is_none() || rank(order, path).is_none_or(|theirs| Some(theirs) > own);
+    let is_wrong = |path: &String| match rank(order, path) {
+        // The command line takes what the root exports.
+        None => !module.starts_with("cli"),
+        theirs => theirs > own && module != "cli",
+    };
     used.into_iter().filter(is_wrong).map(|path| format!("{module} uses {path}")).collect()
 }
 
-/// Each file's module, its source, and whether it is a `mod.rs`.
-fn modules(root: &str) -> Vec<(String, String, bool)> {
+/// Each file's module, and its source.
+fn modules(root: &str) -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(root);
     let mut found = Vec::new();
     for entry in walkdir::WalkDir::new(&root).min_depth(2) {
         let path = entry.unwrap().into_path();
         let inner = path.strip_prefix(&root).unwrap().with_extension("");
         if path.extension().is_none_or(|extension| extension != "rs")
-            || inner.starts_with("bin")
             || inner.to_string_lossy().ends_with("tests")
             || inner.ends_with("cases")
         {
@@ -98,29 +107,19 @@ fn modules(root: &str) -> Vec<(String, String, bool)> {
         }
         let parts: Vec<&str> = inner.iter().map(|part| part.to_str().unwrap()).filter(|&part| part != "mod").collect();
         let source = std::fs::read_to_string(&path).unwrap().replace('\r', "");
-        found.push((parts.join("::"), source, inner.ends_with("mod")));
+        found.push((parts.join("::"), source));
     }
     found
 }
 
-fn check(root: &str, order: &[&str]) {
-    let files = modules(root);
-    let wrong: Vec<String> =
-        files.iter().flat_map(|(module, source, _)| wrong_imports(order, module, source)).collect();
-    assert!(files.len() > order.len() && wrong.is_empty(), "{wrong:#?}");
-}
-
 #[test]
-fn the_library_imports_only_downwards() {
-    check("src", LIBRARY);
+fn imports_point_only_downwards() {
+    let files = modules("src");
+    let wrong: Vec<String> = files.iter().flat_map(|(module, source)| wrong_imports(LIBRARY, module, source)).collect();
+    assert!(files.len() > LIBRARY.len() && wrong.is_empty(), "{wrong:#?}");
 }
 
-#[test]
-fn the_command_line_imports_only_downwards() {
-    check("src/bin/firth", COMMAND_LINE);
-}
-
-/// The files that lead back to themselves, or to such a circle, through their imports.
+/// The modules that lead back to themselves, or to such a circle, through their imports.
 fn in_circles(mut imports: Vec<(String, Vec<String>)>) -> Vec<String> {
     loop {
         let left: Vec<String> = imports.iter().map(|(module, _)| module.clone()).collect();
@@ -133,14 +132,27 @@ fn in_circles(mut imports: Vec<(String, Vec<String>)>) -> Vec<String> {
     }
 }
 
+/// For each file or folder directly in `parent`, all that it imports.
+fn imports_within(parent: &str, files: &[(String, String)]) -> Vec<(String, Vec<String>)> {
+    let mut imports = BTreeMap::<String, Vec<String>>::new();
+    for (module, source) in files {
+        if let Some(inner) = module.strip_prefix(&format!("{parent}::")) {
+            let child = format!("{parent}::{}", inner.split("::").next().unwrap());
+            imports.entry(child).or_default().extend(imports_of(module, source));
+        }
+    }
+    imports.into_iter().collect()
+}
+
 #[test]
-fn no_files_import_each_other_in_a_circle() {
-    let files = modules("src").into_iter().filter(|(_, _, is_parent)| !is_parent);
-    let imports: Vec<_> = files.map(|(module, source, _)| (module.clone(), imports_of(&module, &source))).collect();
-    assert!(imports.len() > 100);
-    assert_eq!(in_circles(imports), [""; 0]);
-    let file = |name: &str, used: &str| (name.to_owned(), vec![used.to_owned()]);
-    assert_eq!(in_circles(vec![file("a", "b::X"), file("b", "a::Y"), file("c", "d")]), ["a", "b"]);
+fn no_files_or_folders_import_each_other_in_a_circle() {
+    let circles = |files: &[(String, String)]| -> Vec<String> {
+        files.iter().flat_map(|(parent, _)| in_circles(imports_within(parent, files))).collect()
+    };
+    assert_eq!(circles(&modules("src")), [""; 0]);
+    let files =
+        [("a", ""), ("a::b", "use super::c::X;"), ("a::c", ""), ("a::c::d", "use crate::a::b::Y;"), ("a::e", "")];
+    assert_eq!(circles(&files.map(|(module, source)| (module.into(), source.into()))), ["a::b", "a::c"]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup component add clippy rustfmt
       - run: .ci/run
+      - run: .ci/other-systems browser
 
   windows-and-macos:
     strategy:
@@ -47,11 +48,11 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95.0 --profile minimal
       - run: pipx run --spec 'cibuildwheel>=3,<4' cibuildwheel --output-dir dist
-      - name: Pack the wheel's command by itself too
+      - name: Pack the command by itself too
         run: |
-          pipx run wheel unpack dist/*.whl --dest unpacked
-          cp LICENSE-* unpacked/*/*.data/scripts
-          tar -czf "dist/firth-$GITHUB_REF_NAME-$RUNNER_OS-$RUNNER_ARCH.tar.gz" -C unpacked/*/*.data/scripts .
+          cargo install --locked --path . --root packed
+          cp LICENSE-* packed/bin
+          tar -czf "dist/firth-$GITHUB_REF_NAME-$RUNNER_OS-$RUNNER_ARCH.tar.gz" -C packed/bin .
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.system }}

@@ -26,6 +26,7 @@ def sweep(config: StrPath, score: Callable[[Model], Mapping[str, float]] | None 
             logging.getLogger("firth").warning("%s failed: %s", path, error)
             continue
         if score:
+            grid.save_scores(run, "{}")  # If it fails, earlier scores must not pass for its own.
             grid.save_scores(run, json.dumps(as_numbers(score(Model(open_model(path))))))
     return dict(json.loads(grid.rank()))
 

@@ -44,10 +44,10 @@ mod _engine {
     use super::vectors::{Embedder, Model, Vectors};
     use super::*;
 
-    #[pymodule_init]
-    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    /// The command line logs in its own way, so this waits for the package.
+    #[pyfunction]
+    fn log_to_python() {
         use tracing_subscriber::prelude::*;
-        forks::note_import();
         let layer = tracing_subscriber::fmt::layer()
             .without_time()
             .with_level(false)
@@ -56,6 +56,16 @@ mod _engine {
         let own = tracing_subscriber::filter::Targets::new().with_target("firth", Level::INFO);
         // It fails only if the module was set up before.
         let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer).with(own));
+    }
+
+    #[pyfunction]
+    fn run_command(py: Python<'_>, arguments: usize) -> u8 {
+        py.detach(|| firth::run_command(arguments))
+    }
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        forks::note_import();
         if let Some(variable) = firth::headless_variable() {
             module.py().import("os")?.getattr("environ")?.call_method1("setdefault", variable)?;
         }

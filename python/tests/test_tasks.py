@@ -53,7 +53,7 @@ def test_labelled_texts_score_as_in_scikit_learn(vectors, shares):
     assert scores(vectors.evaluate([text.upper().replace(" ", ", ") for text in texts], labels)) == own
 
 
-@pytest.mark.parametrize("row", ["{},{}\n", "{}\t{}\r\n", "{};{}\n\n"])
+@pytest.mark.parametrize("row", ["{},{}\n", "{}\t{}\r\n", "{};{}\n\n", "{} {}\n"])
 def test_labelled_nodes_score_as_in_scikit_learn_and_unknown_ones_are_left_out(vectors, row):
     labels = (vectors.matrix[:, :3] + np.random.default_rng(3).normal(size=(len(WORDS), 3))).argmax(axis=1).tolist()
     rows = [("id", "target"), *zip(WORDS, labels, strict=True), ("unknown", 0)]
@@ -61,6 +61,15 @@ def test_labelled_nodes_score_as_in_scikit_learn_and_unknown_ones_are_left_out(v
     evaluation = vectors.evaluate("nodes.csv")
     assert (evaluation["used"], evaluation["total"]) == (300, 301)
     assert [evaluation["score"], scores(evaluation)["macro-F1"]] == cross_validated(normalize(vectors.matrix), labels)
+
+
+def test_labels_need_no_header_and_twins_are_refused(vectors):
+    lines = [f"{word} {'ham' if at % 3 else 'spam'}\n" for at, word in enumerate(WORDS)]
+    Path("nodes.txt").write_text("".join(lines))
+    assert vectors.evaluate("nodes.txt")["used"] == 300
+    Path("nodes.txt").write_text("".join(lines).replace("w7 ham", "w7 Ham"))
+    with pytest.raises(firth.errors.FirthError, match="twin-labels"):
+        vectors.evaluate("nodes.txt")
 
 
 def write_trec(documents, queries, grades):
@@ -82,7 +91,13 @@ def write_beir(documents, queries, grades):
     Path("set/qrels/train.tsv").write_text("query-id\tcorpus-id\tscore\n301\td0\t1\n")
 
 
-@pytest.mark.parametrize("write", [write_trec, write_beir])
+def write_beir_from_a_spreadsheet(documents, queries, grades):
+    write_beir(documents, queries, grades)
+    lines = (f'{grade},"{name}","{query}"\r\n' for query in grades for name, grade in grades[query].items())
+    Path("set/qrels/test.tsv").write_text("Score,Corpus-id,Query-id\r\n" + "".join(lines), encoding="utf-8-sig")
+
+
+@pytest.mark.parametrize("write", [write_trec, write_beir, write_beir_from_a_spreadsheet])
 def test_search_scores_as_in_trec_eval(vectors, write):
     generator = random.Random(4)
     documents = {f"d{number}": text_about(number % 10, generator) for number in range(400)}

@@ -35,8 +35,8 @@ struct Batch {
     // For each slot of C, what is added to its scores.
     offsets_at: u32,
     has_offsets: u32,
-    noise_len: u32,
-    noise_weight: f32,
+    negative_count: u32,
+    negative_weight: f32,
     // An input's weight for each output in its window, times its bound's factor.
     pair_weight: f32,
     // The weight that a pair loses for each token between its two words.

@@ -24,10 +24,10 @@ fn list_sources(tile: Tile, block: u32, thread: u32) {
     }
 }
 
-// The columns of a block that a quad of inputs has weight on: the first `noise`, and those from `start` up to `end`.
+// The columns of a block that a quad of inputs has weight on: the first `negatives`, and those from `start` up to `end`.
 // The rest are the band's empty corners, on which no arithmetic is spent.
 struct Needed {
-    noise: u32,
+    negatives: u32,
     start: u32,
     end: u32,
 }
@@ -39,8 +39,8 @@ fn list_needed(tile: Tile, block: u32, thread: u32) {
     let starts = min(windows.start.xy, windows.start.zw);
     let ends = max(windows.end.xy, windows.end.zw);
     // The softmax reads every score.
-    let band = select(vec2u(min(starts.x, starts.y), max(ends.x, ends.y)) - tile.band, vec2u(0u, tile.columns - batch.noise_len), SOFTMAX);
-    let edges = clamp(vec3u(0u, band) + batch.noise_len, vec3u(block), vec3u(block + BLOCK)) - block;
+    let band = select(vec2u(min(starts.x, starts.y), max(ends.x, ends.y)) - tile.band, vec2u(0u, tile.columns - batch.negative_count), SOFTMAX);
+    let edges = clamp(vec3u(0u, band) + batch.negative_count, vec3u(block), vec3u(block + BLOCK)) - block;
     let has_pairs = SOFTMAX || any(windows.start != windows.centre) || any(windows.resume != windows.end);
     if thread < 4u {
         let own = edges * u32(has_pairs);
@@ -49,14 +49,14 @@ fn list_needed(tile: Tile, block: u32, thread: u32) {
 }
 
 fn count_needed(quad: u32) -> u32 {
-    return needed[quad].noise + needed[quad].end - needed[quad].start;
+    return needed[quad].negatives + needed[quad].end - needed[quad].start;
 }
 
 // The nth column that a quad needs, or BLOCK past the last.
 fn nth_needed(quad: u32, nth: u32) -> u32 {
     let own = needed[quad];
-    let in_band = own.start + nth - own.noise;
-    return select(select(BLOCK, in_band, in_band < own.end), nth, nth < own.noise);
+    let in_band = own.start + nth - own.negatives;
+    return select(select(BLOCK, in_band, in_band < own.end), nth, nth < own.negatives);
 }
 
 // A block's scores or gradients are vec4s of a quad, by column. A thread has every 16th that its quad needs.

@@ -26,7 +26,7 @@ fn list_quads(thread: u32) {
     var quads = 0u;
     for (var quad = 0u; quad < 4u; quad++) { // unrolled
         let own = needed[quad];
-        quads |= u32(thread < own.noise || thread - own.start < own.end - own.start) << quad;
+        quads |= u32(thread < own.negatives || thread - own.start < own.end - own.start) << quad;
     }
     if thread < BLOCK {
         quads_of[thread] = quads;

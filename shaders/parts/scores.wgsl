@@ -91,12 +91,12 @@ fn activate_block(tile: Tile, block: u32, scores: ThreadScores, thread: u32) -> 
         if column < block + BLOCK {
             let place = column_place(tile, column);
             let output = use_at(OUTPUT, place);
-            let is_noise = column < batch.noise_len;
-            let as_noise = batch.noise_weight * pairs_of(windows) * vec4f(windows.own != vec4u(output));
-            let weight = select(covers(windows, place), as_noise, is_noise);
+            let is_negative = column < batch.negative_count;
+            let as_negative = batch.negative_weight * pairs_of(windows) * vec4f(windows.own != vec4u(output));
+            let weight = select(covers(windows, place), as_negative, is_negative);
 
             // The margin is positive where the score agrees with the label, and e^−|margin| cannot overflow.
-            let direction = select(1.0, -1.0, is_noise || output >= NEGATIVE);
+            let direction = select(1.0, -1.0, is_negative || output >= NEGATIVE);
             let margin = direction * (scores[group] + offset_of(output & ~NEGATIVE));
             let small = exp(-abs(margin));
             activated.gradients[group] = direction * weight * select(small, vec4f(1.0), margin < vec4f()) / (1.0 + small);

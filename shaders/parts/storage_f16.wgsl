@@ -14,8 +14,8 @@ fn scramble(seed: vec4u) -> vec4u {
 
 // Drops the 13 bits that do not fit, rounding up with their probability.
 fn narrow(value: vec4f, key: u32, row: u32, vector: u32) -> Stored {
-    let noise = scramble(scramble(vec4u(key ^ row)) + 4u * vector + vec4u(0u, 1u, 2u, 3u));
-    let rounded = bitcast<vec4f>((bitcast<vec4u>(value) + (noise & vec4u(0x1fffu))) & vec4u(~0x1fffu));
+    let dither = scramble(scramble(vec4u(key ^ row)) + 4u * vector + vec4u(0u, 1u, 2u, 3u));
+    let rounded = bitcast<vec4f>((bitcast<vec4u>(value) + (dither & vec4u(0x1fffu))) & vec4u(~0x1fffu));
     return vec2u(pack2x16float(rounded.xy), pack2x16float(rounded.zw));
 }
 

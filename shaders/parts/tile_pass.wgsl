@@ -16,23 +16,23 @@ struct TilePass {
 
 var<immediate> job: TilePass;
 
-// A tile's columns are its noise rows, then the band that its windows cover.
+// A tile's columns are its negative rows, then the band that its windows cover.
 struct Tile {
     index: u32,
-    noise: u32,
+    negatives: u32,
     band: u32,
     columns: u32,
 }
 
 fn load_tile(index: u32) -> Tile {
     let at = batch.tiles_at + 3u * index;
-    return Tile(index, batch.words[at], batch.words[at + 1u], batch.noise_len + batch.words[at + 2u]);
+    return Tile(index, batch.words[at], batch.words[at + 1u], batch.negative_count + batch.words[at + 2u]);
 }
 
 // A column's place in the outputs. Those past the end stand in for the last.
 fn column_place(tile: Tile, wanted: u32) -> u32 {
     let column = min(wanted, tile.columns - 1u);
-    return select(tile.band + column - batch.noise_len, tile.noise + column, column < batch.noise_len);
+    return select(tile.band + column - batch.negative_count, tile.negatives + column, column < batch.negative_count);
 }
 
 // A slot's row in the buffer that tiles read.
@@ -68,7 +68,7 @@ struct Windows {
     centre: vec4u,
     resume: vec4u,
     end: vec4u,
-    // The word that is predicted, and so is no noise, where a window has no gap.
+    // The word that is predicted, and so is no negative, where a window has no gap.
     own: vec4u,
 }
 

@@ -69,8 +69,7 @@ impl Error {
     }
 
     /// The same kind of error, with more to say.
-    #[doc(hidden)]
-    pub fn with_advice(mut self, advice: &str) -> Self {
+    pub(crate) fn with_advice(mut self, advice: &str) -> Self {
         match &mut self {
             Self::Io { source, .. } => *source = io::Error::new(source.kind(), format!("{source}; {advice}")),
             Self::Format { problem: text, .. }
@@ -81,6 +80,11 @@ impl Error {
             Self::UnknownWord { .. } | Self::Diverged(_) | Self::Interrupted(_) => {}
         }
         self
+    }
+
+    /// For a part that this build has left out.
+    pub(crate) fn needs_feature(what: impl std::fmt::Display, feature: &str) -> Self {
+        Self::Setting(format!("{what} needs the feature {feature}, and this firth was built without it"))
     }
 
     pub(crate) fn format(path: &Path, problem: impl Into<String>) -> Self {

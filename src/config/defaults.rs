@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Map, Value};
 
-use super::presets::{self, Bundle};
 use super::{Config, Input, Settings, entries};
 use crate::basics::error::{Error, Result};
 use crate::basics::files::RawStream;
@@ -92,10 +91,11 @@ impl Config {
         plain.retain(|key, _| !self.provenance.named.contains(key));
         self.replace(plain)?;
 
-        let of_data = presets::for_data(self).into_iter().filter(|(key, _)| !self.provenance.inherits(key));
-        let of_preset = Bundle::of(self).into_iter().flat_map(|bundle| bundle.entries(self));
-        let mut bundled: Map<String, Value> =
-            of_data.chain(of_preset).map(|(key, value)| (key.into(), value)).collect();
+        let mut bundled = self.entries_of(self.bundle_of_data());
+        bundled.retain(|key, _| !self.provenance.inherits(key));
+        if let Some(bundle) = self.bundle_of_preset() {
+            bundled.extend(self.entries_of(bundle));
+        }
         bundled.retain(|key, _| !self.provenance.named.contains(key));
         self.provenance.replaced = entries(&self.settings);
         self.provenance.replaced.retain(|key, _| bundled.contains_key(key));
@@ -150,8 +150,7 @@ impl Config {
     }
 
     /// Notes the keys that flags have set in the fields themselves.
-    #[doc(hidden)]
-    pub fn note_named(&mut self, keys: impl IntoIterator<Item = String>) {
+    pub(crate) fn note_named(&mut self, keys: impl IntoIterator<Item = String>) {
         self.provenance.named.extend(keys);
     }
 

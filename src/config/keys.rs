@@ -63,8 +63,7 @@ impl Config {
     }
 
     /// Takes its input and the named keys from `other`, as flags win over a file.
-    #[doc(hidden)]
-    pub fn override_with<'a>(&mut self, other: &Self, keys: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    pub(crate) fn override_with<'a>(&mut self, other: &Self, keys: impl IntoIterator<Item = &'a str>) -> Result<()> {
         self.input = other.input.over(&self.input);
         self.follow("group-by")?;
         let values = other.entries()?;

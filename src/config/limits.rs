@@ -72,6 +72,7 @@ impl Config {
     pub(crate) fn check_ranges(&self) -> Result<()> {
         within("dim", self.settings.dim, 1..=2048)?;
         self.settings.check_stored_ranges()?;
+        self.settings.tokens.check_built()?;
         within("checkpoint-every", self.run.checkpoint_every, 0.0..=1e9)?;
         self.input.encoding.as_deref().map(crate::basics::files::encoding).transpose()?;
         within("the number of devices", self.run.device.entries().len(), 1..=MOST_DEVICES)?;
@@ -106,7 +107,7 @@ impl Config {
                 "label and label-prefix are for model classifier; give that too",
             ),
             (
-                !has_labels && !self.reads_sequences() && input.twin_labels.is_some(),
+                !has_labels && !self.reads_sequences() && run.eval.is_empty() && input.twin_labels.is_some(),
                 "twin-labels is for labels, items and nodes; leave it out",
             ),
             (has_labels && self.reads_sequences(), "a classifier reads texts; leave out group-by and graph"),

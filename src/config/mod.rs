@@ -1,5 +1,7 @@
 //! Every training setting, once: its flag, its config key, its default and its help. And every model, once.
 
+mod bundles;
+mod by_size;
 mod choices;
 mod defaults;
 pub mod fasttext;
@@ -7,7 +9,6 @@ mod file;
 mod gap;
 mod input;
 mod keys;
-mod labels;
 mod limits;
 pub mod models;
 mod outputs;
@@ -16,8 +17,6 @@ mod presets;
 mod recommending;
 mod resolved;
 mod shape;
-mod shared_negatives;
-mod small_corpus;
 mod tokens;
 mod values;
 
@@ -33,7 +32,6 @@ pub use choices::{DistanceWeight, DocumentKind, HoldOutBy, Objective, Subwords, 
 pub use gap::Gap;
 pub use input::{Header, Input, Quoting, Separator, TwinLabels};
 pub use keys::entries;
-pub use labels::LABEL_PREFIX;
 pub use limits::{BATCH_SIZES, MOST_DEVICES, SHARED_NEGATIVES};
 pub use models::Method;
 pub use precision::{Precision, Storage};
@@ -314,6 +312,8 @@ pub struct Settings {
     pub balance: bool,
 }
 
+/// What fastText's labels start with.
+pub const LABEL_PREFIX: &str = "__label__";
 /// The heading of the flags for labelled texts.
 pub const LABELS: &str = "Classifiers; --model classifier brings defaults of its own, which --print-config shows";
 /// The heading of the flags that have no bearing on text.

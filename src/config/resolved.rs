@@ -30,7 +30,7 @@ pub struct Resolved {
     pub noise_exponent: f64,
     pub offsets: f64,
     pub negatives: usize,
-    /// Noise words that a tile shares.
+    /// Negative samples that a tile shares.
     pub shared_negatives: usize,
     pub epochs: u32,
     pub sample: f64,
@@ -68,7 +68,7 @@ impl Settings {
         // A pair's weight goes by the places between its two words, so each must be one token at one place.
         let can_weigh_pairs = self.objective == Objective::NegativeSampling
             && self.model.prediction().is_some_and(|prediction| prediction.input == Input::Word);
-        let has_noise = matches!(self.objective, Objective::NegativeSampling | Objective::Textbook);
+        let has_negatives = matches!(self.objective, Objective::NegativeSampling | Objective::Textbook);
         let (window_kind, reach) = match (window, self.window_kind) {
             (WindowRule::None, _) => (WindowKind::Fixed, 0),
             (WindowRule::WholeLine, _) | (WindowRule::AsSet, WindowKind::Line) => (WindowKind::Line, LONGEST_LINE),
@@ -103,7 +103,7 @@ impl Settings {
             reach,
             window_kind,
             noise_exponent: self.noise_exponent,
-            offsets: if has_noise { self.offsets } else { 0.0 },
+            offsets: if has_negatives { self.offsets } else { 0.0 },
             negatives: self.negatives,
             shared_negatives: self.shared_negatives.unwrap_or(default_shared),
             epochs: self.epochs,
@@ -194,13 +194,13 @@ impl Resolved {
         (self.window_kind == WindowKind::Positional).then_some(dims)
     }
 
-    /// Whether the mean of some words' own rows predicts a word's row, against shared noise.
+    /// Whether the mean of some words' own rows predicts a word's row, against shared negatives.
     #[inline(always)]
     pub(crate) fn is_plain_cbow(&self) -> bool {
         self.model == Method::Cbow && self.objective == Objective::NegativeSampling && self.hashing.is_none()
     }
 
-    /// Whether a word's own row predicts other words' rows, against shared noise.
+    /// Whether a word's own row predicts other words' rows, against shared negatives.
     #[inline(always)]
     pub(crate) fn is_plain_skipgram(&self) -> bool {
         self.model == Method::Skipgram && self.objective == Objective::NegativeSampling && self.hashing.is_none()

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outputs::is_model;
 use super::{Config, Switch, Tokenizer};
+use crate::basics::error::{Error, Result};
 
 /// The settings that make tokens of a text.
 #[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -29,6 +30,14 @@ pub struct Tokenising {
 }
 
 impl Tokenising {
+    /// Fails if this build cannot split text so.
+    pub(crate) fn check_built(&self) -> Result<()> {
+        if matches!(self.tokenizer, Tokenizer::Segmented | Tokenizer::Chinese) && !cfg!(feature = "segmenters") {
+            return Err(Error::needs_feature(format!("the tokenizer {}", self.tokenizer), "segmenters"));
+        }
+        Ok(())
+    }
+
     /// Whether tokens are anything but what stands between white space.
     pub(crate) fn has_tokenizer(&self) -> bool {
         self.tokenizer != Tokenizer::Whitespace || self.token_pattern.is_some()

@@ -45,7 +45,7 @@ fn sent2vec_takes_a_higher_rate_in_a_short_run_and_stays_stable_beside_a_very_co
 fn untrained_losses_are_those_of_guessing() {
     let desk = Desk::with_lines(0);
     desk.write("corpus.txt", "a b c d e f g h\n".repeat(50));
-    // In bits: one for each of the five noise words that is not the word itself, or three for one word of eight.
+    // In bits: one for each of the five negative samples that is not the word itself, or three for one word of eight.
     for (objective, bits) in [("textbook", 1.0 + 5.0 * 7.0 / 8.0), ("hs", 3.0), ("softmax", 3.0)] {
         let report = desk
             .json(&format!("train corpus.txt -o m {QUICK} --sample 0 --learning-rate 1e-9 --objective {objective}"));

@@ -32,7 +32,7 @@ fn desk() -> Desk {
 #[test]
 fn the_manual_s_commands_run() {
     let desk = desk();
-    desk.write("later.csv", "user,item\nu1,Shelf 1 - 0\n");
+    desk.write("later.csv", "user,item,time\nu1,Shelf 1 - 0,2030-01-01\n");
     desk.follow(include_str!("../../docs/items.md"));
     assert!(desk.read("next.parquet").starts_with(b"PAR1"));
 }
@@ -305,4 +305,33 @@ fn a_score_on_events_that_were_trained_on_says_so() {
             "{asked}: {log}"
         );
     }
+}
+
+#[test]
+fn a_user_whose_id_is_saved_as_a_float_is_the_same_user_in_training() {
+    let desk = Desk::with_lines(0);
+    let table = |ending: &str| -> String {
+        let row = |at: usize| format!("{}{},i{},{at}\n", at % 40 + 1, if at < 400 { "" } else { ending }, at * at % 31);
+        ["user,item,time\n".into()].into_iter().chain((0..600).map(row)).collect()
+    };
+    let [plain, mixed] = ["", ".0"].map(|ending| {
+        desk.write("e.csv", table(ending));
+        desk.train(&format!("e.csv {READING} --sample 0"))
+    });
+    assert!(plain == mixed);
+}
+
+#[test]
+fn later_events_that_the_histories_have_already_are_refused() {
+    let desk = Desk::with_lines(0);
+    let rows = |range: std::ops::Range<usize>| -> String {
+        let row = |at: usize| format!("u{},i{},{at}\n", at % 60, at * at % 97);
+        ["user,item,time\n".into()].into_iter().chain(range.map(row)).collect()
+    };
+    for (name, range) in [("early.csv", 0..540), ("all.csv", 0..600), ("late.csv", 540..600)] {
+        desk.write(name, rows(range));
+    }
+    desk.train(&format!("early.csv {READING} --sample 0"));
+    desk.run("eval model.firth early.csv --future late.csv");
+    desk.fails("eval model.firth all.csv --future late.csv", 1, "already end with the events of late.csv");
 }

@@ -23,6 +23,8 @@ mod fixed_point;
 mod graphs;
 mod help;
 mod items;
+#[cfg(not(feature = "parquet"))]
+mod lean;
 mod model_file;
 mod paging;
 mod pictures;

@@ -40,7 +40,7 @@ fn every_picture_is_valid_repeatable_and_keeps_words_as_text() {
 }
 
 #[test]
-fn the_report_s_map_can_be_searched_and_zoomed_in_a_browser() {
+fn the_report_s_map_can_be_searched_and_zoomed_in_chromium() {
     let desk = trained();
     desk.write("pairs", "tokyo seoul 9\ntokyo yen 5\ntokyo won 1\n");
     desk.write("s.toml", "corpus = 'corpus.txt'\neval = 'pairs'\ndim = 8\nsample = 0\ndevice = 'cpu'\n[sweep]\nmodel = ['cbow', 'svd']\n");

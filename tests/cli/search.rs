@@ -106,3 +106,14 @@ fn csv_for_a_database_keeps_each_id_exactly() {
     desk.write("v.txt", b"caf\xe9 1 2\n");
     desk.fails("export v.txt -o v.parquet --format parquet", 1, "not valid UTF-8");
 }
+
+#[test]
+fn trec_s_files_are_documents_in_every_command_and_a_query_may_be_in_capitals() {
+    let desk = desk();
+    desk.write("news", "<DOC>\n<DOCNO>a1</DOCNO>\nred\nred\n</DOC>\n<DOC>\n<DOCNO>b2</DOCNO>\nbread\n</DOC>\n");
+    for model in ["", "--model v.txt"] {
+        let found = desk.run(&format!("search news --query BREAD --top 1 {model}")).0;
+        assert!(found.starts_with("b2") && found.trim_end().ends_with("bread"), "{found}");
+    }
+    assert!(desk.run("infer v.txt news").0.contains("a1 1 0"));
+}

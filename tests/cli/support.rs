@@ -98,15 +98,29 @@ impl Desk {
         assert_failure(&self.command(line).output().unwrap(), status, cause);
     }
 
-    /// Runs a page's commands in a shell.
+    /// Runs a page's commands in a shell. Each must print or save something, and together they must print lines of the
+    /// shapes that the page shows right below them.
     #[cfg(unix)]
     #[track_caller]
     pub fn follow(&self, page: &str) {
-        let commands = commands_in(page);
-        assert!(commands.len() > 2);
-        for command in commands {
-            let done = self.shell(&format!("firth {command}"));
-            assert!(done.status.success(), "{command}: {}", String::from_utf8_lossy(&done.stderr));
+        assert!(commands_in(page).len() > 2);
+        let parts: Vec<&str> = page.split("```").collect();
+        for (at, block) in parts.iter().enumerate().filter(|(_, block)| block.starts_with("sh\n")) {
+            let mut printed = String::new();
+            for command in commands_in(block) {
+                let done = self.shell(&format!("firth {command}"));
+                let log = String::from_utf8_lossy(&done.stderr);
+                assert!(done.status.success(), "{command}: {log}");
+                let saved = command.split(' ').skip_while(|&word| word != "-o").nth(1);
+                let result = saved.map_or(done.stdout.clone(), |name| self.read(name));
+                assert!(!result.is_empty() || command.contains("-output"), "{command} gives nothing");
+                printed += &format!("{log}{}", String::from_utf8_lossy(&done.stdout));
+            }
+            let shown = parts.get(at + 2).filter(|_| parts[at + 1].trim().is_empty());
+            for line in shown.and_then(|block| block.strip_prefix("text\n")).unwrap_or_default().lines() {
+                let is_alike = |own: &str| shape_of(own).starts_with(&shape_of(line));
+                assert!(printed.lines().any(is_alike), "no line like {line:?} in: {printed}");
+            }
         }
     }
 
@@ -158,6 +172,15 @@ pub fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64) {
 /// One field of each record of a list.
 pub fn column(list: &Value, key: &str) -> Value {
     list.as_array().unwrap().iter().map(|record| record[key].clone()).collect()
+}
+
+/// A line's words up to the first that is a user's, with `#` for each number. After a leading number, all text is a user's.
+#[cfg(unix)]
+fn shape_of(line: &str) -> Vec<&str> {
+    let words = line.split_whitespace().take_while(|word| !word.starts_with('"') && *word != "...");
+    let shape: Vec<&str> = words.map(|word| if word.contains(char::is_numeric) { "#" } else { word }).collect();
+    let is_of_data = shape.first() == Some(&"#");
+    shape.into_iter().take_while(|&word| !is_of_data || word == "#").collect()
 }
 
 /// The commands in a page of the manual that start with `firth`.

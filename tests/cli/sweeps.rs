@@ -101,6 +101,8 @@ fn a_dry_run_lists_the_runs_that_the_flags_leave_and_writes_nothing() {
     let runs = desk.json("sweep grid/s.toml --dry-run --window 3");
     assert_eq!(column(&runs, "settings"), json!(["seed=1", "seed=2"]));
     assert!(!desk.path("grid/runs").exists());
+    desk.run("sweep grid/s.toml");
+    assert_eq!(column(&desk.json("sweep grid/s.toml --dry-run --window 4"), "finished"), json!([true, true]));
 }
 
 #[cfg(unix)]
@@ -114,6 +116,7 @@ fn a_program_scores_the_runs_and_only_a_flag_can_name_it() {
     desk.write("base.toml", desk.text("base.toml") + "rank-by = 'lowest bytes'\n");
     assert_eq!(order(desk.json("sweep grid/s.toml")), json!([["4"], ["8"], ["16"]]));
     desk.fails("sweep grid/s.toml --rank-by bites", 2, "\"bytes\"");
+    desk.fails("sweep grid/s.toml --score-with false", 2, "rank-by is");
     desk.write("base.toml", desk.text("base.toml") + "score-with = 'sh size.sh'\n");
     desk.fails("sweep grid/s.toml", 2, "unknown key \"score-with\"");
 }

@@ -134,7 +134,7 @@ fn two_hundred_items_that_repeat_in_their_baskets_find_their_groups() {
 }
 
 #[test]
-fn a_small_corpus_shares_more_noise_words_and_every_model_repeats_with_its_own_number() {
+fn a_small_corpus_shares_more_negatives_and_every_model_repeats_with_its_own_number() {
     let desk = Desk::with_lines(0);
     desk.write("corpus.txt", (0..12_000).map(|at| format!("w{} ", at * at % 2503)).collect::<String>());
     let run = format!("train corpus.txt -o m {QUICK} --reproducible");

@@ -118,7 +118,7 @@ impl Embedder {
 
     /// As [`text`](Self::text), but an unknown token stands for the known words in it, also in lower case. So vectors
     /// of tokenised text, and other tools' files, lose nothing by a raw text's capitals and signs.
-    pub(crate) fn raw_text(&self, text: &str) -> Vec<f32> {
+    pub(crate) fn raw_text(&self, text: impl AsRef<[u8]>) -> Vec<f32> {
         static WORDS: LazyLock<Spelling> =
             LazyLock::new(|| Spelling::new(&Tokenising { tokenizer: Tokenizer::Segmented, ..Tokenising::default() }));
         if matches!(self.inference, Inference::Classifier) {
@@ -138,8 +138,8 @@ impl Embedder {
             // Subwords may still know it.
             if known.is_empty() { vec![token] } else { known }
         };
-        let line = |line: &str| self.words.spelling.tokens(line.as_bytes()).into_iter().flat_map(known_words).collect();
-        self.lines(text.split(['\r', '\n']).map(line).collect())
+        let line = |line: &[u8]| self.words.spelling.tokens(line).into_iter().flat_map(known_words).collect();
+        self.lines(text.as_ref().split(|byte| b"\r\n".contains(byte)).map(line).collect())
     }
 
     /// Whether the model's tokenizer finds more than one token in a text.

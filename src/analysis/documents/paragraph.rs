@@ -11,14 +11,14 @@ use crate::config::models::examples::Reach;
 use crate::config::{Objective, Resolved, Settings, Side, WindowKind};
 use crate::embeddings::model::{Model, Table};
 use crate::embeddings::vectors::Vectors;
-use crate::reading::sampling::{NEGATIVE, Noise, Subsampler, offsets, tree};
+use crate::reading::sampling::{NEGATIVE, NegativeSampler, Subsampler, offsets, tree};
 
 pub struct Paragraphs {
     settings: Resolved,
     prediction: Prediction,
     outputs: Table,
     subsampler: Subsampler,
-    noise: Noise,
+    sampler: NegativeSampler,
     offsets: Option<Vec<f32>>,
     paths: Option<Lists>,
 }
@@ -30,7 +30,7 @@ impl Paragraphs {
             prediction,
             outputs: model.table(Side::Output)?,
             subsampler: Subsampler::new(counts, settings.sample),
-            noise: Noise::new(counts, settings.noise_exponent),
+            sampler: NegativeSampler::new(counts, settings.noise_exponent),
             offsets: offsets(counts, &settings),
             paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| tree::paths(counts)),
             settings,
@@ -127,9 +127,9 @@ impl Paragraphs {
         }
         let outputs = self.paths.as_ref().map_or_else(
             || {
-                let mut noise = vec![0; self.settings.negatives];
-                self.noise.draw(key, &mut noise);
-                noise.iter().filter(|&&id| id != word).map(|id| id | NEGATIVE).chain([word]).collect()
+                let mut negatives = vec![0; self.settings.negatives];
+                self.sampler.draw(key, &mut negatives);
+                negatives.iter().filter(|&&id| id != word).map(|id| id | NEGATIVE).chain([word]).collect()
             },
             |paths| paths.get(word).to_vec(),
         );

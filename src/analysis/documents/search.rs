@@ -113,7 +113,7 @@ impl Collection {
             let vector = match (own, query, embedder) {
                 (Some(id), ..) => documents.row(id),
                 (None, Query::Vector(vector), _) if vector.len() == documents.dim() => vector.to_vec(),
-                (None, Query::Text(text), Some(embedder)) => embedder.text(text),
+                (None, Query::Text(text), Some(embedder)) => embedder.raw_text(text),
                 _ => return Err(unsuited()),
             };
             let has_direction = vector.iter().any(|&value| value != 0.0);

@@ -37,6 +37,7 @@ impl Benchmark {
         let mut own = Config::default().with_corpus(path.as_ref());
         own.input.column.clone_from(&config.run.eval_column);
         own.input.label.clone_from(&config.run.eval_label);
+        own.input.twin_labels = config.input.twin_labels;
         // Another of the sets may be the one that has those columns.
         let may_lack_them = config.run.eval.len() > 1;
         if own.input.label.is_some() && !has_labels && (is_table || !may_lack_them) {
@@ -45,11 +46,11 @@ impl Benchmark {
                 set => return set,
             }
         }
+        if !has_labels && let Some(set) = Self::of_a_task(&path, config.input.twin_labels)? {
+            return Ok(set);
+        }
         if !config.reads_sequences() && !has_labels {
             return Self::open(path);
-        }
-        if !has_labels && let Some(set) = Self::of_a_task(&path)? {
-            return Ok(set);
         }
         if config.corpus.iter().any(|own| files::same(own, path.as_ref())) {
             let path = path.as_ref().display();

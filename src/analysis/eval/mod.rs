@@ -31,7 +31,7 @@ use crate::analysis::documents::Embedder;
 use crate::analysis::recommend::ItemVectors;
 use crate::basics::error::Result;
 use crate::basics::files::Opened;
-use crate::config::{Config, LABEL_PREFIX, Method, Rule, Settings};
+use crate::config::{Config, LABEL_PREFIX, Method, Rule, Settings, TwinLabels};
 use crate::embeddings::encoders::Passage;
 use crate::embeddings::vectors::{Choice, Mean, Vectors, unit};
 use crate::reading::source::Source;
@@ -249,14 +249,14 @@ impl Benchmark {
     /// Reads a set in its original layout, which the content tells. A folder is a test of search, or else BATS.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        match Self::of_a_task(path)? {
+        match Self::of_a_task(path, None)? {
             Some(set) => Ok(set),
             None => Ok(Self { path: path.to_owned(), items: layouts::read(path)? }),
         }
     }
 
     /// `None` unless it is a test of search, or plainly holds labelled texts, nodes or words.
-    pub fn of_a_task(path: impl AsRef<Path>) -> Result<Option<Self>> {
+    pub fn of_a_task(path: impl AsRef<Path>, twin_labels: Option<TwinLabels>) -> Result<Option<Self>> {
         let path = path.as_ref();
         if path.is_dir() {
             return Ok(
@@ -268,6 +268,7 @@ impl Benchmark {
             return Ok(None);
         }
         let mut config = Config::default().with_corpus(path);
+        config.input.twin_labels = twin_labels;
         let start = Opened::open(path)?.start;
         if memchr::memmem::find(&start, LABEL_PREFIX.as_bytes()).is_none() {
             let Some(([things, labels], header)) = label_columns::find(&Source::of(&config)?[0]) else {

@@ -84,6 +84,18 @@ fn marks_of_counts(
     questions.iter().map(mark).collect()
 }
 
+/// A history's different items: the most frequent first, and of equals the latest.
+fn by_frequency(history: &[u32]) -> Vec<u32> {
+    let mut count_and_place = foldhash::HashMap::<u32, (usize, usize)>::default();
+    for (place, &item) in history.iter().enumerate() {
+        let entry = count_and_place.entry(item).or_default();
+        *entry = (entry.0 + 1, place);
+    }
+    let mut items: Vec<u32> = count_and_place.keys().copied().collect();
+    items.sort_by_key(|item| std::cmp::Reverse(count_and_place[item]));
+    items
+}
+
 impl NextItems {
     pub(super) fn asker(&self, vectors: &ItemVectors, top: usize) -> Result<Asker> {
         // A model's own counts have the events that it held out.
@@ -129,11 +141,18 @@ impl NextItems {
         let own = &of_all[..returning.len().min(of_all.len())];
         let popular = marks_of_counts(&asker.ranker.counts.counts, |at| asker.in_set[at], returning, rule.repeats, top);
         let histories: Vec<&[u32]> = returning.iter().map(|own| &own.history[..]).collect();
-        let lists = cooccurrence::rank(&self.past, &histories, rule.repeats, top);
         let mark = |(list, question): (&Vec<u32>, &Question)| {
             Marks::of(list.iter().map(|&item| question.is_answer(item)), question.answers.len(), top)
         };
-        let together: Vec<Marks> = lists.iter().zip(returning).map(mark).collect();
+        let together: Vec<Marks> = match &vectors.counts {
+            // The baseline must know all that the model has counted.
+            Some(counts) if self.whole_table().is_none() && !counts.are_replaced_by(&self.past) => {
+                asker.marks(&Rule { follows: 1e6, own: 0.0, ..rule }, returning, top)?
+            }
+            _ => {
+                cooccurrence::rank(&self.past, &histories, rule.repeats, top).iter().zip(returning).map(mark).collect()
+            }
+        };
 
         let mean = |name: &str, all: &[Marks], measure: fn(&Marks) -> f64| -> Subscore {
             let name = name.replace('@', &format!("@{top}"));
@@ -155,6 +174,12 @@ impl NextItems {
             alternatives.push(mean("recent popularity, recall@", &recent, |own| own.recall));
             alternatives.push(mean("recent popularity, MRR@", &recent, |own| own.reciprocal_rank));
             alternatives.push(mean("recent popularity, NDCG@", &recent, |own| own.ndcg));
+        }
+        if rule.repeats {
+            let lists: Vec<Vec<u32>> = histories.iter().map(|history| by_frequency(history)).collect();
+            let habits: Vec<Marks> = lists.iter().zip(returning).map(mark).collect();
+            alternatives.push(mean("own items, recall@", &habits, |own| own.recall));
+            alternatives.push(mean("own items, NDCG@", &habits, |own| own.ndcg));
         }
         if returning.len() < questions.len() {
             alternatives.push(mean("recall@ with new users", &of_all, |own| own.recall));

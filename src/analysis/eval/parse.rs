@@ -60,7 +60,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Items> {
     } else {
         Err(Error::format(
             path,
-            "this is not an evaluation set; each line should hold two words or sentences and a rating, or the four words of an analogy",
+            "this is not an evaluation set; each line should hold two words or sentences and a rating, or the four words of an analogy; for a table with labels, name its columns with --column and --label",
         ))
     }
 }

@@ -10,10 +10,11 @@ use super::{Benchmark, Evaluation, Kind, Protocol, Subscore, lower_case, statist
 use crate::analysis::documents::Embedder;
 use crate::basics::error::{Error, Result};
 use crate::basics::simd::add_scaled;
+use crate::basics::words::Words;
 use crate::config::{Config, Tokenising, Tokenizer};
 use crate::embeddings::vectors::{Vectors, inverse_root, mean, unit};
 use crate::reading::source::Source;
-use crate::reading::text::{Spelling, labelled};
+use crate::reading::text::{Spelling, labelled, labels};
 
 const FOLDS: usize = 5;
 /// Of more, an even sample is taken, so that a score can follow every epoch.
@@ -46,6 +47,14 @@ impl LabelledThings {
         let name = sources[0].name();
         if all.iter().any(|own| own.labels.len() > 1) {
             tracing::info!("{}: of several labels, only the first is asked for", name.display());
+        }
+        if !labels::are_exact(config) {
+            let mut counts = HashMap::<&[u8], u64>::default();
+            all.iter().for_each(|own| *counts.entry(&own.labels[0]).or_default() += 1);
+            let no_earlier = Words::default();
+            let spellings = labels::spellings(&counts, &no_earlier, &config.input)?;
+            let respelt: Vec<Vec<u8>> = all.iter().map(|own| spellings[&own.labels[0][..]].to_vec()).collect();
+            all.iter_mut().zip(respelt).for_each(|(own, label)| own.labels[0] = label);
         }
         let spacing = all.len().div_ceil(MOST_THINGS).max(1);
         if spacing > 1 {

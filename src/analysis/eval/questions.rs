@@ -10,6 +10,9 @@ use crate::reading::sequences::hold_out::{HoldOut, MOST_ITEMS_IN_QUESTIONS, MOST
 use crate::reading::sequences::{EventLog, ItemCounts, events};
 use crate::reading::source::Source;
 
+/// Fewer users may all happen to repeat themselves.
+const FEWEST_TO_TELL_A_LEAK: usize = 50;
+
 /// Items are places in `names`.
 pub struct NextItems {
     /// Those of `past`, and then those that only the answers have.
@@ -165,6 +168,20 @@ impl NextItems {
         let questions: Vec<Question> = (0..later_users.len()).step_by(spacing).map(question).collect();
         if questions.iter().all(|own| own.history.is_empty()) {
             return Err(Error::Data(format!("no user of {later_name} has a history in {earlier_name}")));
+        }
+        // An answer stands for any number of events, so this looks a little further back.
+        let ends_with_answers = |own: &&Question| {
+            let latest = Question::new(
+                Vec::new(),
+                own.history[own.history.len().saturating_sub(4 * own.answers.len())..].into(),
+            );
+            own.answers.iter().all(|&item| latest.is_answer(item))
+        };
+        let has_them = questions.iter().filter(ends_with_answers).count();
+        if questions.len() >= FEWEST_TO_TELL_A_LEAK && 20 * has_them > 19 * questions.len() {
+            return Err(Error::Data(format!(
+                "the histories in {earlier_name} already end with the events of {later_name}; give a table without those"
+            )));
         }
         if spacing > 1 {
             tracing::info!("asking about one in {spacing} of the users of {later_name}");

@@ -8,7 +8,7 @@ use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::Subscore;
 use crate::basics::error::{Error, Result, quote};
-use crate::basics::files::{self, Opened};
+use crate::basics::files::Opened;
 use crate::basics::frame::{CellKind, Frame};
 use crate::basics::words::Words;
 use crate::config::{Config, DocumentKind};
@@ -17,6 +17,9 @@ use crate::reading::table::{is_json, small};
 use crate::reading::text::{trec, whole};
 
 const MAX_MEBIBYTES: u64 = 256;
+/// Parts of the names for the query, the document and the grade.
+const NAMES_OF_COLUMNS: [[&str; 3]; 3] =
+    [["quer", "qid", "topic"], ["doc", "corpus", "pid"], ["score", "rel", "grade"]];
 
 #[derive(Debug)]
 pub struct SearchSet {
@@ -56,12 +59,41 @@ impl Frame for Documents {
     }
 }
 
-/// The query, the document and the grade of a line, in TREC's layout or BEIR's.
-fn judgement(line: &[u8]) -> Option<(&[u8], &[u8], f64)> {
-    let ([query, _, document, grade] | [query, document, grade]) = files::fields(line).collect::<Vec<_>>()[..] else {
-        return None;
+/// Each query's documents and their grades.
+type Grades = HashMap<String, HashMap<String, f64>>;
+
+/// In TREC's layout or BEIR's, unless a header names the columns.
+fn read_grades(path: &Path) -> Result<Grades> {
+    let written = small::read_text(path, "a file of judgements", MAX_MEBIBYTES)?;
+    let cells_of = |line: &str| -> Vec<String> {
+        let cells = if line.trim().contains(char::is_whitespace) {
+            line.replace('\t', " ")
+        } else {
+            line.replace([',', ';'], " ")
+        };
+        cells.split_whitespace().map(|cell| cell.trim_matches('"').to_owned()).collect()
     };
-    Some((query, document, std::str::from_utf8(grade).ok()?.parse::<i32>().ok()?.into()))
+    let mut lines = (1..).zip(written.lines()).filter(|(_, line)| !line.trim().is_empty()).peekable();
+    let first = lines.peek().map(|(_, line)| cells_of(&line.to_lowercase())).unwrap_or_default();
+    let mut columns = if first.len() == 4 { [0, 2, 3] } else { [0, 1, 2] };
+    if first.iter().all(|cell| cell.parse::<i32>().is_err()) {
+        lines.next();
+        let named = |parts: [&str; 3]| first.iter().position(|name| parts.iter().any(|part| name.contains(part)));
+        if let [Some(query), Some(document), Some(grade)] = NAMES_OF_COLUMNS.map(named) {
+            columns = [query, document, grade];
+        }
+    }
+    let mut grades = Grades::default();
+    for (number, line) in lines {
+        let cells = cells_of(line);
+        let grade = cells.get(columns[2]).and_then(|cell| cell.parse::<f64>().ok());
+        let Some(grade) = grade.filter(|grade| grade.is_finite() && cells.len() == first.len()) else {
+            let problem = format!("expected a query, a document and a grade, but found {}", quote(line));
+            return Err(Error::at_line(path, number, problem));
+        };
+        grades.entry(cells[columns[0]].clone()).or_default().insert(cells[columns[1]].clone(), grade);
+    }
+    Ok(grades)
 }
 
 /// The ids and the texts of a file of documents or queries.
@@ -105,7 +137,11 @@ impl SearchSet {
         if documents.is_empty() {
             documents = other(with(&["corpus.", "collection."])).collect();
         }
-        if queries.len() != 1 || documents.is_empty() {
+        if let [first, second, ..] = &queries[..] {
+            let problem = format!("both {} and {} may hold its queries; keep one", first.display(), second.display());
+            return Err(Error::format(folder, problem));
+        }
+        if queries.is_empty() || documents.is_empty() {
             let problem = "beside its judgements it needs one file with queries or topics in its name, \
                            and TREC's <DOC> files, corpus.jsonl or collection.tsv";
             return Err(Error::format(folder, problem));
@@ -133,23 +169,10 @@ fn judged(queries: &[PathBuf], path: &Path, documents: &Words) -> Result<Vec<Jud
     if texts.is_empty() {
         (ids, texts) = read_texts(queries)?;
     }
-    let written = small::read_text(path, "a file of judgements", MAX_MEBIBYTES)?;
-    let mut grades = HashMap::<&[u8], HashMap<&[u8], f64>>::default();
-    for (at, (number, line)) in
-        files::lines(written.as_bytes()).filter(|(_, line)| !line.trim_ascii().is_empty()).enumerate()
-    {
-        match judgement(line) {
-            Some((query, document, grade)) => drop(grades.entry(query).or_default().insert(document, grade)),
-            None if at == 0 => {}
-            None => {
-                let problem = format!("expected a query, a document and a grade, but found {}", quote(line));
-                return Err(Error::at_line(path, number, problem));
-            }
-        }
-    }
-    if let Some(missing) = grades.keys().filter(|query| ids.find(query).is_none()).min() {
+    let grades = read_grades(path)?;
+    if let Some(missing) = grades.keys().filter(|query| ids.find(query.as_bytes()).is_none()).min() {
         let places: Words = (1..=ids.len()).map(|place| place.to_string()).collect();
-        if grades.len() != places.len() || grades.keys().any(|query| places.find(query).is_none()) {
+        if grades.len() != places.len() || grades.keys().any(|query| places.find(query.as_bytes()).is_none()) {
             return Err(Error::format(
                 path,
                 format!("its query {} is not in {}", quote(missing), queries[0].display()),
@@ -160,10 +183,13 @@ fn judged(queries: &[PathBuf], path: &Path, documents: &Words) -> Result<Vec<Jud
     }
     let mut all = Vec::new();
     for (id, text) in ids.iter().zip(texts) {
-        let own = grades.get(id).into_iter().flatten().filter(|(_, grade)| **grade > 0.0);
-        let mut relevant: Vec<_> = own.map(|(document, &grade)| (documents.find(document), grade)).collect();
+        let own = grades.get(&*String::from_utf8_lossy(id)).into_iter().flatten().filter(|(_, grade)| **grade > 0.0);
+        let mut relevant: Vec<_> = own.map(|(document, &grade)| (documents.find(document.as_bytes()), grade)).collect();
         relevant.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         all.extend((!relevant.is_empty()).then_some(Judged { text, relevant }));
+    }
+    if all.len() < ids.len() {
+        tracing::info!("{} of the {} queries have a relevant document, and only those are asked", all.len(), ids.len());
     }
     let relevant = || all.iter().flat_map(|query| &query.relevant);
     match relevant().filter(|(place, _)| place.is_none()).count() {

@@ -18,12 +18,12 @@ const EXPECTED: &str = "two sentences side by side, and a rating";
 pub type Pair = ([String; 2], f64);
 
 /// A record that is not blank.
-struct Row {
+struct Record {
     line: u64,
     cells: Vec<String>,
 }
 
-impl Row {
+impl Record {
     fn number(&self, column: usize) -> Option<f64> {
         number(self.cells.get(column)?)
     }
@@ -36,7 +36,8 @@ impl Row {
 /// The pairs of a text, unless most of its lines hold something else.
 pub fn read(path: &Path, text: &str) -> Option<Result<Vec<Pair>>> {
     let table = Table::new(path, text.as_bytes());
-    let rows = |separator| small::rows(text.as_bytes(), separator).into_iter().map(|(line, cells)| Row { line, cells });
+    let rows =
+        |separator| small::rows(text.as_bytes(), separator).into_iter().map(|(line, cells)| Record { line, cells });
     let mut readings = SEPARATORS.into_iter().map(|separator| rows(separator).collect::<Vec<_>>());
     let rows = readings.find(|rows| 2 * rows.iter().filter(|row| row.is_pair()).count() > rows.len())?;
     Some(pairs_of(path, &table, &rows))
@@ -51,8 +52,8 @@ fn first_sentence(cells: &[String]) -> Option<usize> {
 }
 
 /// Most of the rows are pairs.
-fn pairs_of(path: &Path, table: &Table, rows: &[Row]) -> Result<Vec<Pair>> {
-    let unexpected = |row: &Row| {
+fn pairs_of(path: &Path, table: &Table, rows: &[Record]) -> Result<Vec<Pair>> {
+    let unexpected = |row: &Record| {
         Error::at_line(path, row.line, format!("expected {EXPECTED}, but found {}", quote(row.cells.join(" "))))
     };
     let mut starts: Vec<usize> = rows.iter().filter_map(|row| first_sentence(&row.cells)).collect();
@@ -62,7 +63,8 @@ fn pairs_of(path: &Path, table: &Table, rows: &[Row]) -> Result<Vec<Pair>> {
     let is_numeric = |&column: &usize| 2 * rows.iter().filter_map(|row| row.number(column)).count() > rows.len();
     let numeric: Vec<usize> = (0..width).filter(is_numeric).collect();
 
-    let is_data = |row: &Row| row.cells.len() > first + 1 && numeric.iter().all(|&column| row.number(column).is_some());
+    let is_data =
+        |row: &Record| row.cells.len() > first + 1 && numeric.iter().all(|&column| row.number(column).is_some());
     let (header, data) = rows.split_at(rows.iter().take(MAX_HEADER_LINES + 1).position(is_data).unwrap_or(0));
     for row in header.iter().filter(|row| first_sentence(&row.cells).is_some()) {
         table.warn_of_heading(row.line, row.cells.join(" "), "rating");

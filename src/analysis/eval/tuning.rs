@@ -75,7 +75,12 @@ pub fn choose(set: &NextItems, vectors: &ItemVectors) -> Result<[Rule; 2]> {
     let all = if set.for_fitting.is_empty() { &set.questions } else { &set.for_fitting };
     let questions: Vec<&Question> = all.iter().filter(|own| !own.history.is_empty()).take(wanted).collect();
     let pools = pools(&set.asker(vectors, 2 * TOP)?, &questions)?;
-    let [without, with] = [false, true].map(|repeats| climb(&pools, Rule { repeats, ..Rule::with_counts() }));
+    let [without, with] = [false, true].map(|repeats| {
+        // From the usual weights, no one change leads to a ranking by what is new.
+        let [usual, trending] = [Rule::with_counts(), by_trend()].map(|start| climb(&pools, Rule { repeats, ..start }));
+        let is_ahead = is_clearly_ahead(&ndcgs(&pools, &trending, repeats), &ndcgs(&pools, &usual, repeats));
+        if is_ahead { trending } else { usual }
+    });
     let (mut answers, mut repeats) = (0, 0);
     for question in &questions {
         answers += question.answers.len();
@@ -86,11 +91,17 @@ pub fn choose(set: &NextItems, vectors: &ItemVectors) -> Result<[Rule; 2]> {
     Ok(if has_repeats && gains_by_repeats { [with, without] } else { [without, with] })
 }
 
+/// Nearly by recent popularity alone.
+fn by_trend() -> Rule {
+    Rule { follows: 0.5, recent: 0.5, own: 1.0, ..Rule::with_counts() }
+}
+
 /// Of the users who have an answer among their likely items. No rule would change the others' scores.
 fn pools(asker: &Asker, questions: &[&Question]) -> Result<Vec<Pool>> {
     let usual = Rule::with_counts();
     let rules = [
         usual,
+        by_trend(),
         Rule { follows: 0.0, all: 0.0, popularity: 0.02, ..usual },
         Rule { follows: 0.0, all: 1.0, popularity: 0.02, ..usual },
         Rule { follows: 20.0, ..usual },

@@ -1,14 +1,16 @@
 //! Pictures of vectors, as SVG and PNG, and a page about a model.
 
 mod curves;
+#[cfg(feature = "png")]
+mod png;
 mod projection;
 mod report;
 mod scatter;
 mod svg;
+#[cfg(feature = "tsne")]
+mod tsne;
 
 use std::path::Path;
-
-use resvg::{tiny_skia, usvg};
 
 use crate::analysis::senses::Senses;
 use crate::analysis::study::{Periods, warn_of};
@@ -21,8 +23,6 @@ use scatter::{Point, Scatter};
 
 /// More labels than this cannot be read on one picture.
 const MAX_WORDS: usize = 1000;
-/// PNG pixels for each unit of the SVG.
-const PNG_SCALE: f32 = 1.5;
 
 /// A finished picture.
 #[derive(Clone, Debug)]
@@ -152,36 +152,25 @@ impl Figure {
         &self.svg
     }
 
-    /// As a PNG file. Latin, Greek and Cyrillic letters are built in, and others come from the system's fonts.
-    fn png(&self) -> Result<Vec<u8>> {
-        let fail = |cause: &dyn std::fmt::Display| Error::Data(format!("cannot draw the picture: {cause}"));
-        let mut fonts = usvg::fontdb::Database::new();
-        for font in [dejavu::sans::regular(), dejavu::sans::bold()] {
-            fonts.load_font_data(font.to_vec());
-        }
-        if !self.svg.is_ascii() {
-            fonts.load_system_fonts();
-        }
-        let resolvers = usvg::Resolvers { font: &usvg::FontdbResolver::new(|| fonts), ..Default::default() };
-        let tree =
-            usvg::Tree::from_str(&self.svg, &usvg::Options::default(), &resolvers).map_err(|error| fail(&error))?;
-        let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * PNG_SCALE) as u32);
-        let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| fail(&"it has no area"))?;
-        resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), &mut pixels.as_mut());
-        pixels.encode_png().map_err(|error| fail(&error))
-    }
-
     /// Saves it as SVG or PNG, as the name ends.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         Self::check_name(path)?;
-        let bytes = if has_extension(path, "png") { self.png()? } else { self.svg.clone().into_bytes() };
-        files::write_file(path, &bytes)
+        #[cfg(feature = "png")]
+        if has_extension(path, "png") {
+            return files::write_file(path, &png::draw(&self.svg)?);
+        }
+        files::write_file(path, self.svg.as_bytes())
     }
 
     /// Fails if [`save`](Self::save) would not know this name's format.
     pub fn check_name(path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
+        if has_extension(path, "png") && !cfg!(feature = "png") {
+            return Err(
+                Error::needs_feature(format!("drawing {}", path.display()), "png").with_advice("SVG needs none")
+            );
+        }
         if has_extension(path, "svg") || has_extension(path, "png") {
             return Ok(());
         }

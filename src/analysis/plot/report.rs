@@ -58,7 +58,8 @@ impl Page {
         }
         let len = words.min(vectors.len());
         let units: Vec<Vec<f32>> = (0..len).map(|id| sketch(vectors, id)).collect();
-        let places = if len < 7 { Projection::Pca } else { Projection::Tsne }.apply(&units)?;
+        let places =
+            if len < 7 || !cfg!(feature = "tsne") { Projection::Pca } else { Projection::Tsne }.apply(&units)?;
         let entry = |id: usize| {
             let cosines: Vec<f32> = units.iter().map(|unit| dot(unit, &units[id])).collect();
             let near: Vec<usize> =

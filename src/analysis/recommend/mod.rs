@@ -130,8 +130,13 @@ impl Recommender {
         }
         match &self.vectors.counts {
             Some(own) if own.are_replaced_by(&log) => tracing::info!("counting on the table's {} events", log.len()),
-            Some(_) => tracing::info!("the table has far fewer events than the model counted, so both count"),
-            None => {}
+            Some(_) => tracing::info!(
+                "the table has far fewer events than the model counted, so both count for the items; \
+                 a user's history is only what the table has, so give the earlier tables too if there is more"
+            ),
+            None => tracing::info!(
+                "these vectors come without counted events, and rank less well than a model that has them"
+            ),
         }
         let ranker = self.ranker_for(Some(&log))?;
         let numbers: Vec<Option<u32>> = items.iter().map(|item| ranker.number_of(item)).collect();

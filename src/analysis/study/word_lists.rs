@@ -27,7 +27,7 @@ pub fn read_words(path: impl AsRef<Path>) -> Result<Vec<String>> {
 /// Reads pairs of words: one pair on each line, or a JSON list of lists.
 pub fn read_pairs(path: impl AsRef<Path>) -> Result<Vec<[String; 2]>> {
     let path = path.as_ref();
-    let pair = |Row { line, mut words, .. }| {
+    let pair = |ListLine { line, mut words, .. }| {
         if let [both] = &words[..] {
             words = both.split_whitespace().map(String::from).collect();
         }
@@ -42,20 +42,20 @@ pub fn json(path: &Path, text: &str) -> Result<Vec<Value>> {
     serde_json::from_str(text).map_err(|error| Error::format(path, format!("this is not a JSON list ({error})")))
 }
 
-struct Row {
+struct ListLine {
     line: u64,
     words: Vec<String>,
     /// Whether numbers stood beside the words.
     had_numbers: bool,
 }
 
-fn rows(path: &Path) -> Result<Vec<Row>> {
+fn rows(path: &Path) -> Result<Vec<ListLine>> {
     let text = small::read_text(path, "a word list", 256)?;
     let rows = if text.trim_start().starts_with('[') { json_rows(path, &text)? } else { text_rows(path, &text) };
     if rows.is_empty() { Err(Error::format(path, "it lists no words")) } else { Ok(rows) }
 }
 
-fn json_rows(path: &Path, text: &str) -> Result<Vec<Row>> {
+fn json_rows(path: &Path, text: &str) -> Result<Vec<ListLine>> {
     let mut rows = Vec::new();
     for item in json(path, text)? {
         let cells = item.as_array().map_or(std::slice::from_ref(&item), Vec::as_slice);
@@ -64,19 +64,19 @@ fn json_rows(path: &Path, text: &str) -> Result<Vec<Row>> {
             let problem = format!("expected words or lists of words, but found {}", quote(item.to_string()));
             return Err(Error::format(path, problem));
         }
-        rows.push(Row { line: 1, words, had_numbers: false });
+        rows.push(ListLine { line: 1, words, had_numbers: false });
     }
     Ok(rows)
 }
 
-fn text_rows(path: &Path, text: &str) -> Vec<Row> {
+fn text_rows(path: &Path, text: &str) -> Vec<ListLine> {
     let table = Table::new(path, text.as_bytes()).without_comments();
     let separator = table.find_separator(|byte| table.lines.iter().any(|line| line.count(byte) > 0));
-    let mut rows: Vec<Row> = table.lines.iter().map(|&line| text_row(line, separator.clone())).collect();
+    let mut rows: Vec<ListLine> = table.lines.iter().map(|&line| text_row(line, separator.clone())).collect();
     rows.retain(|row| !row.words.is_empty());
 
     let has_numbers = 2 * rows.iter().filter(|row| row.had_numbers).count() >= rows.len();
-    let names_columns = |row: &Row| row.words.iter().all(|word| HEADINGS.contains(&word.to_lowercase().as_str()));
+    let names_columns = |row: &ListLine| row.words.iter().all(|word| HEADINGS.contains(&word.to_lowercase().as_str()));
     let headings = if has_numbers {
         rows.iter().take_while(|row| !row.had_numbers).count()
     } else {
@@ -88,7 +88,7 @@ fn text_rows(path: &Path, text: &str) -> Vec<Row> {
     rows
 }
 
-fn text_row(line: Line, separator: Option<Separator>) -> Row {
+fn text_row(line: Line, separator: Option<Separator>) -> ListLine {
     let is_number = |cell: &String| number(cell).is_some();
     // Without a separator, a space is within a phrase, unless a number ends the line.
     let ends_in_number = || line.text_cells(&Separator::Whitespace).last().is_some_and(is_number);
@@ -100,5 +100,5 @@ fn text_row(line: Line, separator: Option<Separator>) -> Row {
     if had_numbers {
         words.retain(|cell| !is_number(cell));
     }
-    Row { line: line.number, words, had_numbers }
+    ListLine { line: line.number, words, had_numbers }
 }

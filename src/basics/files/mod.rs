@@ -9,6 +9,7 @@ mod names;
 mod opened;
 mod outputs;
 mod packed;
+#[cfg(feature = "parquet")]
 mod parquet_writer;
 mod plain;
 mod table_cells;

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+#[cfg(feature = "parquet")]
 use super::parquet_writer::Groups;
 use super::table_cells::{Cell, Column};
 use super::{Packing, as_text, ending, replace_packed};
@@ -38,6 +39,9 @@ impl TableFormat {
     pub fn of_output(path: &Path) -> Result<Option<Self>> {
         let refuse = |problem: &str| Err(Error::Setting(format!("cannot write {}: {problem}", path.display())));
         match Self::named_by(path) {
+            Some(Self::Parquet) if !cfg!(feature = "parquet") => {
+                Err(Error::needs_feature(format!("writing {}", path.display()), "parquet"))
+            }
             Some(Self::Parquet) if Packing::named_by(path).is_some() => {
                 refuse("Parquet is compressed within, so end the name in .parquet")
             }
@@ -60,6 +64,7 @@ pub struct TableWriter<'a> {
 
 enum Sink<'a> {
     Delimited(Box<csv::Writer<&'a mut dyn Write>>),
+    #[cfg(feature = "parquet")]
     Parquet(Box<Groups<'a>>),
     Lines(&'a mut dyn Write, TableFormat),
 }
@@ -95,6 +100,9 @@ pub fn write_table(
     let sink = match format {
         TableFormat::Csv => delimited(out, b','),
         TableFormat::Tsv | TableFormat::BareTsv => delimited(out, b'\t'),
+        #[cfg(not(feature = "parquet"))]
+        TableFormat::Parquet => return Err(Error::needs_feature("writing Parquet", "parquet")),
+        #[cfg(feature = "parquet")]
         TableFormat::Parquet => Sink::Parquet(Box::new(Groups::new(out, columns))),
         TableFormat::Json | TableFormat::JsonLines | TableFormat::Printed => Sink::Lines(out, format),
     };
@@ -106,6 +114,7 @@ pub fn write_table(
     fill(&mut table)?;
     let finished = match table.sink {
         Sink::Delimited(mut writer) => writer.flush(),
+        #[cfg(feature = "parquet")]
         Sink::Parquet(groups) => groups.finish(),
         Sink::Lines(out, TableFormat::Json) => {
             out.write_all(if table.rows == 0 { b"[]\n" } else { b"\n]\n" }).and_then(|()| out.flush())
@@ -127,6 +136,7 @@ impl TableWriter<'_> {
     pub fn add(&mut self, row: &[Cell]) -> Result<()> {
         let written = match &mut self.sink {
             Sink::Delimited(writer) => write_delimited(writer, row, &mut self.guarded),
+            #[cfg(feature = "parquet")]
             Sink::Parquet(groups) => groups.add(row),
             Sink::Lines(out, TableFormat::Printed) => print(out, row),
             Sink::Lines(out, TableFormat::Json) => {

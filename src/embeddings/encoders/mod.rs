@@ -233,6 +233,5 @@ use pretrained::open as open_pretrained;
 
 #[cfg(not(feature = "encoders"))]
 fn open_pretrained(name: &Path, _: &EncoderOptions) -> Result<(Engine, Prompts)> {
-    let name = name.display();
-    Err(Error::Setting(format!("{name} would be an encoder, but this firth was built without the feature encoders")))
+    Err(Error::needs_feature(format!("the encoder {}", name.display()), "encoders"))
 }

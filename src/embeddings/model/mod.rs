@@ -97,7 +97,7 @@ pub struct Training {
     /// Whether it began in 16-bit fixed point. Its settings give the precision of the file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fixed_point: bool,
-    /// The noise words that a tile shared, if the corpus was small enough to raise their default.
+    /// The negative samples that a tile shared, if the corpus was small enough to raise their default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_negatives: Option<usize>,
     /// The words and n-grams of a classifier's average text, if a text's mean is scaled by its length.
@@ -192,6 +192,7 @@ impl Model {
         settings
             .check_stored_ranges()
             .map_err(|why| Error::format(path, format!("its settings are damaged: {why}")))?;
+        settings.tokens.check_built()?;
         let training: Training = record(&file, "training")?;
         Ok(Self { settings, training, words, file: Arc::new(file), version })
     }

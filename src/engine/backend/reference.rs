@@ -86,7 +86,7 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
             let places = window.before().chain(window.after());
             let pairs: f64 = places.clone().map(weight_at).sum();
             let contexts = places.map(|at| (batch.outputs[at as usize], weight_at(at)));
-            let noise = &batch.outputs[batch.columns(tile)[0].clone()];
+            let negatives = &batch.outputs[batch.columns(tile)[0].clone()];
             let mut terms = Vec::new();
             let offset = |id: u32| batch.offsets.as_ref().map_or(0.0, |offsets| f64::from(offsets[id as usize]));
             let score = |id: u32| dot(&x, &c[id as usize]) + offset(id);
@@ -95,7 +95,7 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
                 terms.push(Term { row, slope: pairs * f64::from(part), weights: [0.0; 2] });
             }
             if batch.one_vs_all {
-                for &row in noise.iter().filter(|_| pairs > 0.0) {
+                for &row in negatives.iter().filter(|_| pairs > 0.0) {
                     loss += score(row).exp().ln_1p();
                     terms.push(Term { row, slope: -1.0 / (1.0 + (-score(row)).exp()), weights: [0.0; 2] });
                 }
@@ -104,8 +104,8 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
                     terms.push(Term { row, slope: unsmoothed, weights: [2.0; 2] });
                 }
             } else if batch.scores_all {
-                let total: f64 = noise.iter().map(|&id| score(id).exp()).sum();
-                for &row in noise {
+                let total: f64 = negatives.iter().map(|&id| score(id).exp()).sum();
+                for &row in negatives {
                     terms.push(Term { row, slope: -pairs * score(row).exp() / total, weights: [0.0; 2] });
                 }
                 for (row, _) in contexts {
@@ -121,8 +121,8 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
                 for (id, weight) in contexts {
                     add_term(id & !NEGATIVE, if id < NEGATIVE { 1.0 } else { -1.0 }, weight, [weight, 1.0]);
                 }
-                let weight = f64::from(batch.noise_weight) * pairs;
-                for &id in noise {
+                let weight = f64::from(batch.negative_weight) * pairs;
+                for &id in negatives {
                     add_term(id, -1.0, if id == batch.spared(window) { 0.0 } else { weight }, [weight; 2]);
                 }
             }

@@ -17,17 +17,17 @@ use crate::testing::{self, assert_near, with_threads};
 
 #[test]
 fn the_worked_example_step() {
-    // One target, with one context and two noise words.
+    // One target, with one context and two negative samples.
     let mut windows = vec![Window::new(0, 0, 0, 0); TILE];
     windows[0] = Window::new(0, 0, 1, 1);
-    let tiles = vec![Tile { noise: 2, band: 0, band_len: 2 }];
+    let tiles = vec![Tile { negatives: 2, band: 0, band_len: 2 }];
     let batch = Batch {
         tiles,
         inputs: vec![0; TILE],
         windows,
         outputs: vec![0, 1, 2, 3],
-        noise_len: 2,
-        noise_weight: 1.0,
+        negative_count: 2,
+        negative_weight: 1.0,
         rate: 0.1,
         damped: true,
         ..Batch::default()
@@ -62,9 +62,9 @@ fn every_model_and_objective_agrees() {
 fn row_rates_offsets_and_weighted_windows_agree() {
     for case in tuned_family(70, 150, 20) {
         let batch = case.batch(0);
-        let has_noise = matches!(case.settings.objective, Objective::NegativeSampling | Objective::Textbook);
+        let has_negatives = matches!(case.settings.objective, Objective::NegativeSampling | Objective::Textbook);
         assert!(batch.row_rates.at(Side::Output, 0) < batch.row_rates.at(Side::Output, 5));
-        assert_eq!(batch.offsets.is_some(), has_noise);
+        assert_eq!(batch.offsets.is_some(), has_negatives);
         case.check(1, 1e-4);
     }
     assert!(tuned_family(70, 150, 20).any(|case| case.batch(0).taper == 0.2));
@@ -246,7 +246,7 @@ fn many_steps_stay_close() {
 
 #[test]
 fn no_sum_overflows_with_200_items_and_no_subsampling() {
-    // Long rows that point one way make every noise term add up in the same direction.
+    // Long rows that point one way make every negative term add up in the same direction.
     for spread in [0.3, 40.0] {
         Case { spread, ..Case::new(200, 65_536, |settings| settings.dim = 8) }.check(1, 1e-4);
     }

@@ -162,7 +162,7 @@ fn push_example(plan: &Plan, input: InputRows, outputs: Window, pairs: usize, ba
     };
     batch.pairs += pairs as u64;
     if plan.settings.objective == Objective::Textbook {
-        // A tile for each pair gives it noise words of its own.
+        // A tile for each pair gives it negative samples of its own.
         for place in outputs.before().chain(outputs.after()) {
             push(batch, Window::new(place, 0, 0, 1));
             pad(batch);

@@ -42,11 +42,11 @@ impl Filler {
         batch.bags.clear();
         batch.token_starts.clear();
         let settings = plan.settings;
-        (batch.noise_len, batch.noise_weight) = plan.noise_rows();
+        (batch.negative_count, batch.negative_weight) = plan.negative_rows();
         batch.scores_all = settings.objective.scores_all();
         batch.one_vs_all = settings.objective == Objective::OneVsAll;
         if batch.scores_all {
-            batch.outputs.extend(0..batch.noise_len as u32);
+            batch.outputs.extend(0..batch.negative_count as u32);
         }
         batch.bags_are_texts = plan.texts.is_some();
         batch.text_rule.clone_from(&plan.text_rule);
@@ -162,21 +162,21 @@ impl Filler {
     }
 }
 
-/// Makes whole tiles of the newest inputs, and gives each its noise.
+/// Makes whole tiles of the newest inputs, and gives each its negatives.
 #[inline(always)]
 fn close_tiles<S: Simd>(simd: S, plan: &Plan, key: Key, batch: &mut Batch) -> Result<()> {
     check_places(batch.inputs.len(), batch.outputs.len())?;
     pad(batch);
-    let first_noise = batch.outputs.len();
+    let first_negative = batch.outputs.len();
     // With the softmax, all tiles share the list of every word that the outputs start with.
-    let (mut noise, spacing) = if batch.scores_all { (0, 0) } else { (first_noise, batch.noise_len) };
+    let (mut negatives, spacing) = if batch.scores_all { (0, 0) } else { (first_negative, batch.negative_count) };
     for windows in batch.windows[batch.tiles.len() * TILE..].as_chunks::<TILE>().0 {
         let band = Window::tile_span(simd, windows);
-        batch.tiles.push(Tile { noise: noise as u32, band: band.start, band_len: band.end - band.start });
-        noise += spacing;
+        batch.tiles.push(Tile { negatives: negatives as u32, band: band.start, band_len: band.end - band.start });
+        negatives += spacing;
     }
-    batch.outputs.resize(noise.max(first_noise), 0);
-    plan.noise.draw(key, &mut batch.outputs[first_noise..]);
+    batch.outputs.resize(negatives.max(first_negative), 0);
+    plan.sampler.draw(key, &mut batch.outputs[first_negative..]);
     Ok(())
 }
 

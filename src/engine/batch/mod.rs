@@ -1,6 +1,6 @@
 //! Token ids turned into tiles of work. From here on there are only rows, not words.
 //!
-//! docs/training-step.md defines a tile: [`TILE`] inputs against some outputs, which are noise rows that the whole tile
+//! docs/training-step.md defines a tile: [`TILE`] inputs against some outputs, which are negative rows that the whole tile
 //! shares, and the band that the inputs' [`Window`]s cover. An input may be the mean of a [`Bag`] of rows.
 
 pub mod cells;
@@ -165,8 +165,8 @@ impl Bag {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tile {
-    /// The start of its noise rows.
-    pub noise: u32,
+    /// The start of its negative rows.
+    pub negatives: u32,
     /// The start of the band that its windows cover.
     pub band: u32,
     pub band_len: u32,
@@ -199,7 +199,7 @@ pub struct Batch {
     pub positions: Option<Positions>,
     /// What each row of a bag takes of its gradient.
     pub gradient: Gradient,
-    /// Whether the noise rows are all of C. The loss is then their softmax, or with `one_vs_all` that of a sigmoid for each.
+    /// Whether the negative rows are all of C. The loss is then their softmax, or with `one_vs_all` that of a sigmoid for each.
     pub scores_all: bool,
     pub one_vs_all: bool,
     pub damped: bool,
@@ -207,10 +207,10 @@ pub struct Batch {
     pub mean_starts: [usize; 2],
     /// Rows of C, perhaps with [`NEGATIVE`].
     pub outputs: Vec<u32>,
-    /// N, the noise rows of each tile.
-    pub noise_len: usize,
+    /// N, the negative rows of each tile.
+    pub negative_count: usize,
     /// k/N, or 1/N for the softmax.
-    pub noise_weight: f32,
+    pub negative_weight: f32,
     /// The weight that a pair loses for each token between its two words. Zero unless windows are weighted.
     pub taper: f32,
     pub rate: f32,
@@ -234,17 +234,17 @@ impl Batch {
         uses.iter().map(|row| row & !NEGATIVE)
     }
 
-    /// The places in `outputs` of a tile's columns: its noise, then its band.
+    /// The places in `outputs` of a tile's columns: its negatives, then its band.
     #[inline(always)]
     pub fn columns(&self, tile: usize) -> [Range<usize>; 2] {
-        let Tile { noise, band, band_len } = self.tiles[tile];
-        [noise as usize..noise as usize + self.noise_len, band as usize..(band + band_len) as usize]
+        let Tile { negatives, band, band_len } = self.tiles[tile];
+        [negatives as usize..negatives as usize + self.negative_count, band as usize..(band + band_len) as usize]
     }
 
-    /// The noise row that has no weight for an input: its own word, where that is what it predicts.
+    /// The negative row that has no weight for an input: its own word, where that is what it predicts.
     ///
     /// A skip-gram input spares none, as in word2vec. A word often has itself as a context, and
-    /// without the matching noise term that score would grow without end and bend the vector.
+    /// without the matching negative term that score would grow without end and bend the vector.
     #[inline(always)]
     pub fn spared(&self, window: Window) -> u32 {
         if window.after().start == window.centre() { self.outputs[window.centre() as usize] } else { u32::MAX }
@@ -274,7 +274,7 @@ impl Batch {
 
     /// The most columns that any tile has.
     pub fn widest(&self) -> usize {
-        self.noise_len + self.tiles.iter().map(|tile| tile.band_len as usize).max().unwrap_or(0)
+        self.negative_count + self.tiles.iter().map(|tile| tile.band_len as usize).max().unwrap_or(0)
     }
 
     /// What each row of a bag counts for in its input.
@@ -328,10 +328,10 @@ impl Batch {
         dot(&pairs, &[1.0; TILE])
     }
 
-    /// The weight of each of a tile's noise rows. With the softmax, the windows carry all the weight.
+    /// The weight of each of a tile's negative rows. With the softmax, the windows carry all the weight.
     #[inline(always)]
-    pub fn noise_row_weight(&self, tile: usize) -> f32 {
-        if self.scores_all { 0.0 } else { self.pairs_in_tile(tile) * self.noise_weight }
+    pub fn negative_row_weight(&self, tile: usize) -> f32 {
+        if self.scores_all { 0.0 } else { self.pairs_in_tile(tile) * self.negative_weight }
     }
 
     /// An output's weight for each window over it. A softmax pushes a word down as often as its pairs push it up.
@@ -352,15 +352,15 @@ impl Batch {
         match (self.positions, side) {
             (Some(positions), Side::Input) => Positions::LARGEST_WEIGHT / positions.heat_share(),
             (Some(_), Side::Output) => Positions::LARGEST_WEIGHT,
-            (None, Side::Input) if self.one_vs_all => self.noise_len as f32 / 2.0,
+            (None, Side::Input) if self.one_vs_all => self.negative_count as f32 / 2.0,
             (None, Side::Input) => 1.0,
             (None, Side::Output) => self.largest_length_factor(),
         }
     }
 
-    /// An input's total weight for each output in its window: the pair and its share of the noise.
+    /// An input's total weight for each output in its window: the pair and its share of the negatives.
     pub fn weight_per_pair(&self) -> f32 {
-        1.0 + self.noise_weight * self.noise_len as f32
+        1.0 + self.negative_weight * self.negative_count as f32
     }
 }
 

@@ -18,7 +18,7 @@ use crate::config::models::{Input, Prediction, WindowRule};
 use crate::config::{BatchSize, Objective, Resolved, Side, WindowKind};
 use crate::reading::corpus::{Documents, LINE_START, Texts};
 use crate::reading::sampling::tree::Tree;
-use crate::reading::sampling::{Noise, Subsampler, keep_probability, kept_counts, offsets, tree};
+use crate::reading::sampling::{NegativeSampler, Subsampler, keep_probability, kept_counts, offsets, tree};
 
 /// Kept tokens in a chunk: few enough to mix the corpus well, enough to hide the chunk's edges.
 pub(super) const CHUNK: usize = 256;
@@ -47,7 +47,7 @@ pub struct Plan<'a> {
     pub text_rule: TextRule,
     pub(super) tokens: &'a [u32],
     pub(super) subsampler: Subsampler,
-    pub(super) noise: Noise,
+    pub(super) sampler: NegativeSampler,
     /// The rows of C, and how often the word or label of each occurs.
     pub(super) words: usize,
     pub(super) counts: Cow<'a, [u64]>,
@@ -102,7 +102,7 @@ impl<'a> Plan<'a> {
         Self::thinned_by(Subsampler::new(counts, settings.sample), settings, tokens, counts)
     }
 
-    /// `counts` are those that noise is drawn by.
+    /// `counts` are those that negatives are drawn by.
     pub fn thinned_by(subsampler: Subsampler, settings: &'a Resolved, tokens: &'a [u32], counts: &'a [u64]) -> Self {
         Self::of_counts(subsampler, settings, tokens, counts.into())
     }
@@ -119,7 +119,7 @@ impl<'a> Plan<'a> {
         let chunks = (tokens.len() as u64).div_ceil(chunk_len);
         let steps_per_epoch = chunks.div_ceil(chunks_per_step);
         let steps = 0..steps_per_epoch * u64::from(settings.epochs);
-        let noise = Noise::new(&counts, settings.noise_exponent);
+        let sampler = NegativeSampler::new(&counts, settings.noise_exponent);
         Self {
             settings,
             prediction: settings.model.prediction().expect("only a predictive model has a plan"),
@@ -133,7 +133,7 @@ impl<'a> Plan<'a> {
             text_rule: TextRule::default(),
             tokens,
             subsampler,
-            noise,
+            sampler,
             words: counts.len(),
             spellings: None,
             paths: (settings.objective == Objective::HierarchicalSoftmax).then(|| tree::paths(&counts)),
@@ -255,8 +255,8 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// The noise rows of a tile, and their weight for each pair.
-    pub(super) fn noise_rows(&self) -> (usize, f32) {
+    /// The negative rows of a tile, and their weight for each pair.
+    pub(super) fn negative_rows(&self) -> (usize, f32) {
         let (negatives, shared) = (self.settings.negatives, self.settings.shared_negatives);
         match self.settings.objective {
             Objective::NegativeSampling => (shared, negatives as f32 / shared as f32),
@@ -288,13 +288,13 @@ impl<'a> Plan<'a> {
 
     /// A generous count of a batch's inputs or outputs for each token in it.
     pub fn places_per_token(&self) -> usize {
-        let (reach, noise) = (self.widest_reach(), self.noise_rows().0);
+        let (reach, negatives) = (self.widest_reach(), self.negative_rows().0);
         let with_edges = 2 + 2 * reach / CHUNK;
         with_edges * self.depth()
             + match self.settings.objective {
-                Objective::Textbook => 2 * reach.max(1) * noise.max(TILE),
+                Objective::Textbook => 2 * reach.max(1) * negatives.max(TILE),
                 Objective::Softmax | Objective::OneVsAll => 0,
-                _ => noise / 8,
+                _ => negatives / 8,
             }
     }
 
@@ -354,16 +354,16 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// With a share p of the kept tokens and a weight n as noise, a word's best score is ln(p / n).
+/// With a share p of the kept tokens and a weight n as negatives, a word's best score is ln(p / n).
 /// The other objectives can at best reach the entropy of p.
 fn loss_by_frequency(settings: &Resolved, counts: &[u64], kept: f64) -> f64 {
     let tokens = counts.iter().sum::<u64>() as f64;
     let equal_counts = || counts.chunk_by(u64::eq).filter(|same| same[0] > 0).map(|same| (same.len() as f64, same[0]));
-    let noise_mass = |count: u64| (count as f64).powf(settings.noise_exponent);
-    let all_noise: f64 = equal_counts().map(|(words, count)| words * noise_mass(count)).sum();
+    let negative_mass = |count: u64| (count as f64).powf(settings.noise_exponent);
+    let all_mass: f64 = equal_counts().map(|(words, count)| words * negative_mass(count)).sum();
     let word_loss = |count: u64| {
         let p = count as f64 * keep_probability(count, tokens, settings.sample) / kept;
-        let n = settings.negatives as f64 * noise_mass(count) / all_noise;
+        let n = settings.negatives as f64 * negative_mass(count) / all_mass;
         match settings.objective {
             Objective::NegativeSampling | Objective::Textbook => p * (n / p).ln_1p() + n * (p / n).ln_1p(),
             Objective::HierarchicalSoftmax | Objective::Softmax | Objective::OneVsAll => -p * p.ln(),

@@ -19,7 +19,7 @@ const UNUSED: f32 = -0.0;
 pub struct Touched {
     /// Ascending, so that the rows of a shard are a range of slots.
     pub rows: Vec<u32>,
-    /// Each row's total weight in the batch. A noise row counts in full even where it is spared.
+    /// Each row's total weight in the batch. A negative row counts in full even where it is spared.
     pub weights: Vec<f32>,
     /// The batch's inputs or outputs, with slots in place of rows. Outputs keep their [`NEGATIVE`].
     pub uses: Vec<u32>,
@@ -79,10 +79,10 @@ impl Builder {
             touched.number(simd, w_rows, &batch.inputs, weights, inputs);
 
             let weights = weigher.all_outputs(batch);
-            // The softmax's noise rows have no weight, and there are very many.
+            // The softmax's negative rows have no weight, and there are very many.
             for tile in all_tiles.filter(|_| !batch.scores_all) {
-                let [noise, _] = batch.columns(tile);
-                weights[noise].fill(batch.noise_row_weight(tile));
+                let [negatives, _] = batch.columns(tile);
+                weights[negatives].fill(batch.negative_row_weight(tile));
             }
             touched.number(simd, c_rows, &batch.outputs, weights, outputs);
         });

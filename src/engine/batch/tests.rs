@@ -4,7 +4,7 @@ use super::*;
 use crate::basics::random::Purpose;
 use crate::config::{Method, Objective, Settings, WindowKind};
 use crate::reading::corpus::{LEFT_OUT, LINE_START};
-use crate::reading::sampling::{Noise, tree};
+use crate::reading::sampling::{NegativeSampler, tree};
 use crate::testing::{self, assert_near};
 
 fn settings(window: usize, sample: f64, batch_size: usize) -> Settings {
@@ -116,11 +116,11 @@ fn subsampling_keeps_each_word_with_word2vec_s_probability() {
 }
 
 #[test]
-fn noise_follows_a_power_of_the_counts() {
+fn negatives_follow_a_power_of_the_counts() {
     let counts = [5_000_000_000, 900_000_000, 900_000_000, 70_000_000, 0, 3_000_000, 3_000_000, 3_000_000, 800_000_000];
     for exponent in [0.75, 0.0, -0.5] {
         let mut words = vec![0; 400_000];
-        Noise::new(&counts, exponent).draw(Key::new(1, Purpose::Chunk), &mut words);
+        NegativeSampler::new(&counts, exponent).draw(Key::new(1, Purpose::Chunk), &mut words);
         let masses = counts.map(|count| if count == 0 { 0.0 } else { (count as f64).powf(exponent) });
         for (id, mass) in masses.iter().enumerate() {
             assert_frequency(
@@ -193,12 +193,12 @@ fn each_model_predicts_each_word_once_from_what_it_should() {
 }
 
 #[test]
-fn the_textbook_objective_gives_each_pair_its_own_noise() {
+fn the_textbook_objective_gives_each_pair_its_own_negatives() {
     let tokens: Vec<u32> = (0..8).collect();
     let settings = Settings { objective: Objective::Textbook, window_kind: WindowKind::Fixed, ..settings(2, 0.0, 16) };
     let mut batch = Batch::default();
     Filler::default().step(&Plan::new(&settings.resolve(), &tokens, &[1; 8]), 0, &mut batch).unwrap();
-    assert_eq!((batch.tiles.len(), batch.pairs, batch.noise_len, batch.noise_weight), (26, 26, 5, 1.0));
+    assert_eq!((batch.tiles.len(), batch.pairs, batch.negative_count, batch.negative_weight), (26, 26, 5, 1.0));
     // In "lemon a tablespoon of apricot jam a pinch", apricot has the contexts tablespoon, of, jam and a.
     let of_apricot = (0..26)
         .filter(|tile| batch.inputs[tile * TILE] == 4)

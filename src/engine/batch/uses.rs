@@ -36,7 +36,7 @@ impl Plan<'_> {
         let mut as_outputs = kept_counts(&self.counts, self.settings.sample);
         let tiles_per_token =
             if self.settings.objective == Objective::Textbook { self.settings.reach as f64 } else { 1.0 / TILE as f64 };
-        let draws = self.subsampler.expected_kept * tiles_per_token * self.noise_rows().0 as f64;
+        let draws = self.subsampler.expected_kept * tiles_per_token * self.negative_rows().0 as f64;
         let mass = |count: u64| if count == 0 { 0.0 } else { (count as f64).powf(self.settings.noise_exponent) };
         let all_mass: f64 = self.counts.iter().map(|&count| mass(count)).sum();
         for (uses, &count) in as_outputs.iter_mut().zip(self.counts.iter()) {

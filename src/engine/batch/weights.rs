@@ -56,7 +56,7 @@ impl Weigher {
     }
 
     /// The weights of `places` in the batch's outputs, which must hold all that the windows of `tiles` cover.
-    /// An output weighs as many as the windows over it, however far. Noise rows are left at zero: see [`Batch::noise_row_weight`].
+    /// An output weighs as many as the windows over it, however far. Negative rows are left at zero: see [`Batch::negative_row_weight`].
     #[inline(always)]
     pub fn outputs(&mut self, batch: &Batch, tiles: Range<usize>, places: Range<usize>) -> &mut [f32] {
         self.window_edges.clear();

@@ -81,14 +81,14 @@ fn keeper<'a>(corpus: &'a Corpus, config: &Config) -> impl Fn(usize) -> bool + u
 }
 
 /// One row, dense while it is being summed.
-struct Row {
+struct RowCounts {
     sums: Vec<f64>,
     /// The columns that are not zero, and room for one more.
     touched: Vec<u32>,
     len: usize,
 }
 
-impl Row {
+impl RowCounts {
     #[inline(always)]
     fn add(&mut self, column: u32, weight: f64) {
         let sum = &mut self.sums[column as usize];
@@ -111,7 +111,7 @@ fn count(
     counts: &[u64],
     [width, spread]: [usize; 2],
     config: &Config,
-    visit: impl Fn(usize, &mut Row) + Sync,
+    visit: impl Fn(usize, &mut RowCounts) + Sync,
 ) -> Result<Sparse> {
     let entries = |word: usize| (counts[word] * spread as u64).min(width as u64);
     let bytes = |word: usize| 8 * (counts[word] + entries(word));
@@ -139,7 +139,7 @@ fn count(
     }
 
     let work = |words: &Range<usize>| {
-        let mut row = Row { sums: vec![0.0; width], touched: vec![0; width + 1], len: 0 };
+        let mut row = RowCounts { sums: vec![0.0; width], touched: vec![0; width + 1], len: 0 };
         let mut rows = Rows::with_capacity(words.clone().map(entries).sum::<u64>() as usize);
         let own = tokens.iter().map(|token| ((token & !LINE_START) as usize).wrapping_sub(words.start));
         let own = own.enumerate().filter(|&(_, word)| word < words.len());

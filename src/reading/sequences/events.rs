@@ -6,12 +6,12 @@ use super::hold_out::HoldOut;
 use super::incomplete::Incomplete;
 use super::sorting::{Event, Sorted, Sorter};
 use super::times::{self, Time};
-use super::{EventLog, Names};
+use super::{EventLog, Names, names};
 use crate::basics::error::{Error, Result};
 use crate::basics::frame::CellKind;
 use crate::basics::random::{Key, Purpose};
 use crate::basics::words::Words;
-use crate::config::Config;
+use crate::config::{Config, TwinLabels};
 use crate::reading::source::Source;
 use crate::reading::table::{self, Rows, Wanted};
 use crate::reading::text::Spelling;
@@ -32,8 +32,9 @@ pub fn read(
     mut take: impl FnMut(Sequence) -> Result<()>,
 ) -> Result<(Words, HoldOut)> {
     let (mut groups, key) = (HashMap::<u64, Vec<u8>>::default(), Key::new(0, Purpose::Name));
+    let keeps_twins = config.input.twin_labels == Some(TwinLabels::Keep);
     let (sorted, items) = gather(config, sources, |name, _| {
-        let digest = key.with_name(name).bits();
+        let digest = key.with_name(&names::key(name, keeps_twins)).bits();
         if config.settings.model.has_documents() {
             groups.entry(digest).or_insert_with(|| name.to_vec());
         }

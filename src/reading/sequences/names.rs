@@ -57,7 +57,7 @@ impl Names {
 }
 
 /// A name, with `7.0` and R's `1e+05` as integers.
-fn key(name: &[u8], keeps_twins: bool) -> Cow<'_, [u8]> {
+pub fn key(name: &[u8], keeps_twins: bool) -> Cow<'_, [u8]> {
     match name {
         _ if keeps_twins => name.into(),
         [digit @ b'1'..=b'9', b'e', b'+', tens @ b'0'..=b'1', ones @ b'0'..=b'9'] => {

@@ -39,7 +39,7 @@ fn are_labelled(rows: &[Vec<Vec<u8>>]) -> bool {
 
 /// The column of the things, that of their labels, and whether there is a header.
 pub fn find(source: &Source) -> Option<([String; 2], Header)> {
-    let (first, _) = first_rows(source, &["1"]);
+    let (first, _) = first_rows(source, &["1", "2"]);
     let named = |names: &[&str]| names.iter().find_map(|name| first.iter().find(|own| own.eq_ignore_ascii_case(name)));
     if let Some((things, labels)) = named(&NAMES_OF_THINGS).zip(named(&NAMES_OF_LABELS)) {
         let (_, rows) = first_rows(source, &[things, labels]);

@@ -12,7 +12,9 @@ mod header;
 mod json;
 pub mod label_columns;
 mod likeness;
+#[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "parquet")]
 pub mod parquet_copy;
 mod quotes;
 mod row;
@@ -22,7 +24,9 @@ mod settled;
 mod skipped;
 pub mod small;
 mod sniff;
+#[cfg(feature = "parquet")]
 mod typed;
+pub mod verdict;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -42,12 +46,14 @@ pub use dialect::is_missing;
 pub use edges::NO_ATTRIBUTES;
 pub use json::recognises as is_json;
 pub use likeness::{has_header, looks_like_pairs, why_no_text};
+#[cfg(feature = "parquet")]
 use parquet::Parquet;
 pub use row::{Layout, Row};
 use row::{Passage, Take};
 pub use settled::settled;
 use skipped::Skipped;
 
+#[cfg(feature = "parquet")]
 pub fn parquet_columns(path: &Path) -> Result<Vec<Vec<u8>>> {
     Ok(Parquet::open(path)?.header)
 }
@@ -127,6 +133,12 @@ impl<'a> Reader<'a> {
         (0..rows).try_for_each(|row| passage.pass(row as u64 + 1, |at| (columns[at].0.get(row), columns[at].1)))
     }
 
+    #[cfg(not(feature = "parquet"))]
+    fn read_parquet(&mut self, path: &Path, _: Take) -> Result<()> {
+        Err(Error::needs_feature(format!("reading {}", path.display()), "parquet"))
+    }
+
+    #[cfg(feature = "parquet")]
     fn read_parquet(&mut self, path: &Path, take: Take) -> Result<()> {
         let table = Parquet::open(path)?;
         let mut passage = self.begin_typed(path, "Parquet", &table.header, take)?;

@@ -1,7 +1,7 @@
 //! Copying some rows of Parquet files into one, with all their columns, however those are nested.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parquet::basic::{Compression, Repetition, Type as Physical};
@@ -14,15 +14,8 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 
 use super::parquet::{Outcome, Parquet, ROWS_AT_ONCE, damaged, guarded};
-use crate::basics::error::{Error, Result, quote};
-
-/// What becomes of a row.
-#[derive(Clone, Copy)]
-pub struct Verdict {
-    pub is_kept: bool,
-    /// For the column that is added, if one is.
-    pub score: Option<f32>,
-}
+use super::verdict::{Verdict, has_column};
+use crate::basics::error::{Error, Result};
 
 pub struct ParquetCopy<'a> {
     /// The library wants a sink of its own, which is emptied after each group of rows.
@@ -30,6 +23,8 @@ pub struct ParquetCopy<'a> {
     /// Of the first file.
     schema: Type,
     added: Option<&'a str>,
+    /// The file that is being read, which is copied once all its rows have verdicts.
+    waiting: (PathBuf, Vec<Verdict>),
 }
 
 impl<'a> ParquetCopy<'a> {
@@ -41,16 +36,32 @@ impl<'a> ParquetCopy<'a> {
         }
         let facts = table.reader.metadata().file_metadata();
         let writer = guarded(path, || start(facts, added))?;
-        Ok(Self { writer, schema: facts.schema().clone(), added })
+        Ok(Self { writer, schema: facts.schema().clone(), added, waiting: Default::default() })
     }
 
-    /// There is a verdict for each of the file's rows. `write` takes the copy's next bytes.
+    /// Takes the verdicts on the next rows of a file. `name` is that of `out`.
     pub fn add(
         &mut self,
         path: &Path,
-        mut verdicts: &[Verdict],
-        mut write: impl FnMut(&[u8]) -> Result<()>,
+        is_first: bool,
+        verdicts: &[Verdict],
+        out: &mut dyn Write,
+        name: &Path,
     ) -> Result<()> {
+        if is_first {
+            self.copy_waiting(out, name)?;
+            self.waiting.0 = path.to_owned();
+        }
+        self.waiting.1.extend_from_slice(verdicts);
+        Ok(())
+    }
+
+    fn copy_waiting(&mut self, out: &mut dyn Write, name: &Path) -> Result<()> {
+        let (path, verdicts) = std::mem::take(&mut self.waiting);
+        let (path, mut verdicts) = (&path, &verdicts[..]);
+        if verdicts.is_empty() {
+            return Ok(());
+        }
         let reader = Parquet::open(path)?.reader;
         if reader.metadata().file_metadata().schema().get_fields() != self.schema.get_fields() {
             return Err(Error::format(path, "its columns differ from the first file's; filter it by itself"));
@@ -64,13 +75,15 @@ impl<'a> ParquetCopy<'a> {
                 }
                 Ok(std::mem::take(self.writer.inner_mut()))
             })?;
-            write(&bytes)?;
+            out.write_all(&bytes).map_err(Error::io("write", name))?;
         }
         Ok(())
     }
 
-    pub fn finish(self, out: &mut dyn Write) -> std::io::Result<()> {
-        out.write_all(&self.writer.into_inner()?)
+    pub fn finish(mut self, out: &mut dyn Write, name: &Path) -> Result<()> {
+        self.copy_waiting(out, name)?;
+        let end = self.writer.into_inner().map_err(std::io::Error::from);
+        end.and_then(|bytes| out.write_all(&bytes)).map_err(Error::io("write", name))
     }
 
     fn add_group(&mut self, group: &dyn RowGroupReader, verdicts: &[Verdict]) -> Outcome<()> {
@@ -99,11 +112,6 @@ impl<'a> ParquetCopy<'a> {
         }
         copy.close().map(drop)
     }
-}
-
-/// The error for a column that cannot be added.
-pub fn has_column(path: &Path, name: &str) -> Error {
-    Error::format(path, format!("its records have {} already; give another name with --score-name", quote(name)))
 }
 
 fn start(facts: &FileMetaData, added: Option<&str>) -> Outcome<SerializedFileWriter<Vec<u8>>> {

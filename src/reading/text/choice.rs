@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::records::column_names;
-use super::tokenizing::{is_han, is_unspaced};
+use super::scripts::{is_han, is_unspaced};
 use super::{markup, trec};
 use crate::basics::error::Result;
 use crate::basics::files::Opened;
@@ -31,10 +31,8 @@ impl Config {
             return Ok(());
         }
         let text = sample(self)?;
-        let is_open = self.settings.documents == DocumentKind::Line && !self.provenance.named.contains("documents");
-        if is_open && self.input.field().is_none() && !self.settings.model.has_labels() && trec::has_documents(&text) {
-            self.settings.documents = DocumentKind::Trec;
-            tracing::info!("documents is trec, since the text starts with <DOC>; --documents line overrules that");
+        if !self.provenance.named.contains("documents") && !self.settings.model.has_labels() {
+            self.take_documents_for(&text);
         }
         let has_markup = markup::is_seen(&text);
         if self.leaves_tokenizer_open() {
@@ -47,7 +45,22 @@ impl Config {
             tracing::info!("strip-markup is on, since the text has tags; --strip-markup=false keeps them");
         }
         self.note_named(["tokenizer", "strip-markup"].map(String::from));
-        Ok(())
+        self.settings.tokens.check_built()
+    }
+
+    /// Takes the documents of TREC's files as such. A pipe is not looked at.
+    pub(crate) fn choose_documents(&mut self) {
+        let sources = Source::of(self).unwrap_or_default();
+        if let Some(Ok(file)) = sources.first().and_then(Source::file).map(Opened::open) {
+            self.take_documents_for(&file.start);
+        }
+    }
+
+    fn take_documents_for(&mut self, start: &[u8]) {
+        if self.settings.documents == DocumentKind::Line && self.input.field().is_none() && trec::has_documents(start) {
+            self.settings.documents = DocumentKind::Trec;
+            tracing::info!("documents is trec, since the text starts with <DOC>; --documents line overrules that");
+        }
     }
 
     fn take_tokenizer_for(&mut self, text: &str) {

@@ -1,7 +1,7 @@
 //! Writing some records again as they were read, each perhaps with a score.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::value::RawValue;
 
@@ -10,8 +10,10 @@ use crate::basics::error::{Error, Result};
 use crate::basics::files::{self, TableFormat};
 use crate::config::Separator;
 use crate::reading::table::Layout;
-pub use crate::reading::table::parquet_copy::Verdict;
-use crate::reading::table::parquet_copy::{ParquetCopy, has_column};
+#[cfg(feature = "parquet")]
+use crate::reading::table::parquet_copy::ParquetCopy;
+pub use crate::reading::table::verdict::Verdict;
+use crate::reading::table::verdict::has_column;
 
 pub struct RecordCopy<'a> {
     out: &'a mut dyn Write,
@@ -22,14 +24,21 @@ pub struct RecordCopy<'a> {
     /// That of the first file.
     layout: Option<Layout>,
     written: u64,
+    #[cfg(feature = "parquet")]
     parquet: Option<ParquetCopy<'a>>,
-    /// The Parquet file that is being read, which is copied once all its rows have verdicts.
-    waiting: (PathBuf, Vec<Verdict>),
 }
 
 impl<'a> RecordCopy<'a> {
     pub fn new(out: &'a mut dyn Write, name: &'a Path, added: Option<&'a str>) -> Self {
-        Self { out, name, added, layout: None, written: 0, parquet: None, waiting: Default::default() }
+        Self {
+            out,
+            name,
+            added,
+            layout: None,
+            written: 0,
+            #[cfg(feature = "parquet")]
+            parquet: None,
+        }
     }
 
     /// The records are of the file `path`, with their whole rows.
@@ -43,13 +52,9 @@ impl<'a> RecordCopy<'a> {
                 return Err(Error::format(path, problem));
             }
         }
-        if records.layout == Layout::Parquet {
-            if records.numbers.first() == Some(&1) {
-                self.copy_waiting()?;
-                self.waiting.0 = path.to_owned();
-            }
-            self.waiting.1.extend_from_slice(verdicts);
-            return Ok(());
+        #[cfg(feature = "parquet")]
+        if let Some(parquet) = &mut self.parquet {
+            return parquet.add(path, records.numbers.first() == Some(&1), verdicts, self.out, self.name);
         }
         let rows = if records.layout == Layout::Lines { &records.texts } else { &records.rows };
         for (row, verdict) in rows.iter().zip(verdicts).filter(|(_, verdict)| verdict.is_kept) {
@@ -67,23 +72,25 @@ impl<'a> RecordCopy<'a> {
         self.out.write_all(&bytes).and_then(|()| self.out.flush()).map_err(Error::io("write", self.name))
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        self.copy_waiting()?;
+    pub fn finish(self) -> Result<()> {
+        #[cfg(feature = "parquet")]
+        if let Some(parquet) = self.parquet {
+            return parquet.finish(self.out, self.name);
+        }
         if self.layout.is_none() && TableFormat::named_by(self.name) == Some(TableFormat::Parquet) {
             return Err(Error::Data("there are no records to filter".into()));
         }
-        let end = match (self.parquet.take(), self.is_list()) {
-            (Some(parquet), _) => parquet.finish(self.out),
-            (None, true) => self.out.write_all(if self.written == 0 { b"[]\n" } else { b"\n]\n" }),
-            (None, false) => Ok(()),
-        };
-        end.map_err(Error::io("write", self.name))
+        if !self.is_list() {
+            return Ok(());
+        }
+        self.out.write_all(if self.written == 0 { b"[]\n" } else { b"\n]\n" }).map_err(Error::io("write", self.name))
     }
 
     fn begin(&mut self, path: &Path, layout: &Layout, bytes: &mut Vec<u8>) -> Result<()> {
         self.check_name(path, layout)?;
         self.layout = Some(layout.clone());
         match layout {
+            #[cfg(feature = "parquet")]
             Layout::Parquet => self.parquet = Some(ParquetCopy::like(path, self.added)?),
             Layout::Delimited { header, names, separator } if !names.is_empty() => {
                 if let Some(name) = self.added.filter(|name| names.iter().any(|own| own == name.as_bytes())) {
@@ -142,16 +149,6 @@ impl<'a> RecordCopy<'a> {
             bytes.push(b'\n');
         }
         Ok(())
-    }
-
-    fn copy_waiting(&mut self) -> Result<()> {
-        let (path, verdicts) = std::mem::take(&mut self.waiting);
-        match &mut self.parquet {
-            Some(parquet) if !verdicts.is_empty() => {
-                parquet.add(&path, &verdicts, |bytes| self.out.write_all(bytes).map_err(Error::io("write", self.name)))
-            }
-            _ => Ok(()),
-        }
     }
 }
 

@@ -8,6 +8,9 @@ pub mod labelled;
 pub mod labels;
 mod markup;
 pub mod records;
+mod scripts;
+#[cfg(feature = "segmenters")]
+mod segmenters;
 mod shares;
 mod spelling;
 pub mod split;
@@ -32,8 +35,9 @@ use crate::config::{Config, DocumentKind};
 use blocks::Block;
 use hints::Hints;
 use records::Records;
+pub use scripts::is_unspaced;
 pub use spelling::{Spelling, push_token};
-pub use tokenizing::{BREAK, is_unspaced};
+pub use tokenizing::BREAK;
 
 /// Text that ends between tokens.
 #[derive(Default)]
@@ -68,6 +72,7 @@ fn open(source: &Source, config: &Config) -> Result<Opened> {
         return refuse(&format!("choose among its columns {} with column", table::listed(frame.header())));
     }
     let file = source.open(config)?;
+    #[cfg(feature = "parquet")]
     if let Some(Ok(columns)) = source.file().filter(|_| foreign::is_parquet(&file.start)).map(table::parquet_columns) {
         let columns = table::listed(&columns);
         return refuse(&format!("this is a Parquet table; choose among its columns {columns} with --column"));

@@ -1,10 +1,7 @@
 //! Raw text turned into tokens between spaces, with its line ends kept.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
-use jieba_rs::Jieba;
 use regex::Regex;
 use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
@@ -12,20 +9,12 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::split::LONGEST_TOKEN;
 use super::{markup, push_token};
+#[cfg(feature = "segmenters")]
+use super::{scripts, segmenters};
 use crate::config::{Tokenising, Tokenizer};
 
 /// The token that dropped punctuation leaves until phrases are joined: another of Unicode's noncharacters.
 pub const BREAK: &str = "\u{fddf}";
-
-/// Of the scripts that put no spaces between words: Thai and Lao, Burmese, Khmer, kana and Han.
-pub fn is_unspaced(character: char) -> bool {
-    matches!(u32::from(character), 0xe00..0xf00 | 0x1000..0x10a0 | 0x1780..0x1800 | 0x3040..0x3100 | 0xff66..0xffa0)
-        || is_han(character)
-}
-
-pub fn is_han(character: char) -> bool {
-    matches!(u32::from(character), 0x3400..0xa000 | 0xf900..0xfb00 | 0x20000..0x32400)
-}
 
 #[derive(Clone, Default)]
 pub struct Splitting {
@@ -82,9 +71,6 @@ impl Splitting {
     }
 
     fn split_words(&self, text: &str, tokens: &mut Tokens) {
-        static DICTIONARIES: LazyLock<WordSegmenterBorrowed> =
-            LazyLock::new(|| WordSegmenter::new_dictionary(Default::default()));
-        static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
         let mut taken = 0;
         let mut add = |start: usize, word: &str| {
             tokens.pass_over(&text[taken..start]);
@@ -95,27 +81,10 @@ impl Splitting {
         match self.tokenizer {
             Tokenizer::Whitespace => {}
             Tokenizer::Punctuation => words_and_signs(text, add),
-            Tokenizer::Segmented if text.contains(is_unspaced) => {
-                let bounds: Vec<usize> = DICTIONARIES.segment_str(text).collect();
-                let segments = bounds.windows(2).map(|pair| (pair[0], &text[pair[0]..pair[1]]));
-                segments
-                    .filter(|(_, word)| word.contains(char::is_alphanumeric))
-                    .for_each(|(start, word)| add(start, word));
-            }
-            Tokenizer::Chinese if text.contains(is_han) => {
-                // Jieba would cut the words of other scripts, such as naïve, into letters.
-                let mut start = 0;
-                while let Some(first) = text[start..].chars().next() {
-                    let rest = &text[start..];
-                    let run = &rest[..rest.find(|own| is_han(own) != is_han(first)).unwrap_or(rest.len())];
-                    if is_han(first) {
-                        JIEBA.cut(run, true).iter().for_each(|token| add(start + token.byte_start, token.word));
-                    } else {
-                        run.unicode_word_indices().for_each(|(at, word)| add(start + at, word));
-                    }
-                    start += run.len();
-                }
-            }
+            #[cfg(feature = "segmenters")]
+            Tokenizer::Segmented if text.contains(scripts::is_unspaced) => segmenters::by_dictionaries(text, add),
+            #[cfg(feature = "segmenters")]
+            Tokenizer::Chinese if text.contains(scripts::is_han) => segmenters::chinese(text, add),
             Tokenizer::Words | Tokenizer::Segmented | Tokenizer::Chinese => {
                 text.unicode_word_indices().for_each(|(start, word)| add(start, word))
             }

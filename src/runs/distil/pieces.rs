@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::json;
 
-use super::run::{Job, Run};
+use super::run::{DistilJob, Run};
 use crate::basics::error::{Error, Result, quote};
 use crate::basics::files;
 use crate::embeddings::encoders::Engine;
@@ -34,7 +34,7 @@ pub fn distil(run: &mut Run) -> Result<(usize, f64)> {
     let is_text = |id: usize| Some(id as u32) != splitter.unknown && !is_placeholder(vocabulary.words.get(id));
     let encode =
         |ids: Range<usize>| Ok(ids.clone().zip(transformer.pieces(ids)?).filter(|&(id, _)| is_text(id)).collect());
-    let sums = run.encode(&corpus, width, &vocabulary, Job { texts: len, encode: &encode })?;
+    let sums = run.encode(&corpus, width, &vocabulary, DistilJob { texts: len, encode: &encode })?;
     let (dim, whiten) = (run.config.settings.dim, run.options.whitening());
     run.finish(&sums, |rows| {
         let (mut rows, variance_kept) = run.config.run.thread_pool()?.install(|| rows.reduce(dim, whiten))?;

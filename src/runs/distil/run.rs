@@ -22,7 +22,7 @@ use crate::runs::checkpoints::{Resumed, Saver, path_for};
 const TEXTS_IN_A_ROUND: usize = 1024;
 
 /// What a run encodes, a round at a time.
-pub struct Job<'a> {
+pub struct DistilJob<'a> {
     pub texts: usize,
     /// Given the numbers of some texts.
     pub encode: &'a dyn Fn(Range<usize>) -> Result<Additions>,
@@ -60,11 +60,11 @@ impl Run<'_> {
         let sums = if has_contexts {
             let windows = Windows::choose(&corpus, len, self.options.contexts, self.config.settings.seed);
             let encode = |some: Range<usize>| windows.encode(encoder, some, &spelt);
-            self.encode(&corpus, width, &vocabulary, Job { texts: windows.len(), encode: &encode })?
+            self.encode(&corpus, width, &vocabulary, DistilJob { texts: windows.len(), encode: &encode })?
         } else {
             let encode =
                 |ids: Range<usize>| Ok(ids.clone().zip(encoder.words(&ids.map(spelt).collect::<Vec<_>>())?).collect());
-            self.encode(&corpus, width, &vocabulary, Job { texts: len, encode: &encode })?
+            self.encode(&corpus, width, &vocabulary, DistilJob { texts: len, encode: &encode })?
         };
 
         let (dim, whiten, share) = (self.config.settings.dim, self.options.whitening(), self.options.join_share as f32);
@@ -132,7 +132,7 @@ impl Run<'_> {
         corpus: &Corpus,
         width: usize,
         vocabulary: &'a Vocabulary,
-        job: Job,
+        job: DistilJob,
     ) -> Result<Sums<'a>> {
         let mut sums = Sums {
             rows: Rows::zeros(vocabulary.words.len(), width)?,

@@ -117,7 +117,7 @@ pub struct Trained {
     pub kept: u64,
     /// Positive pairs.
     pub pairs: u64,
-    /// Their loss with its noise terms, summed.
+    /// Their loss with its negative terms, summed.
     pub loss: f64,
 }
 

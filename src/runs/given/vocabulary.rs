@@ -11,7 +11,7 @@ use crate::reading::sampling::{NEGATIVE, keep_probability};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Vocabulary {
-    /// How often each occurs, in any order. Noise words are drawn by these.
+    /// How often each occurs, in any order. Negative samples are drawn by these.
     pub counts: Vec<u64>,
     /// The chance that each one's tokens are kept. By default it follows from the counts and `sample`.
     pub keep: Option<Vec<f64>>,

@@ -32,18 +32,23 @@ fn set_output(config: &mut Config, output: PathBuf) {
     config.output = Some(output);
 }
 
-/// Gives each run that has no file yet one with the same values in its name, if that stores its settings and its corpus.
+/// Gives each run that has no file yet one whose name has its values, if that stores its settings and its corpus.
 pub fn find_earlier<'a>(runs: impl Iterator<Item = &'a mut Config>, folder: &Path) -> Result<()> {
     let entries = folder.read_dir().map_err(Error::io("list", folder))?;
     let mut stored: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
     stored.sort();
-    let values_in = |path: &Path| Some(path.file_name()?.to_str()?.rsplit_once('-')?.0.to_owned());
+    let values_in = |path: &Path| Some(format!("_{}_", path.file_name()?.to_str()?.rsplit_once('-')?.0));
     for config in runs {
         let own = config.output.clone().unwrap_or_default();
         if own.exists() || checkpoints::path_for(&own).is_some_and(|path| path.exists()) {
             continue;
         }
-        for path in stored.iter().filter(|path| values_in(path) == values_in(&own)) {
+        // A flag may have fixed a key that the name has too.
+        let wanted = values_in(&own).unwrap_or_default();
+        let has_values = |name: String| {
+            wanted.split('_').filter(|part| part.contains('=')).all(|part| name.contains(&format!("_{part}_")))
+        };
+        for path in stored.iter().filter(|path| values_in(path).is_some_and(has_values)) {
             let Ok(model) = Model::open(path) else { continue };
             if has_settings(&model, config) && model.training().inputs == train::inputs(config)? {
                 set_output(config, if model.is_checkpoint() { path.with_extension("") } else { path.clone() });

@@ -180,7 +180,7 @@ fn score(
         scores.extend(scored.measures().map(|(measure, score)| (format!("{name} {measure}"), score)));
         coverage.used = scored.used;
         coverage.total = scored.total;
-        for own in scored.alternatives.iter().filter(|own| own.name.ends_with(&format!(", {}", scored.measure))) {
+        for own in scored.alternatives.iter().filter(|own| scored.kind.has_measures() && own.name.contains(',')) {
             let label = format!("{name}: {}", own.name);
             if ranking.baselines.iter().all(|(earlier, _)| *earlier != label) {
                 ranking.baselines.extend(own.score.map(|score| (label, score)));

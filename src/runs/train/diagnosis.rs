@@ -41,14 +41,14 @@ pub fn warning(work: Work, losses: &[f64], final_loss: f64) -> Option<String> {
 
 /// What to change when the loss has risen or run away.
 pub fn cause_of_rise(work: Work) -> String {
-    too_few_noise_words(work).unwrap_or_else(|| format!("lower learning-rate from {}", work.settings().rate))
+    too_few_shared_negatives(work).unwrap_or_else(|| format!("lower learning-rate from {}", work.settings().rate))
 }
 
 fn cause_of_stall(work: Work) -> String {
     let settings = work.settings();
     let rate = settings.rate;
     let usual_rate = Settings { model: settings.model, ..Settings::default() }.resolve().rate;
-    if let Some(cause) = too_few_noise_words(work) {
+    if let Some(cause) = too_few_shared_negatives(work) {
         cause
     } else if let BatchSize::Tokens(batch_size) = settings.batch_size
         && work.steps() < FEWEST_STEPS
@@ -63,11 +63,11 @@ fn cause_of_stall(work: Work) -> String {
     }
 }
 
-fn too_few_noise_words(work: Work) -> Option<String> {
+fn too_few_shared_negatives(work: Work) -> Option<String> {
     let settings = work.settings();
     let (shared, negatives) = (settings.shared_negatives, settings.negatives);
-    let shares_noise = matches!(work, Work::Tiles(_)) && settings.objective == Objective::NegativeSampling;
-    (shares_noise && shared < 2 * negatives).then(|| {
+    let shares_negatives = matches!(work, Work::Tiles(_)) && settings.objective == Objective::NegativeSampling;
+    (shares_negatives && shared < 2 * negatives).then(|| {
         format!("shared-negatives {shared} is too few for {negatives} negatives, so raise it to {}", 3 * negatives)
     })
 }

@@ -12,7 +12,6 @@ use crate::basics::error::{Error, Result};
 use crate::basics::files;
 
 /// Each measure's name after its set's, and its score in each epoch. Beside them, the version of firth that wrote the file.
-#[doc(hidden)]
 pub fn read_metrics(path: &Path) -> Result<(Vec<Curve>, String)> {
     let (mut curves, mut version) = (Vec::<Curve>::new(), String::new());
     let text = files::read_text(path, "a metrics file", 1024)?;

@@ -65,7 +65,7 @@ pub struct Report {
     pub train_seconds: f64,
     /// Corpus words before subsampling, over all epochs, divided by `train_seconds`.
     pub words_per_second: f64,
-    /// For each epoch, the weighted loss with its noise terms, divided by the number of positive pairs.
+    /// For each epoch, the weighted loss with its negative terms, divided by the number of positive pairs.
     pub losses: Vec<f64>,
     /// The final score on each of the `eval` sets, and on what was held out.
     pub scores: Vec<Evaluation>,

@@ -1,6 +1,5 @@
 //! What each architecture calls its settings and its tensors.
 
-use candle_core::Device;
 use serde::Deserialize;
 
 use super::attention::Attention;
@@ -119,21 +118,21 @@ impl Architecture {
     }
 
     /// With only its first `layers` blocks, for texts of up to `longest` pieces.
-    pub fn load(&self, weights: &Weights, device: &Device, layers: usize, longest: usize) -> Result<Network> {
+    pub fn load(&self, weights: &Weights, layers: usize, longest: usize) -> Result<Network> {
         let (first_tensor, epsilon) = match self.family {
             Family::Gpt2 => ("wte.weight", 1e-5),
             Family::T5 => ("encoder.final_layer_norm.weight", 1e-6),
             _ => ("embeddings.word_embeddings.weight", 1e-12),
         };
         let epsilon = self.config.layer_norm_eps.unwrap_or(epsilon);
-        let tensors = Tensors { weights, device, prefix: weights.prefix_of(first_tensor), epsilon };
+        let tensors = Tensors { weights, prefix: weights.prefix_of(first_tensor), epsilon };
         let attention = Attention::new(self.config.num_attention_heads, longest);
         let blocks = (0..layers).map(|layer| self.block(&tensors, layer)).collect::<Result<_>>()?;
         let last_norm = |name: &str| (layers == self.layers()).then(|| tensors.norm(name)).transpose();
-        let places = |name: &str| tensors.fit(tensors.get::<2>(name)?.narrow(0, self.first_place(), longest));
+        let places = |name: &str| tensors.fit(tensors.matrix(name)?.select((self.first_place()..).take(longest)));
         Ok(match self.family {
             Family::Gpt2 => Network {
-                pieces: tensors.get::<2>("wte.weight")?,
+                pieces: tensors.matrix("wte.weight")?,
                 places: Some(places("wpe.weight")?),
                 attention: attention.causal(),
                 blocks,
@@ -143,7 +142,7 @@ impl Architecture {
                 let pieces = if tensors.has("shared.weight") { "shared.weight" } else { "encoder.embed_tokens.weight" };
                 let biases = "encoder.block.0.layer.0.SelfAttention.relative_attention_bias.weight";
                 Network {
-                    pieces: tensors.get::<2>(pieces)?,
+                    pieces: tensors.matrix(pieces)?,
                     places: None,
                     attention: self.relative(attention.unscaled(), &tensors, biases)?,
                     blocks,
@@ -154,15 +153,16 @@ impl Architecture {
                 let mut places = places("embeddings.position_embeddings.weight")?;
                 if matches!(self.family, Family::Bert | Family::Roberta) {
                     // Every piece is of the first segment.
-                    let segment = tensors.fit(tensors.get::<2>("embeddings.token_type_embeddings.weight")?.get(0))?;
-                    places = tensors.fit(places.broadcast_add(&segment))?;
+                    let segments = tensors.matrix("embeddings.token_type_embeddings.weight")?;
+                    let first = tensors.fit(segments.select(std::iter::repeat_n(0, longest)))?;
+                    places = tensors.fit(places.plus(&first))?;
                 }
                 let attention = match self.family {
                     Family::MpNet => self.relative(attention, &tensors, "encoder.relative_attention_bias.weight")?,
                     _ => attention,
                 };
                 let norms = Norms::After(tensors.norm("embeddings.LayerNorm")?);
-                Network { pieces: tensors.get::<2>(first_tensor)?, places: Some(places), attention, blocks, norms }
+                Network { pieces: tensors.matrix(first_tensor)?, places: Some(places), attention, blocks, norms }
             }
         })
     }
@@ -190,7 +190,7 @@ impl Architecture {
             (linear(names.up)?, None)
         };
         Ok(Block {
-            projections: tensors.fit(Linear::side_by_side(&projections))?,
+            projections: tensors.fit(Linear::side_by_side(projections))?,
             output: linear(names.output)?,
             attention_norm: tensors.norm(&name(names.norms[0]))?,
             feed_forward: FeedForward { up, activation: self.activation, gate, down: linear(names.down)? },

@@ -1,11 +1,11 @@
 //! Self-attention. The texts of a batch lie end to end, so there is no padding and no mask for it.
 
-use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, Tensor, bail};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use fearless_simd::Level;
 
-use super::kernels::{matrix, softmax};
+use super::kernels::softmax;
+use super::tensor::{Fitting, Tensor};
 use crate::basics::simd::{add_scaled, dispatch};
 
 /// Added to the score of a piece that may not be seen.
@@ -50,92 +50,43 @@ impl Attention {
 
     /// For the keys of one query in a text of `len` pieces, or none.
     #[inline(always)]
-    pub fn biases(&self, head: usize, query: usize, len: usize) -> &[f32] {
+    fn biases(&self, head: usize, query: usize, len: usize) -> &[f32] {
         self.biases.get(head).map_or(&[], |own| &own[self.longest - 1 - query..][..len])
     }
 
-    pub fn scale(&self, head_width: usize) -> f32 {
-        if self.is_scaled { (head_width as f32).sqrt().recip() } else { 1.0 }
-    }
-
-    /// Given the width of a query, a key and a value together.
-    pub fn head_width(&self, columns: usize) -> Result<usize> {
-        if !columns.is_multiple_of(3 * self.heads) {
-            bail!("{columns} values are not the queries, keys and values of {} heads", self.heads);
-        }
-        Ok(columns / (3 * self.heads))
-    }
-
     /// `all` has a row for each piece: its query, its key and its value. `lengths` are those of the texts.
-    pub fn apply(&self, all: &Tensor, lengths: &[usize]) -> Result<Tensor> {
-        if all.device().is_cpu() {
-            all.apply_op1_no_bwd(&Attend { attention: self, lengths })
-        } else {
-            self.apply_portably(all, lengths)
+    pub fn apply(&self, all: &Tensor, lengths: &[usize]) -> Fitting<Tensor> {
+        if !all.width.is_multiple_of(3 * self.heads) {
+            return Err(format!("{} values are not the queries, keys and values of {} heads", all.width, self.heads));
         }
-    }
-
-    /// Takes the texts of one length together.
-    pub fn apply_portably(&self, all: &Tensor, lengths: &[usize]) -> Result<Tensor> {
-        let (heads, head_width) = (self.heads, self.head_width(all.dim(1)?)?);
-        let (mut mixed, mut first) = (Vec::new(), 0);
-        for equal in lengths.chunk_by(usize::eq) {
-            let (texts, len) = (equal.len(), equal[0]);
-            let own = all.narrow(0, first, texts * len)?.reshape((texts, len, 3, heads, head_width))?;
-            // texts × heads × len × head_width.
-            let part = |part: usize| own.narrow(2, part, 1)?.squeeze(2)?.transpose(1, 2)?.contiguous();
-            let mut scores = (part(0)?.matmul(&part(1)?.t()?)? * f64::from(self.scale(head_width)))?;
-            if !self.biases.is_empty() {
-                let rows = (0..heads).flat_map(|head| (0..len).flat_map(move |query| self.biases(head, query, len)));
-                let biases = Tensor::from_iter(rows.copied(), all.device())?.reshape((heads, len, len))?;
-                scores = scores.broadcast_add(&biases)?;
-            }
-            let shares = candle_nn::ops::softmax_last_dim(&scores)?;
-            mixed.push(shares.matmul(&part(2)?)?.transpose(1, 2)?.reshape((texts * len, heads * head_width))?);
-            first += texts * len;
-        }
-        Tensor::cat(&mixed, 0)
-    }
-}
-
-/// Attention within each of some texts, whose pieces' queries, keys and values are the rows of one tensor.
-struct Attend<'a> {
-    attention: &'a Attention,
-    lengths: &'a [usize],
-}
-
-impl CustomOp1 for Attend<'_> {
-    fn name(&self) -> &'static str {
-        "attend"
-    }
-
-    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        let (all, attention) = (matrix(storage, layout)?, self.attention);
-        let (width, head_width) = (all.ncols() / 3, attention.head_width(all.ncols())?);
-        let mut result = vec![0.0; all.nrows() * width];
-        let mut mixed = MatMut::from_row_major_slice_mut(&mut result, all.nrows(), width);
-        let (mut scores, mut first, level) = (Vec::new(), 0, Level::new());
-        for &len in self.lengths {
+        let width = all.width / 3;
+        let head_width = width / self.heads;
+        let scale = if self.is_scaled { (head_width as f32).sqrt().recip() } else { 1.0 };
+        let mut mixed = Tensor { values: vec![0.0; all.height() * width], width };
+        let (all, level) = (all.view(), Level::new());
+        let mut scores = Vec::new();
+        let mut first = 0;
+        for &len in lengths {
             scores.resize(len * len, 0.0);
-            for head in 0..attention.heads {
+            for head in 0..self.heads {
                 let column = head * head_width;
                 let [queries, keys, values] =
                     [0, 1, 2].map(|part| all.submatrix(first, part * width + column, len, head_width));
                 let products = MatMut::from_row_major_slice_mut(&mut scores, len, len);
-                matmul(products, Accum::Replace, queries, keys.transpose(), attention.scale(head_width), Par::Seq);
+                matmul(products, Accum::Replace, queries, keys.transpose(), scale, Par::Seq);
                 dispatch!(level, simd => {
                     for (query, row) in scores.chunks_mut(len).enumerate() {
-                        add_scaled(row, 1.0, attention.biases(head, query, len));
+                        add_scaled(row, 1.0, self.biases(head, query, len));
                         softmax(simd, row);
                     }
                 });
                 let shares = MatRef::from_row_major_slice(&scores, len, len);
-                let own = mixed.as_mut().submatrix_mut(first, column, len, head_width);
-                matmul(own, Accum::Replace, shares, values, 1.0, Par::Seq);
+                let of_head = mixed.view_mut().submatrix_mut(first, column, len, head_width);
+                matmul(of_head, Accum::Replace, shares, values, 1.0, Par::Seq);
             }
             first += len;
         }
-        Ok((CpuStorage::F32(result), (all.nrows(), width).into()))
+        Ok(mixed)
     }
 }
 

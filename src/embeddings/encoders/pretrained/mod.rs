@@ -1,4 +1,4 @@
-//! Pretrained models in the Hugging Face layout. All that needs candle, tokenizers or a network is here.
+//! Pretrained models in the Hugging Face layout. All that needs tokenizers or a network is here.
 
 mod architectures;
 mod attention;
@@ -11,6 +11,7 @@ mod network;
 mod pieces;
 mod pooling;
 mod table;
+mod tensor;
 mod tensors;
 mod transformer;
 mod weights;

@@ -1,10 +1,9 @@
 //! One transformer, general enough for every architecture that firth runs.
 
-use candle_core::{Result, Tensor};
-
 use super::attention::Attention;
 use super::kernels::Activation;
-use super::layers::{FeedForward, Linear, Norm, add};
+use super::layers::{FeedForward, Linear, Norm};
+use super::tensor::{Fitting, Tensor};
 
 pub struct Network {
     /// A row for each piece of the vocabulary.
@@ -35,13 +34,11 @@ pub struct Block {
 
 impl Network {
     /// The hidden state of each piece of some texts, end to end. None of the texts is empty.
-    pub fn run(&self, texts: &[&[u32]]) -> Result<Tensor> {
-        let device = self.pieces.device();
+    pub fn run(&self, texts: &[&[u32]]) -> Fitting<Tensor> {
         let lengths: Vec<usize> = texts.iter().map(|ids| ids.len()).collect();
-        let mut x = self.pieces.embedding(&Tensor::new(texts.concat(), device)?)?;
+        let mut x = self.pieces.select(texts.concat().into_iter().map(|id| id as usize))?;
         if let Some(places) = &self.places {
-            let each_place = lengths.iter().flat_map(|&len| 0..len as u32);
-            x = add(&x, &places.embedding(&Tensor::from_iter(each_place, device)?)?)?;
+            x = x.plus(&places.select(lengths.iter().flat_map(|&len| 0..len))?)?;
         }
         let attend = |block: &Block, x: &Tensor| {
             let mixed = self.attention.apply(&block.projections.apply(x, Activation::None)?, &lengths)?;
@@ -49,19 +46,22 @@ impl Network {
         };
         match &self.norms {
             Norms::After(first) => {
-                x = first.apply(&x)?;
+                x = first.apply(x)?;
                 for block in &self.blocks {
-                    x = block.attention_norm.apply(&add(&x, &attend(block, &x)?)?)?;
-                    x = block.feed_forward_norm.apply(&add(&x, &block.feed_forward.apply(&x)?)?)?;
+                    x = block.attention_norm.apply(attend(block, &x)?.plus(&x)?)?;
+                    x = block.feed_forward_norm.apply(block.feed_forward.apply(&x)?.plus(&x)?)?;
                 }
                 Ok(x)
             }
             Norms::Before(last) => {
                 for block in &self.blocks {
-                    x = add(&x, &attend(block, &block.attention_norm.apply(&x)?)?)?;
-                    x = add(&x, &block.feed_forward.apply(&block.feed_forward_norm.apply(&x)?)?)?;
+                    x = attend(block, &block.attention_norm.apply(x.clone())?)?.plus(&x)?;
+                    x = block.feed_forward.apply(&block.feed_forward_norm.apply(x.clone())?)?.plus(&x)?;
                 }
-                last.as_ref().map_or(Ok(x.clone()), |norm| norm.apply(&x))
+                match last {
+                    Some(norm) => norm.apply(x),
+                    None => Ok(x),
+                }
             }
         }
     }

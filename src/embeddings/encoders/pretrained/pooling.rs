@@ -1,12 +1,12 @@
 //! From a text's hidden states to its vector, as the modules of a sentence-transformers folder say.
 
-use candle_core::{Device, Tensor};
 use serde_json::Value;
 
 use super::folder::{Folder, within};
 use super::kernels::Activation;
 use super::layers::Linear;
 use super::modules::Modules;
+use super::tensor::{Fitting, Tensor};
 use super::tensors::Tensors;
 use super::weights::Weights;
 use crate::basics::error::Result;
@@ -59,7 +59,6 @@ impl Mode {
 pub struct Pooling {
     modes: Vec<Mode>,
     pub includes_prompt: bool,
-    /// These run on the CPU.
     dense: Vec<Dense>,
 }
 
@@ -85,18 +84,18 @@ impl Pooling {
     }
 
     /// Leaves out the states before the place `first`. There must be one more.
-    pub fn apply(&self, states: &[Vec<f32>], first: usize) -> candle_core::Result<Vec<f32>> {
-        let pooled = self.modes.iter().flat_map(|mode| mode.pool(states, first));
-        let mut vector = Tensor::from_iter(pooled, &Device::Cpu)?.unsqueeze(0)?;
+    pub fn apply(&self, states: &[Vec<f32>], first: usize) -> Fitting<Vec<f32>> {
+        let pooled: Vec<f32> = self.modes.iter().flat_map(|mode| mode.pool(states, first)).collect();
+        let mut vector = Tensor { width: pooled.len(), values: pooled };
         for Dense { linear, activation, has_residual, projection } in &self.dense {
             let output = linear.apply(&vector, *activation)?;
             vector = match projection {
                 _ if !has_residual => output,
-                Some(projection) => (output + projection.apply(&vector, Activation::None)?)?,
-                None => (output + vector)?,
+                Some(projection) => output.plus(&projection.apply(&vector, Activation::None)?)?,
+                None => output.plus(&vector)?,
             };
         }
-        vector.squeeze(0)?.to_vec1()
+        Ok(vector.values)
     }
 }
 
@@ -121,7 +120,7 @@ fn dense(folder: &Folder, subfolder: &str) -> Result<Dense> {
         _ => return Err(folder.cannot_run(format!("the activation {class} of its {subfolder}"))),
     };
     let weights = Weights::open(folder, subfolder)?;
-    let tensors = Tensors::plain(&weights, &Device::Cpu);
+    let tensors = Tensors::plain(&weights);
     let projection = tensors.has("residual.weight").then(|| tensors.linear("residual")).transpose()?;
     Ok(Dense {
         linear: tensors.linear("linear")?,

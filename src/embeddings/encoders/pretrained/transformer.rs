@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use candle_core::Device;
 use rayon::prelude::*;
 
 use super::architectures::Architecture;
@@ -12,7 +11,7 @@ use super::modules::Modules;
 use super::network::Network;
 use super::pieces::{Pieces, Splitter, warn_of_cuts};
 use super::pooling::Pooling;
-use super::tensors::first_line;
+use super::tensor::Fitting;
 use super::weights::Weights;
 use crate::basics::error::{Error, Result};
 use crate::basics::ranges::split;
@@ -24,9 +23,8 @@ use crate::embeddings::vectors::{mean, unit};
 const MOST_PIECES: usize = 8192;
 /// The texts that are held as pieces, and sorted by length, at once.
 const TEXTS_AT_ONCE: usize = 4096;
-/// Pieces in a batch. On a CPU each thread takes its own batches, which should stay in its cache.
-const CPU_BATCH: usize = 512;
-const GPU_BATCH: usize = 16_384;
+/// Each thread takes its own batches, which should stay in its cache.
+const PIECES_IN_A_BATCH: usize = 512;
 
 type Rows = Vec<Vec<f32>>;
 
@@ -67,13 +65,13 @@ impl Transformer {
         }
 
         let weights = Weights::open(folder, subfolder)?;
-        let network = architecture.load(&weights, &device(), layers, longest)?;
-        let (known, rows) = (splitter.len(), network.pieces.dims()[0]);
+        let network = architecture.load(&weights, layers, longest)?;
+        let (known, rows) = (splitter.len(), network.pieces.height());
         if known > rows {
             return Err(weights.refusal(format!("they have vectors for {rows} of its tokenizer's {known} pieces")));
         }
-        let trial = pool.install(|| pooling.apply(&network.run(&[&[0]])?.to_vec2()?, 0));
-        trial.map_err(|cause| weights.refusal(first_line(&cause)))?;
+        let trial = network.run(&[&[0]]).and_then(|states| pooling.apply(&states.to_rows(), 0));
+        trial.map_err(|cause| weights.refusal(cause))?;
         Ok(Self {
             splitter,
             network,
@@ -144,7 +142,7 @@ impl Transformer {
         &self,
         count: usize,
         pieces_of: impl Fn(usize) -> Result<Pieces> + Sync,
-        keep: impl Fn(usize, &Pieces, &[Vec<f32>]) -> candle_core::Result<T> + Sync,
+        keep: impl Fn(usize, &Pieces, &[Vec<f32>]) -> Fitting<T> + Sync,
     ) -> Result<Vec<T>> {
         let done = AtomicU64::new(0);
         let run_batch = |batch: &[Text]| {
@@ -152,7 +150,7 @@ impl Transformer {
                 return Ok(Vec::new());
             }
             let ids: Vec<&[u32]> = batch.iter().map(Text::ids).collect();
-            let states = self.network.run(&ids)?.to_vec2()?;
+            let states = self.network.run(&ids)?.to_rows();
             let (mut kept, mut first) = (Vec::new(), 0);
             for text in batch {
                 let len = text.ids().len();
@@ -175,14 +173,10 @@ impl Transformer {
                 self.pool.install(|| numbers.into_par_iter().map(text).collect::<Result<_>>())?;
             cut += texts.iter().filter(|text| text.pieces.is_cut).count();
             texts.sort_by_key(|text| text.ids().len());
-            let kept: candle_core::Result<Vec<Vec<(usize, T)>>> = if self.network.pieces.device().is_cpu() {
-                self.pool
-                    .install(|| batches(&texts, CPU_BATCH).into_par_iter().with_max_len(1).map(run_batch).collect())
-            } else {
-                batches(&texts, GPU_BATCH).into_iter().map(run_batch).collect()
-            };
+            let kept: Fitting<Vec<Vec<(usize, T)>>> =
+                self.pool.install(|| batches(&texts).into_par_iter().with_max_len(1).map(run_batch).collect());
             self.stop.check()?;
-            let kept = kept.map_err(|cause| Error::Device(format!("the encoder failed: {}", first_line(&cause))))?;
+            let kept = kept.map_err(|cause| Error::Data(format!("the encoder failed: {cause}")))?;
             let mut kept: Vec<(usize, T)> = kept.into_iter().flatten().collect();
             kept.sort_by_key(|&(number, _)| number);
             all.extend(kept.into_iter().map(|(_, result)| result));
@@ -204,12 +198,11 @@ impl Text {
     }
 }
 
-/// Runs of texts that have about this many pieces each.
-fn batches(mut texts: &[Text], pieces: usize) -> Vec<&[Text]> {
+fn batches(mut texts: &[Text]) -> Vec<&[Text]> {
     let mut batches = Vec::new();
     while !texts.is_empty() {
         let (mut len, mut taken) = (0, 0);
-        while len < texts.len() && taken < pieces {
+        while len < texts.len() && taken < PIECES_IN_A_BATCH {
             taken += texts[len].ids().len();
             len += 1;
         }
@@ -218,16 +211,4 @@ fn batches(mut texts: &[Text], pieces: usize) -> Vec<&[Text]> {
         texts = rest;
     }
     batches
-}
-
-/// A GPU if this build can use one and there is one.
-fn device() -> Device {
-    if !cfg!(any(feature = "cuda", feature = "metal")) {
-        return Device::Cpu;
-    }
-    let gpu = if cfg!(feature = "cuda") { Device::new_cuda(0) } else { Device::new_metal(0) };
-    gpu.unwrap_or_else(|cause| {
-        tracing::warn!("the encoder runs on the CPU, since no GPU could be opened: {}", first_line(&cause));
-        Device::Cpu
-    })
 }

@@ -24,7 +24,7 @@ const BLOCKS_UNDER_WAY: usize = 32;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Job {
+struct SearchParameters {
     queries: u32,
     candidates: u32,
     first_place: u32,
@@ -84,7 +84,7 @@ impl Gpu {
         for (number, places) in (1usize..).zip(split(0..candidates.positions.len(), block)) {
             write(block_values, cast_slice(candidates.rows(places.clone(), &mut spare)));
             write(adjustments, cast_slice(&candidates.scales_and_shifts[places.clone()]));
-            let job = Job {
+            let job = SearchParameters {
                 queries: queries.len() as u32,
                 candidates: places.len() as u32,
                 first_place: places.start as u32,

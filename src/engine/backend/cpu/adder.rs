@@ -89,7 +89,7 @@ impl<S: Simd> Adder<S> {
 
 /// Drops the 13 bits that a 16-bit float lacks, rounding up with their probability.
 #[inline(always)]
-fn round_to_half(value: f32, noise: u32) -> f32 {
+fn round_to_half(value: f32, dither: u32) -> f32 {
     const DROPPED: u32 = (1 << 13) - 1;
-    f32::from_bits(value.to_bits().wrapping_add(noise & DROPPED) & !DROPPED)
+    f32::from_bits(value.to_bits().wrapping_add(dither & DROPPED) & !DROPPED)
 }

@@ -5,7 +5,6 @@ use fearless_simd::{f32x16, i32x16, prelude::*};
 use super::fixed::{self, Changes, Grid, Peak, TileDithers};
 use super::lists::Sources;
 use super::matrix::cast_cells;
-use super::prefetch::Intent;
 use super::sink::{Sink, Use};
 use crate::basics::simd::LINE;
 use crate::config::Side;
@@ -42,7 +41,7 @@ impl<S: Simd, K: Sink<S>> Delivery<'_, S, K> {
     ) {
         let used = route.uses[index];
         let factor = self.factor * unit * self.sink.row_rate(side, used.row);
-        let is_direct = K::INTENT == Intent::Write && (route.is_all_direct || self.sink.is_direct(side, used.row));
+        let is_direct = K::IS_IN_PLACE && (route.is_all_direct || self.sink.is_direct(side, used.row));
         if !is_direct {
             return self.sink.add_lines(side, used, first, lines, factor);
         }

@@ -1,6 +1,6 @@
 //! One tile: its scores, its loss, and the changes to its rows.
 //!
-//! Inputs go in groups of four. A group meets all the noise columns, but only the stretch of the
+//! Inputs go in groups of four. A group meets all the negative columns, but only the stretch of the
 //! band that its own windows cover, which skips most of the band's zeros. A vector of 16 lanes
 //! holds one block: four inputs by four columns.
 
@@ -8,14 +8,14 @@ use fearless_simd::{f32x4, f32x16, i32x16, prelude::*, u32x4, u32x16};
 use fearless_simd_macros::simd;
 
 use super::activation::loss_and_slope;
-use super::fixed::{self, Changes, Rows};
+use super::fixed::{self, Changes, FixedRows};
 use super::lists::{Destinations, Sources};
 use super::prefetch::Prefetch;
 use super::product::{Block, Factors, GROUP, GROUPS, Stretch, panels, score};
 use crate::basics::simd::LINE;
 use crate::engine::batch::{Batch, NEGATIVE, Window, inputs_of};
 
-/// The rows that a tile reads and changes. Its columns are its noise rows, then its band.
+/// The rows that a tile reads and changes. Its columns are its negative rows, then its band.
 pub struct Operands<'a> {
     /// X, a row for each input.
     pub inputs: &'a Sources<'a>,
@@ -88,7 +88,7 @@ impl Kernel {
         simd: S,
         batch: &Batch,
         tile: usize,
-        rows: [Rows; 2],
+        rows: [FixedRows; 2],
         dither: f32x16<S>,
         changes: &mut impl Changes<S>,
     ) -> f32 {
@@ -104,7 +104,7 @@ impl Kernel {
         simd: S,
         batch: &Batch,
         tile: usize,
-        rows: [Rows; 2],
+        rows: [FixedRows; 2],
         dither: f32x16<S>,
     ) -> f32 {
         let [inputs, outputs] = rows;
@@ -137,9 +137,9 @@ impl Kernel {
         alignment: u32,
         mut score: impl FnMut(usize, usize, &mut Block),
     ) -> f32 {
-        let [noise, band] = batch.columns(tile);
+        let [negatives, band] = batch.columns(tile);
         self.outputs.clear();
-        self.outputs.extend_from_slice(&batch.outputs[noise.clone()]);
+        self.outputs.extend_from_slice(&batch.outputs[negatives.clone()]);
         self.outputs.extend_from_slice(&batch.outputs[band.clone()]);
         self.outputs.extend_from_slice(&[0; GROUP]);
         if let Some(offsets) = &batch.offsets {
@@ -159,8 +159,8 @@ impl Kernel {
             }
             let mut covered = Window::span(windows);
             covered.start -= (covered.start - band.start as u32) % alignment;
-            let first_covered = noise.len() + covered.start as usize - band.start;
-            let own_columns = [0..noise.len(), first_covered..first_covered + covered.len()];
+            let first_covered = negatives.len() + covered.start as usize - band.start;
+            let own_columns = [0..negatives.len(), first_covered..first_covered + covered.len()];
             for (stretch, columns) in stretches[group].iter_mut().zip(own_columns) {
                 *stretch = Stretch { columns: columns.clone(), first_block: blocks_used };
                 for column in columns.step_by(GROUP) {
@@ -176,19 +176,19 @@ impl Kernel {
         }
 
         let mut loss = f32x16::splat(simd, 0.0);
-        for (windows, [noise_stretch, band_stretch]) in groups.iter().zip(&stretches) {
+        for (windows, [negative_stretch, band_stretch]) in groups.iter().zip(&stretches) {
             if band_stretch.columns.is_empty() {
                 continue;
             }
-            let first_place = (band.start + band_stretch.columns.start - noise.len()) as u32;
+            let first_place = (band.start + band_stretch.columns.start - negatives.len()) as u32;
             if batch.scores_all {
-                let own_blocks = &mut self.factors.blocks[noise_stretch.first_block..band_stretch.blocks().end];
-                let (all_words, band) = own_blocks.split_at_mut(noise.len().div_ceil(GROUP));
+                let own_blocks = &mut self.factors.blocks[negative_stretch.first_block..band_stretch.blocks().end];
+                let (all_words, band) = own_blocks.split_at_mut(negatives.len().div_ceil(GROUP));
                 let own = super::softmax::activate(simd, batch, windows, all_words, band, first_place, factor);
                 loss += own / LINE as f32;
             } else {
-                let noise_loss = self.activate_noise(simd, batch, windows, noise_stretch, factor);
-                loss += self.activate_band(simd, batch, windows, band_stretch, first_place, factor, noise_loss);
+                let negative_loss = self.activate_negatives(simd, batch, windows, negative_stretch, factor);
+                loss += self.activate_band(simd, batch, windows, band_stretch, first_place, factor, negative_loss);
             }
         }
 
@@ -196,9 +196,9 @@ impl Kernel {
         loss.reduce_sum()
     }
 
-    /// Turns a group's scores on the noise rows into gradients where they lie, and returns their loss.
+    /// Turns a group's scores on the negative rows into gradients where they lie, and returns their loss.
     #[inline(always)]
-    fn activate_noise<S: Simd>(
+    fn activate_negatives<S: Simd>(
         &mut self,
         simd: S,
         batch: &Batch,
@@ -207,7 +207,7 @@ impl Kernel {
         factor: f32,
     ) -> f32x16<S> {
         let spared = for_each_input(simd, windows, |window| batch.spared(window));
-        let weight_of = |window: Window| (batch.pairs_in(window) * batch.noise_weight).to_bits();
+        let weight_of = |window: Window| (batch.pairs_in(window) * batch.negative_weight).to_bits();
         let weights: f32x16<S> = for_each_input(simd, windows, weight_of).bitcast();
         let lanes = for_each_column(simd, &[0, 1, 2, 3]);
         let zero = f32x16::splat(simd, 0.0);
@@ -227,7 +227,7 @@ impl Kernel {
 
     /// The same for its scores on the band, which start at `first_place` of the outputs. Adds to `total`.
     #[inline(always)]
-    #[expect(clippy::too_many_arguments, reason = "those of `activate_noise`, and two more")]
+    #[expect(clippy::too_many_arguments, reason = "those of `activate_negatives`, and two more")]
     fn activate_band<S: Simd>(
         &mut self,
         simd: S,

@@ -133,7 +133,7 @@ impl<'a, S: Simd> ShortSummingSink<'a, S> {
 }
 
 impl<S: Simd> Sink<S> for ShortSummingSink<'_, S> {
-    const INTENT: Intent = Intent::Read;
+    const IS_IN_PLACE: bool = false;
     const TAKES_FLOAT_ROWS: bool = false;
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, i32x16};
 
 use super::lists::{Destinations, RowPointers, Sources};
-use super::prefetch::{Intent, Prefetch};
+use super::prefetch::Prefetch;
 use crate::basics::simd::Aligned;
 use crate::config::Side;
 use crate::engine::batch::NEGATIVE;
@@ -34,8 +34,8 @@ pub fn add_uses(uses: &mut Vec<Use>, rows: &[u32], places: Range<usize>) {
 
 /// Takes the changes that tiles compute. Each kind of step has its own.
 pub trait Sink<S: Simd> {
-    /// What the step does to the rows of W and C while tiles run.
-    const INTENT: Intent;
+    /// Whether the step changes the rows of W and C while tiles run.
+    const IS_IN_PLACE: bool;
     /// Whether it serves matrices of floats, and in fixed point. Tiles are compiled only for what it does.
     const TAKES_FLOAT_ROWS: bool = true;
     const TAKES_FIXED_ROWS: bool = true;

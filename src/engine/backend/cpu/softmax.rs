@@ -12,7 +12,7 @@ use crate::engine::batch::{Batch, Window};
 const NO_SCORE: f32 = -1e30;
 
 /// Turns a group's scores into gradients times `factor`, and returns its loss. `all` has the scores
-/// of the batch's noise rows, and `band` those of the outputs from `place` on.
+/// of the batch's negative rows, and `band` those of the outputs from `place` on.
 #[inline(always)]
 pub fn activate<S: Simd>(
     simd: S,
@@ -23,7 +23,7 @@ pub fn activate<S: Simd>(
     place: u32,
     factor: f32,
 ) -> f32 {
-    for column in batch.noise_len..all.len() * GROUP {
+    for column in batch.negative_count..all.len() * GROUP {
         (0..GROUP).for_each(|input| all[column / GROUP][input * GROUP + column % GROUP] = NO_SCORE);
     }
     let (mut loss, log_sums) = match batch.one_vs_all {

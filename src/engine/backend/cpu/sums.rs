@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
 use super::fixed::round;
-use super::prefetch::{Intent, Prefetch};
+use super::prefetch::Prefetch;
 use super::sink::{Sink, Use};
 use super::slot_rows::SlotRows;
 use crate::basics::simd::LINE;
@@ -41,7 +41,7 @@ pub struct SummingSink<'a, S> {
 }
 
 impl<S: Simd> Sink<S> for SummingSink<'_, S> {
-    const INTENT: Intent = Intent::Read;
+    const IS_IN_PLACE: bool = false;
     const TAKES_FIXED_ROWS: bool = false;
 
     #[inline(always)]

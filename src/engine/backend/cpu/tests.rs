@@ -193,7 +193,7 @@ fn the_synchronous_step_gives_the_same_bytes_at_any_thread_count() {
 #[test]
 fn a_run_whose_entries_reach_the_range_goes_on_in_floats() {
     for kind in [StepKind::InPlace, StepKind::Synchronous] {
-        // Against a short C of the other sign, W is pushed outwards by the noise, and scores stay small.
+        // Against a short C of the other sign, W is pushed outwards by the negatives, and scores stay small.
         let case = Case::new(50, 4000, |settings| {
             (settings.dim, settings.batch_size, settings.learning_rate) = (1, Some(500), Some(1e-4));
         });

@@ -9,7 +9,7 @@ use super::format::Format;
 use super::hot_rows::HotRows;
 use super::lists::RowPointers;
 use super::matrix::{CellRows, ReadRows};
-use super::prefetch::{Intent, Prefetch};
+use super::prefetch::Prefetch;
 use super::row_sums;
 use super::sink::{Sink, Use, rows_of};
 use super::worker::Worker;
@@ -59,7 +59,7 @@ struct InPlaceSink<'a, S: Simd> {
 }
 
 impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
-    const INTENT: Intent = Intent::Write;
+    const IS_IN_PLACE: bool = true;
 
     #[inline(always)]
     fn row_rates(&self, side: Side) -> Option<&[f32]> {
@@ -81,16 +81,16 @@ impl<S: Simd> Sink<S> for InPlaceSink<'_, S> {
         let inputs_repeat = hot_inputs.heaviest() > REPEATING_HEAT / batch.rate;
         let limit = if inputs_repeat { 0.0 } else { limit };
 
-        let [noise, band] = batch.columns(tile);
-        let noise_weight = batch.noise_row_weight(tile) * output_share;
-        let (noise_uses, band_uses) = outputs.split_at(noise.len());
-        let noise_rows = weighed(noise_uses, |_| noise_weight, output_rates);
+        let [negatives, band] = batch.columns(tile);
+        let negative_weight = batch.negative_row_weight(tile) * output_share;
+        let (negative_uses, band_uses) = outputs.split_at(negatives.len());
+        let negative_rows = weighed(negative_uses, |_| negative_weight, output_rates);
         // Weighing the band takes time, so first each of its rows counts as if every window held it.
         let most = TILE as f32 * batch.weight_per_window() * output_share;
-        if !hot_outputs.rules_out(noise_rows.clone().chain(weighed(band_uses, |_| most, output_rates)), limit) {
+        if !hot_outputs.rules_out(negative_rows.clone().chain(weighed(band_uses, |_| most, output_rates)), limit) {
             let by_place = &*self.weigher.outputs(batch, tile..tile + 1, band.clone());
             let weight = |used: &Use| by_place[used.place as usize - band.start] * output_share;
-            hot_outputs.find(noise_rows.chain(weighed(band_uses, weight, output_rates)), limit, stride);
+            hot_outputs.find(negative_rows.chain(weighed(band_uses, weight, output_rates)), limit, stride);
         }
     }
 

@@ -35,15 +35,15 @@ impl Census {
 
 /// The pairs of an input and a column that are multiplied, over all three products. This follows `parts/block.wgsl`.
 fn products(batch: &Batch, tile: usize, block: usize) -> usize {
-    let [noise, band] = batch.columns(tile);
+    let [negatives, band] = batch.columns(tile);
     let mut total = 0;
-    for first in (0..noise.len() + band.len()).step_by(block) {
+    for first in (0..negatives.len() + band.len()).step_by(block) {
         let in_block = |column: usize| column.clamp(first, first + block) - first;
-        let column_of = |place: u32| in_block(noise.len() + place as usize - band.start);
+        let column_of = |place: u32| in_block(negatives.len() + place as usize - band.start);
         let needed = |quad: &[Window]| {
             let span = Window::span(quad);
             let has_pairs = quad.iter().any(|window| window.len() > 0);
-            if has_pairs { in_block(noise.len()) + column_of(span.end) - column_of(span.start) } else { 0 }
+            if has_pairs { in_block(negatives.len()) + column_of(span.end) - column_of(span.start) } else { 0 }
         };
         let needs: Vec<usize> = batch.windows[inputs_of(tile)].chunks(QUAD).map(needed).collect();
         let scored = if needs.iter().all(|need| need + 16 <= block) { block - 16 } else { block };
@@ -56,12 +56,12 @@ fn products(batch: &Batch, tile: usize, block: usize) -> usize {
 fn atomics(batch: &Batch, slots: &Slots, layout: &Layout) -> usize {
     let mut uses = Side::BOTH.map(|side| vec![0usize; slots[side].rows.len()]);
     for tile in 0..batch.tiles.len() {
-        let [noise, band] = batch.columns(tile);
-        let blocks = (noise.len() + band.len()).div_ceil(layout.variant.block());
+        let [negatives, band] = batch.columns(tile);
+        let blocks = (negatives.len() + band.len()).div_ceil(layout.variant.block());
         for input in inputs_of(tile).filter(|&input| batch.bags.is_empty() && batch.windows[input].len() > 0) {
             uses[Side::Input as usize][slots[Side::Input].slot_at(input)] += blocks;
         }
-        noise.chain(band).for_each(|place| uses[Side::Output as usize][slots[Side::Output].slot_at(place)] += 1);
+        negatives.chain(band).for_each(|place| uses[Side::Output as usize][slots[Side::Output].slot_at(place)] += 1);
     }
     let of_side = |side: Side| {
         let own = layout.own_changes(side);

@@ -14,6 +14,7 @@ mod matrices;
 mod paging;
 mod queue;
 mod record;
+mod residence;
 mod shaders;
 mod shortening;
 #[cfg(test)]
@@ -45,8 +46,8 @@ pub use layout::Path;
 use layout::{Layout, Needs, Steps};
 use matrices::Matrices;
 pub use paging::Paged;
-use paging::Residence;
 use queue::Queue;
+use residence::Residence;
 use shaders::{Pipelines, Shader};
 use timeline::Clock;
 pub use timeline::Timeline;

@@ -26,7 +26,7 @@ impl Shortened {
             }
         }
 
-        let fits = batch.widest() - batch.noise_len <= usize::from(u8::MAX);
+        let fits = batch.widest() - batch.negative_count <= usize::from(u8::MAX);
         self.windows.resize(if fits { batch.windows.len() } else { 0 }, 0);
         let by_tile = self.windows.as_chunks_mut::<TILE>().0.iter_mut().zip(batch.windows.as_chunks::<TILE>().0);
         for ((short, windows), tile) in by_tile.zip(&batch.tiles) {

@@ -105,7 +105,7 @@ fn the_census_counts_only_the_columns_that_a_quad_needs() {
     case.tokens = (0..160).collect();
     let plan = case.plan();
     let census = Feeder::new(Work::Tiles(&plan)).unwrap().census(Work::Tiles(&plan), 0).unwrap();
-    // Scores take 32 columns. The changes take 16 of noise and 8 of the band, less 2 at each end of the line.
+    // Scores take 32 columns. The changes take 16 negatives and 8 of the band, less 2 at each end of the line.
     assert_eq!(census.arithmetic, f64::from(2 * 8 * (160 * (32 + 2 * 24) - 2 * 4 * 2 * 2)) / 160.0);
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 
 use super::layout::{Layout, Needs};
-use super::paging::{Residence, renumber};
+use super::residence::{Residence, renumber};
 use super::shaders::parameters;
 use super::shortening::Shortened;
 use crate::basics::error::Result;
@@ -168,8 +168,8 @@ fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
         bags_at: words.add(&batch.bags),
         offsets_at: words.add(&by_slot.offsets),
         has_offsets: u32::from(batch.offsets.is_some()),
-        noise_len: batch.noise_len as u32,
-        noise_weight: batch.noise_weight,
+        negative_count: batch.negative_count as u32,
+        negative_weight: batch.negative_weight,
         pair_weight: batch.weight_per_pair() * batch.bound_factor(Side::Input),
         taper: batch.taper,
         is_one_vs_all: u32::from(batch.one_vs_all),
@@ -183,7 +183,7 @@ fn of_tiles<'a>(step: u64, built: &'a Uploader, layout: &Layout) -> Upload<'a> {
     };
     let (sections, upload_bytes) = words.after(bytemuck::bytes_of(&header));
 
-    let columns: usize = batch.tiles.iter().map(|tile| batch.noise_len + tile.band_len as usize).sum();
+    let columns: usize = batch.tiles.iter().map(|tile| batch.negative_count + tile.band_len as usize).sum();
     let members: usize = batch.bags.iter().map(|bag| bag.len() as usize).sum();
     let needs = Needs {
         slots: Side::BOTH.map(|side| slots[side].rows.len()),

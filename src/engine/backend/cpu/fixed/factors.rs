@@ -26,7 +26,7 @@ pub struct FixedFactors {
     by_input: Vec<[Pair; GROUP]>,
     /// For each column, the factors of each pair of inputs.
     by_column: Vec<[Pair; TILE / 2]>,
-    /// For the noise and for the band, where the stretch of each pair's group starts and ends.
+    /// For the negatives and for the band, where the stretch of each pair's group starts and ends.
     starts: [[u32; 2 * GROUPS]; 2],
     ends: [[u32; 2 * GROUPS]; 2],
     /// What a factor of 1 stands for.
@@ -43,7 +43,7 @@ impl FixedFactors {
         self.by_column.resize(self.by_column.len().max(columns + GROUP), Default::default());
 
         for (group, stretches) in factors.stretches.iter().enumerate() {
-            // A last block reaches past its stretch, so the band must come after the noise.
+            // A last block reaches past its stretch, so the band must come after the negatives.
             for (kind, Stretch { columns, first_block }) in stretches.iter().enumerate() {
                 self.starts[kind][2 * group..][..2].fill(columns.start as u32);
                 self.ends[kind][2 * group..][..2].fill(columns.end as u32);

@@ -77,7 +77,7 @@ impl Grid {
 
 /// A tile's X or Y.
 #[derive(Clone, Copy)]
-pub struct Rows<'a> {
+pub struct FixedRows<'a> {
     pub list: &'a Sources<'a, i16>,
     pub grid: Grid,
 }

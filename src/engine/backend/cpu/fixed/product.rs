@@ -6,7 +6,7 @@ use fearless_simd::{f32x16, i16x16, i16x32, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::factors::{FixedFactors, Pair, inputs_of_pair};
-use super::{Rows, lanes};
+use super::{FixedRows, lanes};
 use crate::basics::ranges::bits;
 use crate::basics::simd::{Aligned, LINE};
 use crate::config::Side;
@@ -28,15 +28,15 @@ pub trait Changes<S: Simd> {
 #[derive(Default)]
 pub struct Products {
     factors: FixedFactors,
-    noise_len: usize,
-    /// For each input, its noise and its window.
+    negative_count: usize,
+    /// For each input, its negatives and its window.
     runs: [[Run; 2]; TILE],
     /// One strip of X and of Y, in pairs of rows.
     inputs: Aligned,
     outputs: Aligned,
 }
 
-/// Consecutive pairs of columns. The noise is paired by itself, and then the band.
+/// Consecutive pairs of columns. The negatives are paired by themselves, and then the band.
 #[derive(Clone, Copy, Default)]
 struct Run {
     /// The number of the first among the tile's pairs, and among those of G's blocks.
@@ -49,13 +49,14 @@ impl Products {
     /// Takes in a tile's G, whose stretches of the band must start at its even columns.
     #[inline(always)]
     pub fn set<S: Simd>(&mut self, simd: S, batch: &Batch, tile: usize, factors: &Factors, dither: f32x16<S>) {
-        let [noise, band] = batch.columns(tile);
-        self.factors.set(simd, factors, noise.len() + band.len(), dither);
-        self.noise_len = noise.len();
-        let noise_pairs = noise.len().div_ceil(2) as u32;
+        let [negatives, band] = batch.columns(tile);
+        self.factors.set(simd, factors, negatives.len() + band.len(), dither);
+        self.negative_count = negatives.len();
+        let negative_pairs = negatives.len().div_ceil(2) as u32;
         let groups = batch.windows[inputs_of(tile)].as_chunks::<GROUP>().0.iter().zip(&factors.stretches);
-        for (runs, (windows, [own_noise, own_band])) in self.runs.as_chunks_mut::<GROUP>().0.iter_mut().zip(groups) {
-            let own_first = own_band.columns.start.saturating_sub(noise.len()) as u32 / 2;
+        for (runs, (windows, [its_negatives, own_band])) in self.runs.as_chunks_mut::<GROUP>().0.iter_mut().zip(groups)
+        {
+            let own_first = own_band.columns.start.saturating_sub(negatives.len()) as u32 / 2;
             for (runs, window) in runs.iter_mut().zip(windows) {
                 if window.len() == 0 {
                     *runs = Default::default();
@@ -64,15 +65,21 @@ impl Products {
                 let first = (window.before().start - band.start as u32) / 2;
                 let end = (window.after().end - band.start as u32).div_ceil(2);
                 let first_factor = 2 * own_band.first_block as u32 + first - own_first;
-                runs[0] = Run { first: 0, first_factor: 2 * own_noise.first_block as u32, len: noise_pairs };
-                runs[1] = Run { first: noise_pairs + first, first_factor, len: end - first };
+                runs[0] = Run { first: 0, first_factor: 2 * its_negatives.first_block as u32, len: negative_pairs };
+                runs[1] = Run { first: negative_pairs + first, first_factor, len: end - first };
             }
         }
     }
 
     /// Computes every change from the rows as they are now, so `changes` may add to the rows themselves.
     #[inline(always)]
-    pub fn run<S: Simd>(&mut self, simd: S, rows: [Rows; 2], prefetch: &mut Prefetch, changes: &mut impl Changes<S>) {
+    pub fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: [FixedRows; 2],
+        prefetch: &mut Prefetch,
+        changes: &mut impl Changes<S>,
+    ) {
         in_strips!(S, rows[0].list.width() / LINE, Self::change_strip(self, simd, rows, prefetch, changes));
     }
 
@@ -82,21 +89,21 @@ impl Products {
     fn change_strip<S: Simd, const N: usize>(
         &mut self,
         simd: S,
-        rows: [Rows; 2],
+        rows: [FixedRows; 2],
         prefetch: &mut Prefetch,
         changes: &mut impl Changes<S>,
         first: usize,
     ) {
         let [x, y] = rows;
-        let Self { factors, noise_len, runs, inputs, outputs } = self;
-        let (noise_len, columns) = (*noise_len, y.list.len());
+        let Self { factors, negative_count, runs, inputs, outputs } = self;
+        let (negative_count, columns) = (*negative_count, y.list.len());
         let inputs = &mut inputs.take::<[[PairedLine; N]; TILE / 2]>(1)[0];
         for (pair, lines) in inputs.iter_mut().enumerate() {
             pair_rows(simd, x.list, inputs_of_pair(pair), first, lines);
         }
         let outputs = outputs.take::<[PairedLine; N]>(columns / 2 + 2);
         let mut free = outputs.iter_mut();
-        for Range { start, end } in [0..noise_len, noise_len..columns] {
+        for Range { start, end } in [0..negative_count, negative_count..columns] {
             for (column, lines) in (start..end).step_by(2).zip(&mut free) {
                 // An odd last column is paired with itself, and a factor of zero.
                 pair_rows(simd, y.list, [column, (column + 1).min(end - 1)], first, lines);
@@ -123,7 +130,7 @@ impl Products {
         let unit = factors.unit * x.grid.unit();
         for column in 0..columns {
             prefetch.fetch_burst();
-            let pairs = factors.pairs_over(simd, column, column >= noise_len);
+            let pairs = factors.pairs_over(simd, column, column >= negative_count);
             if pairs == 0 {
                 continue;
             }

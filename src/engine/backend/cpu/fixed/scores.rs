@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x16, i16x8, i16x32, i32x16, prelude::*, u32x16};
 
-use super::{Rows, lanes};
+use super::{FixedRows, lanes};
 use crate::basics::simd::{Aligned, LINE};
 use crate::engine::backend::cpu::product::{Block, GROUP, GROUPS};
 
@@ -29,7 +29,7 @@ pub struct Scorer {
 impl Scorer {
     /// Takes in a tile's inputs.
     #[inline(always)]
-    pub fn set_inputs<S: Simd>(&mut self, simd: S, Rows { list: inputs, grid }: Rows) {
+    pub fn set_inputs<S: Simd>(&mut self, simd: S, FixedRows { list: inputs, grid }: FixedRows) {
         self.input_unit = grid.unit();
         self.width = inputs.width();
         self.steps = self.width / STEP;
@@ -47,7 +47,7 @@ impl Scorer {
 
     /// The scores of a group on four columns from `first` on. Past the end, the last column repeats.
     #[inline(always)]
-    pub fn score<S: Simd>(&mut self, simd: S, group: usize, columns: Rows, first: usize, block: &mut Block) {
+    pub fn score<S: Simd>(&mut self, simd: S, group: usize, columns: FixedRows, first: usize, block: &mut Block) {
         let inputs = &self.inputs.values::<GroupStep>()[group * self.width / STEP..][..self.steps];
         // For each column, four partial sums of each input.
         let mut sums = [i32x16::splat(simd, 0); GROUP];

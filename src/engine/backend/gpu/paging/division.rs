@@ -1,8 +1,8 @@
 //! Dividing the device's memory among each matrix's hot rows and its cache.
 
-use super::residence::Residence;
 use crate::config::Side;
 use crate::engine::backend::gpu::layout::Layout;
+use crate::engine::backend::gpu::residence::Residence;
 use crate::engine::backend::{MEAN_ROWS, advice};
 use crate::engine::batch::Plan;
 

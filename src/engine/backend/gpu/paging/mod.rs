@@ -4,7 +4,6 @@
 
 mod division;
 mod pager;
-mod residence;
 mod schedule;
 #[cfg(test)]
 mod tests;
@@ -15,6 +14,7 @@ use std::time::Duration;
 
 use super::blueprint::Blueprint;
 use super::layout::Layout;
+use super::residence::Residence;
 use super::transfer::Carrier;
 use super::{Gpu, Options};
 use crate::basics::error::{Error, Result};
@@ -25,7 +25,6 @@ use crate::engine::backend::{Backend, ListedRows, Outcome};
 use crate::engine::batch::{Plan, Work};
 use division::Division;
 use pager::Pager;
-pub use residence::{Residence, renumber};
 use schedule::{PagedRound, Schedule};
 
 /// Between pauses. The first rows after a pause are brought while the device idles.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::residence::Residence;
 use super::schedule::PagedRound;
 use crate::basics::error::{Error, Result};
 use crate::config::Side;
 use crate::engine::backend::cpu::HostMatrices;
+use crate::engine::backend::gpu::residence::Residence;
 use crate::engine::backend::gpu::transfer::Carrier;
 
 /// The rows that are held on their way. The carrier cuts them into pieces.

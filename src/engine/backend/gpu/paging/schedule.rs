@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::residence::Residence;
 use crate::basics::error::Result;
 use crate::config::Side;
+use crate::engine::backend::gpu::residence::Residence;
 use crate::engine::batch::{Batch, Filler, Plan, RowMarks};
 
 #[derive(Default)]
