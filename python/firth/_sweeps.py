@@ -12,7 +12,9 @@ from ._vectors import Model, StrPath, open_model
 from .errors import DataError, DivergedError
 
 
-def sweep(config: StrPath, score: Callable[[Model], Mapping[str, float]] | None = None, **settings: Any) -> dict[str, Any]:
+def sweep(
+    config: StrPath, score: Callable[[Model], Mapping[str, float]] | None = None, **settings: Any
+) -> dict[str, Any]:
     """Train the runs of a config's `[sweep]` table that are not finished, and rank them as `firth sweep --json` does.
 
     `score` gives each model further named numbers, the higher the better. The settings win over the file.

@@ -52,7 +52,9 @@ def test_one_text_and_missing_ones_from_any_file_of_a_classifier():
     trained(["tea", "soup"]).export("m.bin")
     model = firth.load("m.bin")
     assert model.predict("tea") == "tea" and model.predict([["soup"], None, "中"]) == ["soup", None, None]
-    assert model.predict_proba("").tolist() == pytest.approx(examples(400, ["tea", "soup"], 1).topic.value_counts().to_numpy() / 400)
+    assert model.predict_proba("").tolist() == pytest.approx(
+        examples(400, ["tea", "soup"], 1).topic.value_counts().to_numpy() / 400
+    )
     assert model.predict_proba("tea").shape == (2,) and model.predict_proba([]).shape == (0, 2)
     with pytest.raises(firth.errors.SettingError, match="classifier"):
         firth.train("corpus.txt", dim=4, epochs=1, device="cpu").predict("tea")

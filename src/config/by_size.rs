@@ -68,9 +68,9 @@ impl Config {
 
     /// Says what [`settings_for`](Self::settings_for) chose, if that is not the usual.
     pub(crate) fn log_settings_for(&self, tokens: u64, words: usize) {
-        let (usual, own) = (self.settings.resolve(), self.settings_for(tokens, words).resolve());
+        let (usual, fitted) = (self.settings.resolve(), self.settings_for(tokens, words).resolve());
         let is_small = "the corpus is small";
-        let reason_for_rate = if own.rate > usual.rate {
+        let reason_for_rate = if fitted.rate > usual.rate {
             is_small
         } else if self.start_from.is_some() {
             "the run starts from given vectors"
@@ -78,17 +78,17 @@ impl Config {
             "the run has more epochs than the preset's"
         };
         let choices = [
-            ("sample", own.sample, usual.sample, is_small),
+            ("sample", fitted.sample, usual.sample, is_small),
             (
                 "epochs",
-                own.epochs.into(),
+                fitted.epochs.into(),
                 usual.epochs.into(),
-                if own.epochs < usual.epochs { "the corpus is large" } else { is_small },
+                if fitted.epochs < usual.epochs { "the corpus is large" } else { is_small },
             ),
-            ("learning-rate", own.rate, usual.rate, reason_for_rate),
+            ("learning-rate", fitted.rate, usual.rate, reason_for_rate),
         ];
-        for (key, own, usual, reason) in choices.into_iter().filter(|(_, own, usual, _)| own != usual) {
-            tracing::info!("{key} is {own} and not {usual}, since {reason}; set {key} to overrule that");
+        for (key, fitted, usual, reason) in choices.into_iter().filter(|(_, fitted, usual, _)| fitted != usual) {
+            tracing::info!("{key} is {fitted} and not {usual}, since {reason}; set {key} to overrule that");
         }
     }
 

@@ -162,11 +162,11 @@ impl Config {
         if today == stored {
             return Ok(config);
         }
-        let own = entries(&self.settings);
+        let current = entries(&self.settings);
         let defaults = entries(&Settings::default());
-        let mut values = own.clone();
+        let mut values = current.clone();
         for (key, value) in stored {
-            let is_default = own[&key] == defaults[&key]
+            let is_default = current[&key] == defaults[&key]
                 || self.provenance.replaced.contains_key(&key)
                 || self.provenance.inherits(&key);
             // A file's precision is that of its numbers, which several settings give.
@@ -202,8 +202,12 @@ mod tests {
         for order in [[0, 1, 2], [1, 0, 2], [2, 1, 0], [1, 2, 0]] {
             let mut config = Config::inheriting(inherited.clone()).unwrap();
             order.iter().for_each(|&at| config.set(keys[at].0, &keys[at].1).unwrap());
-            let own = &config.settings;
-            assert_eq!((own.sample, own.window, own.epochs, own.negatives), (Some(0.0), 3, 2, 9), "{order:?}");
+            let settings = &config.settings;
+            assert_eq!(
+                (settings.sample, settings.window, settings.epochs, settings.negatives),
+                (Some(0.0), 3, 2, 9),
+                "{order:?}"
+            );
         }
     }
 

@@ -85,8 +85,8 @@ pub fn usage(model: Method) -> String {
 }
 
 fn check_known(flag: &str) -> Result<()> {
-    let known = || SETTINGS.iter().map(|(own, ..)| *own).chain(OTHER_FLAGS);
-    let problem = if known().any(|own| own == flag) {
+    let known = || SETTINGS.iter().map(|(name, ..)| *name).chain(OTHER_FLAGS);
+    let problem = if known().any(|name| name == flag) {
         return Ok(());
     } else if flag.starts_with("autotune") {
         "firth has no autotune; `firth sweep` tries a grid of settings and ranks them on held-out texts".into()

@@ -110,29 +110,29 @@ impl Input {
         } else if self.field().is_some() {
             lower = Self { lines: None, column: None, json_field: None, ..lower };
         }
-        let own = self.clone();
+        let upper = self.clone();
         Self {
-            encoding: own.encoding.or(lower.encoding),
-            lines: own.lines.or(lower.lines),
-            column: own.column.or(lower.column),
-            json_field: own.json_field.or(lower.json_field),
-            id_field: own.id_field.or(lower.id_field),
-            separator: own.separator.or(lower.separator),
-            header: own.header.or(lower.header),
-            comment: own.comment.or(lower.comment),
-            quoting: own.quoting.or(lower.quoting),
-            skip_lines: own.skip_lines.or(lower.skip_lines),
-            ragged: own.ragged.or(lower.ragged),
-            group_by: own.group_by.or(lower.group_by),
-            order_by: own.order_by.or(lower.order_by),
-            date_format: own.date_format.or(lower.date_format),
-            missing: own.missing.or(lower.missing),
-            adjacency: own.adjacency.or(lower.adjacency),
-            bipartite: own.bipartite.or(lower.bipartite),
-            label: own.label.or(lower.label),
-            label_separator: own.label_separator.or(lower.label_separator),
-            label_prefix: own.label_prefix.or(lower.label_prefix),
-            twin_labels: own.twin_labels.or(lower.twin_labels),
+            encoding: upper.encoding.or(lower.encoding),
+            lines: upper.lines.or(lower.lines),
+            column: upper.column.or(lower.column),
+            json_field: upper.json_field.or(lower.json_field),
+            id_field: upper.id_field.or(lower.id_field),
+            separator: upper.separator.or(lower.separator),
+            header: upper.header.or(lower.header),
+            comment: upper.comment.or(lower.comment),
+            quoting: upper.quoting.or(lower.quoting),
+            skip_lines: upper.skip_lines.or(lower.skip_lines),
+            ragged: upper.ragged.or(lower.ragged),
+            group_by: upper.group_by.or(lower.group_by),
+            order_by: upper.order_by.or(lower.order_by),
+            date_format: upper.date_format.or(lower.date_format),
+            missing: upper.missing.or(lower.missing),
+            adjacency: upper.adjacency.or(lower.adjacency),
+            bipartite: upper.bipartite.or(lower.bipartite),
+            label: upper.label.or(lower.label),
+            label_separator: upper.label_separator.or(lower.label_separator),
+            label_prefix: upper.label_prefix.or(lower.label_prefix),
+            twin_labels: upper.twin_labels.or(lower.twin_labels),
         }
     }
 
@@ -193,7 +193,7 @@ impl Separator {
         [("tab", "\t"), ("\\t", "\t"), ("space", " "), ("comma", ","), ("semicolon", ";"), ("bar", "|"), ("pipe", "|")];
 
     pub(crate) fn is(&self, text: &str) -> bool {
-        matches!(self, Self::Text(own) if own == text)
+        matches!(self, Self::Text(held) if held == text)
     }
 }
 
@@ -209,7 +209,7 @@ impl FromStr for Separator {
             return Err(format!("expected {}", Self::EXPECTED));
         }
         let named = Self::NAMES.iter().find(|(name, _)| text.eq_ignore_ascii_case(name));
-        Ok(Self::Text(named.map_or(text, |(_, own)| own).into()))
+        Ok(Self::Text(named.map_or(text, |(_, spelt)| spelt).into()))
     }
 }
 

@@ -113,7 +113,10 @@ impl Config {
     pub(crate) fn check_preset(&self) -> Result<()> {
         use Method::{Cbow, PvDm, Sent2vec, Skipgram};
         let (model, objective) = (self.settings.model, self.settings.objective);
-        let Some(preset) = self.preset.filter(|_| model.predicts()) else { return Ok(()) };
+        let Some(preset) = self.preset else { return Ok(()) };
+        if !model.predicts() {
+            return Ok(());
+        }
         let (data, models): (&str, &[Method]) = match preset {
             Preset::Fast if self.settings.graph => ("a graph", &[Skipgram, Sent2vec]),
             Preset::Best if self.settings.graph => ("a graph", &[]),

@@ -252,8 +252,10 @@ impl FromStr for Size {
 
     fn from_str(text: &str) -> Result<Self, String> {
         // A bare 8 is more likely gigabytes than bytes, so it is not guessed at.
-        let size = text.trim().parse::<ByteSize>().ok().filter(|_| text.contains(char::is_alphabetic));
-        size.map(|size| Self(size.0)).ok_or_else(|| format!("expected {}", Self::EXPECTED))
+        match text.trim().parse::<ByteSize>() {
+            Ok(size) if text.contains(char::is_alphabetic) => Ok(Self(size.0)),
+            _ => Err(format!("expected {}", Self::EXPECTED)),
+        }
     }
 }
 

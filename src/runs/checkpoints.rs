@@ -96,7 +96,10 @@ impl Saver {
 
     /// A full disk is no reason to end the run.
     pub fn save_if_due(&mut self, save: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        let Some(path) = self.path.as_ref().filter(|_| self.is_due()) else { return Ok(()) };
+        if !self.is_due() {
+            return Ok(());
+        }
+        let Some(path) = &self.path else { return Ok(()) };
         match save(path) {
             Err(error @ Error::Io { .. }) => {
                 tracing::warn!("{error}; training goes on, but make room before it ends, or the model cannot be saved");

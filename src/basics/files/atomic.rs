@@ -11,7 +11,7 @@ use atomic_write_file::AtomicWriteFile;
 
 use super::in_use;
 use super::names::{LONGEST_NAME, real_path};
-use super::packed::{self, Packing};
+use super::packed::{self, Fill, Packing};
 use super::write_back::WrittenBack;
 use crate::basics::error::{Error, Result};
 
@@ -73,6 +73,10 @@ struct Waiting {
 
 impl Staged {
     pub fn write(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
+        Self::stage(path, Box::new(write))
+    }
+
+    fn stage(path: &Path, write: Fill) -> Result<Self> {
         let fail = Error::io("write", path);
         let fill = |file: &mut dyn Write| {
             let mut out = BufWriter::with_capacity(1 << 20, file);
@@ -101,7 +105,7 @@ impl Staged {
     /// As [`write`](Self::write), compressed as the name says.
     pub fn write_packed(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
         match Packing::named_by(path) {
-            Some(packing) => Self::write(path, |out| packed::pack(packing, path, out, write)),
+            Some(packing) => Self::write(path, |out| packed::pack(packing, path, out, Box::new(write))),
             None => Self::write(path, write),
         }
     }

@@ -54,13 +54,11 @@ impl Packing {
     }
 }
 
+/// Writes a file's content. It is boxed, so that what takes it is compiled once and not for each caller.
+pub(super) type Fill<'a> = Box<dyn FnOnce(&mut dyn Write) -> Result<()> + 'a>;
+
 /// Compresses what `write` writes into `out`, which is the file `path`.
-pub(super) fn pack(
-    packing: Packing,
-    path: &Path,
-    out: &mut dyn Write,
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<()> {
+pub(super) fn pack(packing: Packing, path: &Path, out: &mut dyn Write, write: Fill) -> Result<()> {
     let fail = Error::io("write", path);
     let fill = |encoder: &mut dyn Write| {
         let mut buffered = io::BufWriter::with_capacity(1 << 16, encoder);

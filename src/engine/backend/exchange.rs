@@ -128,8 +128,8 @@ impl Backend for Exchange<'_> {
             return self.inner.write(side, first, values);
         }
         let Shape { dim, precision, .. } = self.subwords.shape;
-        for (own, &value) in self.rows[first * dim..].iter_mut().zip(values) {
-            *own = precision.round(value);
+        for (held, &value) in self.rows[first * dim..].iter_mut().zip(values) {
+            *held = precision.round(value);
         }
         Ok(())
     }

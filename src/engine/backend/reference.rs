@@ -91,13 +91,17 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
             let offset = |id: u32| batch.offsets.as_ref().map_or(0.0, |offsets| f64::from(offsets[id as usize]));
             let score = |id: u32| dot(&x, &c[id as usize]) + offset(id);
             let unsmoothed = 1.0 - f64::from(batch.text_rule.smoothing);
-            for (row, &part) in (0..).zip(batch.text_rule.smoothed.iter()).filter(|_| batch.scores_all) {
-                terms.push(Term { row, slope: pairs * f64::from(part), weights: [0.0; 2] });
+            if batch.scores_all {
+                for (row, &part) in (0..).zip(batch.text_rule.smoothed.iter()) {
+                    terms.push(Term { row, slope: pairs * f64::from(part), weights: [0.0; 2] });
+                }
             }
             if batch.one_vs_all {
-                for &row in negatives.iter().filter(|_| pairs > 0.0) {
-                    loss += score(row).exp().ln_1p();
-                    terms.push(Term { row, slope: -1.0 / (1.0 + (-score(row)).exp()), weights: [0.0; 2] });
+                if pairs > 0.0 {
+                    for &row in negatives {
+                        loss += score(row).exp().ln_1p();
+                        terms.push(Term { row, slope: -1.0 / (1.0 + (-score(row)).exp()), weights: [0.0; 2] });
+                    }
                 }
                 for (row, _) in contexts {
                     loss -= score(row);
@@ -137,7 +141,8 @@ fn gradient_of(matrices: &Matrices, batch: &Batch, tiles: Range<usize>, damps_te
             }
             let input_weight: f64 = terms.iter().map(|term| term.weights[0]).sum();
             for (row, by_dim) in &members {
-                weights[0][*row] += input_weight * batch.positions.map_or(part, |own| own.heat_share().into());
+                weights[0][*row] +=
+                    input_weight * batch.positions.map_or(part, |positions| positions.heat_share().into());
                 add(&mut sums[0][*row], through_w * part, &times(by_dim, &change));
             }
             for Term { row: output, slope, weights: [_, output_weight] } in terms {

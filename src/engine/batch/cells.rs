@@ -61,8 +61,8 @@ impl<'a> Cells<'a> {
         };
         let (mut spill, mut starts, mut highest) = (Spill::new(folder)?, vec![0], 1.0f32);
         for round in split(0..blocks, 4 * rayon::current_num_threads()) {
-            for (diagonals, own) in round.into_par_iter().map(sort).collect::<Vec<_>>() {
-                highest = highest.max(own);
+            for (diagonals, high) in round.into_par_iter().map(sort).collect::<Vec<_>>() {
+                highest = highest.max(high);
                 for cell in diagonals {
                     starts.push(starts[starts.len() - 1] + cell.len());
                     spill.write(&cell)?;

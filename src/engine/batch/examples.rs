@@ -56,20 +56,20 @@ impl Scratch {
         };
         for (piece, document_rows) in plan.pieces(tokens) {
             let reach = plan.settings.reach;
-            let own = subsampler.keep(simd, plan.tokens, keys.subsampling, piece.clone(), reach, &mut self.kept);
-            if own.is_empty() {
+            let centres = subsampler.keep(simd, plan.tokens, keys.subsampling, piece.clone(), reach, &mut self.kept);
+            if centres.is_empty() {
                 continue;
             }
             let key = keys.radii.with(piece.start as u64);
-            self.windows.resize(own.len(), Window::default());
-            draw_windows(&self.kept, own.clone(), 0, plan, key, &mut self.windows);
+            self.windows.resize(centres.len(), Window::default());
+            draw_windows(&self.kept, centres.clone(), 0, plan, key, &mut self.windows);
             let document_place = self.lay_out_inputs(plan, document_rows, batch);
             self.output_starts.clear();
 
             // Each of a document's rows predicts its words by itself.
             let turns = if prediction.input == Input::Document { document_rows.len() } else { 1 };
-            for (turn, at) in (0..turns).flat_map(|turn| own.clone().map(move |at| (turn, at))) {
-                let window = self.windows[at - own.start];
+            for (turn, at) in (0..turns).flat_map(|turn| centres.clone().map(move |at| (turn, at))) {
+                let window = self.windows[at - centres.start];
                 let reach = Reach { before: window.before().len(), after: window.after().len() };
                 let example = (prediction.example)(reach);
                 let input = match prediction.input {

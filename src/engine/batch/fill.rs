@@ -77,7 +77,7 @@ impl Filler {
             let mut chunks = visits.map(|visit| (visit, plan.chunk(visit))).peekable();
             while let Some((visit, chunk)) = chunks.next() {
                 // Chunks lie all over the corpus, so each would start by waiting for memory.
-                if let Some((_, next)) = chunks.peek().filter(|_| plan.texts.is_none()) {
+                if let Some((_, next)) = chunks.peek() && plan.texts.is_none() {
                     for line in plan.tokens[next.places.clone()].chunks(LINE).take(LINES_AHEAD) {
                         prefetch(line.as_ptr().cast());
                     }
@@ -117,18 +117,18 @@ impl Filler {
     /// Plain skip-gram copies whole runs of tokens at once, since it must keep a large card fed.
     #[inline(always)]
     fn add_skipgram<S: Simd>(&mut self, simd: S, plan: &Plan, tokens: Range<usize>, keys: Keys, batch: &mut Batch) {
-        let own =
+        let centres =
             plan.subsampler.keep(simd, plan.tokens, keys.subsampling, tokens, plan.settings.reach, &mut self.kept);
-        if own.is_empty() {
+        if centres.is_empty() {
             return;
         }
         let first_input = batch.inputs.len();
         let first_output = batch.outputs.len();
         batch.outputs.extend(self.kept.iter().map(|token| token & !LINE_START));
-        batch.inputs.extend_from_slice(&batch.outputs[first_output..][own.clone()]);
+        batch.inputs.extend_from_slice(&batch.outputs[first_output..][centres.clone()]);
         batch.windows.resize(batch.inputs.len(), Window::default());
         let windows = &mut batch.windows[first_input..];
-        draw_windows(&self.kept, own, first_output as u32, plan, keys.radii, windows);
+        draw_windows(&self.kept, centres, first_output as u32, plan, keys.radii, windows);
         batch.pairs += u64::from(windows.iter().map(|window| window.len()).sum::<u32>());
     }
 
@@ -136,13 +136,13 @@ impl Filler {
     #[inline(always)]
     fn add_cbow<S: Simd>(&mut self, simd: S, plan: &Plan, tokens: Range<usize>, keys: Keys, batch: &mut Batch) {
         let radii = keys.radii.with(tokens.start as u64);
-        let own =
+        let centres =
             plan.subsampler.keep(simd, plan.tokens, keys.subsampling, tokens, plan.settings.reach, &mut self.kept);
-        if own.is_empty() {
+        if centres.is_empty() {
             return;
         }
-        self.windows.resize(own.len(), Window::default());
-        draw_windows(&self.kept, own, batch.inputs.len() as u32, plan, radii, &mut self.windows);
+        self.windows.resize(centres.len(), Window::default());
+        draw_windows(&self.kept, centres, batch.inputs.len() as u32, plan, radii, &mut self.windows);
         self.windows.retain(|window| window.len() > 0);
         batch.inputs.extend(self.kept.iter().map(|token| token & !LINE_START));
         batch.bags.extend(self.windows.iter().map(|window| {

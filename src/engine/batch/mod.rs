@@ -262,14 +262,14 @@ impl Batch {
     /// The first place of a tile's windows that waits for the next tile, or else their end.
     #[inline(always)]
     pub fn first_waiting(&self, tile: usize, has_next: bool) -> usize {
-        let own = Bag::span(&self.bags[inputs_of(tile)]);
+        let span = Bag::span(&self.bags[inputs_of(tile)]);
         if has_next && self.tiles_share_tokens {
             let next = Bag::span(&self.bags[inputs_of(tile + 1)]);
-            if own.contains(&next.start) && next.end >= own.end {
+            if span.contains(&next.start) && next.end >= span.end {
                 return next.start;
             }
         }
-        own.end
+        span.end
     }
 
     /// The most columns that any tile has.

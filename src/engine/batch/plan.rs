@@ -188,7 +188,9 @@ impl<'a> Plan<'a> {
     /// Adds the rows of W that follow the words': n-grams or documents, where the settings have them.
     /// Then every row is known, and gets its rate. For a classifier, the documents' names are labels.
     pub fn with_rows(self, words: &Words, documents: Option<&'a Documents>) -> Self {
-        if let Some(labelled) = documents.filter(|_| self.prediction.input == Input::Text) {
+        if let Some(labelled) = documents
+            && self.prediction.input == Input::Text
+        {
             return Self::of_texts(
                 self.settings,
                 Texts::new(self.settings, self.tokens, labelled, words, words, &Default::default()),
@@ -248,7 +250,10 @@ impl<'a> Plan<'a> {
     /// Cuts tokens where documents start, and gives each piece its document's rows.
     pub(super) fn pieces(&self, mut tokens: Range<usize>) -> impl Iterator<Item = (Range<usize>, &[u32])> {
         std::iter::from_fn(move || {
-            let start = Some(tokens.start).filter(|_| !tokens.is_empty())?;
+            if tokens.is_empty() {
+                return None;
+            }
+            let start = tokens.start;
             let (id, end) = self.documents.map(|documents| documents.at(start)).unzip();
             tokens.start = end.map_or(tokens.end, |end| end.min(tokens.end));
             Some((start..tokens.start, id.map_or(&[][..], |id| self.tags.get(id))))

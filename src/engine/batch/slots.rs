@@ -75,17 +75,19 @@ impl Builder {
         let [w_rows, c_rows] = plan.rows();
         touched.make_room(w_rows.max(c_rows));
         dispatch!(plan.level, simd => {
-            let weights = weigher.inputs(batch, all_tiles.clone(), 0..batch.inputs.len());
-            touched.number(simd, w_rows, &batch.inputs, weights, inputs);
+                    let weights = weigher.inputs(batch, all_tiles.clone(), 0..batch.inputs.len());
+                    touched.number(simd, w_rows, &batch.inputs, weights, inputs);
 
-            let weights = weigher.all_outputs(batch);
-            // The softmax's negative rows have no weight, and there are very many.
-            for tile in all_tiles.filter(|_| !batch.scores_all) {
-                let [negatives, _] = batch.columns(tile);
-                weights[negatives].fill(batch.negative_row_weight(tile));
-            }
-            touched.number(simd, c_rows, &batch.outputs, weights, outputs);
-        });
+                    let weights = weigher.all_outputs(batch);
+                    // The softmax's negative rows have no weight, and there are very many.
+        if !batch.scores_all {
+                    for tile in all_tiles {
+                        let [negatives, _] = batch.columns(tile);
+                        weights[negatives].fill(batch.negative_row_weight(tile));
+                    }
+        }
+                    touched.number(simd, c_rows, &batch.outputs, weights, outputs);
+                });
         Ok(())
     }
 }

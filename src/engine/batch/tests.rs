@@ -289,10 +289,10 @@ fn tokens_past_2_to_the_32_are_kept_by_their_own_positions() {
     for end in (edge - 70..edge + 200).step_by(7) {
         let range = edge - 101..end;
         let mut kept = Vec::new();
-        let own = crate::basics::simd::dispatch!(fearless_simd::Level::new(), simd => {
+        let centres = crate::basics::simd::dispatch!(fearless_simd::Level::new(), simd => {
             subsampler.keep(simd, tokens, key, range.clone(), 3, &mut kept)
         });
-        assert_eq!(own.len(), one_by_one(range).iter().filter(|&&kept| kept).count());
+        assert_eq!(centres.len(), one_by_one(range).iter().filter(|&&kept| kept).count());
     }
 
     let settings = settings(2, 0.0, 256).resolve();

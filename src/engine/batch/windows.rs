@@ -15,19 +15,19 @@ pub struct Keys {
     pub radii: Key,
 }
 
-/// Gives each token of `own` a window within its line. `base` is the place of `kept` in the outputs.
+/// Gives each token of `centres` a window within its line. `base` is the place of `kept` in the outputs.
 #[inline(always)]
-pub fn draw_windows(kept: &[u32], own: Range<usize>, base: u32, plan: &Plan, key: Key, windows: &mut [Window]) {
+pub fn draw_windows(kept: &[u32], centres: Range<usize>, base: u32, plan: &Plan, key: Key, windows: &mut [Window]) {
     let reach = plan.settings.reach as u32;
     let smallest_radius = if plan.settings.window_kind == WindowKind::Dynamic { reach.min(1) } else { reach };
     let choices = reach + 1 - smallest_radius;
     let mut line_start = 0;
-    while line_start < own.end {
+    while line_start < centres.end {
         let line_end = line_start + 1 + tokens_before_line_start(&kept[line_start + 1..]);
-        let own_in_line = line_start.max(own.start)..line_end.clamp(own.start, own.end);
-        let windows = &mut windows[own_in_line.start - own.start..own_in_line.end - own.start];
+        let in_line = line_start.max(centres.start)..line_end.clamp(centres.start, centres.end);
+        let windows = &mut windows[in_line.start - centres.start..in_line.end - centres.start];
         for (offset, window) in windows.iter_mut().enumerate() {
-            let at = (own_in_line.start + offset) as u32;
+            let at = (in_line.start + offset) as u32;
             // Twenty random bits scaled to the choices. The product fits 32 bits, so the loop vectorises.
             let radius = smallest_radius + (((key.at(at) >> 12) * choices) >> 20);
             let before = radius.min(at - line_start as u32);

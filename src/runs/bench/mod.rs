@@ -93,7 +93,8 @@ pub fn run_with(config: &Config, vocabulary: u64, tokens: u64, seconds: f64, tun
         let gpu = time_path(Path::Fused)?;
         let has_choice = gpu.as_ref().is_some_and(|gpu| gpu.path == Path::Fused.name());
         let gpu_general = if has_choice { time_path(Path::General)? } else { None };
-        let tuned = adapter.as_ref().filter(|_| tune).map(|adapter| time_constants(adapter, &workload, seconds));
+        let to_tune = if tune { adapter.as_ref() } else { None };
+        let tuned = to_tune.map(|adapter| time_constants(adapter, &workload, seconds));
         let builders = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
         let build_words_per_second = builders.map(|_| per_second(seconds, workload.builder())).sum::<Result<_>>()?;
         let system = sysinfo::System::new_with_specifics(
@@ -191,8 +192,8 @@ fn time_constants(adapter: &wgpu::Adapter, workload: &Workload, seconds: f64) ->
     let usual = Options { memory: workload.config.run.gpu_memory, ..Options::default() };
     let mut trials = vec![("as it is".to_owned(), usual)];
     trials.push(("uploads in turn".into(), Options { uploads_in_turn: true, ..usual }));
-    for own in [0, 2, 8] {
-        trials.push((format!("{own} rows of changes"), Options { own_changes: Some(own), ..usual }));
+    for changes in [0, 2, 8] {
+        trials.push((format!("{changes} rows of changes"), Options { own_changes: Some(changes), ..usual }));
     }
     for billions in [2, 40] {
         let work_per_submission = Some(billions * 1_000_000_000);

@@ -83,8 +83,8 @@ impl Workload {
         move || {
             let work = Work::Tiles(&plan);
             step = (step + 1) % plan.steps();
-            let own = feeder.take().map_or_else(|| Feeder::new(work), Ok)?;
-            feeder.insert(own).build(work, step)
+            let ready = feeder.take().map_or_else(|| Feeder::new(work), Ok)?;
+            feeder.insert(ready).build(work, step)
         }
     }
 

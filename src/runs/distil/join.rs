@@ -29,11 +29,11 @@ impl Joined {
 
     /// Each word's two vectors end to end, centred and scaled so that the static one has this share of a cosine.
     pub fn beside(&self, encoded: &Rows, words: &Words, share: f32) -> Result<Rows> {
-        let mut own = Rows::zeros(words.len(), self.dim())?;
+        let mut trained = Rows::zeros(words.len(), self.dim())?;
         let mut missing = 0;
         for (row, word) in words.iter().enumerate() {
             match self.vectors.lookup(word) {
-                Some(vector) => own.row_mut(row).copy_from_slice(&vector),
+                Some(vector) => trained.row_mut(row).copy_from_slice(&vector),
                 None => missing += 1,
             }
         }
@@ -50,12 +50,12 @@ impl Joined {
             let width = rows.width;
             rows.into_units().reduce(width, WHITEN).map(|(rows, _)| rows.into_units())
         };
-        let (encoded, own) = (evened(encoded.clone())?, evened(own)?);
-        let mut both = Rows::zeros(len, encoded.width + own.width)?;
+        let (encoded, trained) = (evened(encoded.clone())?, evened(trained)?);
+        let mut both = Rows::zeros(len, encoded.width + trained.width)?;
         for row in 0..len {
             let (first, second) = both.row_mut(row).split_at_mut(encoded.width);
             add_scaled(first, (1.0 - share).sqrt(), encoded.row(row));
-            add_scaled(second, share.sqrt(), own.row(row));
+            add_scaled(second, share.sqrt(), trained.row(row));
         }
         Ok(both)
     }

@@ -151,7 +151,8 @@ impl Distillation {
         Teacher {
             encoder: last_name(encoder.name()),
             layer: encoder.layer,
-            prompt: Some(encoder.prompt().to_owned()).filter(|own| !own.is_empty() && self.mode != DistilMode::Pieces),
+            prompt: Some(encoder.prompt().to_owned())
+                .filter(|prompt| !prompt.is_empty() && self.mode != DistilMode::Pieces),
             mode: mode.unwrap_or_default(),
             contexts: (self.mode == DistilMode::Contexts).then_some(self.contexts),
             whiten: self.whitening(),
@@ -163,7 +164,7 @@ impl Distillation {
 
 /// A model stores no paths, so a file or a folder goes by its own name.
 fn last_name(name: &str) -> String {
-    let own =
+    let short =
         files::real_path(Path::new(name)).ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
-    own.unwrap_or(name.to_owned())
+    short.unwrap_or(name.to_owned())
 }

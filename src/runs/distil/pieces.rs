@@ -77,7 +77,7 @@ fn count(transformer: &Transformer, corpus: &Corpus) -> Result<Vocabulary> {
     let mut counts = vec![0; splitter.len()];
     for (word, count) in corpus.counts() {
         for id in splitter.ids(&splitter.as_within_text(&String::from_utf8_lossy(word)))? {
-            counts.get_mut(id as usize).into_iter().for_each(|own| *own += count);
+            counts.get_mut(id as usize).into_iter().for_each(|total| *total += count);
         }
     }
     let names = (0..counts.len() as u32).map(|id| splitter.tokenizer.id_to_token(id).unwrap_or_default());

@@ -88,7 +88,10 @@ impl Run<'_> {
 
     /// Saves a checkpoint after an error, and says so in it.
     fn keep(&self, sums: &Sums, cause: Error) -> Error {
-        let Some(path) = path_for(self.output).filter(|_| sums.state.texts_done > 0) else { return cause };
+        if sums.state.texts_done == 0 {
+            return cause;
+        }
+        let Some(path) = path_for(self.output) else { return cause };
         if let Err(other) = sums.save(&path) {
             tracing::warn!("no checkpoint could be saved: {other}");
             return cause;

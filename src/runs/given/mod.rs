@@ -177,7 +177,8 @@ impl Trainer {
             if sentences.tokens().is_empty() {
                 return Ok(Trained::default());
             }
-            let mut plans: Vec<Plan> = settings.iter().map(|own| plan(own, sentences, &matrices, pass)).collect();
+            let mut plans: Vec<Plan> =
+                settings.iter().map(|settings| plan(settings, sentences, &matrices, pass)).collect();
             for plan in &mut plans {
                 plan.level = self.config.run.simd.level()?;
                 check_size(plan)?;
@@ -315,11 +316,11 @@ fn plan<'a>(settings: &'a Resolved, sentences: &'a Sentences, matrices: &Matrice
     let mut plan =
         Plan::thinned_by(subsampler, settings, sentences.tokens(), &vocabulary.counts).with_given_rows(GivenRows {
             spellings: vocabulary.spellings.clone(),
-            paths: vocabulary.paths.clone().filter(|_| has_tree(settings)),
+            paths: if has_tree(settings) { vocabulary.paths.clone() } else { None },
             documents: sentences.documents.as_ref().map(|(documents, rows)| (documents, rows.clone())),
             extra_rows: extra.len(),
         });
-    plan.also = Method::PvDbow.prediction().filter(|_| pass.words_too);
+    plan.also = if pass.words_too { Method::PvDbow.prediction() } else { None };
     let first_step = u64::from(pass.epoch) * plan.steps_per_epoch;
     let steps = first_step..first_step + (plan.steps_per_epoch as f64 * pass.falling_share).ceil() as u64;
     plan.rates = RateLine { steps, first: pass.first_rate, last: pass.last_rate };

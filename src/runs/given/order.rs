@@ -89,14 +89,14 @@ impl Order {
         for places in split(0..self.len(), ROWS_IN_A_PIECE) {
             let values = backend.read(side, self.first + places.start..self.first + places.end)?;
             for (values, &row) in values.chunks(dim).zip(&self.theirs[places]) {
-                let own = &mut matrix[row as usize * dim..][..dim];
+                let given = &mut matrix[row as usize * dim..][..dim];
                 match grid {
                     Some(Grid { one }) => dispatch!(Level::new(), _ => {
-                        for (own, trained) in own.iter_mut().zip(values) {
-                            *own += trained - (*own * one).round_ties_even() / one;
+                        for (given, trained) in given.iter_mut().zip(values) {
+                            *given += trained - (*given * one).round_ties_even() / one;
                         }
                     }),
-                    None => own.copy_from_slice(values),
+                    None => given.copy_from_slice(values),
                 }
             }
         }

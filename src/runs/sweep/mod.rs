@@ -168,9 +168,9 @@ impl Sweep {
     /// and `best.toml`, and the sweep itself as `sweep.toml`.
     pub fn rank(&self) -> Result<Ranking> {
         // Only the sweep's own copy may be replaced.
-        let own = self.folder.join(AS_RUN);
-        if !own.exists() || files::read_text(&own, "a config", 4)?.starts_with(AS_RUN_TITLE) {
-            files::write_file(&own, format!("{AS_RUN_TITLE}{}", self.as_run).as_bytes())?;
+        let path = self.folder.join(AS_RUN);
+        if !path.exists() || files::read_text(&path, "a config", 4)?.starts_with(AS_RUN_TITLE) {
+            files::write_file(&path, format!("{AS_RUN_TITLE}{}", self.as_run).as_bytes())?;
         }
         let ranking = self.ranking()?;
         ranking.save()?;

@@ -39,12 +39,12 @@ pub fn find_earlier<'a>(runs: impl Iterator<Item = &'a mut Config>, folder: &Pat
     stored.sort();
     let values_in = |path: &Path| Some(format!("_{}_", path.file_name()?.to_str()?.rsplit_once('-')?.0));
     for config in runs {
-        let own = config.output.clone().unwrap_or_default();
-        if own.exists() || checkpoints::path_for(&own).is_some_and(|path| path.exists()) {
+        let output = config.output.clone().unwrap_or_default();
+        if output.exists() || checkpoints::path_for(&output).is_some_and(|path| path.exists()) {
             continue;
         }
         // A flag may have fixed a key that the name has too.
-        let wanted = values_in(&own).unwrap_or_default();
+        let wanted = values_in(&output).unwrap_or_default();
         let has_values = |name: String| {
             wanted.split('_').filter(|part| part.contains('=')).all(|part| name.contains(&format!("_{part}_")))
         };

@@ -144,20 +144,25 @@ pub fn rank(sweep: &Sweep) -> Result<Ranking> {
     }
     ranking.measures.push(LOSS.into());
     for (group, scores) in ranking.groups.iter_mut().zip(scores_of_groups) {
-        let of = |name: &String| scores.iter().filter(|own| own.0 == *name).filter_map(|own| own.1).collect::<Vec<_>>();
+        let of = |name: &String| {
+            scores.iter().filter(|score| score.0 == *name).filter_map(|score| score.1).collect::<Vec<_>>()
+        };
         group.results = ranking.measures.iter().map(|name| Spread::of(&of(name))).collect();
     }
 
-    let wanted = sweep.runs[0].config.run.rank_by.as_deref().filter(|_| finished.contains(&true));
+    let wanted = if finished.contains(&true) { sweep.runs[0].config.run.rank_by.as_deref() } else { None };
     let lowest = wanted.and_then(|wanted| wanted.strip_prefix("lowest "));
     let by = lowest.or(wanted).map_or(Ok(0), |wanted| find_measure(&ranking.measures, wanted))?;
     ranking.ranked_by.clone_from(&ranking.measures[by]);
     let sign = if lowest.is_some() || ranking.ranked_by.ends_with(LOSS) { 1.0 } else { -1.0 };
     let badness =
-        |group: &Group| (group.models.is_empty(), group.results[by].map_or(f64::INFINITY, |own| sign * own.mean));
+        |group: &Group| (group.models.is_empty(), group.results[by].map_or(f64::INFINITY, |spread| sign * spread.mean));
     ranking.groups.sort_by(|a, b| badness(a).partial_cmp(&badness(b)).unwrap_or(std::cmp::Ordering::Equal));
     let other_key = sweep.keys.iter().find(|key| !KEYS_THAT_LOSS_COMPARES.contains(&key.as_str()));
-    if let Some(key) = other_key.filter(|_| ranking.ranked_by == LOSS && finished.contains(&true)) {
+    if let Some(key) = other_key
+        && ranking.ranked_by == LOSS
+        && finished.contains(&true)
+    {
         tracing::warn!("the ranking is by loss, but {key} changes what the loss measures; give eval sets to rank by");
     }
     Ok(ranking)
@@ -180,10 +185,12 @@ fn score(
         scores.extend(scored.measures().map(|(measure, score)| (format!("{name} {measure}"), score)));
         coverage.used = scored.used;
         coverage.total = scored.total;
-        for own in scored.alternatives.iter().filter(|own| scored.kind.has_measures() && own.name.contains(',')) {
-            let label = format!("{name}: {}", own.name);
+        for baseline in
+            scored.alternatives.iter().filter(|baseline| scored.kind.has_measures() && baseline.name.contains(','))
+        {
+            let label = format!("{name}: {}", baseline.name);
             if ranking.baselines.iter().all(|(earlier, _)| *earlier != label) {
-                ranking.baselines.extend(own.score.map(|score| (label, score)));
+                ranking.baselines.extend(baseline.score.map(|score| (label, score)));
             }
         }
     }
@@ -191,7 +198,7 @@ fn score(
         scores.insert(0, ("mean".into(), Some(sum / sweep.sets.len() as f64)));
     }
     for (name, value) in run.scores()? {
-        let is_taken = name == LOSS || scores.iter().any(|(own, _)| *own == name);
+        let is_taken = name == LOSS || scores.iter().any(|(taken, _)| *taken == name);
         scores.push((if is_taken { format!("own {name}") } else { name }, value.as_f64()));
     }
     scores.push((LOSS.into(), model.training().losses.last().copied()));
@@ -205,7 +212,7 @@ fn score(
 /// By its whole name, by its set alone, which means that set's main measure, or by a measure that only one set has.
 fn find_measure(measures: &[String], wanted: &str) -> Result<usize> {
     let (names, lower): (Vec<String>, _) =
-        (measures.iter().map(|own| own.to_lowercase()).collect(), wanted.to_lowercase());
+        (measures.iter().map(|name| name.to_lowercase()).collect(), wanted.to_lowercase());
     let by_measure: Vec<usize> = (0..names.len()).filter(|&at| names[at].ends_with(&format!(" {lower}"))).collect();
     let by_set = || names.iter().position(|name| name.starts_with(&format!("{lower} ")));
     let only = if let [only] = by_measure[..] { Some(only) } else { None };

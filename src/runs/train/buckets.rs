@@ -74,11 +74,11 @@ pub fn read_stored(
         rows.map(|row| if row < words { row } else { words + stored.numbers[row - words] as usize }).collect();
     let mut values = Vec::with_capacity(wanted.len() * shape.dim);
     for piece in shape.pieces(Side::Input) {
-        let own =
+        let wanted =
             &wanted[wanted.partition_point(|&row| row < piece.start)..wanted.partition_point(|&row| row < piece.end)];
-        let (Some(&first), Some(&last)) = (own.first(), own.last()) else { continue };
+        let (Some(&first), Some(&last)) = (wanted.first(), wanted.last()) else { continue };
         let all = backend.read(Side::Input, first..last + 1)?;
-        own.iter().for_each(|row| values.extend_from_slice(&all[(row - first) * shape.dim..][..shape.dim]));
+        wanted.iter().for_each(|row| values.extend_from_slice(&all[(row - first) * shape.dim..][..shape.dim]));
     }
     Ok(values)
 }

@@ -61,7 +61,7 @@ pub(super) fn train(job: Job, resumed: Option<Checkpoint>, listener: &mut Listen
         plan.frozen = origin.frozen_rows(words, plan.rows());
         inputs.extend(origin.checksums());
         // So that it starts from the same probabilities.
-        plan.text_rule.usual_rows = plan.text_rule.usual_rows.map(|own| origin.usual_rows().unwrap_or(own));
+        plan.text_rule.usual_rows = plan.text_rule.usual_rows.map(|rows| origin.usual_rows().unwrap_or(rows));
     }
     let starts_at_zero = settings.weighting == Weighting::Tfidf;
     let bucket_start = match &origin {

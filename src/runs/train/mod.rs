@@ -214,10 +214,12 @@ pub fn check(config: &Config) -> Result<&Path> {
     let checkpoint = checkpoints::path_for(output);
     // A model that is continued may be replaced by its successor, but by nothing else.
     let is_succeeded =
-        |start: &Path| files::same(start, output) || checkpoint.iter().any(|own| files::same(start, own));
+        |start: &Path| files::same(start, output) || checkpoint.iter().any(|path| files::same(start, path));
     files.read(config.start_from.iter().filter(|start| !is_succeeded(start)));
     files.write("output", [output]);
-    files.write("checkpoint", checkpoint.filter(|_| takes_steps));
+    if takes_steps {
+        files.write("checkpoint", checkpoint);
+    }
     files.write("metrics", &config.run.metrics);
     files.check()?;
     Model::check_name(output)?;

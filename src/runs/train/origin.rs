@@ -99,16 +99,16 @@ fn inherited_settings(config: &mut Config) -> Result<Option<Map<String, Value>>>
 
 /// Whether a model's sample and rate are those that its small corpus brought, which need not suit another.
 fn was_fitted(model: &Model) -> bool {
-    let own = model.settings();
-    let open = Config { settings: Settings { sample: None, learning_rate: None, ..own.clone() }, ..model.config() };
+    let stored = model.settings();
+    let open = Config { settings: Settings { sample: None, learning_rate: None, ..stored.clone() }, ..model.config() };
     let fitted = open.settings_for(model.training().corpus_words, model.words.len());
-    let is_usual = own.resolve().sample == open.settings.resolve().sample;
-    !is_usual && (fitted.sample, fitted.learning_rate) == (own.sample, own.learning_rate)
+    let is_usual = stored.resolve().sample == open.settings.resolve().sample;
+    !is_usual && (fitted.sample, fitted.learning_rate) == (stored.sample, stored.learning_rate)
 }
 
 /// The same for a preset, which raises the epochs too.
 fn was_fitted_by_a_preset(model: &Model) -> Result<bool> {
-    let of = |own: &Settings| (own.window_kind, own.epochs, own.learning_rate, own.sample);
+    let of = |settings: &Settings| (settings.window_kind, settings.epochs, settings.learning_rate, settings.sample);
     for preset in ["fast", "best"] {
         let mut config = Config::default();
         config.set("preset", preset)?;
@@ -160,7 +160,9 @@ impl Origin {
         let their_hashing = target.ngrams.as_ref().map(|ngrams| ngrams.hashing).filter(|hashing| hashing.buckets > 0);
         let their_hashing = their_hashing.filter(|hashing| hashing.has_ngrams() || settings.model.has_labels());
         let same_ngrams = their_hashing.zip(settings.hashing()).is_some_and(|(theirs, ours)| theirs.is_like(ours));
-        if let Some(theirs) = their_hashing.filter(|_| !same_ngrams) {
+        if let Some(theirs) = their_hashing
+            && !same_ngrams
+        {
             tracing::warn!(
                 "the n-grams of {} are left behind, since only subwords {}-{} with buckets {} can keep them",
                 path.display(),
@@ -225,7 +227,9 @@ impl Origin {
             Some(vector) => values.copy_from_slice(&vector),
             None => random_row(settings, row, values),
         })?;
-        if let Some(earlier) = self.target.classifier().filter(|_| settings.model.has_labels()) {
+        if let Some(earlier) = self.target.classifier()
+            && settings.model.has_labels()
+        {
             return load_labels(earlier, backend, shape, subject);
         }
         let Some(context) = &self.context else { return Ok(()) };
@@ -239,13 +243,16 @@ impl Origin {
     pub fn frozen_rows(&self, words: &Words, [inputs, _]: [usize; 2]) -> Frozen {
         let is_frozen = |row: usize| row < words.len() && self.frozen.find(words.get(row)).is_some();
         let rows: Option<Arc<[bool]>> = (!self.frozen.is_empty()).then(|| (0..inputs).map(is_frozen).collect());
-        ByRow([rows.clone(), rows.filter(|_| self.context.is_some())])
+        let context_rows = if self.context.is_some() { rows.clone() } else { None };
+        ByRow([rows, context_rows])
     }
 
     /// None unless it is a classifier.
     pub fn labels(&self) -> Vocabulary {
-        let of =
-            |own: &Classifier| Vocabulary { words: own.parts.labels.clone(), counts: own.parts.label_counts.clone() };
+        let of = |earlier: &Classifier| Vocabulary {
+            words: earlier.parts.labels.clone(),
+            counts: earlier.parts.label_counts.clone(),
+        };
         self.target.classifier().map(of).unwrap_or_default()
     }
 
@@ -266,7 +273,8 @@ impl Origin {
 
     /// See [`Training::blend`](crate::embeddings::model::Training::blend).
     pub fn frozen_blend(&self) -> Option<Blend> {
-        self.context.as_ref().filter(|_| !self.frozen.is_empty()).map(|context| self.target.blend_with(context))
+        let context = self.context.as_ref()?;
+        (!self.frozen.is_empty()).then(|| self.target.blend_with(context))
     }
 
     /// What its untrained buckets hold, if those carry over.
@@ -291,7 +299,8 @@ impl Origin {
 
 /// A tree's rows belong to its nodes, and so are of use only in the same tree.
 fn load_labels(earlier: &Classifier, backend: &mut dyn Backend, shape: &Shape, subject: &Subject) -> Result<()> {
-    let has_tree = [earlier.settings(), subject.settings].map(|own| own.objective == Objective::HierarchicalSoftmax);
+    let has_tree =
+        [earlier.settings(), subject.settings].map(|settings| settings.objective == Objective::HierarchicalSoftmax);
     let has_same_labels = earlier.labels().len() == subject.labels.len();
     if has_tree[0] != has_tree[1] || has_tree[0] && !has_same_labels {
         tracing::warn!(

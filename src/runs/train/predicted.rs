@@ -141,8 +141,8 @@ fn choose_merging_and_batch(
     let by_default = || Merging::by_default(settings, kept, counts.len(), job.replicas(), usual.rate);
     let merging = (job.replicas() > 1).then(|| job.config.run.merge_every.map_or_else(by_default, Merging::every));
     if settings.batch_size == BatchSize::ByLengthOfRun {
-        let fresh =
-            Plan::default_batch_size(settings, kept).min(merging.map_or(usize::MAX, |own| own.round_tokens as usize));
+        let fresh = Plan::default_batch_size(settings, kept)
+            .min(merging.map_or(usize::MAX, |merging| merging.round_tokens as usize));
         settings.batch_size = BatchSize::Decided(resumed.map_or(fresh, Checkpoint::batch_size));
     }
     merging

@@ -87,7 +87,7 @@ pub(super) fn run(
     let &Subject { settings, words, counts, labels, label_counts, corpus_words, ref inputs, merging, buckets, .. } =
         subject;
     let shape = subject.exchanged.map_or(work.shape(), |subwords| subwords.shape);
-    let checkpoint = checkpoints::path_for(job.output).filter(|_| job.ranks.is_first());
+    let checkpoint = if job.ranks.is_first() { checkpoints::path_for(job.output) } else { None };
     let checkpoint = checkpoint.as_deref();
     if let Some(resumed) = &resumed {
         resumed.check_inputs(inputs, words)?;
@@ -126,8 +126,8 @@ pub(super) fn run(
         corpus_words,
         batch_size: work.batch_size(),
         replicas: merging.map(|_| job.replicas()),
-        merge_every: merging.map(|own| own.round_tokens),
-        rate_factor: merging.and_then(|own| own.rate_factor),
+        merge_every: merging.map(|merging| merging.round_tokens),
+        rate_factor: merging.and_then(|merging| merging.rate_factor),
         fixed_point,
         shared_negatives: subject.shared_negatives,
         usual_rows: if let Work::Tiles(plan) = work { plan.text_rule.usual_rows } else { None },
@@ -186,7 +186,7 @@ pub(super) fn run(
 impl Run<'_> {
     fn take_steps(&mut self, listener: &mut Listener) -> Result<()> {
         let (work, options, ranks) = (self.work, &self.job.config.run, self.job.ranks);
-        let metrics_path = options.metrics.as_deref().filter(|_| ranks.is_first());
+        let metrics_path = if ranks.is_first() { options.metrics.as_deref() } else { None };
         let mut metrics = metrics_path.map(|path| Metrics::open(path, self.monitor.state.losses.len())).transpose()?;
         let mut saver = Saver::new(self.checkpoint.map(Path::to_owned), options);
         while self.monitor.state.steps < work.steps() {
@@ -219,7 +219,9 @@ impl Run<'_> {
                     }
                     metrics.add(progress, &self.score()?);
                 }
-                if let Some(on_epoch) = listener.on_epoch.as_mut().filter(|_| !interrupted) {
+                if let Some(on_epoch) = listener.on_epoch.as_mut()
+                    && !interrupted
+                {
                     match on_epoch(&mut Pause { progress, save: &mut |path| self.save(path) }) {
                         Next::Continue => {}
                         Next::Finish => return Ok(()),
@@ -264,8 +266,11 @@ impl Run<'_> {
     /// Once, at the end of the run.
     fn choose_rule(&mut self) -> Result<()> {
         let has_chosen = self.contents.training.recommending_otherwise.is_some();
+        if has_chosen {
+            return Ok(());
+        }
         let job = self.job;
-        let Some(held_out) = job.held_out_events().filter(|_| !has_chosen) else { return Ok(()) };
+        let Some(held_out) = job.held_out_events() else { return Ok(()) };
         items::place_new_items(held_out, self.backend.as_mut(), &self.shape, &self.contents)?;
         let vectors = scoring::vectors(job, self.backend.as_mut(), &self.shape, &self.contents)?;
         let [rule, other] = choose_rules(held_out, &vectors)?;
@@ -299,17 +304,19 @@ impl Run<'_> {
             // Part of a round would be taken twice, so an exact checkpoint is better, though it is older.
             _ => self.is_at_rest || !self.has_checkpoint,
         };
-        if let Some(path) = self.checkpoint.filter(|_| is_worth_keeping) {
+        if let Some(path) = self.checkpoint
+            && is_worth_keeping
+        {
             self.contents.training.synchronous &= self.is_at_rest;
             if let Err(cause) = self.save(path) {
                 tracing::warn!("no new checkpoint could be saved: {cause}");
             }
         }
-        let advice = match self.checkpoint.filter(|_| self.has_checkpoint) {
-            Some(path) => {
+        let advice = match self.checkpoint {
+            Some(path) if self.has_checkpoint => {
                 format!("once that is mended, the same command with --resume continues from {}", path.display())
             }
-            None => "no checkpoint was saved yet, so once that is mended, start again".into(),
+            _ => "no checkpoint was saved yet, so once that is mended, start again".into(),
         };
         match error {
             Error::Device(cause) => Error::Device(format!("{cause}; {advice}, on this or any other device")),

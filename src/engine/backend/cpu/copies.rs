@@ -29,7 +29,7 @@ impl OwnRows {
         let first_rows = matrix.first_bytes(self.rows);
         let bytes = self.bytes.take::<u8>(first_rows.len());
         bytes.iter_mut().zip(first_rows).for_each(|(byte, cell)| *byte = cell.get());
-        matrix.with_own(Cell::from_mut(bytes).as_slice_of_cells())
+        matrix.with_copied(Cell::from_mut(bytes).as_slice_of_cells())
     }
 }
 
@@ -80,9 +80,9 @@ mod tests {
                 let rows = matrix.slab().into_cells();
                 (0..200).for_each(|row| rows.write(simd, row, &[1.0; 2]));
                 for (thread, copy) in copies.iter_mut().enumerate() {
-                    let own = copy.renew(rows, 130);
+                    let renewed = copy.renew(rows, 130);
                     for (row, changes, _) in cases {
-                        own.write(simd, row, &changes[thread].map(|change| 1.0 + change));
+                        renewed.write(simd, row, &changes[thread].map(|change| 1.0 + change));
                     }
                 }
                 merge(Level::new(), &mut matrix, &copies.each_ref(), 1.0);

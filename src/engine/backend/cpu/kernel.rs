@@ -184,8 +184,8 @@ impl Kernel {
             if batch.scores_all {
                 let own_blocks = &mut self.factors.blocks[negative_stretch.first_block..band_stretch.blocks().end];
                 let (all_words, band) = own_blocks.split_at_mut(negatives.len().div_ceil(GROUP));
-                let own = super::softmax::activate(simd, batch, windows, all_words, band, first_place, factor);
-                loss += own / LINE as f32;
+                let tile_loss = super::softmax::activate(simd, batch, windows, all_words, band, first_place, factor);
+                loss += tile_loss / LINE as f32;
             } else {
                 let negative_loss = self.activate_negatives(simd, batch, windows, negative_stretch, factor);
                 loss += self.activate_band(simd, batch, windows, band_stretch, first_place, factor, negative_loss);

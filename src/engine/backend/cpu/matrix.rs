@@ -224,7 +224,7 @@ impl Shared<'_> {
 pub struct CellRows<'a> {
     bytes: &'a [Cell<u8>],
     /// The thread's own copy of the first rows, which stands in for them.
-    own: &'a [Cell<u8>],
+    copied: &'a [Cell<u8>],
     first_row: usize,
     stride: usize,
     bytes_per_row: usize,
@@ -234,7 +234,7 @@ pub struct CellRows<'a> {
 impl<'a> CellRows<'a> {
     #[inline(always)]
     fn new(bytes: &'a [Cell<u8>], first_row: usize, stride: usize, format: Format) -> Self {
-        Self { bytes, own: &bytes[..0], first_row, stride, bytes_per_row: stride * format.bytes(), format }
+        Self { bytes, copied: &bytes[..0], first_row, stride, bytes_per_row: stride * format.bytes(), format }
     }
 
     pub fn rows(&self) -> usize {
@@ -244,7 +244,7 @@ impl<'a> CellRows<'a> {
     #[inline(always)]
     fn row_bytes(&self, row: usize) -> &'a [Cell<u8>] {
         let start = (row - self.first_row) * self.bytes_per_row;
-        &select_unpredictable(start < self.own.len(), self.own, self.bytes)[start..][..self.bytes_per_row]
+        &select_unpredictable(start < self.copied.len(), self.copied, self.bytes)[start..][..self.bytes_per_row]
     }
 
     pub fn first_bytes(&self, rows: usize) -> &'a [Cell<u8>] {
@@ -252,8 +252,8 @@ impl<'a> CellRows<'a> {
     }
 
     /// With a copy in place of [`Self::first_bytes`].
-    pub fn with_own(self, own: &'a [Cell<u8>]) -> Self {
-        Self { own, ..self }
+    pub fn with_copied(self, copied: &'a [Cell<u8>]) -> Self {
+        Self { copied, ..self }
     }
 
     /// A row where it lies, if the matrix has 32 bits.
@@ -295,7 +295,7 @@ impl ReadRows for CellRows<'_> {
     #[inline(always)]
     fn address(&self, row: usize) -> usize {
         let start = (row - self.first_row) * self.bytes_per_row;
-        let first = select_unpredictable(start < self.own.len(), self.own.as_ptr(), self.bytes.as_ptr());
+        let first = select_unpredictable(start < self.copied.len(), self.copied.as_ptr(), self.bytes.as_ptr());
         first.addr() + start
     }
 
@@ -309,9 +309,10 @@ impl ReadRows for CellRows<'_> {
 
     #[inline(always)]
     fn lend<'a, T: Pod>(&'a self, rows: impl Iterator<Item = usize>, memory: &'a mut RowPointers<T>) -> Sources<'a, T> {
-        let (all, own, stride) = (cast_cells::<_, T>(self.bytes), cast_cells(self.own), self.stride);
+        let (all, copied, stride) = (cast_cells::<_, T>(self.bytes), cast_cells(self.copied), self.stride);
         assert!(size_of::<T>() == self.format.bytes() && self.first_row == 0);
-        let row = move |row: usize| &select_unpredictable(row * stride < own.len(), own, all)[row * stride..][..stride];
+        let row =
+            move |row: usize| &select_unpredictable(row * stride < copied.len(), copied, all)[row * stride..][..stride];
         Sources::of_cells(stride, rows.map(row), memory)
     }
 }

@@ -73,8 +73,8 @@ impl Means {
             if batch.gradient == Gradient::Shared {
                 change.iter_mut().for_each(|value| *value *= batch.share(*bag));
             }
-            let own = uses.split_off(..bag.len() as usize).expect("every row of a bag has a use");
-            sink.add_to_inputs(own, change, prefetch);
+            let of_bag = uses.split_off(..bag.len() as usize).expect("every row of a bag has a use");
+            sink.add_to_inputs(of_bag, change, prefetch);
         }
     }
 }

@@ -44,7 +44,7 @@ pub struct Factors {
 impl Factors {
     #[inline(always)]
     pub fn blocks_in_use(&self) -> &[Block] {
-        let ends = self.stretches.as_flattened().iter().map(|own| own.blocks().end);
+        let ends = self.stretches.as_flattened().iter().map(|stretch| stretch.blocks().end);
         &self.blocks[..ends.max().unwrap_or(0)]
     }
 

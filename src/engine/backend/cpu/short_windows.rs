@@ -113,9 +113,9 @@ impl ShortWindows {
             running.weight += mark.weight;
             *mark = running;
         }
-        for (own, earlier) in marks.iter_mut().zip(&self.earlier_holders) {
-            own.windows |= earlier.windows >> TILE;
-            own.weight += earlier.weight;
+        for (mark, earlier) in marks.iter_mut().zip(&self.earlier_holders) {
+            mark.windows |= earlier.windows >> TILE;
+            mark.weight += earlier.weight;
         }
         self.holders.pop();
     }

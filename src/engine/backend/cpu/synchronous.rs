@@ -135,7 +135,7 @@ impl Stepper<'_> {
             sums: threads.iter().map(|thread| &thread.sums[side as usize]).collect(),
             bound: bounds[side as usize],
         });
-        apply::both(level, self.matrices, batch, slots, totals, peaks.each_mut().map(|own| Some(&mut own[..])));
+        apply::both(level, self.matrices, batch, slots, totals, peaks.each_mut().map(|peaks| Some(&mut peaks[..])));
         loss
     }
 

@@ -251,12 +251,12 @@ impl WideWindows {
         let stride = gradients.len() / TILE;
         let mut first = 0;
         for same in bags.chunk_by(|a, b| a.document == b.document) {
-            let own = gradients[first * stride..].chunks_exact(stride);
+            let of_same = gradients[first * stride..].chunks_exact(stride);
             first += same.len();
             let Some(place) = same[0].document() else { continue };
             let change = self.document.take::<f32>(stride);
             change.fill(0.0);
-            for (&bag, gradient) in same.iter().zip(own) {
+            for (&bag, gradient) in same.iter().zip(of_same) {
                 add_scaled(change, batch.gradient_share(bag), gradient);
             }
             let used = Use { place, row: batch.inputs[place as usize] };

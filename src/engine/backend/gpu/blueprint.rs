@@ -99,7 +99,7 @@ impl Blueprint {
         let largest = |steps: &[u64]| {
             let mut uploader = Uploader::default();
             let mut needs = |&step: &u64| uploader.build(work, step, layout, None).map(|upload| upload.needs);
-            steps.iter().try_fold(Needs::default(), |most, step| needs(step).map(|own| most.max(own)))
+            steps.iter().try_fold(Needs::default(), |most, step| needs(step).map(|needed| most.max(needed)))
         };
         let shares = steps.par_chunks(steps.len().div_ceil(builders(layout)).max(1));
         let most = shares.map(largest).try_reduce(Needs::default, |a, b| Ok(a.max(b)))?;

@@ -46,7 +46,7 @@ fn record(case: &Case, adapter: &wgpu::Adapter) -> Value {
     for Dispatch { shader, bound, job, workgroups } in &gpu.outline.replay {
         let mut numbers = Vec::new();
         for buffer in bound {
-            let known = buffers.iter().position(|(own, _)| own == buffer);
+            let known = buffers.iter().position(|(seen, _)| seen == buffer);
             numbers.push(known.unwrap_or(buffers.len()));
             buffers.extend(known.is_none().then(|| (buffer.clone(), Vec::new())));
         }

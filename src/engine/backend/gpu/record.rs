@@ -193,10 +193,12 @@ impl<'a> TileStep<'a> {
     fn take_tiles(&self, commands: &mut Commands, job: TilePass) {
         let Self { layout, space, .. } = *self;
         let runs = if layout.variant.bags { TILE * job.tiles as usize / layout.variant.bag_run } else { 0 };
-        for slice in space.slices.iter().filter(|_| runs > 0) {
-            let buffers = [self.rows(Side::Input, slice), &slice.means, &space.mean_sums];
-            let workgroups = (runs * slice.vectors.len()).div_ceil(ROW_THREADS);
-            commands.dispatch(Shader::Compose, &buffers, &on_slice(job, slice), [workgroups, 1]);
+        if runs > 0 {
+            for slice in &space.slices {
+                let buffers = [self.rows(Side::Input, slice), &slice.means, &space.mean_sums];
+                let workgroups = (runs * slice.vectors.len()).div_ceil(ROW_THREADS);
+                commands.dispatch(Shader::Compose, &buffers, &on_slice(job, slice), [workgroups, 1]);
+            }
         }
 
         if layout.is_fused() {
@@ -207,10 +209,12 @@ impl<'a> TileStep<'a> {
             self.accumulate(commands, job);
         }
 
-        for page in (0..self.pages_in_use(Side::Input)).filter(|_| runs > 0) {
-            let buffers = [&space.mean_sums, &space.summary, &space.pages[Side::Input as usize][page].sums];
-            let workgroups = (runs * layout.variant.stride()).div_ceil(ROW_THREADS);
-            commands.dispatch(Shader::Spread, &buffers, &self.on_page(job, page), [workgroups, 1]);
+        if runs > 0 {
+            for page in 0..self.pages_in_use(Side::Input) {
+                let buffers = [&space.mean_sums, &space.summary, &space.pages[Side::Input as usize][page].sums];
+                let workgroups = (runs * layout.variant.stride()).div_ceil(ROW_THREADS);
+                commands.dispatch(Shader::Spread, &buffers, &self.on_page(job, page), [workgroups, 1]);
+            }
         }
     }
 
@@ -273,11 +277,11 @@ impl<'a> TileStep<'a> {
     }
 
     /// The bindings of `parts/changes.wgsl`, and then the shader's own.
-    fn change_buffers(&self, slice: &'a Slice, page: usize, own: &'a Buffer) -> [&'a Buffer; 7] {
+    fn change_buffers(&self, slice: &'a Slice, page: usize, last: &'a Buffer) -> [&'a Buffer; 7] {
         let space = self.space;
         let [w_sums, c_sums] = space.pages.each_ref().map(|pages| &pages[page.min(pages.len() - 1)].sums);
         let input_sums = if self.layout.variant.bags { &space.mean_sums } else { w_sums };
-        [self.inputs(slice), self.rows(Side::Output, slice), &space.summary, input_sums, c_sums, &space.changes, own]
+        [self.inputs(slice), self.rows(Side::Output, slice), &space.summary, input_sums, c_sums, &space.changes, last]
     }
 }
 

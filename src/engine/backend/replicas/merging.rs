@@ -87,12 +87,12 @@ impl OwnedRows {
 
         let (rows, values) = self.merge_versions(side, &versions);
         let places = self.places_of(&rows);
-        let own = Message::new(Parts::from(vec![rows]), &values, dim, level);
+        let message = Message::new(Parts::from(vec![rows]), &values, dim, level);
         // The owner keeps what the others get.
-        self.merged.write_listed(side, &places, &own.values(dim));
-        self.bytes_sent += own.bytes() * (ranks.count * replicas.len()) as u64;
+        self.merged.write_listed(side, &places, &message.values(dim));
+        self.bytes_sent += message.bytes() * (ranks.count * replicas.len()) as u64;
 
-        let merged = own.gather(ranks);
+        let merged = message.gather(ranks);
         let values = Parts { values: merged.values(dim), lens: merged.rows.lens.iter().map(|len| len * dim).collect() };
         each_at_once(replicas, |_, replica| {
             let mut by_owner = merged.rows.iter().zip(values.iter());

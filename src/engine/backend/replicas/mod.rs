@@ -25,16 +25,16 @@ pub struct Replicas<'a> {
     plan: &'a Plan<'a>,
     ranks: Ranks,
     /// Those of this rank. Every rank has as many.
-    own: Vec<Replica>,
+    local: Vec<Replica>,
     owned_rows: OwnedRows,
     pub pacing: Pacing,
 }
 
 impl<'a> Replicas<'a> {
-    pub fn new(plan: &'a Plan<'a>, ranks: Ranks, own: Vec<Replica>, merging: Merging) -> Result<Self> {
-        let pacing = Pacing::new(plan, ranks.count * own.len(), merging);
+    pub fn new(plan: &'a Plan<'a>, ranks: Ranks, local: Vec<Replica>, merging: Merging) -> Result<Self> {
+        let pacing = Pacing::new(plan, ranks.count * local.len(), merging);
         let owned_rows = OwnedRows::new(Work::Tiles(plan).shape(), plan.level, ranks)?;
-        Ok(Self { plan, ranks, own, owned_rows, pacing })
+        Ok(Self { plan, ranks, local, owned_rows, pacing })
     }
 }
 
@@ -42,12 +42,12 @@ impl Backend for Replicas<'_> {
     /// Every rank must write the same values.
     fn write(&mut self, side: Side, first: usize, values: &[f32]) -> Result<()> {
         self.owned_rows.write(side, first, values);
-        each_at_once(&mut self.own, |_, replica| replica.backend.write(side, first, values)).map(drop)
+        each_at_once(&mut self.local, |_, replica| replica.backend.write(side, first, values)).map(drop)
     }
 
     /// Between rounds all replicas are the same, so this needs no other rank.
     fn read(&mut self, side: Side, rows: Range<usize>) -> Result<Vec<f32>> {
-        self.own[0].backend.read(side, rows)
+        self.local[0].backend.read(side, rows)
     }
 
     fn pace(&self, _: Work, step: u64) -> Pace {
@@ -56,14 +56,14 @@ impl Backend for Replicas<'_> {
 
     fn take_steps(&mut self, _: Work, steps: Range<u64>) -> Result<Vec<Outcome>> {
         let (plan, ranks) = (self.plan, self.ranks);
-        let first_own = ranks.own * self.own.len();
-        let replicas = (ranks.count * self.own.len()) as u64;
+        let first_own = ranks.own * self.local.len();
+        let replicas = (ranks.count * self.local.len()) as u64;
         let first_step = |replica: usize| steps.start + (steps.end - steps.start) * replica as u64 / replicas;
-        let outcomes = each_at_once(&mut self.own, |index, replica| {
+        let outcomes = each_at_once(&mut self.local, |index, replica| {
             replica.take_share(plan, first_step(first_own + index)..first_step(first_own + index + 1))
         })?;
         for side in Side::BOTH {
-            self.owned_rows.merge(side, &mut self.own)?;
+            self.owned_rows.merge(side, &mut self.local)?;
         }
         if steps.end == plan.steps() {
             let sent = Size::rounded(ranks.sum(self.owned_rows.bytes_sent));

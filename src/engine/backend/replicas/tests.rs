@@ -56,9 +56,11 @@ fn rounds_follow_the_rule_for_every_model_on_both_back_ends() {
         plain_round(&case, &mut expected, &[6..8, 8..10, 10..12]);
 
         let mut all = vec![replicas(&plan, 3, 2, || Box::new(case.cpu(Level::new())))];
-        if let Some(adapter) = testing::adapter().filter(|_| case.settings.objective == Objective::NegativeSampling) {
+        if let Some(adapter) = testing::adapter()
+            && case.settings.objective == Objective::NegativeSampling
+        {
             let mut mixed = replicas(&plan, 3, 2, || Box::new(case.cpu(Level::new())));
-            mixed.own[1].backend = Box::new(case.gpu(&adapter));
+            mixed.local[1].backend = Box::new(case.gpu(&adapter));
             all.push(mixed);
         }
         for mut replicas in all {
@@ -68,7 +70,7 @@ fn rounds_follow_the_rule_for_every_model_on_both_back_ends() {
             // Rounds this short change a row by little, so its rounding to 16 bits shows.
             assert_same_change(&format!("{:?}", case.settings), &case.start(), &actual, &expected, 4e-3);
             assert!(outcomes.iter().map(|outcome| outcome.pairs).eq((0..12).map(|step| case.batch(step).pairs)));
-            assert!(replicas.own.iter_mut().all(|replica| unload(replica.backend.as_mut(), &case.shape()) == actual));
+            assert!(replicas.local.iter_mut().all(|replica| unload(replica.backend.as_mut(), &case.shape()) == actual));
         }
     }
 }
@@ -111,7 +113,8 @@ fn rounds_grow_to_equal_shares_and_none_crosses_an_epoch() {
 #[test]
 fn by_default_a_run_has_few_rounds_if_it_has_training_to_spare() {
     let rounds = |(model, epochs, words, replicas)| {
-        let case = in_small_steps(Case::new(300, 200_000, |own| (own.model, own.epochs) = (model, epochs)));
+        let case =
+            in_small_steps(Case::new(300, 200_000, |settings| (settings.model, settings.epochs) = (model, epochs)));
         let merging = Merging::by_default(&case.settings, 200_000.0, words, replicas, 0.05);
         Pacing::new(&case.plan(), replicas, merging).rounds()
     };

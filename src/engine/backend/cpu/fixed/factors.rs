@@ -58,9 +58,9 @@ impl FixedFactors {
                     *by_input = bytemuck::cast(first_columns.combine(last_columns).to_array());
                     let (first_pair, second_pair) = ((low & 0xffff) | (high << 16)).split();
                     let (first_columns, last_columns) = first_pair.interleave(second_pair);
-                    let own: [[Pair; 2]; GROUP] = bytemuck::cast(first_columns.combine(last_columns).to_array());
-                    for (column, own) in by_column.iter_mut().zip(own) {
-                        column.as_chunks_mut().0[group] = own;
+                    let pairs: [[Pair; 2]; GROUP] = bytemuck::cast(first_columns.combine(last_columns).to_array());
+                    for (column, pairs) in by_column.iter_mut().zip(pairs) {
+                        column.as_chunks_mut().0[group] = pairs;
                     }
                 }
             }

@@ -154,8 +154,8 @@ impl<S: Simd> TileDithers<S> {
     #[inline(always)]
     pub fn new(simd: S, dither: &Dither, tile: usize) -> Self {
         let mut all = [f32x16::splat(simd, 0.0); DITHERS_IN_A_TILE];
-        for (nth, own) in all.iter_mut().enumerate() {
-            *own = dither.at(simd, (tile * DITHERS_IN_A_TILE + nth) as u32);
+        for (nth, drawn) in all.iter_mut().enumerate() {
+            *drawn = dither.at(simd, (tile * DITHERS_IN_A_TILE + nth) as u32);
         }
         Self(all)
     }

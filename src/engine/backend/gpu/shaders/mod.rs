@@ -172,7 +172,7 @@ impl Shader {
         let sums = if variant.teams() > 1 { wgsl!("parts/short_rows") } else { wgsl!("parts/long_rows") };
         let rows = wgsl!("parts/batch", "parts/row_pass");
         let tiles = wgsl!("parts/batch", "parts/tile_pass");
-        let own: &[&str] = match self {
+        let sources: &[&str] = match self {
             Self::Prepare => &[rows, wgsl!("prepare")],
             Self::Gather => &[wgsl!("parts/batch", "gather")],
             Self::Compose => &[tiles, wgsl!("parts/bag", "compose")],
@@ -193,7 +193,7 @@ impl Shader {
             + &fused
             + wgsl!("parts/common")
             + storage
-            + &unroll::unroll(&own.concat(), &variant.whole_constants())
+            + &unroll::unroll(&sources.concat(), &variant.whole_constants())
     }
 }
 

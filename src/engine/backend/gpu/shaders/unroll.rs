@@ -28,7 +28,7 @@ pub fn unroll(source: &str, constants: &[(&str, usize)]) -> String {
 fn counter<'a>(head: &'a str, constants: &[(&str, usize)]) -> Option<(&'a str, usize)> {
     let (name, rest) = head.trim_start().strip_prefix("for (var ")?.split_once(" = 0u; ")?;
     let bound = rest.strip_prefix(&format!("{name} < "))?.strip_suffix(&format!("; {name}++) {{"))?;
-    let named = constants.iter().find(|(own, _)| *own == bound).map(|&(_, value)| value);
+    let named = constants.iter().find(|(name, _)| *name == bound).map(|&(_, value)| value);
     Some((name, named.or_else(|| bound.strip_suffix('u')?.parse().ok())?))
 }
 
