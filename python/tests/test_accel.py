@@ -225,7 +225,7 @@ def test_a_script_sees_what_python_would_show_it(command):
     script = (
         "import atexit, sys\n"
         "print(sorted(globals()), __file__, __package__, __spec__ and __spec__.name, type(__loader__))\n"
-        "print(sys.argv, sys.path[:2])\n"
+        "print(sys.argv, [folder for folder in sys.path if not folder.endswith('supplied')][:2])\n"
         "atexit.register(lambda: print(sys.modules['__main__'].__file__))\n"
         "sys.exit(3)\n"
     )

@@ -110,9 +110,10 @@ def test_an_id_in_parquet_is_what_pyarrow_says(values, kind):
     ],
 )
 def test_a_time_in_parquet_has_pyarrow_s_order(times, options):
-    pq.write_table(pa.table({"user": [1, 1, 1], "item": ["last", "a", "b"], "at": times}), "t.parquet", **options)
+    events = {"user": [1, 1, 1, 2, 3, 4], "item": ["last", "a", "b"] * 2, "at": pa.concat_arrays([times, times])}
+    pq.write_table(pa.table(events), "t.parquet", **options)
     kept = counted("t.parquet", column="item", group_by="user", order_by="at", hold_out=1)
-    assert kept == {"a": 1, "b": 1}
+    assert kept == {"a": 2, "b": 2, "last": 1}
 
 
 def test_a_page_that_fails_its_checksum_is_refused(capfd):

@@ -1,15 +1,15 @@
 //! The one order of defaults. Each wins over those before it: the kind of data, the model that is continued, the preset.
 //! A key that is set by name, in a file or by a flag, wins over all.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 use super::{Config, Input, Settings, entries};
 use crate::basics::error::{Error, Result};
-use crate::basics::files::RawStream;
+use crate::basics::files::Pipes;
 use crate::basics::frame::Frame;
 
 /// Where a config's settings and its corpus came from. Two configs with the same settings are equal, wherever that was.
@@ -31,27 +31,7 @@ pub(crate) struct Provenance {
     pub is_verbatim: bool,
     /// Whether rows are handed on as they are written too.
     pub keeps_whole_rows: bool,
-    pub peeked: Peeked,
-}
-
-/// The pipes that have been looked at, each with its start put back.
-#[derive(Clone, Default)]
-pub(crate) struct Peeked(Arc<Mutex<BTreeMap<PathBuf, RawStream>>>);
-
-impl Peeked {
-    pub fn put_back(&self, path: &Path, stream: RawStream) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), stream);
-    }
-
-    pub fn take(&self, path: &Path) -> Option<RawStream> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(path)
-    }
-}
-
-impl std::fmt::Debug for Peeked {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Peeked")
-    }
+    pub pipes: Pipes,
 }
 
 impl Provenance {

@@ -5,19 +5,15 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::Value;
 use toml::Spanned;
 
-use super::keys::rebase;
+use super::keys::{Grid, rebase};
 use super::{Config, values};
 use crate::basics::error::{Error, Result};
 use crate::basics::files;
 
 /// A file is read each time that it is named, which a few lists of `extends` could make exponential.
 const MOST_FILES: usize = 256;
-
-/// The keys of a `[sweep]` table in order, each with its values.
-pub type Grid = Vec<(String, Vec<Value>)>;
 
 type Table = BTreeMap<Spanned<String>, toml::Value>;
 

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use clap::{ArgAction, Args};
 use serde_json::{Map, Value};
 
-use super::file::Grid;
 use super::{Config, Device, Gap, Separator, Size, Subwords};
 use crate::basics::error::{Error, Result};
 
@@ -24,6 +23,9 @@ const PATH_KEYS: [&str; 11] = [
     "eval",
     "future",
 ];
+
+/// The keys of a `[sweep]` table in order, each with its values.
+pub(super) type Grid = Vec<(String, Vec<Value>)>;
 
 impl Config {
     /// Every setting that has a value, as a config file. Paths are absolute, so that it can be saved anywhere.

@@ -1,6 +1,6 @@
 //! Settings with every default filled in, which is what training and counting work from.
 
-use super::models::{DefaultRate, Input, Learning, Prediction, WindowRule};
+use super::models::{DefaultRate, InputKind, Learning, Prediction, WindowRule};
 use super::{DistanceWeight, Method, Objective, Precision, Settings, Weighting, WindowKind};
 use crate::basics::error::{Error, Result};
 use crate::basics::subwords::Hashing;
@@ -67,7 +67,7 @@ impl Settings {
         let window = self.model.prediction().map_or(WindowRule::AsSet, |prediction| prediction.window);
         // A pair's weight goes by the places between its two words, so each must be one token at one place.
         let can_weigh_pairs = self.objective == Objective::NegativeSampling
-            && self.model.prediction().is_some_and(|prediction| prediction.input == Input::Word);
+            && self.model.prediction().is_some_and(|prediction| prediction.input == InputKind::Word);
         let has_negatives = matches!(self.objective, Objective::NegativeSampling | Objective::Textbook);
         let (window_kind, reach) = match (window, self.window_kind) {
             (WindowRule::None, _) => (WindowKind::Fixed, 0),
@@ -183,7 +183,7 @@ impl Settings {
 impl Resolved {
     /// Whether an input is the mean of several rows.
     pub fn has_bags(&self) -> bool {
-        let is_mean = |prediction: Prediction| matches!(prediction.input, Input::Mean | Input::Text);
+        let is_mean = |prediction: Prediction| matches!(prediction.input, InputKind::Mean | InputKind::Text);
         self.hashing.is_some() || self.model.prediction().is_some_and(is_mean)
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::basics::error::{Error, Result};
-use crate::basics::files::{self, Opened, RawStream};
+use crate::basics::files::{self, Opened};
 use crate::basics::frame::Frame;
 use crate::config::Config;
 
@@ -141,20 +141,15 @@ impl Source {
         if let Some(named) = named.filter(|_| config.provenance.has_encoding_of_model && self.file().is_some()) {
             check_is_no_utf_8(&self.path, named)?;
         }
-        Opened::of_stream(self.name(), self.raw_stream(config)?, named.map(files::encoding).transpose()?, self.is_live)
-    }
-
-    fn raw_stream(&self, config: &Config) -> Result<RawStream> {
-        config.provenance.peeked.take(&self.path).map_or_else(|| files::raw_stream(&self.path), Ok)
+        let bytes = config.provenance.pipes.open(&self.path)?;
+        Opened::of_stream(self.name(), bytes, named.map(files::encoding).transpose()?, self.is_live)
     }
 
     /// The start of a pipe, which [`open`](Self::open) will give again.
     pub(super) fn peek(&self, config: &Config) -> Result<Opened> {
         /// More than a block of any compression.
         const HEAD: u64 = 2 << 20;
-        let (mut rest, mut head) = (self.raw_stream(config)?, Vec::new());
-        rest.by_ref().take(HEAD).read_to_end(&mut head).map_err(Error::io("read", self.name()))?;
-        config.provenance.peeked.put_back(&self.path, Box::new(Cursor::new(head.clone()).chain(rest)));
+        let head = config.provenance.pipes.peek(&self.path, HEAD)?;
         let encoding = config.input.encoding.as_deref().map(files::encoding).transpose()?;
         let file = Opened::of_stream(self.name(), Box::new(Cursor::new(head)), encoding, false)?;
         let mut text = Vec::new();

@@ -222,7 +222,13 @@ fn held_out_items_choose_the_rule_that_the_model_then_recommends_by() {
     assert!(report["scores"][0]["score"].as_f64().unwrap() > 0.5);
     assert_eq!(desk.json("eval m e.csv")[0]["score"], report["scores"][0]["score"]);
     assert!(desk.run("recommend m --history i7 --top 50").0.contains("i7 "));
-    desk.fails("eval m e.csv --repeats=false", 1, "every test item is already in its user's history");
+    desk.fails("eval m e.csv --repeats=false", 1, "can answer none");
+
+    // A pipe is read for the held-out events and again for training.
+    let flags = "--column item --group-by user --min-count 1 --dim 16 --reproducible";
+    desk.run(&format!("train e.csv -o file {flags}"));
+    assert!(desk.pipe(&format!("train - -o piped {flags}"), &desk.text("e.csv")).status.success());
+    assert_eq!(desk.json("recommend piped e.csv"), desk.json("recommend file e.csv"));
 }
 
 #[test]

@@ -170,7 +170,7 @@ fn every_model_still_trains_the_same_vectors() {
     let line =
         |line: usize| (0..9).map(|at| format!("w{} ", (line * 7 + at * at * (1 + line % 5)) % 41)).collect::<String>();
     desk.write("corpus.txt", (0..400).map(line).collect::<Vec<_>>().join("\n"));
-    for (model, expected) in [
+    let digests = [
         ("skipgram", 6.17793),
         ("skipgram --subwords 2-3 --buckets 50", 8.71929),
         ("skipgram --objective hs", 4.00608),
@@ -186,7 +186,13 @@ fn every_model_still_trains_the_same_vectors() {
         ("ppmi", 24.0094),
         ("cooccurrence", 2242.0),
         ("term-document", 67.1193),
-    ] {
+    ];
+    for model in <firth::Method as clap::ValueEnum>::value_variants().iter().map(ToString::to_string) {
+        // A classifier needs labels.
+        assert!(model == "classifier" || digests.iter().any(|(listed, _)| *listed == model), "{model} has no digest");
+        assert!(include_str!("../../docs/settings.md").contains(&format!("`{model}`")), "{model} is not in the manual");
+    }
+    for (model, expected) in digests {
         desk.train(&format!("corpus.txt --dim 6 --epochs 2 --sample 0.01 --batch-size 200 --model {model}"));
         // Sizes, since the sign of a singular vector is arbitrary. Instruction sets agree only to rounding.
         let vector = desk.vector("model.firth", "w7");

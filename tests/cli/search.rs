@@ -115,5 +115,5 @@ fn trec_s_files_are_documents_in_every_command_and_a_query_may_be_in_capitals() 
         let found = desk.run(&format!("search news --query BREAD --top 1 {model}")).0;
         assert!(found.starts_with("b2") && found.trim_end().ends_with("bread"), "{found}");
     }
-    assert!(desk.run("infer v.txt news").0.contains("a1 1 0"));
+    assert!(desk.run("infer v.txt news").0.contains("a1\t1 0"));
 }

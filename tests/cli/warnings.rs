@@ -83,7 +83,7 @@ fn a_sweep_scores_all_runs_on_common_words_and_shows_the_coverage() {
 
     let csv = desk.text("s.runs/results.csv");
     assert!(
-        csv.contains("pairs used,pairs known,pairs total\n") && csv.contains(",4,6,7\n") && csv.contains(",4,4,7\n")
+        csv.contains("pairs used,pairs known,pairs total,") && csv.contains(",4,6,7,cpu") && csv.contains(",4,4,7,cpu")
     );
     desk.run("report s.toml -o page.html --words 5");
     for shown in [desk.run("sweep s.toml").0, desk.text("page.html")] {

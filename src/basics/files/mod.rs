@@ -11,6 +11,7 @@ mod outputs;
 mod packed;
 #[cfg(feature = "parquet")]
 mod parquet_writer;
+mod pipes;
 mod plain;
 mod table_cells;
 mod table_writer;
@@ -25,9 +26,10 @@ pub use atomic::{Staged, check_writable, is_stream, remove, replace, replace_pac
 pub use lines::{LONGEST_RECORD, LineBlock, Lines};
 pub use mapped::{Spill, in_memory, map, release};
 pub use names::{LONGEST_NAME, real_path, same};
-pub use opened::{MARK, Opened, RawStream, encoding, is_pipe, is_stdin, name_of, raw_stream};
+pub use opened::{MARK, Opened, encoding, is_pipe, is_stdin, name_of};
 pub use outputs::JobFiles;
 pub use packed::Packing;
+pub use pipes::Pipes;
 pub use plain::{as_text, as_utf_8, fields, from_text, lines, read_decoded, read_text, too_large};
 pub use table_cells::{Cell, Column, ColumnKind};
 pub use table_writer::{TableFormat, TableWriter, save_table, save_table_as, write_table};

@@ -1,5 +1,5 @@
-//! Every model, described once. The rest of firth asks a model's [`Description`]. Only skip-gram's quick
-//! way of filling batches, and other tools' names for models, go by name.
+//! Every model, described once. The rest of firth asks a model's [`Description`]. Only presets, position weights, the
+//! quick ways of filling batches for skip-gram and CBOW, and other tools' names for models, go by name.
 //!
 //! To add a model, give it a variant of [`Method`] and an arm in [`Method::description`]. If it predicts
 //! in a new way, write that as a function like those in [`examples`].
@@ -51,11 +51,11 @@ impl Method {
         match self {
             Self::Skipgram => Description::predicting(Prediction {
                 takes_subwords: true,
-                ..Prediction::new(Input::Word, examples::word_predicts_contexts)
+                ..Prediction::new(InputKind::Word, examples::word_predicts_contexts)
             }),
             Self::Cbow => Description::predicting(Prediction {
                 takes_subwords: true,
-                ..Prediction::new(Input::Mean, examples::contexts_predict_word)
+                ..Prediction::new(InputKind::Mean, examples::contexts_predict_word)
             }),
             Self::PvDbow => Description {
                 reads: Reads::Documents,
@@ -63,12 +63,12 @@ impl Method {
                 word_vectors: WordVectors::Context,
                 ..Description::predicting(Prediction {
                     window: WindowRule::None,
-                    ..Prediction::new(Input::Document, examples::document_predicts_word)
+                    ..Prediction::new(InputKind::Document, examples::document_predicts_word)
                 })
             },
             Self::PvDm => Description {
                 reads: Reads::Documents,
-                ..Description::predicting(Prediction::new(Input::Mean, examples::contexts_predict_word))
+                ..Description::predicting(Prediction::new(InputKind::Mean, examples::contexts_predict_word))
             },
             Self::Sent2vec => Description {
                 // Each row takes only its share of a gradient, so the rate is higher than the others'.
@@ -77,7 +77,7 @@ impl Method {
                     window: WindowRule::WholeLine,
                     gradient: Gradient::Shared,
                     subsampled: Subsampled::PredictedWords,
-                    ..Prediction::new(Input::Mean, examples::contexts_predict_word)
+                    ..Prediction::new(InputKind::Mean, examples::contexts_predict_word)
                 })
             },
             Self::Glove => Description {
@@ -102,7 +102,7 @@ impl Method {
                     window: WindowRule::None,
                     gradient: Gradient::Shared,
                     takes_subwords: true,
-                    ..Prediction::new(Input::Text, examples::text_predicts_labels)
+                    ..Prediction::new(InputKind::Text, examples::text_predicts_labels)
                 })
             },
         }
@@ -160,6 +160,7 @@ pub struct Description {
 }
 
 impl Description {
+    /// Frequent words are dropped before windows form, so a token's neighbours are the *kept* ones.
     fn predicting(prediction: Prediction) -> Self {
         Self { sample: 1e-4, ..Self::counting(Reads::Lines, Weighting::Count, Learning::Predict(prediction)) }
     }
@@ -210,7 +211,7 @@ pub enum DefaultRate {
 /// How a predictive model fills tiles.
 #[derive(Clone, Copy, Debug)]
 pub struct Prediction {
-    pub input: Input,
+    pub input: InputKind,
     /// What it learns from one kept token, given that token's window.
     pub example: fn(Reach) -> Example,
     pub window: WindowRule,
@@ -220,7 +221,7 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    fn new(input: Input, example: fn(Reach) -> Example) -> Self {
+    fn new(input: InputKind, example: fn(Reach) -> Example) -> Self {
         Self {
             input,
             example,
@@ -234,7 +235,7 @@ impl Prediction {
 
 /// The rows of W that make an input.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Input {
+pub enum InputKind {
     /// The token's own row. With subwords, the mean of that and its n-grams' rows.
     Word,
     /// The row of the token's document.
@@ -250,6 +251,7 @@ pub enum WindowRule {
     /// By `window` and `window-kind`.
     AsSet,
     WholeLine,
+    /// An example reaches no other token.
     None,
 }
 

@@ -13,7 +13,7 @@ use crate::basics::lists::Lists;
 use crate::basics::simd::prefetch;
 use crate::config::Objective;
 use crate::config::models::examples::{Reach, Tokens};
-use crate::config::models::{Input, Prediction, Subsampled};
+use crate::config::models::{InputKind, Prediction, Subsampled};
 use crate::reading::corpus::LINE_START;
 
 #[derive(Default)]
@@ -67,7 +67,7 @@ impl Scratch {
             self.output_starts.clear();
 
             // Each of a document's rows predicts its words by itself.
-            let turns = if prediction.input == Input::Document { document_rows.len() } else { 1 };
+            let turns = if prediction.input == InputKind::Document { document_rows.len() } else { 1 };
             for (turn, at) in (0..turns).flat_map(|turn| centres.clone().map(move |at| (turn, at))) {
                 let window = self.windows[at - centres.start];
                 let reach = Reach { before: window.before().len(), after: window.after().len() };
@@ -76,11 +76,11 @@ impl Scratch {
                     _ if !self.input_starts.is_empty() => {
                         InputRows::Mean(self.bag(at, example.input, reach, document_place))
                     }
-                    Input::Mean | Input::Text => {
+                    InputKind::Mean | InputKind::Text => {
                         InputRows::Mean(self.lay_out_bag(at, example.input, reach, document_rows, batch))
                     }
-                    Input::Document => InputRows::One(document_rows[turn]),
-                    Input::Word => InputRows::One(self.kept[at] & !LINE_START),
+                    InputKind::Document => InputRows::One(document_rows[turn]),
+                    InputKind::Word => InputRows::One(self.kept[at] & !LINE_START),
                 };
                 let is_empty = matches!(input, InputRows::Mean(bag) if bag.len() == 0);
                 let is_dropped =

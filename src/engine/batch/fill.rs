@@ -11,7 +11,7 @@ use super::{Bag, Batch, Plan, Positions, TILE, Tile, Window, labelled};
 use crate::basics::error::{Error, Result};
 use crate::basics::random::{Key, Purpose};
 use crate::basics::simd::{LINE, dispatch, prefetch};
-use crate::config::models::{Gradient, Input};
+use crate::config::models::{Gradient, InputKind};
 use crate::config::{Objective, SHORT_REACH, WindowKind};
 use crate::reading::corpus::LINE_START;
 
@@ -50,7 +50,7 @@ impl Filler {
         }
         batch.bags_are_texts = plan.texts.is_some();
         batch.text_rule.clone_from(&plan.text_rule);
-        batch.bags_are_windows = plan.prediction.input == Input::Mean;
+        batch.bags_are_windows = plan.prediction.input == InputKind::Mean;
         let takes_whole = plan.prediction.gradient == Gradient::Whole;
         batch.windows_are_short =
             batch.bags_are_windows && settings.hashing.is_none() && settings.reach <= SHORT_REACH && takes_whole;

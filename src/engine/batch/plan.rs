@@ -14,7 +14,7 @@ use super::{ByRow, Frozen, RowRates, TILE, TextRule};
 use crate::basics::lists::Lists;
 use crate::basics::random::{self, Key, Purpose};
 use crate::basics::words::Words;
-use crate::config::models::{Input, Prediction, WindowRule};
+use crate::config::models::{InputKind, Prediction, WindowRule};
 use crate::config::{BatchSize, Objective, Resolved, Side, WindowKind};
 use crate::reading::corpus::{Documents, LINE_START, Texts};
 use crate::reading::sampling::tree::Tree;
@@ -189,7 +189,7 @@ impl<'a> Plan<'a> {
     /// Then every row is known, and gets its rate. For a classifier, the documents' names are labels.
     pub fn with_rows(self, words: &Words, documents: Option<&'a Documents>) -> Self {
         if let Some(labelled) = documents
-            && self.prediction.input == Input::Text
+            && self.prediction.input == InputKind::Text
         {
             return Self::of_texts(
                 self.settings,
@@ -244,7 +244,7 @@ impl<'a> Plan<'a> {
     /// The first of the rows of each matrix that give its mean direction.
     pub fn mean_starts(&self) -> [usize; 2] {
         // A model that trains only documents' rows of W leaves the words' rows before them at random.
-        [if self.prediction.input == Input::Document { self.words } else { 0 }, 0]
+        [if self.prediction.input == InputKind::Document { self.words } else { 0 }, 0]
     }
 
     /// Cuts tokens where documents start, and gives each piece its document's rows.
@@ -328,6 +328,7 @@ impl<'a> Plan<'a> {
         self.tokens.chunk_by(|_, &next| next < LINE_START).map(<[u32]>::len).max().unwrap_or(0)
     }
 
+    /// The learning rate. It must stay above 0, since damping divides by it.
     pub fn rate(&self, step: u64) -> f32 {
         let RateLine { steps, first, last } = &self.rates;
         let done = step.saturating_sub(steps.start) as f64 / (steps.end - steps.start) as f64;

@@ -4,7 +4,7 @@ use super::plan::CHUNK;
 use super::rows::uses_by_row;
 use super::{Plan, TILE};
 use crate::config::Objective;
-use crate::config::models::{Input, Subsampled};
+use crate::config::models::{InputKind, Subsampled};
 use crate::reading::sampling::kept_counts;
 
 impl Plan<'_> {
@@ -21,7 +21,7 @@ impl Plan<'_> {
         let [w_rows, c_rows] = self.rows();
         let mut w_uses = match (&self.texts, self.prediction.input) {
             (Some(texts), _) => texts.uses_by_row(),
-            (None, Input::Document) => vec![0.0; w_rows],
+            (None, InputKind::Document) => vec![0.0; w_rows],
             (None, _) => uses_by_row(&self.uses_as_input(), self.spellings.as_ref(), w_rows),
         };
         if let Some(documents) = self.documents {

@@ -1,9 +1,3 @@
-use std::sync::Arc;
-
-use ::parquet::column::writer::ColumnWriter;
-use ::parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
-use ::parquet::file::writer::SerializedFileWriter;
-use ::parquet::schema::parser::parse_message_type;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -213,7 +207,15 @@ fn every_skipped_line_is_counted_by_its_reason() {
     assert_eq!(read("user,item\n1,a\n\n", NAMED, json!({})).unwrap().1, "");
 }
 
+#[cfg(feature = "parquet")]
 fn parquet_of_every_type() -> Vec<u8> {
+    use std::sync::Arc;
+
+    use ::parquet::column::writer::ColumnWriter;
+    use ::parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
+    use ::parquet::file::writer::SerializedFileWriter;
+    use ::parquet::schema::parser::parse_message_type;
+
     let schema = "message m {
         required int64 at (TIMESTAMP(NANOS, true)); required int64 local (TIMESTAMP(MICROS, false));
         required int64 price (DECIMAL(12, 0)); required int64 clock (TIME(NANOS, false)); required int96 spark;
@@ -244,6 +246,7 @@ fn parquet_of_every_type() -> Vec<u8> {
 }
 
 #[test]
+#[cfg(feature = "parquet")]
 fn parquet_gives_the_text_that_csv_would() {
     let bytes = parquet_of_every_type();
     for (name, expected) in [

@@ -20,7 +20,6 @@ mod same_job;
 mod scoring;
 mod start;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -99,10 +98,10 @@ pub fn train_on(
 }
 
 fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report> {
-    let config = &*without_impossible_hold_out(config);
     let output = if ranks.is_first() { check(config)? } else { check_settings(config)? };
     config.check_digest()?;
     let resumed = if config.settings.model.takes_steps() { Checkpoint::find(output, &config.run)? } else { None };
+    copy_pipes_to_read_twice(config)?;
     let mut config = config.clone();
     match &resumed {
         Some(checkpoint) => config = checkpoint.restore(&config)?,
@@ -123,15 +122,15 @@ fn start(ranks: Ranks, config: &Config, mut listener: Listener) -> Result<Report
     })
 }
 
-/// A pipe cannot be read twice.
-fn without_impossible_hold_out(config: &Config) -> Cow<'_, Config> {
-    let has_pipe = || Source::of(config).is_ok_and(|all| all.iter().any(Source::is_pipe));
-    let mut config = Cow::Borrowed(config);
-    if config.has_default_hold_out() && has_pipe() {
-        tracing::warn!("nothing is held out to choose how to recommend, since the corpus is a pipe");
-        config.to_mut().settings.hold_out = 0.0;
+/// The corpus is read for what is held out or asked, and again for training.
+fn copy_pipes_to_read_twice(config: &Config) -> Result<()> {
+    if config.count_matrix.is_some() || (config.settings.hold_out == 0.0 && config.run.future.is_none()) {
+        return Ok(());
     }
-    config
+    for source in Source::of(config)?.iter().filter(|source| source.is_pipe()) {
+        config.provenance.pipes.copy(source.path(), &config.run.temp_folder(), &config.run.stop)?;
+    }
+    Ok(())
 }
 
 /// Those of `eval`, that of `future`, and then what `hold-out` keeps back.
@@ -181,12 +180,7 @@ fn check_settings(config: &Config) -> Result<&Path> {
     config.run.simd.level()?;
     config.check_combination()?;
     if config.count_matrix.is_none() {
-        let sources = Source::of(config)?;
-        let is_read_twice = config.settings.hold_out > 0.0 || config.run.future.is_some();
-        if is_read_twice && sources.iter().any(Source::is_pipe) {
-            let key = if config.settings.hold_out > 0.0 { "hold-out" } else { "future" };
-            return Err(Error::Setting(format!("{key} reads the corpus twice, so it must be a file")));
-        }
+        Source::of(config)?;
     }
     config.output.as_deref().ok_or_else(|| {
         Error::Setting("there is nowhere to save the model; give -o MODEL, or set output in the config".into())

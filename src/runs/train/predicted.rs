@@ -11,7 +11,7 @@ use super::run::{self, Subject};
 use super::{Job, Listener, Report, fixed_point, items, lone_words, same_job, start};
 use crate::basics::error::{Error, Result};
 use crate::basics::words::{MOST_WORDS, Words};
-use crate::config::models::Input;
+use crate::config::models::InputKind;
 use crate::config::{BatchSize, Config, LONGEST_LINE, Objective, Resolved, Settings, Shape, WindowKind};
 use crate::embeddings::model::Start;
 use crate::engine::backend::Backend;
@@ -152,7 +152,7 @@ fn choose_merging_and_batch(
 fn check_pairs(job: Job, plan: &Plan, corpus: &Corpus, origin: Option<&Origin>) -> Result<()> {
     let model = plan.settings.model;
     // A word that is predicted from its document alone needs no neighbours.
-    let mut lone = if plan.prediction.input == Input::Document { Vec::new() } else { lone_words::find(corpus) };
+    let mut lone = if plan.prediction.input == InputKind::Document { Vec::new() } else { lone_words::find(corpus) };
     let words_that_occur = corpus.counts.iter().filter(|&&count| count > 0).count();
     if lone.len() == words_that_occur && !model.has_documents() {
         return Err(Error::Data(

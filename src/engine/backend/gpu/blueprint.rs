@@ -10,7 +10,7 @@ use super::shaders::{Pipelines, Variant};
 use super::upload::Uploader;
 use crate::basics::error::Result;
 use crate::basics::memory::host_memory;
-use crate::config::models::Input;
+use crate::config::models::InputKind;
 use crate::config::{Shape, Size};
 use crate::device::{BoundsChecks, Context};
 use crate::engine::batch::{Batch, Builder, Filler, TILE, Work};
@@ -58,7 +58,7 @@ pub fn lay_out(shape: Shape, work: Work, options: Options, binding: usize) -> Re
     };
     // Other bags have too few rows in common to make up for the fewer threads.
     let bags_share_subwords =
-        settings.hashing.is_some() && matches!(work, Work::Tiles(plan) if plan.prediction.input == Input::Mean);
+        settings.hashing.is_some() && matches!(work, Work::Tiles(plan) if plan.prediction.input == InputKind::Mean);
     let variant = Variant {
         dim: shape.dim,
         precision: shape.precision,

@@ -21,7 +21,7 @@ use super::lists::Sources;
 use crate::basics::random::Key;
 use crate::basics::simd::LINE;
 use crate::config::Objective;
-use crate::config::models::Input;
+use crate::config::models::InputKind;
 use crate::engine::batch::Plan;
 
 /// The most that an input may weigh. G has one scale for a whole tile, and a single pair must still count at it.
@@ -47,7 +47,7 @@ impl Grid {
 
     /// Those of W and of C. The rows of a bag cancel in their mean, and the more it has, the larger they grow.
     pub fn of_matrices(plan: &Plan) -> [Self; 2] {
-        let one = match (plan.prediction.input == Input::Mean, plan.settings.hashing.is_some()) {
+        let one = match (plan.prediction.input == InputKind::Mean, plan.settings.hashing.is_some()) {
             (false, false) => Self::FINE.one,
             (true, false) | (false, true) => 1024.0,
             (true, true) => 256.0,
@@ -85,7 +85,7 @@ pub struct FixedRows<'a> {
 /// Why a plan's steps cannot be taken in fixed point, if so.
 pub fn obstacle(plan: &Plan) -> Option<&'static str> {
     let settings = plan.settings;
-    let pairs = if plan.prediction.input == Input::Word { 2 * plan.widest_reach() } else { 1 };
+    let pairs = if plan.prediction.input == InputKind::Word { 2 * plan.widest_reach() } else { 1 };
     let weight_per_pair =
         if settings.objective == Objective::HierarchicalSoftmax { plan.depth() } else { 1 + settings.negatives };
     if plan.texts.is_some() {
