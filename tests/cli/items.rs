@@ -238,7 +238,7 @@ fn training_holds_out_what_the_corpus_can_spare_and_never_chooses_by_a_test_set(
     let train = format!("train -o m {READING} --dim 8 --epochs 2 --device cpu");
     desk.run(&format!("{train} events.csv"));
     assert!(has_chosen(&desk) && !desk.run("recommend m events.csv").1.contains("warning"));
-    assert!(desk.pipe(&format!("{train} -"), &events()).status.success() && !has_chosen(&desk));
+    assert!(desk.pipe(&format!("{train} -"), &events()).status.success() && has_chosen(&desk));
     desk.write("one.csv", "user,item,time\nu1,Shelf 1 - 1,1\nu1,Shelf 1 - 2,2\n");
     let report = desk.json(&format!("{train} one.csv --eval events.csv"));
     assert!(report["scores"].as_array().unwrap().len() == 1 && !has_chosen(&desk));
