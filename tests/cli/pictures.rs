@@ -39,6 +39,18 @@ fn every_picture_is_valid_repeatable_and_keeps_words_as_text() {
     desk.fails("plot words model.firth tokyo,yen --by tsne -o a.svg", 1, "takes at least 7");
 }
 
+// macOS has a font of last resort.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_png_is_refused_if_no_font_has_its_letters() {
+    let desk = Desk::with_lines(0);
+    // The last word is a rare Han character of 2020.
+    desk.write("words.txt", "4 2\ntea 1 0\nчай 0 1\nτσάι 1 1\n\u{3134a} 2 1\n");
+    desk.run("plot words words.txt tea,чай,τσάι -o a.png");
+    desk.fails("plot words words.txt -o b.png", 1, "no installed font has");
+    desk.run("plot words words.txt -o b.svg");
+}
+
 #[test]
 fn the_report_s_map_can_be_searched_and_zoomed_in_chromium() {
     let desk = trained();

@@ -19,8 +19,23 @@ pub fn draw(svg: &str) -> Result<Vec<u8>> {
     }
     let resolvers = usvg::Resolvers { font: &usvg::FontdbResolver::new(|| fonts), ..Default::default() };
     let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(|error| fail(&error))?;
+    if let Some(letter) = letter_without_font(tree.root()) {
+        return Err(fail(&format!("no installed font has {letter:?}; install one, or end the name in .svg")));
+    }
     let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * SCALE) as u32);
     let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| fail(&"it has no area"))?;
     resvg::render(&tree, tiny_skia::Transform::from_scale(SCALE, SCALE), &mut pixels.as_mut());
     pixels.encode_png().map_err(|error| fail(&error))
+}
+
+/// Glyph 0 is the empty box that a font draws for what it lacks.
+fn letter_without_font(group: &usvg::Group) -> Option<char> {
+    group.children().iter().find_map(|node| match node {
+        usvg::Node::Group(group) => letter_without_font(group),
+        usvg::Node::Text(text) => {
+            let glyphs = text.layouted().iter().flat_map(|span| &span.positioned_glyphs);
+            glyphs.filter(|glyph| glyph.id.0 == 0).flat_map(|glyph| glyph.text.chars()).find(|c| c.is_alphanumeric())
+        }
+        _ => None,
+    })
 }
