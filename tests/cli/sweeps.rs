@@ -1,4 +1,4 @@
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{Desk, column};
 
@@ -110,7 +110,7 @@ fn a_dry_run_lists_the_runs_that_the_flags_leave_and_writes_nothing() {
 fn a_program_scores_the_runs_and_only_a_flag_can_name_it() {
     let desk = desk("dim = [4, 16, 8]");
     desk.write("size.sh", "echo working; echo \"{\\\"bytes\\\": $(wc -c <\"$1\")}\"");
-    let order = |ranking: Value| column(&ranking["groups"], "values");
+    let order = |ranking: serde_json::Value| column(&ranking["groups"], "values");
     let scored = desk.run("sweep grid/s.toml --json --rank-by bytes --score-with sh size.sh").0;
     assert_eq!(order(serde_json::from_str(&scored).unwrap()), json!([["16"], ["8"], ["4"]]));
     desk.write("base.toml", desk.text("base.toml") + "rank-by = 'lowest bytes'\n");
