@@ -4,7 +4,7 @@ use crate::support::Desk;
 
 #[test]
 fn it_trains_and_names_the_feature_that_a_missing_part_needs() {
-    let desk = Desk::new();
+    let desk = Desk::with_lines(20_000);
     desk.train("corpus.txt");
     assert!(desk.planted_score("model.firth") > 0.9);
     desk.run("report model.firth -o report.html");
