@@ -61,8 +61,8 @@ impl Config {
 
     /// Brings the defaults up to date once `key` has been set.
     pub(super) fn follow(&mut self, key: &str) -> Result<()> {
-        const CHOOSING: [&str; 9] =
-            ["preset", "model", "graph", "group-by", "objective", "subwords", "start-from", "freeze", "window"];
+        const CHOOSING: [&str; 10] =
+            ["preset", "model", "graph", "group-by", "objective", "subwords", "start-from", "freeze", "window", "dim"];
         if !CHOOSING.contains(&key) {
             return Ok(());
         }

@@ -57,6 +57,14 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
         "--model cbow --subwords 3-6 --start-width 1",
     ];
     assert_eq!(kinds.map(start_width), [1.0, 1.0, 10.0, 1.0]);
+    let by_dim = [
+        "--column item --group-by user",
+        "--column item --group-by user --dim 4",
+        "--column item --group-by user --dim 4 --start-width 30",
+        "--preset best --dim 16",
+        "--preset best --dim 36",
+    ];
+    assert_eq!(by_dim.map(start_width), [30.0, 10.0, 30.0, 20.0, 30.0]);
 
     let mut config = Config::default();
     config.set("preset", "best").unwrap();
