@@ -7,8 +7,8 @@ use super::bundles::{self, Bundle};
 use super::{Config, HoldOutBy, Method, Objective, SHORT_REACH, WordVectors, entries};
 use crate::basics::error::{Error, Result};
 
-/// A row starts about start-width / √(3 dim) long. Much longer than 3, it overshoots in spite of the damping.
-const WIDEST_START_PER_ROOT_OF_DIM: f64 = 5.0;
+/// Values start within ± start-width / dim. With larger ones, the rows of a few items overshoot in spite of the damping.
+const LARGEST_START_OF_ITEMS: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, ValueEnum)]
 pub enum Preset {
@@ -65,9 +65,11 @@ impl Config {
         if has_events && self.start_from.is_some() {
             bundle.dim = None;
         }
-        let dim = bundle.dim.filter(|_| !self.provenance.named.contains("dim")).unwrap_or(settings.dim);
-        let widest = (WIDEST_START_PER_ROOT_OF_DIM * (dim.max(1) as f64).sqrt()).floor();
-        bundle.start_width = bundle.start_width.map(|width| width.min(widest));
+        if has_events {
+            let dim = bundle.dim.filter(|_| !self.provenance.named.contains("dim")).unwrap_or(settings.dim);
+            let widest = LARGEST_START_OF_ITEMS * dim.max(1) as f64;
+            bundle.start_width = bundle.start_width.map(|width| width.min(widest));
+        }
         let mut values = entries(&bundle);
         values.retain(|_, value| !value.is_null());
         if has_events {

@@ -61,10 +61,10 @@ fn flags_and_keys_win_over_a_preset_wherever_it_is_named() {
         "--column item --group-by user",
         "--column item --group-by user --dim 4",
         "--column item --group-by user --dim 4 --start-width 30",
+        "--column item --group-by user --dim 16 --preset fast",
         "--preset best --dim 16",
-        "--preset best --dim 36",
     ];
-    assert_eq!(by_dim.map(start_width), [30.0, 10.0, 30.0, 20.0, 30.0]);
+    assert_eq!(by_dim.map(start_width), [30.0, 2.0, 30.0, 8.0, 30.0]);
 
     let mut config = Config::default();
     config.set("preset", "best").unwrap();
